@@ -1,0 +1,22 @@
+"""The console script: the one module of Burnish whose name no project shares."""
+
+import gc
+import os
+import sys
+from pathlib import Path
+
+
+def main() -> None:
+    # A caller's PYTHONPATH is for their code, which may well have a `cli` or a `worker` of its own.
+    theirs = {Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", os.devnull).split(os.pathsep)}
+    sys.path.sort(key=lambda entry: Path(entry).resolve() in theirs)
+    # Start-up is mostly imports, which make many objects and no garbage.
+    gc.set_threshold(100_000)
+
+    from cli.app import run
+
+    run()
+
+
+if __name__ == "__main__":
+    main()
