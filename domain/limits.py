@@ -1,0 +1,30 @@
+"""The sizes that Burnish accepts and hands to a model. docs/security.md lists them."""
+
+DOCUMENT_BYTES = 1024 * 1024
+"""A plan, ticket, task, criteria, answer, settings or rules file."""
+
+DOWNLOAD_BYTES = 10 * 1024 * 1024
+"""One HTTP response, before it is turned into a ticket."""
+
+DIFF_BYTES = 8 * 1024 * 1024
+"""The reviewable text of one change, without its binary and generated files."""
+
+FILE_BYTES = 32 * 1024 * 1024
+"""A file that the file tools read or edit."""
+
+UNTRACKED_FILE_BYTES = 100 * 1024 * 1024
+"""An untracked file that goes into a checkpoint."""
+
+PAGE_BYTES = 32 * 1024
+"""One answer of a reading tool."""
+
+OUTPUT_HEAD_BYTES = 8 * 1024
+OUTPUT_TAIL_BYTES = 24 * 1024
+"""What is kept of a command's output."""
+
+SUBMISSION_BYTES = 256 * 1024
+"""An agent's verdict, notes or findings."""
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1024 / 1024:.3g} MB"

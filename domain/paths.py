@@ -1,0 +1,52 @@
+"""Confining a path to the repository."""
+
+from collections.abc import Callable
+
+from domain.errors import ToolError
+
+_MAX_LINKS = 20
+
+
+def confine(path: str, read_link: Callable[[str], str | None], *, root: str = "", follow_last: bool = True) -> str:
+    """The repository path that `path` names once its links are followed; the empty string is the root.
+
+    `read_link` gives the target of a link, and None for anything else. An absolute path counts as inside
+    only below `root`, which is where commands see the repository.
+    """
+
+    def parts_of(name: str) -> list[str]:
+        if name.startswith("/"):
+            if not root or not f"{name}/".startswith(f"{root}/"):
+                raise ToolError(f"{path} leaves the repository; use a path relative to its root")
+            walked.clear()
+        relative = name.removeprefix(root) if name.startswith("/") else name
+        return [part for part in relative.split("/") if part not in ("", ".")]
+
+    if "\0" in path:
+        raise ToolError("a path cannot hold a NUL character")
+    walked: list[str] = []
+    ahead, links = parts_of(path), 0
+    while ahead:
+        part = ahead.pop(0)
+        if part == "..":
+            if not walked:
+                raise ToolError(f"{path} leaves the repository")
+            walked.pop()
+        elif _names_git_folder(part):
+            raise ToolError(f"{path} enters .git, which is off limits")
+        elif len(part.encode(errors="replace")) > 255:
+            raise ToolError("a file name can have at most 255 bytes")
+        elif (ahead or follow_last) and (target := read_link("/".join([*walked, part]))) is not None:
+            links += 1
+            if links > _MAX_LINKS:
+                raise ToolError(f"{path} goes through too many links")
+            ahead = parts_of(target) + ahead
+        else:
+            walked.append(part)
+    return "/".join(walked)
+
+
+def _names_git_folder(name: str) -> bool:
+    """Some file systems ignore case, invisible characters and trailing dots, so git refuses all of these."""
+    visible = "".join(filter(str.isprintable, name)).lower()
+    return any(piece.split(":")[0].rstrip(". ") in (".git", "git~1") for piece in visible.split("\\"))

@@ -1,0 +1,57 @@
+"""Agent roles. A role is data: its prompt is activities/prompts/<name>.md."""
+
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from domain.findings import Findings, Fixes, Matches, Ruling
+from domain.plan_review import PlanReview, Revision
+from domain.submission import Submission
+from domain.tools import (
+    DeleteFile,
+    EditFile,
+    EditPlan,
+    ListFiles,
+    ReadDiff,
+    ReadFile,
+    ReadPlan,
+    RunCommand,
+    Search,
+    Tool,
+    WriteFile,
+)
+from domain.verdicts import Notes, QualityVerdict, SpecVerdict
+
+S = TypeVar("S", bound=Submission)
+
+
+@dataclass(frozen=True)
+class Role(Generic[S]):
+    name: str
+    tools: tuple[type[Tool], ...]
+    submission: type[S]
+    max_turns: int
+    reads_dependencies: bool = False
+
+    @property
+    def writes(self) -> bool:
+        return WriteFile in self.tools
+
+
+_READING = (ReadFile, ListFiles, Search)
+_REVIEWING = (*_READING, ReadDiff)
+_WRITING = (*_REVIEWING, EditFile, WriteFile, DeleteFile, RunCommand)
+
+IMPLEMENTER = Role("implementer", _WRITING, Notes, 150)
+SPEC_REVIEWER = Role("spec_reviewer", _REVIEWING, SpecVerdict, 40)
+QUALITY_REVIEWER = Role("quality_reviewer", _REVIEWING, QualityVerdict, 40)
+EDIT_FIXER = Role("edit_fixer", _WRITING, Notes, 100)
+
+PLAN_REVIEWER = Role("plan_reviewer", _READING, PlanReview, 30, reads_dependencies=True)
+PLAN_REVISER = Role("plan_reviser", (*_READING, ReadPlan, EditPlan), Revision, 30, reads_dependencies=True)
+
+REVIEWER = Role("reviewer", _REVIEWING, Findings, 40)
+MATCHER = Role("matcher", _READING, Matches, 10)
+SKEPTIC = Role("skeptic", _REVIEWING, Ruling, 25)
+FIXER = Role("fixer", _WRITING, Fixes, 100)
+
+ROLES: dict[str, Role[Any]] = {role.name: role for role in list(globals().values()) if isinstance(role, Role)}

@@ -1,0 +1,91 @@
+"""Everything that can be set. A run freezes its settings when it starts."""
+
+import json
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, StringConstraints
+
+DEFAULT_MODEL = "claude-sonnet-5-5"
+
+USER_ONLY = frozenset({"sandbox", "network", "pass_env", "notify", "prices", "task_queue", "ui_url", "base"})
+"""Settings that widen trust, could switch off the budget, or choose what is reviewed. A repository cannot set them."""
+
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+Severity = Literal["blocker", "major", "minor", "nit"]
+LensName = Literal["correctness", "security", "tests", "conventions", "claims"]
+
+
+def _as_list(value: object) -> object:
+    """Flags and variables give a list as JSON or as names between commas."""
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.startswith("[") else [item.strip() for item in value.split(",") if item.strip()]
+
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Names = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Price(BaseModel, frozen=True, extra="forbid"):
+    """US dollars per million tokens."""
+
+    input: Rate
+    output: Rate
+    cache_write: Rate | None = None
+    cache_read: Rate | None = None
+
+
+class RoleSettings(BaseModel, frozen=True, extra="forbid"):
+    model: Text | None = None
+    effort: Effort | None = None
+    max_turns: PositiveInt | None = None
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, serialize_by_alias=True)
+
+    model: Text = DEFAULT_MODEL
+    effort: Effort | None = None
+    roles: dict[str, RoleSettings] = {}
+    max_turns: PositiveInt | None = None
+    max_output_tokens: PositiveInt = 32_000
+    context_window: PositiveInt | None = None
+
+    budget: Positive = 10.0
+    max_tokens: PositiveInt | None = None
+    prices: dict[str, Price] = {}
+    max_concurrent_calls: PositiveInt = 8
+    max_retry_wait: Positive = 120.0
+
+    verify: Text | None = None
+    setup: Text | None = None
+    command_timeout: Positive = 900.0
+    copied: Names = Field((), alias="copy")
+    protected: Names = ()
+    generated: Names = ()
+    diff_part_bytes: Annotated[int, Field(ge=2_000)] = 160_000
+
+    max_fixes: PositiveInt = 5
+    fix_verify: NonNegativeInt = 0
+
+    base: Text | None = None
+    dry_rounds: PositiveInt = 2
+    max_rounds: PositiveInt = 6
+    reviewers: PositiveInt = 5
+    lenses: Annotated[tuple[LensName, ...], BeforeValidator(_as_list)] = ()
+    min_severity: Severity = "minor"
+
+    sandbox: Literal["auto", "required", "off"] = "auto"
+    network: bool = False
+    pass_env: Names = ()
+    notify: Text | None = None
+    task_queue: Annotated[Text | None, BeforeValidator(lambda name: name or None)] = None
+    ui_url: Text | None = None
+
+    def for_role(self, role: str) -> RoleSettings:
+        own = self.roles.get(role, RoleSettings())
+        return RoleSettings(
+            model=own.model or self.model, effort=own.effort or self.effort, max_turns=own.max_turns or self.max_turns
+        )
