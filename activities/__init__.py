@@ -1,0 +1,1 @@
+"""Every side effect: model calls, tools, commands, git, tickets and the store."""

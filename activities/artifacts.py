@@ -1,0 +1,86 @@
+"""The files that refine-plan adds beside the plan."""
+
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from activities.durable import current_store, durable_in_thread
+from activities.files import replace_file
+from activities.store import RunStore
+from activities.templates import render
+from domain.answers import AnswerSheet
+from domain.artifacts import artifact_stem
+from domain.errors import BurnishError
+from domain.plan_review import PlanReview, Revision
+from domain.plans import Draft, PlanRequest
+from domain.run import Ref
+
+
+class ReviewedPlan(BaseModel):
+    request: PlanRequest
+    review: PlanReview
+    moment: datetime
+
+
+class RevisedPlan(ReviewedPlan):
+    sheet: AnswerSheet
+    revision: Revision
+    draft: Ref
+
+
+class Written(BaseModel):
+    path: Path
+    text: Ref
+    companion: Path | None = None
+
+
+@durable_in_thread
+def write_review(plan: ReviewedPlan) -> Written:
+    store = current_store()
+    text = render(store, "reports/plan_review.md", {**dict(plan), "findings": plan.review.by_id()})
+    [path] = _publish(store, plan, "plan-review", {".md": text})
+    return Written(path=path, text=store.put(text))
+
+
+@durable_in_thread
+def write_revision(plan: RevisedPlan) -> Written:
+    store = current_store()
+    draft = Draft.model_validate_json(store.get(plan.draft))
+    left_open = {question.id: question for question in plan.sheet.left_open(plan.revision)}
+    facts = {**dict(plan), "text": draft.plan, "findings": plan.review.by_id(), "left_open": left_open}
+    text = render(store, "reports/plan_v2.md", facts)
+    path, *companion = _publish(
+        store, plan, "plan-v2", {".md": text} | ({".json": draft.companion} if draft.companion else {})
+    )
+    return Written(path=path, text=store.put(text), companion=next(iter(companion), None))
+
+
+def _publish(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
+    """Write under the first free timestamp. The name is noted first, so that a retry knows its own files."""
+    out, noted, moment = plan.request.out, store.folder / f"{kind}.name", plan.moment
+    while True:
+        is_retry = noted.exists()
+        stem = noted.read_text() if is_retry else artifact_stem(moment, plan.request.slug, kind)
+        files = {out / f"{stem}{suffix}": text.encode() for suffix, text in texts.items()}
+        if is_retry or not any(path.exists() for path in files):
+            replace_file(noted, stem)
+            if all(_create(path, content, is_retry) for path, content in files.items()):
+                return list(files)
+            noted.unlink()
+        moment += timedelta(seconds=1)
+
+
+def _create(path: Path, content: bytes, may_be_ours: bool) -> bool:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = may_be_ours and path.exists() and content.startswith(path.read_bytes())
+        with path.open("r+b" if unfinished else "xb") as file:
+            file.write(content)
+    except FileExistsError:
+        if path.parent.is_dir():
+            return False
+        raise
+    except PermissionError as error:
+        raise BurnishError(f"cannot write {path}: {error.strerror}; pass --out") from error
+    return True

@@ -1,0 +1,36 @@
+"""Preparing a change for its reviewers."""
+
+from pydantic import BaseModel
+
+from activities.durable import current_store, durable_in_thread
+from activities.git.changes import file_patches, require_reviewable
+from activities.git.clone import Clone
+from activities.templates import render
+from domain.diffs import Change, Part, split
+from domain.run import TreeId
+
+
+class Comparison(BaseModel):
+    base: TreeId
+    tree: TreeId
+
+
+@durable_in_thread
+def prepare_change(comparison: Comparison) -> Change:
+    store = current_store()
+    settings = store.record.settings
+    patches = file_patches(Clone(store.record.origin.git_dir), comparison.base, comparison.tree, settings.generated)
+    require_reviewable(patches)
+    files = [item.file for item in patches]
+    reviewed = [item for item in patches if not item.file.skipped]
+    checks = [file for file in files if file.alters_checks(settings.verify)]
+    return Change(
+        base=comparison.base,
+        tree=comparison.tree,
+        overview=store.put(render(store, "prompts/parts/files.md", {"files": files, "checks": checks})),
+        parts=[Part(text=store.put(text), paths=paths) for text, paths in split(reviewed, settings.diff_part_bytes)],
+        lines=sum(item.file.added + item.file.removed for item in reviewed),
+        reviewed=[item.file.path for item in reviewed],
+        skipped={file.path: file.skipped for file in files if file.skipped},
+        altered_checks=[file.path for file in checks],
+    )

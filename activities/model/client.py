@@ -1,0 +1,65 @@
+"""One streamed call to the Messages API."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import anthropic
+import httpx2
+from anthropic.types import Message, Usage
+
+from activities.model.credentials import require_key
+from activities.model.faults import ModelFault, NeedsUser, Passing, classify
+from domain.errors import BurnishError
+from domain.settings import RoleSettings
+
+
+@cache
+def _client() -> anthropic.AsyncAnthropic:
+    # Temporal alone retries. Giving the tracing option at all makes the SDK ignore variables that would add prompts.
+    return anthropic.AsyncAnthropic(max_retries=0, open_telemetry={"traces": {"content_mode": "metadata_only"}})
+
+
+async def ask(
+    parts: dict[str, Any],
+    choice: RoleSettings,
+    max_tokens: int,
+    on_begin: Callable[[], None] = lambda: None,
+    on_usage: Callable[[Usage], None] = lambda _: None,
+) -> Message:
+    """A whole reply, or a ModelFault. `on_usage` hears of any reply that began, since one cut short is billed too."""
+    try:
+        require_key()
+        async with _client().messages.stream(
+            model=str(choice.model),
+            max_tokens=max_tokens,
+            output_config={"effort": choice.effort} if choice.effort else anthropic.omit,
+            messages=[],
+            # These are in wire form already, and the SDK would walk every block of them again on every turn.
+            extra_body=parts,
+        ) as stream:
+            try:
+                async for event in stream:
+                    if event.type == "message_start":
+                        on_begin()
+                reply = await stream.get_final_message()
+            finally:
+                with suppress(AssertionError):
+                    on_usage(stream.current_message_snapshot.usage)
+    except (BurnishError, anthropic.CredentialsError) as error:
+        raise NeedsUser(f"The worker cannot call the model: {error}.") from error
+    except anthropic.APIStatusError as error:
+        raise classify(error) from error
+    except (anthropic.APIConnectionError, httpx2.TransportError) as error:
+        cause = error.__cause__ or error
+        if isinstance(cause, httpx2.UnsupportedProtocol):
+            raise NeedsUser("ANTHROPIC_BASE_URL is not an http or https URL. Set it right, then resume.") from error
+        raise Passing(f"the connection to the model service failed: {cause or type(cause).__name__}") from error
+    except AssertionError as error:
+        raise Passing("the model service sent an empty stream") from error
+    except anthropic.AnthropicError as error:
+        raise ModelFault(f"the model call failed: {error}") from error
+    if reply.stop_reason is None:
+        raise Passing("the reply was cut off in mid-stream")
+    return reply

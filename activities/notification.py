@@ -1,0 +1,30 @@
+"""Telling the user, by a command of theirs, that a run needs them or has ended."""
+
+import json
+import os
+
+from temporalio import activity
+
+from activities.durable import current_store, durable_in_thread
+from activities.shell.process import run_process, shell
+from domain.run import Progress
+
+_TIMEOUT_SECONDS = 10
+
+
+@durable_in_thread
+def notify(progress: Progress) -> None:
+    """A command that fails or hangs is logged, and changes nothing about the run."""
+    store = current_store()
+    view = store.view(progress if progress.status.is_open else store.outcome() or progress)
+    root = store.record.origin.root
+    exit_code, output = run_process(
+        shell(store.record.settings.notify or ":"),
+        root if root.is_dir() else store.folder,
+        {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")},
+        _TIMEOUT_SECONDS,
+        activity.is_cancelled,
+        stdin=json.dumps(view.as_json()).encode() + b"\n",
+    )
+    if exit_code != 0:
+        activity.logger.warning("The notify command ended with %s: %s", exit_code or "a timeout", output)

@@ -1,0 +1,1 @@
+"""Running commands on a checkpoint, in a sandbox where there is one."""

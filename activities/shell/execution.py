@@ -1,0 +1,49 @@
+"""Running one command in a workspace."""
+
+import os
+
+from temporalio import activity
+from temporalio.exceptions import CancelledError
+
+from activities.files import write_once
+from activities.shell.bubblewrap import sandbox_arguments
+from activities.shell.environment import command_environment
+from activities.shell.isolation import isolation_for
+from activities.shell.plain import prepare_plain
+from activities.shell.process import Finished, run_process, shell
+from activities.shell.workspace import Workspace
+from domain.errors import BurnishError
+from domain.text import slugify
+
+
+def execute(workspace: Workspace, command: str) -> Finished:
+    settings, root = workspace.store.record.settings, workspace.origin.root
+    isolation = isolation_for(settings)
+    # Workers of one pool can differ, and the report names all that was in force.
+    write_once(workspace.store.folder / "isolation" / slugify(isolation.description, 40), isolation.description)
+
+    env = command_environment(settings.pass_env)
+    installed = [path for path in workspace.dependencies() if "/" not in path]
+    programs = [str(root / path / (".bin" if path == "node_modules" else "bin")) for path in installed]
+    on_path = env.get("PATH", os.defpath).split(os.pathsep)
+    env["PATH"] = os.pathsep.join([*(folder for folder in programs if folder not in on_path), *on_path])
+    if not workspace.is_for_setup and ".venv" in installed:
+        env["UV_NO_SYNC"] = "1"  # Otherwise `uv run` reinstalls the project, for which it wants the network.
+
+    if isolation.bwrap:
+        network = settings.network or workspace.is_for_setup
+        argv = [isolation.bwrap, *sandbox_arguments(workspace, env, network=network), "--", *shell(command)]
+    else:
+        command, env = prepare_plain(workspace, command, env)
+        argv = shell(command)
+    finished = run_process(argv, workspace.files, env, settings.command_timeout, _is_cancelled)
+    if _is_cancelled():
+        raise CancelledError
+    # A sandbox that did not start says nothing about the code, and must not be taken for a failing test.
+    if isolation.bwrap and finished.exit_code == 1 and finished.output.startswith("bwrap: "):
+        raise BurnishError(f'the sandbox did not start ({finished.output.strip()}); run "burnish doctor"')
+    return finished
+
+
+def _is_cancelled() -> bool:
+    return activity.in_activity() and activity.is_cancelled()

@@ -1,0 +1,65 @@
+"""Without a sandbox a workspace is not at the checkout's path, so all that names that path must be re-pointed."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from activities.shell.editable import editable_roots
+from activities.shell.workspace import Workspace
+
+_STRUCTURE = re.compile(r"bin|lib|python[\d.]+t?|site-packages|\.bin|@.+")
+_TOOL_CACHES = (".cache", ".vite", ".vite-temp", "__pycache__")
+_SCRIPT_BYTES = 256 * 1024
+
+Repoint = Callable[[str], str]
+
+
+def prepare_plain(workspace: Workspace, command: str, env: dict[str, str]) -> tuple[str, dict[str, str]]:
+    """Link the dependency folders in, and return the command and its variables as they are to be used."""
+    root = workspace.origin.root
+    origins = [root, *([workspace.setup_folder / "files"] if workspace.setup_folder else [])]
+    pattern = re.compile(rf"(?<![\w.-])({'|'.join(re.escape(str(path)) for path in origins[::-1])})(?![\w.-])")
+
+    def repoint(text: str) -> str:
+        return pattern.sub(lambda _: str(workspace.files), text)
+
+    for path, source in workspace.dependencies().items():
+        if not any((workspace.files / path).iterdir()):
+            _mirror(source, workspace.files / path, repoint, copy=workspace.is_for_setup)
+    editable = [str(workspace.files / path) for path in editable_roots(workspace.origin)]
+    env = {name: value if name == "HOME" else repoint(value) for name, value in env.items()}
+    if editable:
+        env["PYTHONPATH"] = os.pathsep.join([*filter(None, [env.get("PYTHONPATH")]), *editable])
+    return repoint(command), env
+
+
+def _mirror(source: Path, target: Path, repoint: Repoint, *, copy: bool) -> None:
+    """Packages are linked. The scripts, path files and links among them, which can lead to the checkout, are ours.
+
+    One link to the whole folder would make an editable install or a linked package import the code before the edit.
+    """
+    target.mkdir(exist_ok=True)
+    for entry in source.iterdir():
+        ours = target / entry.name
+        if entry.name in _TOOL_CACHES:
+            continue
+        if entry.is_symlink():
+            ours.symlink_to(repoint(str(entry.readlink())))
+        elif (
+            entry.is_dir()
+            and _STRUCTURE.fullmatch(entry.name)
+            and (source.name != "node_modules" or entry.name[0] in ".@")
+        ):
+            _mirror(entry, ours, repoint, copy=copy)
+        elif entry.is_file() and entry.stat().st_size < _SCRIPT_BYTES:
+            content = entry.read_bytes()
+            ours.write_bytes(content if b"\0" in content else os.fsencode(repoint(os.fsdecode(content))))
+            shutil.copymode(entry, ours)
+        elif not copy:
+            ours.symlink_to(entry)
+        elif entry.is_dir():
+            shutil.copytree(entry, ours, symlinks=True)
+        else:
+            shutil.copy2(entry, ours)

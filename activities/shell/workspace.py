@@ -1,0 +1,141 @@
+"""A folder that is brought to a checkpoint for a command, and whose changes become the next one."""
+
+import shutil
+import uuid
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from activities.files import remove_folder
+from activities.git.branch import starting_commit
+from activities.git.clone import Clone
+from activities.git.command import Git, nul_separated
+from activities.git.snapshot import add_files, unfit, untracked_work
+from activities.git.tree import SUBMODULE, Tree
+from activities.store import RunStore
+from domain.file_kinds import is_secret
+from domain.run import TreeId
+
+
+class SetupLayer(BaseModel):
+    """What the setup command left in its workspace."""
+
+    workspace: str
+    dependencies: list[str]
+    files: list[str]
+
+
+class Workspace:
+    def __init__(self, store: RunStore, name: str | None = None, *, is_for_setup: bool = False) -> None:
+        self.store = store
+        self.origin = store.record.origin
+        self.clone = Clone(self.origin.git_dir)
+        self.name = name if name and (store.workspaces / name / "index").exists() else uuid.uuid4().hex[:8]
+        self.is_for_setup = is_for_setup
+        self.folder = store.workspaces / self.name
+        self.files = self.folder / "files"
+        self.visible_git_dir = self.folder / "git"
+        # Our index and configuration are out of the command's reach, so it cannot hide a change from them.
+        self.git = Git(self.files, self.clone.git.env).using(
+            GIT_WORK_TREE=self.files, GIT_INDEX_FILE=self.folder / "index"
+        )
+
+    @cached_property
+    def layer(self) -> SetupLayer | None:
+        path = self.store.workspaces / "setup.json"
+        return SetupLayer.model_validate_json(path.read_bytes()) if path.exists() and not self.is_for_setup else None
+
+    @property
+    def setup_folder(self) -> Path | None:
+        return self.store.workspaces / self.layer.workspace if self.layer else None
+
+    def bring_to(self, tree: TreeId, *, committed: bool) -> None:
+        """With `committed` the command sees a clean checkout; without, the run's work as uncommitted changes."""
+        is_new = not self.files.exists()
+        self.files.mkdir(parents=True, exist_ok=True)
+        self.git("read-tree", "--reset", "-u", tree)
+        if is_new:
+            self._copy_from_checkout(Tree(self.clone, tree))
+        head = starting_commit(self.store.record)
+        if committed and tree != self.origin.tree:
+            head = self.clone.commit(tree, head, "The work under review", self.store.record.started)
+        self._show_git(head)
+
+    def dependencies(self) -> dict[str, Path]:
+        """Each dependency folder's place in the workspace, made ready, and where its contents are."""
+        sources = {path: self.origin.root / path for path in self.origin.dependencies}
+        if self.layer and self.setup_folder:
+            sources |= {path: self.setup_folder / "files" / path for path in self.layer.dependencies}
+        usable = {path: source for path, source in sources.items() if source.is_dir() and self._make_room(path)}
+        for path in usable:
+            (self.files / path).mkdir(exist_ok=True)
+        return usable
+
+    def capture(self) -> tuple[TreeId, list[str]]:
+        """The folder as a checkpoint, and the new files that could not go into it."""
+        self.git("add", "--update")
+        layered = set(self.layer.files if self.layer else ())
+        new = untracked_work(self.git, "-c", f"core.excludesFile={self.store.folder / 'excludes'}")
+        reasons = {path: unfit(self.files, path) for path in new if not self.origin.lends(path) and path not in layered}
+        add_files(self.git, [path for path, reason in reasons.items() if not reason])
+        return self.git.text("write-tree"), [f"{path} ({reason})" for path, reason in reasons.items() if reason]
+
+    def remove(self) -> None:
+        remove_folder(self.folder)
+
+    def _copy_from_checkout(self, tree: Tree) -> None:
+        origin = self.origin
+        submodules = [path for path in origin.submodules if (entry := tree.entry(path)) and entry.mode == SUBMODULE]
+        large = [
+            path for path, pointer in origin.large_files.items() if (entry := tree.entry(path)) and entry.id == pointer
+        ]
+        for path in [*submodules, *large, *(path for path in origin.copied if not tree.entry(path))]:
+            self._copy(origin.root, path)
+        if self.layer and self.setup_folder:
+            for path in (path for path in self.layer.files if not tree.entry(path)):
+                self._copy(self.setup_folder / "files", path)
+        if large:
+            self.git("update-index", "--skip-worktree", "-z", "--stdin", stdin=nul_separated(large))
+
+    def _copy(self, root: Path, path: str) -> None:
+        def private(_: str, names: list[str]) -> list[str]:
+            return [name for name in names if name == ".git" or (name.startswith(".") and is_secret(name))]
+
+        source, target = root / path, self.files / path
+        if not source.exists() or not self._make_room(path):
+            return
+        if source.is_dir():
+            shutil.copytree(source, target, symlinks=True, ignore=private, dirs_exist_ok=True)
+        else:
+            shutil.copy2(source, target)
+
+    def _make_room(self, path: str) -> bool:
+        """A checkpoint may have put a link on the way, which would send our writes outside."""
+        target = self.files / path
+        if target.resolve() != target:
+            return False
+        with suppress(FileExistsError, NotADirectoryError):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            return True
+        return False
+
+    def _show_git(self, head: str) -> None:
+        git_dir = self.visible_git_dir
+        (git_dir / "objects/info").mkdir(parents=True, exist_ok=True)
+        (git_dir / "refs").mkdir(exist_ok=True)
+        (git_dir / "info").mkdir(exist_ok=True)
+        (git_dir / "objects/info/alternates").write_bytes(bytes(self.clone.objects))
+        (git_dir / "HEAD").write_text(f"{head}\n")
+        (git_dir / "config").write_text((self.clone.folder / "config").read_text() + "[core]\n\tbare = false\n")
+        shutil.copy2(self.folder / "index", git_dir / "index")
+        shutil.copy(self.store.folder / "refs", git_dir / "packed-refs")
+        shutil.copy(self.store.folder / "excludes", git_dir / "info/exclude")
+        with suppress(FileNotFoundError):
+            shutil.copy(self.clone.folder / "shallow", git_dir)
+        pointer = self.files / ".git"
+        if pointer.is_dir() and not pointer.is_symlink():
+            remove_folder(pointer)
+        pointer.unlink(missing_ok=True)
+        pointer.write_bytes(b"gitdir: " + bytes(git_dir) + b"\n")

@@ -1,0 +1,1 @@
+"""Carrying out the tool calls of an agent."""

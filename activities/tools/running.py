@@ -1,0 +1,47 @@
+"""The tool that runs a command."""
+
+from temporalio import activity
+
+from activities.agent_scope import AgentScope
+from activities.git.changes import changed_paths
+from activities.git.command import GitError
+from activities.git.tree import Tree
+from activities.shell.execution import execute
+from activities.shell.workspace import Workspace
+from domain.agent import AgentState
+from domain.errors import BurnishError
+from domain.file_kinds import matcher
+from domain.text import listing
+from domain.tools import RunCommand
+
+
+def run_command(scope: AgentScope, state: AgentState, asked: RunCommand) -> tuple[str, AgentState]:
+    settings = scope.store.record.settings
+    # The worker of an earlier attempt may only be frozen, and will go on in its folder when it wakes.
+    is_retry = activity.in_activity() and activity.info().attempt > 1
+    workspace = Workspace(scope.store, None if is_retry else state.folder)
+    try:
+        workspace.bring_to(state.tree, committed=False)
+    except GitError:
+        if workspace.name != state.folder:
+            raise
+        return run_command(scope, state.but(folder=None), asked)  # The last command left the folder unusable.
+    exit_code, output = execute(workspace, asked.command)
+    ending = f"timed out after {settings.command_timeout:g} s" if exit_code is None else f"exit code {exit_code}"
+    notes = [output.rstrip("\n"), f"[{ending}]"]
+    try:
+        captured, left_out = workspace.capture()
+    except BurnishError as error:
+        return "\n".join([*notes, f"[Its changes could not be saved and were dropped: {error}]"]), state.but(
+            folder=None
+        )
+
+    before, after = scope.tree(state), Tree(workspace.clone, captured)
+    changed = changed_paths(workspace.clone, before.id, after.id)
+    protected = list(filter(matcher(settings.protected), changed))
+    tree = after.with_entries({path: before.entry(path) for path in protected}) if protected else captured
+    kept = sorted(set(changed) - set(protected))
+    for label, paths in (("Changed", kept), ("Protected, so put back", protected), ("Not kept", left_out)):
+        if paths:
+            notes.append(f"[{label}: {listing(paths, 30)}]")
+    return "\n".join(notes).lstrip("\n"), state.but(tree=tree, folder=workspace.name)
