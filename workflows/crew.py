@@ -1,0 +1,70 @@
+"""A run's agents: how many work at once, and how they pause and go on."""
+
+import asyncio
+
+from temporalio import workflow
+
+from domain.agent import AgentJob, Brief, Move
+from domain.roles import ROLES
+from domain.run import RunContext
+from domain.spend import Limits, Pause
+from domain.text import slugify
+from domain.timing import WORKFLOW_TASK_TIMEOUT
+from workflows.agent import Agent
+from workflows.calls import Calls, Cancelled, Incomplete, label
+
+
+class Crew:
+    def __init__(self, context: RunContext, calls: Calls) -> None:
+        self.limits = context.limits
+        self._settings = context.settings
+        self._calls = calls
+        # An agent has one call in flight at most, so this caps the calls across every worker of a pool.
+        self._places = asyncio.Semaphore(context.settings.max_concurrent_calls)
+        self._pause: Pause | None = None
+        self._working = 0
+        self._resumptions = 0
+
+    @property
+    def pause(self) -> Pause | None:
+        """Set only once every agent has stopped, so that the worker may leave."""
+        return None if self._working else self._pause
+
+    def resume(self, limits: Limits) -> None:
+        self.limits, self._pause = limits, None
+        self._resumptions += 1
+
+    async def work(self, title: str, brief: Brief) -> Move:
+        """One agent's last move, however often it pauses on the way. A title is used once in a workflow."""
+        max_turns = self._settings.for_role(brief.role).max_turns or ROLES[brief.role].max_turns
+        async with self._places:
+            move: Move | None = None
+            while move is None or move.pause:
+                try:
+                    await self._calls.until(lambda: self._pause is None)
+                    state = move.state if move else None
+                    move = await self._shift(
+                        AgentJob(title=title, brief=brief, max_turns=max_turns, limits=self.limits, state=state)
+                    )
+                except (Cancelled, Incomplete) as stop:
+                    if move is None:
+                        raise
+                    return Move(state=move.state, failure=str(stop))
+            return move
+
+    async def _shift(self, job: AgentJob) -> Move:
+        resumptions = self._resumptions
+        self._working += 1
+        try:
+            # The id stays the same after a pause, because stored replies are found by it.
+            name = f"{workflow.info().workflow_id}/{slugify(job.title, 80)}"
+            child = await workflow.start_child_workflow(
+                Agent.run, job, id=name, static_summary=label(job.title), task_timeout=WORKFLOW_TASK_TIMEOUT
+            )
+            move: Move = await self._calls.finish(child, job.title)
+        finally:
+            self._working -= 1
+        # An agent that stopped at limits which have been raised since need not wait for another resume.
+        if move.pause and resumptions == self._resumptions:
+            self._pause = move.pause
+        return move

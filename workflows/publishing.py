@@ -1,0 +1,70 @@
+"""Keeping the memo, the Web UI, a parent run and the user's notify command told of a run's progress."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from temporalio import workflow
+from temporalio.exceptions import FailureError
+
+from activities.notification import notify
+from domain.markdown import inline
+from domain.run import Progress, Status
+from workflows.calls import start_activity
+
+STAGE_PROGRESS = "stage_progress"
+
+
+class Publisher:
+    """Watches the progress, so that neither a process nor a signal handler has to remember to announce it."""
+
+    def __init__(self, progress: Callable[[], Progress], *, notifies: bool) -> None:
+        self._progress = progress
+        self._notifies = notifies and workflow.info().parent is None
+        self._published: Progress | None = None
+        self._notifications: list[asyncio.Task[None]] = []
+        self._closing = False
+        self._watcher = asyncio.create_task(self._watch())
+
+    async def close(self, last: Progress) -> None:
+        self._closing = True
+        await self._watcher
+        self._publish(last)
+        await asyncio.gather(*self._notifications, return_exceptions=True)
+
+    async def _watch(self) -> None:
+        while True:
+            await workflow.wait_condition(lambda: self._closing or self._progress() != self._published)
+            if self._closing:
+                return
+            self._publish(self._progress())
+            if parent := workflow.info().parent:
+                with suppress(FailureError):
+                    await workflow.get_external_workflow_handle(parent.workflow_id).signal(
+                        STAGE_PROGRESS, self._published
+                    )
+
+    def _publish(self, progress: Progress) -> None:
+        is_news = self._published is None or progress.status != self._published.status
+        self._published = progress
+        workflow.upsert_memo({"progress": progress})
+        workflow.set_current_details(_as_markdown(progress))
+        if self._notifies and is_news and progress.status is not Status.RUNNING:
+            self._notifications.append(start_activity(notify, progress, f"notify: {progress.status}"))
+
+
+def _as_markdown(progress: Progress) -> str:
+    step = progress.steps[-1].title if progress.steps and progress.status.is_open else ""
+    paragraphs = [f"**{progress.status.capitalize()}**{': ' if step else ''}{inline(step)}", inline(progress.summary)]
+    questions = progress.details.get("questions", [])
+    for question in questions:
+        options = [f"{number}. {inline(option)}" for number, option in enumerate(question["options"], start=1)]
+        recommended = question["recommended"] and f"Recommended: {inline(question['recommended'])}"
+        paragraphs += [f"**{question['id']}** {inline(question['question'])}", "\n".join(options), recommended]
+    if questions:
+        paragraphs.append(f'Send the signal `answer` with `{{"answers": {{"{questions[0]["id"]}": "..."}}}}`.')
+    paragraphs.append(
+        "\n".join(f"- {inline(step.title)}: {inline(step.result)}" for step in progress.steps if step.result)
+    )
+    paragraphs.append("\n".join(f"- Ignored: {inline(line)}" for line in progress.ignored))
+    return "\n\n".join(filter(None, paragraphs))
