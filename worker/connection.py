@@ -1,0 +1,83 @@
+"""Connecting to Temporal: the server that its own variables and profiles name, or else the embedded one."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+from temporalio.api.namespace.v1 import NamespaceConfig
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, UpdateNamespaceRequest
+from temporalio.client import Client, Interceptor
+from temporalio.envconfig import ClientConfig
+from temporalio.service import RPCError
+
+from domain.errors import BurnishError
+from domain.text import one_line
+from worker.embedded import EmbeddedServer
+from worker.payloads import CONVERTER
+
+RPC_TIMEOUT = timedelta(seconds=10)
+_RETENTION_SECONDS = 30 * 24 * 3600
+
+
+class Temporal:
+    def __init__(self) -> None:
+        try:
+            self._config: dict[str, Any] = dict(ClientConfig.load_client_connect_config())
+        except Exception as error:  # The SDK reports a bad profile or certificate as one of several built-in errors.
+            raise BurnishError(
+                f"Temporal's configuration is not usable ({one_line(str(error))}); check TEMPORAL_*"
+            ) from error
+
+    @cached_property
+    def embedded(self) -> EmbeddedServer | None:
+        return None if "target_host" in self._config else EmbeddedServer()
+
+    @property
+    def address(self) -> str:
+        return self.embedded.ports.address if self.embedded else str(self._config["target_host"])
+
+    @property
+    def namespace(self) -> str:
+        return "default" if self.embedded else str(self._config.get("namespace", "default"))
+
+    @property
+    def name(self) -> str | None:
+        """What a run records of its server. The embedded one has no name, because its port may change."""
+        return None if self.embedded else f"{self.address}/{self.namespace}"
+
+    def ui_url(self, run: str | None, configured: str | None) -> str | None:
+        base = self.embedded.ports.ui_url if self.embedded else configured and configured.rstrip("/")
+        return base and f"{base}/namespaces/{quote(self.namespace)}/workflows{'/' + quote(run, safe='') if run else ''}"
+
+    async def connect(self, interceptors: Sequence[Interceptor] = (), *, start_server: bool = True) -> Client:
+        is_new = self.embedded is not None and start_server and await asyncio.to_thread(self.embedded.ensure_running)
+        config = {"target_host": self.address} if self.embedded else self._config
+        deadline = time.monotonic() + (20 if is_new else 0)
+        while True:
+            try:
+                async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
+                    client = await Client.connect(**config, data_converter=CONVERTER, interceptors=interceptors)
+                    await self._check_namespace(client, is_new)
+                return client
+            except (RuntimeError, RPCError, TimeoutError, ValueError) as error:
+                if time.monotonic() > deadline:
+                    remedy = (
+                        'run "burnish down" and try again' if self.embedded else "check TEMPORAL_ADDRESS and the server"
+                    )
+                    cause = one_line(str(error) or "no answer", 200)
+                    raise BurnishError(f"cannot reach Temporal at {self.address} ({cause}); {remedy}") from error
+                await asyncio.sleep(0.1)
+
+    async def _check_namespace(self, client: Client, is_new: bool) -> None:
+        if is_new:
+            config = NamespaceConfig()
+            config.workflow_execution_retention_ttl.FromSeconds(_RETENTION_SECONDS)
+            await client.workflow_service.update_namespace(
+                UpdateNamespaceRequest(namespace=self.namespace, config=config)
+            )
+        elif not self.embedded:
+            await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=self.namespace))

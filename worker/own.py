@@ -1,0 +1,54 @@
+"""A run's own worker: started with its caller's environment, and gone when the run pauses or closes."""
+
+import asyncio
+import subprocess
+import sys
+import time
+
+from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
+from temporalio.service import RPCError
+
+from activities.store import RunStore
+from domain.run import Progress, Status
+from worker.connection import RPC_TIMEOUT, Temporal
+from worker.daemon import Daemon
+
+_GIVE_UP_SECONDS = 60
+
+
+def own_worker(store: RunStore) -> Daemon:
+    return Daemon(store.folder, "worker")
+
+
+def start_own_worker(store: RunStore) -> "subprocess.Popen[bytes] | None":
+    if store.record.settings.task_queue:
+        return None
+    command = ["worker", "--task-queue", store.record.task_queue, "--for-run", store.id, "--drain", "2"]
+    own_worker(store).disown_if_frozen()
+    return own_worker(store).start([sys.executable, "-P", "-m", "burnish_launcher", *command])
+
+
+async def progress_of(description: WorkflowExecutionDescription) -> Progress | None:
+    return await description.memo_value("progress", None, type_hint=Progress)
+
+
+def is_settled(description: WorkflowExecutionDescription) -> bool:
+    """Whether the memo takes every signal so far into account."""
+    return not description.raw_description.HasField("pending_workflow_task")
+
+
+async def until_not_needed(temporal: Temporal, client: Client, store: RunStore) -> None:
+    address, last_seen, progress = temporal.address, time.monotonic(), None
+    # A server that came back on another port is another server as far as this connection goes.
+    while temporal.address == address and store.folder.exists() and time.monotonic() - last_seen < _GIVE_UP_SECONDS:
+        await asyncio.sleep(2 if progress and progress.status is Status.WAITING else 0.3)
+        try:
+            description = await client.get_workflow_handle(store.id).describe(rpc_timeout=RPC_TIMEOUT)
+        except RPCError:
+            continue
+        if description.status is not WorkflowExecutionStatus.RUNNING:
+            return
+        last_seen, progress = time.monotonic(), await progress_of(description)
+        is_idle = is_settled(description) and not description.raw_description.pending_activities
+        if progress and progress.status is Status.PAUSED and is_idle:
+            return

@@ -1,0 +1,46 @@
+"""Keeping every payload far below Temporal's limits, past which a workflow is stuck or terminated."""
+
+import asyncio
+import dataclasses
+import json
+from collections.abc import Sequence
+
+from temporalio.api.common.v1 import Payload
+from temporalio.contrib.pydantic import pydantic_data_converter
+from temporalio.converter import PayloadCodec, SerializationContext, WithSerializationContext
+
+from activities.store import RunStore
+
+_INLINE_BYTES = 128 * 1024
+_MARK = "burnish-stored"
+
+
+class StoreLargePayloads(PayloadCodec, WithSerializationContext):
+    """A large JSON payload goes into its run's folder, and history gets a note of where. All else stays readable."""
+
+    def __init__(self, workflow_id: str | None = None) -> None:
+        self._workflow_id = workflow_id
+
+    def with_context(self, context: SerializationContext) -> "StoreLargePayloads":
+        return StoreLargePayloads(getattr(context, "workflow_id", None))
+
+    async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
+        return [await self._encode(payload) for payload in payloads]
+
+    async def decode(self, payloads: Sequence[Payload]) -> list[Payload]:
+        return [_fetched(payload) if _MARK in payload.metadata else payload for payload in payloads]
+
+    async def _encode(self, payload: Payload) -> Payload:
+        if len(payload.data) <= _INLINE_BYTES or not self._workflow_id or payload.metadata["encoding"] != b"json/plain":
+            return payload
+        store = RunStore.of_workflow(self._workflow_id)
+        note = {"run": store.id, "blob": await asyncio.to_thread(store.put, payload.data.decode())}
+        return Payload(metadata={"encoding": b"json/plain", _MARK: b"1"}, data=json.dumps(note).encode())
+
+
+def _fetched(payload: Payload) -> Payload:
+    note = json.loads(payload.data)
+    return Payload(metadata={"encoding": b"json/plain"}, data=RunStore(note["run"]).get(note["blob"]).encode())
+
+
+CONVERTER = dataclasses.replace(pydantic_data_converter, payload_codec=StoreLargePayloads())
