@@ -1,0 +1,90 @@
+"""Getting the user's answers: from arguments, from a file, or by asking."""
+
+import json
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from activities.documents import read_document, within_limit
+from cli.display.console import stderr
+from cli.display.screens import question_lines
+from domain.answers import AnswerSignal, Question
+from domain.errors import BurnishError, explain
+from domain.text import storable
+from domain.view import RunView
+
+_ANSWER_LINE = re.compile(r"(?im)^[ \t]*(?:[-*][ \t]+)?\**([CX]\d+)\**[ \t]*[=:]\**[ \t]*")
+
+
+def given_answers(
+    pairs: Sequence[str], text: str | None, file: Path | None, accept_recommended: bool
+) -> AnswerSignal | None:
+    if not (pairs or text is not None or file or accept_recommended):
+        return None
+    signal = parse_answer_file(read_document(file, "answer file"), file) if file else AnswerSignal()
+    answers = dict(signal.answers or {})
+    for pair in pairs:
+        name, equals, answer = storable(pair).partition("=")
+        if not equals:
+            raise BurnishError(f'"{pair}" is not an answer; write C1="...", or pass free text with --text')
+        answers[name] = answer
+    if text is not None and not text.strip():
+        raise BurnishError("--text is empty, and silence is not an answer")
+    return AnswerSignal(
+        answers={name.strip().upper(): answer for name, answer in answers.items()},
+        text=within_limit("\n\n".join(filter(None, [signal.text, text and storable(text)])), "the free text"),
+        accept_recommended=accept_recommended or signal.accept_recommended,
+    )
+
+
+def parse_answer_file(content: str, path: Path) -> AnswerSignal:
+    if content.lstrip().startswith("{"):
+        try:
+            data = json.loads(content)
+            return AnswerSignal.model_validate(
+                data if set(data) & set(AnswerSignal.model_fields) else {"answers": data}
+            )
+        except ValueError as error:
+            cause = explain(error) if isinstance(error, ValidationError) else error
+            raise BurnishError(f'{path} is not valid ({cause}); write {{"answers": {{"C1": "..."}}}}') from error
+    preamble, *rest = _ANSWER_LINE.split(content)
+    answers = {
+        name: re.sub(r'(?s)^"([^"]*)"$', r"\1", answer.strip())
+        for name, answer in zip(rest[::2], rest[1::2], strict=True)
+    }
+    says_more = any(line.strip() and not line.startswith("#") for line in preamble.splitlines())
+    return AnswerSignal(answers=answers, text=preamble.strip() if says_more or not answers else None)
+
+
+def require_known_questions(signal: AnswerSignal, view: RunView) -> None:
+    still_open = [question["id"] for question in view.details["questions"]]
+    for name, answer in (signal.answers or {}).items():
+        if name not in (*still_open, *view.details["answers"]):
+            raise BurnishError(
+                f"{name} is not a question of this run, so nothing was sent; the open ones are {', '.join(still_open)}"
+            )
+        if not answer.strip():
+            raise BurnishError(f"the answer to {name} is empty, so nothing was sent")
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask_questions(view: RunView) -> dict[str, str]:
+    questions = [Question.model_validate(question) for question in view.details["questions"]]
+    stderr.print("\nType an answer or an option's number. Enter alone leaves a question for later.", style="dim")
+    answers = {}
+    for number, question in enumerate(questions, start=1):
+        stderr.print(f"\nQuestion {number} of {len(questions)}", style="dim")
+        for line in question_lines(question.model_dump()):
+            stderr.print(line)
+        stderr.print("> ", end="")
+        if not (typed := sys.stdin.readline()):
+            break
+        if typed.strip():
+            answers[question.id] = storable(typed.strip())
+    return answers

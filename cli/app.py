@@ -1,0 +1,49 @@
+"""The command tree, and the one place where an error becomes a line and an exit code."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from cli.commands import results, runs, services, start
+
+app = typer.Typer(
+    name="burnish",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for group in (start, runs, results, services):
+    app.add_typer(group.commands)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"burnish {version('burnish')}")
+        raise typer.Exit
+
+
+@app.callback(epilog="\b\nExample:\n  burnish demo")
+def main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Review workflows for model-written code that cannot be skipped, contaminated or lost in a crash."""
+
+
+def run() -> None:
+    try:
+        app(prog_name="burnish")
+    except Exception as error:
+        from domain.errors import BurnishError
+        from domain.text import one_line
+
+        if not isinstance(error, BurnishError):
+            sys.excepthook(type(error), error, error.__traceback__)
+            sys.exit(3)  # Python's own 1 would say that the work was judged, and failed.
+        print(f"burnish: {one_line(str(error))}", file=sys.stderr)
+        sys.exit(error.exit_code)

@@ -1,0 +1,62 @@
+"""The flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def example(*lines: str) -> str:
+    return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def _complete_run(incomplete: str) -> list[str]:
+    from activities.store import RunStore
+
+    return [store.id for store in RunStore.all() if store.id.startswith(incomplete)]
+
+
+Run = Annotated[
+    str, Argument(metavar="RUN", help="A run's id, or a unique prefix of it.", autocompletion=_complete_run)
+]
+OptionalRun = Annotated[
+    str | None,
+    Argument(
+        metavar="[RUN]",
+        help="A run's id, or a unique prefix. Default: this repository's latest.",
+        autocompletion=_complete_run,
+    ),
+]
+Repo = Annotated[Path, Option(metavar="DIR", help="A folder in the repository.", show_default=False)]
+Json = Annotated[bool, Option("--json", help="Print JSON on stdout.")]
+Detach = Annotated[bool, Option("--detach", help="Return at once instead of following the run.")]
+Model = Annotated[str | None, Option(metavar="ID", help="The model for every role.")]
+Budget = Annotated[
+    float | None, Option(metavar="USD", help="Pause when the run has cost this much in all. Default: 10.")
+]
+MaxTokens = Annotated[int | None, Option(metavar="N", help="Pause when the run has used this many tokens in all.")]
+MaxTurns = Annotated[int | None, Option(metavar="N", help="The most turns that any one agent gets.")]
+TaskQueue = Annotated[str | None, Option(metavar="NAME", help="Give the run to a pool of workers.")]
+Verify = Annotated[
+    str | None, Option(metavar="CMD", help="The command that checks the work, run at the repository's root.")
+]
+Setup = Annotated[str | None, Option(metavar="CMD", help="A command to run first, with network.")]
+Sandbox = Annotated[str | None, Option(metavar="MODE", help="auto (the default), required or off.")]
+MaxFixes = Annotated[int | None, Option(metavar="N", help="The most fixes. Default: 5.")]
+FixVerify = Annotated[
+    int | None, Option(metavar="N", help="How often a failed verify goes back to a fixer. Default: 0.")
+]
+DryRounds = Annotated[int | None, Option(metavar="N", help="Dry rounds in a row that end the loop. Default: 2.")]
+MaxRounds = Annotated[int | None, Option(metavar="N", help="The most rounds. Default: 6.")]
+Reviewers = Annotated[
+    int | None, Option(metavar="N", help="Reviewers to share a review engine's checklist. Default: 5.")
+]
+Lenses = Annotated[
+    str | None, Option(metavar="A,B", help="Some of: correctness, security, tests, conventions, claims.")
+]
+MinSeverity = Annotated[str | None, Option(metavar="LEVEL", help="blocker, major, minor (the default) or nit.")]
+Plan = Annotated[Path, Argument(metavar="PLAN", help="A Markdown file.")]
+Ticket = Annotated[
+    str, Argument(metavar="TICKET", help="A file, or the URL of a GitHub issue, a Jira issue or a page.")
+]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Where the review and plan-v2 go. Default: beside the plan.")]

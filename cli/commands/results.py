@@ -1,0 +1,100 @@
+"""The commands that show and use what a run produced."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from cli.commands import options as o
+
+commands = Typer()
+
+
+class Format(StrEnum):
+    MARKDOWN = "markdown"
+    JSON = "json"
+    SARIF = "sarif"
+
+
+@commands.command(epilog=o.example("burnish diff --stat"))
+def diff(
+    run: o.OptionalRun = None,
+    stat: Annotated[bool, Option("--stat", help="Only the files and the size of each change.")] = False,
+    repo: o.Repo = Path(),
+) -> None:
+    """Show a run's own changes, or its changes so far."""
+    from cli.lookup import find_run
+    from cli.results import print_diff
+
+    print_diff(find_run(run, repo), stat=stat)
+
+
+@commands.command(epilog=o.example("burnish apply edit-add-json"))
+def apply(run: o.OptionalRun = None, repo: o.Repo = Path()) -> None:
+    """Put a run's own changes into your working tree.
+
+    They are left uncommitted and unstaged. A conflict changes nothing, and exits with 1.
+    """
+    from cli.lookup import find_run
+    from cli.results import apply_run
+
+    apply_run(find_run(run, repo), repo)
+
+
+@commands.command(epilog=o.example("burnish report --format sarif > review.sarif"))
+def report(
+    run: o.OptionalRun = None,
+    form: Annotated[Format, Option("--format", help="SARIF is for a run with a review loop.")] = Format.MARKDOWN,
+    repo: o.Repo = Path(),
+) -> None:
+    """Print a finished run's report."""
+    from cli.display.console import print_json
+    from cli.display.sarif import as_sarif
+    from cli.lookup import find_run
+    from cli.results import finished_view, report_text
+
+    store = find_run(run, repo)
+    view = finished_view(store)
+    if form is Format.MARKDOWN:
+        sys.stdout.write(report_text(store))
+    else:
+        print_json(view.as_json() if form is Format.JSON else as_sarif(view))
+
+
+@commands.command(epilog=o.example("burnish transcript edit-add-json spec-review-1"))
+def transcript(
+    run: o.OptionalRun = None,
+    agent: Annotated[str | None, Argument(metavar="[AGENT]", help="Part of an agent's name. Default: all.")] = None,
+    repo: o.Repo = Path(),
+) -> None:
+    """Print what a run's agents were told, said and did."""
+    from cli.display.transcript import print_transcripts
+    from cli.lookup import find_run
+
+    print_transcripts(find_run(run, repo), agent)
+
+
+@commands.command(epilog=o.example("burnish ui edit-add-json"))
+def ui(run: o.OptionalRun = None, repo: o.Repo = Path()) -> None:
+    """Open a run in the Temporal Web UI."""
+    from cli.services import open_ui
+
+    open_ui(run, repo)
+
+
+@commands.command(epilog=o.example("burnish clean --all"))
+def clean(
+    run: Annotated[str | None, Argument(metavar="[RUN]", help="Default: all of this repository's closed runs.")] = None,
+    every: Annotated[bool, Option("--all", help="Every repository's closed runs.")] = False,
+    repo: o.Repo = Path(),
+) -> None:
+    """Free the workspaces and messages of closed runs.
+
+    Reports, results and branches are kept, and an open run is never touched.
+    """
+    from cli.lookup import find_run, runs_in
+    from cli.results import clean_runs
+
+    clean_runs([find_run(run)] if run else runs_in(None if every else repo))

@@ -1,0 +1,174 @@
+"""The commands that start a run. A flag with the name of a setting sets it: Launch reads them from the context."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option, Typer
+
+from cli.commands import options as o
+
+commands = Typer()
+
+
+@commands.command(
+    short_help="Implement a task, review it twice, fix it, verify it.",
+    epilog=o.example('burnish reviewed-edit "Add --json to export" --criteria "Valid JSON" --verify "pytest -q"'),
+)
+def reviewed_edit(
+    context: Context,
+    task: Annotated[str | None, Argument(metavar="[TASK]", help="What to do.")] = None,
+    criteria: Annotated[str | None, Option(metavar="TEXT", help="What must be true afterwards.")] = None,
+    verify: o.Verify = None,
+    task_file: Annotated[Path | None, Option(metavar="FILE", help="Read the task from a file.")] = None,
+    criteria_file: Annotated[Path | None, Option(metavar="FILE", help="Read the criteria from a file.")] = None,
+    plan: Annotated[Path | None, Option(metavar="FILE", help="A plan to follow, as the task.")] = None,
+    ticket: Annotated[str | None, Option(metavar="FILE|URL", help="A ticket, as the criteria.")] = None,
+    max_fixes: o.MaxFixes = None,
+    fix_verify: o.FixVerify = None,
+    setup: o.Setup = None,
+    sandbox: o.Sandbox = None,
+    repo: o.Repo = Path(),
+    model: o.Model = None,
+    budget: o.Budget = None,
+    max_tokens: o.MaxTokens = None,
+    max_turns: o.MaxTurns = None,
+    task_queue: o.TaskQueue = None,
+    detach: o.Detach = False,
+    json: o.Json = False,
+) -> None:
+    """Implement a task, get it past a spec review and a quality review, then verify it. The result is a branch."""
+    from cli.starting import edit
+    from cli.starting.launch import Launch
+
+    task_text, criteria_text = (
+        edit.read_task(task, task_file, plan),
+        edit.read_criteria(criteria, criteria_file, ticket),
+    )
+    with Launch("ReviewedEdit", "edit", task_text, repo, context.params) as launch:
+        launch.from_checkout()
+        launch.start(
+            edit.edit_request(launch, task_text, criteria_text, from_plan=plan is not None), runs_commands=True
+        )
+    launch.follow(detach=detach, as_json=json)
+
+
+@commands.command(
+    short_help="Review a plan, ask what only you can decide, write plan-v2.",
+    epilog=o.example("burnish refine-plan docs/plan.md https://github.com/OWNER/REPO/issues/12"),
+)
+def refine_plan(
+    context: Context,
+    plan: o.Plan,
+    ticket: o.Ticket,
+    out: o.Out = None,
+    repo: o.Repo = Path(),
+    model: o.Model = None,
+    budget: o.Budget = None,
+    max_tokens: o.MaxTokens = None,
+    max_turns: o.MaxTurns = None,
+    task_queue: o.TaskQueue = None,
+    detach: o.Detach = False,
+    json: o.Json = False,
+) -> None:
+    """Review a plan against its ticket and the code, wait for your answers, and write plan-v2 beside it."""
+    from cli.starting.launch import Launch
+    from cli.starting.plan import PlanInputs
+
+    inputs = PlanInputs(plan, ticket, out)
+    with Launch("RefinePlan", "plan", inputs.text, repo, context.params) as launch:
+        launch.from_checkout()
+        launch.start(inputs.request(launch), runs_commands=False)
+    launch.follow(detach=detach, as_json=json)
+
+
+@commands.command(
+    short_help="Review a change blind, refute, fix, until reviews stay quiet.",
+    epilog=o.example('burnish review-loop --verify "pytest -q"', "burnish review-loop 128 --no-fix"),
+)
+def review_loop(
+    context: Context,
+    target: Annotated[
+        str | None,
+        Argument(
+            metavar="[TARGET]", help="A branch, or a pull request's number or URL. Default: the checkout as it is."
+        ),
+    ] = None,
+    base: Annotated[
+        str | None, Option(metavar="REF", help="What to compare with. Default: the default branch.")
+    ] = None,
+    no_fix: Annotated[bool, Option("--no-fix", help="One round that only reports.")] = False,
+    after: Annotated[str | None, Option(metavar="RUN", help="Go on from that run's branch and ledger.")] = None,
+    verify: o.Verify = None,
+    dry_rounds: o.DryRounds = None,
+    max_rounds: o.MaxRounds = None,
+    reviewers: o.Reviewers = None,
+    lenses: o.Lenses = None,
+    min_severity: o.MinSeverity = None,
+    setup: o.Setup = None,
+    sandbox: o.Sandbox = None,
+    repo: o.Repo = Path(),
+    model: o.Model = None,
+    budget: o.Budget = None,
+    max_tokens: o.MaxTokens = None,
+    max_turns: o.MaxTurns = None,
+    task_queue: o.TaskQueue = None,
+    detach: o.Detach = False,
+    json: o.Json = False,
+) -> None:
+    """Have fresh reviewers read a change, skeptics test their findings and a fixer mend them, until rounds are dry."""
+    from cli.starting.launch import Launch
+    from cli.starting.review import review_request
+    from cli.starting.target import find_target
+
+    found = find_target(repo, target, after, context.params)
+    with Launch("ReviewLoop", "review", found.title, repo, context.params) as launch:
+        launch.start(review_request(launch, found, fix=not no_fix), runs_commands=not no_fix)
+    launch.follow(detach=detach, as_json=json)
+
+
+@commands.command(
+    short_help="All three in one run: from a plan to a reviewed branch.",
+    epilog=o.example('burnish deliver docs/plan.md ticket.md --verify "pytest -q" --budget 25'),
+)
+def deliver(
+    context: Context,
+    plan: o.Plan,
+    ticket: o.Ticket,
+    verify: o.Verify = None,
+    out: o.Out = None,
+    max_fixes: o.MaxFixes = None,
+    fix_verify: o.FixVerify = None,
+    dry_rounds: o.DryRounds = None,
+    max_rounds: o.MaxRounds = None,
+    reviewers: o.Reviewers = None,
+    lenses: o.Lenses = None,
+    min_severity: o.MinSeverity = None,
+    setup: o.Setup = None,
+    sandbox: o.Sandbox = None,
+    repo: o.Repo = Path(),
+    model: o.Model = None,
+    budget: o.Budget = None,
+    max_tokens: o.MaxTokens = None,
+    max_turns: o.MaxTurns = None,
+    task_queue: o.TaskQueue = None,
+    detach: o.Detach = False,
+    json: o.Json = False,
+) -> None:
+    """Run refine-plan, reviewed-edit and review-loop with one budget, one branch and one report. Nothing is pushed."""
+    from cli.starting.edit import edit_request
+    from cli.starting.launch import Launch
+    from cli.starting.plan import PlanInputs
+    from cli.starting.review import find_standard
+    from domain.deliver import DeliverRequest
+    from domain.review import ReviewRequest
+
+    inputs = PlanInputs(plan, ticket, out)
+    with Launch("Deliver", "deliver", inputs.text, repo, context.params) as launch:
+        launch.from_checkout()
+        request = DeliverRequest(
+            plan=inputs.request(launch),
+            edit=edit_request(launch, inputs.text, inputs.ticket, from_plan=True),
+            review=ReviewRequest(base=launch.origin.tree, standard=find_standard(launch)),
+        )
+        launch.start(request, runs_commands=True)
+    launch.follow(detach=detach, as_json=json)

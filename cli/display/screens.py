@@ -1,0 +1,136 @@
+"""The screen that a run ends on, which is also its status, and the list of runs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from rich.text import Text
+
+from cli.display import pieces
+from cli.display.console import labelled, print_json, stdout
+from domain.run import Status
+from domain.text import one_line, printable
+from domain.view import RunView
+
+_COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.INCOMPLETE: "red", Status.RUNNING: "cyan"}
+_MOST_STEPS = 8
+_MOST_ITEMS = 10
+_OUTPUT_LINES = 12
+
+
+def show_run(view: RunView, *, as_json: bool) -> None:
+    if as_json:
+        print_json(view.as_json())
+        return
+    for paragraph in map(list, (_verdict(view), _story(view), _evidence(view), _yours(view), _facts(view))):
+        if paragraph:
+            stdout.print(Text("\n").join([Text(), *paragraph]))
+
+
+def question_lines(question: Mapping[str, Any]) -> Iterator[Text]:
+    yield from _wrapped(f"{question['id']}. {question['question']}", "bold", hanging=4)
+    for number, option in enumerate(question["options"], start=1):
+        yield Text.assemble(
+            f"    {number}. {one_line(option)}", ("  (recommended)" * (option == question["recommended"]), "green")
+        )
+    if question["recommended"] and question["recommended"] not in question["options"]:
+        yield Text(f"    Recommended: {one_line(question['recommended'])}", "green")
+
+
+def _verdict(view: RunView) -> Iterator[Text]:
+    yield Text.assemble(
+        (view.status.upper(), f"bold {_colour(view.status)}"),
+        "  ",
+        (one_line(view.title), "bold"),
+        (f"  {view.run}", "dim"),
+    )
+    yield from _wrapped(view.summary)
+    yield from map(pieces.delay_line, [*view.delays, *(f"ignored {what}" for what in view.ignored)])
+
+
+def _story(view: RunView) -> Iterator[Text]:
+    if view.status.is_open or not view.details.get("rounds"):
+        yield from map(pieces.step_line, view.steps[-_MOST_STEPS:])
+    yield from map(pieces.agent_line, view.agents)
+    yield from pieces.curve(view)
+
+
+def _evidence(view: RunView) -> Iterator[Text]:
+    yield from _items("Evidence", view.evidence)
+    verify = view.details.get("final_verify") or view.details.get("verify")
+    if verify and verify["exit_code"] != 0:
+        yield from (Text(f"    | {line}", "dim") for line in printable(verify["tail"]).splitlines()[-_OUTPUT_LINES:])
+
+
+def _yours(view: RunView) -> Iterator[Text]:
+    yield from _items("Yours to decide", view.yours)
+    for question in view.details.get("questions", []):
+        yield from question_lines(question)
+
+
+def _facts(view: RunView) -> Iterator[Text]:
+    facts = {
+        "Review": view.details.get("review"),
+        "Revised": view.details.get("revised"),
+        "Branch": view.branch,
+        "Report": view.report,
+        "Web UI": view.ui_url,
+        "Cost": pieces.spending(view),
+    }
+    yield from (labelled(label, text) for label, text in facts.items() if text)
+    if view.status is Status.RUNNING or view.next:
+        yield labelled("Next", view.next or f"burnish attach {view.run}", "bold")
+
+
+def _items(heading: str, items: Sequence[str]) -> Iterator[Text]:
+    if items:
+        yield Text(heading, "bold")
+    for item in items[:_MOST_ITEMS]:
+        yield from _wrapped(f"- {one_line(item, 700)}", hanging=2)
+    if len(items) > _MOST_ITEMS:
+        yield Text(f"- and {len(items) - _MOST_ITEMS} more, in the report")
+
+
+def _wrapped(text: str, style: str = "", hanging: int = 0) -> Iterator[Text]:
+    """In a terminal, at word ends. Anywhere else a line stays whole, for grep."""
+    line = Text(one_line(text), style)
+    if line and not stdout.is_terminal:
+        yield line
+    elif line:
+        for number, piece in enumerate(line.wrap(stdout, min(stdout.width, 120) - hanging - 1)):
+            yield Text(" " * hanging * bool(number)) + piece
+
+
+def _colour(status: Status) -> str:
+    return _COLOURS.get(status, "yellow")
+
+
+def show_list(
+    views: Sequence[RunView], *, as_json: bool, with_repo: bool, if_empty: str = "There are no runs yet."
+) -> None:
+    if as_json:
+        print_json([view.as_json() for view in views])
+        return
+    if not views:
+        stdout.print(if_empty)
+        return
+    rows = [["RUN", "STATUS", "STARTED", "COST", "STEP", *["REPOSITORY"] * with_repo]]
+    for view in views:
+        started = f"{view.started.astimezone():%Y-%m-%d %H:%M}"
+        rows.append(
+            [
+                view.run,
+                view.status,
+                started,
+                view.usage.cost,
+                one_line(view.step, 30),
+                *[one_line(view.repo)] * with_repo,
+            ]
+        )
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row, status in zip(rows, [None, *(view.status for view in views)], strict=True):
+        cells = [Text(cell.ljust(width), "" if status else "dim") for cell, width in zip(row, widths, strict=True)]
+        if status:
+            cells[1].stylize(_colour(status))
+        line = Text("  ").join(cells)
+        line.rstrip()
+        stdout.print(line)

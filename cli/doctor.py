@@ -1,0 +1,117 @@
+"""Checking each thing that a run needs, and saying how to mend it."""
+
+import asyncio
+import re
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from rich.text import Text
+
+from activities.home import open_home
+from activities.model.credentials import require_key
+from activities.shell.isolation import isolation_for
+from cli.display.console import stdout
+from domain.errors import BurnishError
+from domain.roles import ROLES
+from domain.settings import RoleSettings, Settings
+from domain.text import one_line
+from worker.connection import Temporal
+
+_OLDEST_GIT = (2, 38)
+_CALL_SECONDS = 30
+
+
+class Caution(Exception):
+    """Runs work, with something less."""
+
+
+class Doctor:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._settings = Settings()
+
+    def git(self) -> str:
+        if not shutil.which("git"):
+            raise BurnishError("git is not on PATH; install it")
+        version = subprocess.run(["git", "--version"], capture_output=True, text=True, check=False).stdout.strip()
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+            raise BurnishError(f"{version} is too old; install 2.38 or newer")
+        return version
+
+    def home(self) -> str:
+        return str(open_home())
+
+    def settings(self) -> str:
+        from activities.git.checkout import Checkout
+        from activities.git.steering import SteeringFiles
+        from cli.settings import load_settings
+
+        self._settings = load_settings({}, None)
+        try:
+            checkout = Checkout.containing(self._folder)
+        except BurnishError:
+            return "valid (this is not a repository, so no burnish.toml was read)"
+        self._settings = load_settings({}, SteeringFiles(checkout))
+        return "valid"
+
+    def temporal(self) -> str:
+        open_home()
+        temporal = Temporal()
+        asyncio.run(temporal.connect())
+        return f"{'embedded' if temporal.embedded else 'external'}, at {temporal.address}"
+
+    def sandbox(self) -> str:
+        isolation = isolation_for(self._settings)
+        if not isolation.bwrap:
+            raise Caution(
+                f'{isolation.description}. To have one, use Linux with user namespaces allowed, and sandbox = "auto"'
+            )
+        return isolation.description
+
+    def model(self) -> str:
+        require_key()
+        from activities.model.client import ask
+        from activities.model.faults import ModelFault, NeedsUser
+        from activities.model.pricing import has_price
+
+        models = list(dict.fromkeys(str(self._settings.for_role(role).model) for role in ROLES))
+
+        async def call_each() -> None:
+            for model in models:
+                greeting = {"messages": [{"role": "user", "content": "Say OK."}]}
+                await asyncio.wait_for(ask(greeting, RoleSettings(model=model), max_tokens=16), _CALL_SECONDS)
+
+        try:
+            asyncio.run(call_each())
+        except NeedsUser as fault:
+            raise BurnishError(str(fault).replace(", then resume", "").replace("resume with", "use")) from fault
+        except (ModelFault, TimeoutError) as fault:
+            raise BurnishError(
+                f"{fault or 'no answer'}; check the model's name, ANTHROPIC_BASE_URL and the network"
+            ) from fault
+        if unpriced := [model for model in models if not has_price(model, self._settings)]:
+            raise Caution(
+                f"the key works, but the price of {unpriced[0]} is unknown; set `prices` so that --budget applies"
+            )
+        return f"the key works with {', '.join(models)}"
+
+
+def examine(folder: Path) -> bool:
+    doctor = Doctor(folder)
+    if not _report(doctor.git):
+        return False
+    checks = (doctor.home, doctor.settings, doctor.temporal, doctor.sandbox, doctor.model)
+    return all([_report(check) for check in checks])  # noqa: C419 (every check runs)
+
+
+def _report(check: Callable[[], str]) -> bool:
+    try:
+        mark, finding = Text("ok  ", "green"), check()
+    except Caution as caution:
+        mark, finding = Text("warn", "yellow"), str(caution)
+    except BurnishError as error:
+        mark, finding = Text("FAIL", "bold red"), str(error)
+    stdout.print(Text.assemble(mark, f"  {check.__name__:9} {one_line(finding)}"))
+    return mark.plain != "FAIL"
