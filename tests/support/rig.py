@@ -1,0 +1,164 @@
+"""A home folder, a scripted model and the real `burnish` command. Tests and benchmarks share it."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+import psutil
+from temporalio.client import Client
+
+from activities.home import FOLDERS
+from activities.programs import find_program
+from cli.demo.server import ScriptedServer
+from tests.support.cast import Cast
+
+BURNISH = str(Path(sys.executable).with_name("burnish"))
+NOT_INHERITED = ("ANTHROPIC_", "CLAUDE_", "BURNISH_", "TEMPORAL_", "OTEL_", "GIT_", "GITHUB_", "GH_", "JIRA_", "XDG_")
+_CACHE = FOLDERS.user_cache_path.parent
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting after {seconds} s"
+        time.sleep(0.05)
+    return result
+
+
+class Result:
+    def __init__(self, code, out, err):
+        self.code, self.out, self.err = code, out, err
+
+    def __repr__(self):
+        return f"exit {self.code}\n{self.out[:3000]}\n{self.err[-3000:]}"
+
+    @cached_property
+    def json(self):
+        assert self.out.strip(), self
+        return json.loads(self.out)
+
+    def __getitem__(self, key):
+        return self.json[key]
+
+    @property
+    def report(self):
+        return Path(self["report"]).read_text()
+
+    def is_refusal(self, *words):
+        """Bad input: exit 2, and one line that has these words."""
+        return self.code == 2 and not self.out and self.err.count("\n") == 1 and all(word in self.err for word in words)
+
+
+class Rig:
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.home = self.folder / "home"
+        self.user_home = self.folder / "user"
+        self.user_home.mkdir(parents=True)
+        self.model = ScriptedServer(Cast())
+        self.cwd = self.folder
+        self._processes = []
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
+        self.env = self.model.environment(inherited) | {
+            "BURNISH_HOME": str(self.home),
+            "BURNISH_MAX_RETRY_WAIT": "0.2",
+            "HOME": str(self.user_home),
+            "XDG_CACHE_HOME": str(_CACHE),
+            "PATH": f"{Path(sys.executable).resolve().parent}{os.pathsep}{os.environ['PATH']}",
+            "BROWSER": "true",
+        }
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)
+
+    def __enter__(self):
+        self.model.__enter__()
+        return self
+
+    def __exit__(self, *_):
+        for process in self._processes:
+            process.kill()
+            process.wait()
+        for name in ("runs/*/worker", "temporal/server"):
+            for process in self._daemons(name):
+                process.kill()
+        self.model.__exit__()
+
+    def cast(self, **parts):
+        self.model.script = Cast(**parts)
+        return self.model.script
+
+    def spawn(self, *args, env=None, cwd=None, log=None):
+        variables = {name: value for name, value in (self.env | (env or {})).items() if value is not None}
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log or subprocess.PIPE, "stderr": log or subprocess.PIPE}
+        process = subprocess.Popen([BURNISH, *map(str, args)], cwd=cwd or self.cwd, env=variables, text=True, **streams)
+        self._processes.append(process)
+        return process
+
+    @staticmethod
+    def finish(process, seconds=200):
+        out, err = process.communicate(timeout=seconds)
+        return Result(process.returncode, out, err)
+
+    def __call__(self, *args, **options):
+        return self.finish(self.spawn(*args, **options))
+
+    def json(self, *args, **options):
+        return self(*args, "--json", **options)
+
+    def edit(self, *flags, verify="true", **options):
+        return self.json("reviewed-edit", "THE TASK", "--criteria", "THE CRITERIA", "--verify", verify, *flags, **options)
+
+    def start_worker(self, queue, *flags, **options):
+        log = self.folder / f"worker-{len(self._processes)}.log"
+        with log.open("w") as file:
+            worker = self.spawn("worker", "--task-queue", queue, *flags, log=file, cwd=self.folder, **options)
+        wait_for(lambda: "is polling" in log.read_text() or worker.poll() is not None)
+        assert worker.poll() is None, log.read_text()
+        return worker
+
+    def own_worker(self, run):
+        return next(iter(self._daemons(f"runs/{run}/worker")), None)
+
+    def server(self):
+        return next(iter(self._daemons("temporal/server")), None)
+
+    @property
+    def address(self):
+        return f"127.0.0.1:{json.loads((self.home / 'temporal/ports.json').read_text())['grpc']}"
+
+    def temporal(self, *args):
+        command = [find_program("temporal"), *args, "--address", self.address]
+        return subprocess.run(command, env=self.env, capture_output=True, text=True, check=True).stdout
+
+    def history(self, workflow_id):
+        async def fetch():
+            return await (await Client.connect(self.address)).get_workflow_handle(workflow_id).fetch_history()
+
+        return asyncio.run(fetch())
+
+    def workflow_ids(self, workflow_id):
+        """A workflow and all that it started."""
+        events = self.history(workflow_id).events
+        started = (event.child_workflow_execution_started_event_attributes.workflow_execution for event in events)
+        children = dict.fromkeys(child.workflow_id for child in started if child.workflow_id)
+        return [workflow_id, *(name for child in children for name in self.workflow_ids(child))]
+
+    def _daemons(self, pattern):
+        """The live processes that this home's commands started, by the ids that they noted."""
+        found = []
+        for file in self.home.glob(f"{pattern}.pid"):
+            with suppress(psutil.Error, ValueError, FileNotFoundError):
+                process = psutil.Process(int(file.read_text()))
+                if process.status() != psutil.STATUS_ZOMBIE and Path(process.cwd()) == file.parent.resolve():
+                    found.append(process)
+        return found
+
+
+def processes_with(marker):
+    """Live processes whose command line has a word that the caller made up."""
+    return [one for one in psutil.process_iter(["cmdline"]) if marker in " ".join(one.info["cmdline"] or [])]
