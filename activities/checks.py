@@ -70,7 +70,10 @@ def check_tree(store: RunStore, check: Check) -> CommandResult:
     try:
         workspace.bring_to(check.tree, committed=True)
         exit_code, output = execute(workspace, check.command)
-        changed = changed_paths(workspace.clone, check.tree, workspace.capture()[0])
+        try:
+            changed = changed_paths(workspace.clone, check.tree, workspace.capture()[0])
+        except BurnishError:  # What a check changes is thrown away, so its verdict stands.
+            changed = ["(files that cannot be read)"]
     finally:
         workspace.remove()
     return CommandResult(

@@ -12,12 +12,17 @@ from activities.git.command import GitError
 from activities.store import RunStore
 from activities.templates import render
 from domain.diffs import ChangedFile
-from domain.run import Commit, Outcome, Progress, Status
+from domain.run import Commit, Outcome, Progress, Status, TreeId
 
 
 @durable_in_thread
 def deliver(outcome: Outcome) -> Outcome:
     return deliver_to(current_store(), outcome)
+
+
+@durable_in_thread
+def recover_work(_: str) -> TreeId:
+    return current_store().latest_tree()
 
 
 def salvage(store: RunStore, progress: Progress, why: str) -> Outcome:

@@ -11,8 +11,8 @@ from domain.limits import DOCUMENT_BYTES, megabytes
 def decode_document(data: bytes, name: str) -> str:
     # The threshold is for telling text from noise, and would turn away tables and code.
     decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise BurnishError(f"{name} is not text; save it as UTF-8")
+    if decoded is None or "\0" in (text := str(decoded)) or text.startswith(("%PDF-", "{\\rtf")):
+        raise BurnishError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as plain text in UTF-8")
     return within_limit(text.replace("\r\n", "\n").replace("\r", "\n"), name)
 
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Coroutine
-from functools import wraps
+import itertools
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
 from temporalio import activity
@@ -18,7 +19,7 @@ from domain.timing import HEARTBEAT_INTERVAL
 In = TypeVar("In")
 Out = TypeVar("Out")
 
-_ATTEMPTS_AFTER_AN_ERROR = 4
+_MOST_ERRORS = 4
 
 
 def current_store() -> RunStore:
@@ -56,11 +57,17 @@ def _as_activity(
             raise ApplicationError(_told(error), type="BurnishError", non_retryable=True) from None
         except Exception as error:
             activity.logger.exception("%s failed", function.__name__)
-            hopeless = activity.info().attempt >= _ATTEMPTS_AFTER_AN_ERROR
+            hopeless = next(_errors_of(activity.info().workflow_run_id, activity.info().activity_id)) >= _MOST_ERRORS
             kind = type(error).__name__
             raise ApplicationError(f"{kind}: {_told(error)}", type=kind, non_retryable=hopeless) from None
 
     return activity.defn(run)
+
+
+@lru_cache(maxsize=1024)
+def _errors_of(workflow_run: str | None, activity_id: str) -> Iterator[int]:
+    """Counted apart from attempts, which crashes and outages use up too."""
+    return itertools.count(1)
 
 
 def _told(error: Exception) -> str:

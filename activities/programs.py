@@ -9,14 +9,15 @@ from activities.home import FOLDERS
 from domain.errors import BurnishError
 from domain.text import one_line
 
-_PACKAGES = {"temporal": "temporalio-cli", "bwrap": "bubblewrap>=0.11"}
+TEMPORAL = ("temporal", "temporalio-cli")
+BUBBLEWRAP = ("bwrap", "bubblewrap>=0.11")
 
 
-def find_program(name: str) -> Path:
-    return Path(found) if (found := shutil.which(name)) else fetched_program(name)
+def find_program(name: str, package: str) -> Path:
+    return Path(found) if (found := shutil.which(name)) else fetched_program(name, package)
 
 
-def fetched_program(name: str) -> Path:
+def fetched_program(name: str, package: str) -> Path:
     """conda-forge's build, in the user's cache."""
     from filelock import FileLock
 
@@ -28,7 +29,7 @@ def fetched_program(name: str) -> Path:
             # A thread of its own, because the caller's may be running an event loop.
             with FileLock(prefix.with_suffix(".lock")), ThreadPoolExecutor() as thread:
                 if not complete.exists():
-                    thread.submit(asyncio.run, _install(_PACKAGES[name], prefix)).result()
+                    thread.submit(asyncio.run, _install(package, prefix)).result()
                     complete.touch()
         except Exception as error:  # py-rattler's errors share no base class.
             raise BurnishError(

@@ -1,22 +1,17 @@
 """Getting the user's answers: from arguments, from a file, or by asking."""
 
-import json
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from activities.documents import read_document, within_limit
 from cli.display.console import stderr
 from cli.display.screens import question_lines
+from domain.answer_file import parse_answer_file
 from domain.answers import AnswerSignal, Question
-from domain.errors import BurnishError, explain
+from domain.errors import BurnishError
 from domain.text import storable
 from domain.view import RunView
-
-_ANSWER_LINE = re.compile(r"(?im)^[ \t]*(?:[-*][ \t]+)?\**([CX]\d+)\**[ \t]*[=:]\**[ \t]*")
 
 
 def given_answers(
@@ -24,7 +19,7 @@ def given_answers(
 ) -> AnswerSignal | None:
     if not (pairs or text is not None or file or accept_recommended):
         return None
-    signal = parse_answer_file(read_document(file, "answer file"), file) if file else AnswerSignal()
+    signal = parse_answer_file(read_document(file, "answer file"), file.name) if file else AnswerSignal()
     answers = dict(signal.answers or {})
     for pair in pairs:
         name, equals, answer = storable(pair).partition("=")
@@ -38,25 +33,6 @@ def given_answers(
         text=within_limit("\n\n".join(filter(None, [signal.text, text and storable(text)])), "the free text"),
         accept_recommended=accept_recommended or signal.accept_recommended,
     )
-
-
-def parse_answer_file(content: str, path: Path) -> AnswerSignal:
-    if content.lstrip().startswith("{"):
-        try:
-            data = json.loads(content)
-            return AnswerSignal.model_validate(
-                data if set(data) & set(AnswerSignal.model_fields) else {"answers": data}
-            )
-        except ValueError as error:
-            cause = explain(error) if isinstance(error, ValidationError) else error
-            raise BurnishError(f'{path} is not valid ({cause}); write {{"answers": {{"C1": "..."}}}}') from error
-    preamble, *rest = _ANSWER_LINE.split(content)
-    answers = {
-        name: re.sub(r'(?s)^"([^"]*)"$', r"\1", answer.strip())
-        for name, answer in zip(rest[::2], rest[1::2], strict=True)
-    }
-    says_more = any(line.strip() and not line.startswith("#") for line in preamble.splitlines())
-    return AnswerSignal(answers=answers, text=preamble.strip() if says_more or not answers else None)
 
 
 def require_known_questions(signal: AnswerSignal, view: RunView) -> None:

@@ -55,10 +55,20 @@ def resume_all(limits: dict[str, float], *, as_json: bool) -> None:
     inspector = Inspector()
     asyncio.run(inspector.client())
     here = [store for store in stores if store.record.server == inspector.temporal.name]
-    revived = [store for store in here if _revive(store, {})]
+    revived, faults = [], []
+    for store in here:
+        try:
+            revived += [store] if _revive(store, {}) else []
+        except BurnishError as error:
+            faults.append(f"{store.id} was not resumed: {error}")
     if len(here) < len(stores):
         say(f"{len(stores) - len(here)} more may be open on another Temporal server.")
-    show_list([glance(store) for store in revived], as_json=as_json, with_repo=True, if_empty="There are no open runs.")
+    if revived or not faults:
+        show_list(
+            [glance(store) for store in revived], as_json=as_json, with_repo=True, if_empty="There are no open runs."
+        )
+    if faults:
+        raise BurnishError("; ".join(faults))
 
 
 def _revive(store: RunStore, limits: dict[str, float]) -> bool:

@@ -55,6 +55,8 @@ def apply_run(store: RunStore, folder: Path) -> None:
         stdout.print(f"Nothing to apply: the working tree has all of the changes of {store.id}.")
         return
     stdout.print(one_line(f"Applied {count(len(paths), 'file')} to {checkout.root}, uncommitted: {listing(paths)}"))
+    if before := view.details.get("before_applying"):
+        say(f"These are only this run's changes. They go on top of: {' && '.join(before)}")
     if view.status is not Status.PASSED:
         say(f"This work did not pass: the run is {view.status}.")
 

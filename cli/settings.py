@@ -101,8 +101,10 @@ def _check(layer: Mapping[str, Any], source: str) -> None:
             remedy = f'did you mean "{meant[0]}"?' if meant else f"use one of {', '.join(known)}"
             raise BurnishError(f"{spelled(parent + name)} is not a setting; {remedy}")
 
-    for name in layer:
+    for name, value in layer.items():
         require_known(name, _NAMES)
+        if isinstance(value, bool) and name != "network":  # Which would otherwise be read as the number 1.
+            raise BurnishError(f"{spelled(name)} is not valid: it is not a switch")
     try:
         settings = Settings.model_validate(layer)
     except ValidationError as error:

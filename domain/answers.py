@@ -19,7 +19,7 @@ class Question(BaseModel):
     def spell_out(self, answer: str) -> str:
         """An option's number stands for the option."""
         numbered = {str(number): option for number, option in enumerate(self.options, start=1)}
-        return numbered.get(answer.strip(), answer)
+        return numbered.get(answer.strip().rstrip(".)"), answer)
 
 
 class AnswerSignal(BaseModel, extra="forbid", coerce_numbers_to_str=True):

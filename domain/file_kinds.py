@@ -1,5 +1,6 @@
-"""Telling what a file is by its name. Patterns have the syntax of .gitignore."""
+"""Telling what a file is mostly by its name. Patterns have the syntax of .gitignore."""
 
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from functools import lru_cache
 
@@ -20,6 +21,16 @@ def _patterns(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
+_has_code_suffix = matcher(
+    tuple(
+        f"*.{suffix}"
+        for suffix in _patterns("""
+        py pyi js jsx mjs cjs ts mts tsx vue svelte go rs c h cc cpp hpp cs java kt swift rb php pl lua ex sh bash zsh
+        ps1 bat cmd sql html css tf md rst
+        """)
+    )
+)
+
 DEPENDENCY_FOLDERS = (".venv", "node_modules")
 
 CACHES = _patterns("""
@@ -33,16 +44,19 @@ is_install_product = matcher(("_version.py", "*.egg-info"))
 _is_secret_name = matcher(
     _patterns("""
     .env .env.* .env-* .env_* *.env .envrc .dev.vars *.pem *.key *.p12 *.pfx *.jks *.keystore *.kdbx *.ppk
-    id_rsa id_dsa id_ecdsa id_ed25519 .netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .ssh/ .aws/ .gnupg/
+    id_rsa* id_dsa* id_ecdsa* id_ed25519* .netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .ssh/ .aws/ .gnupg/
     credentials credentials.json credentials.y*ml credentials.toml *-credentials.json *_credentials.json
-    secrets.json secrets.y*ml secrets.toml secrets.txt .secrets *.secret client_secret*.json service[-_]account*.json
-    *.tfvars *.tfstate !credentials/ !.env/ !*.example !*.sample !*.template !*.dist
+    secrets.json secrets.y*ml secrets.toml secrets.txt .secrets* *.secret client_secret*.json service[-_]account*.json
+    token.json .token *.token *password*.txt *api[-_]key*.txt *.tfvars *.tfstate*
+    !credentials/ !.env/ !*.example !*.sample !*.template !*.dist
     """)
 )
 
 
 def is_secret(path: str) -> bool:
-    return _is_secret_name(path.lower())
+    path = path.lower()
+    in_a_vault = {"secrets", "credentials"} & set(path.split("/")[:-1]) and not _has_code_suffix(path)
+    return bool(in_a_vault) or _is_secret_name(path)
 
 
 GENERATED = _patterns("""
@@ -51,16 +65,14 @@ GENERATED = _patterns("""
     packages.lock.json *.min.js *.min.css *.js.map *.css.map *_pb2.py *_pb2_grpc.py *.pb.go
 """)
 
-is_source = matcher(
-    tuple(
-        f"*.{suffix}"
-        for suffix in _patterns("""
-        py pyi js jsx mjs cjs ts tsx vue svelte go rs c h cc cpp hpp cs java kt swift rb php pl lua sh bash zsh ps1 bat
-        cmd sql html css xml json yaml yml toml ini cfg md rst txt
-        """)
-    )
-)
-"""Text even when git calls it binary, so that neither UTF-16 nor a stray NUL keeps a file from review."""
+
+def is_text(path: str, first_bytes: bytes) -> bool:
+    """For a file that git calls binary: neither UTF-16 nor a stray NUL may keep source from review."""
+    if _has_code_suffix(path.lower()) or first_bytes.startswith((b"#!", BOM_UTF16_LE, BOM_UTF16_BE)):
+        return True
+    readable = sum(byte in b"\t\r\n" or 32 <= byte < 127 for byte in first_bytes)
+    return readable > 0.9 * len(first_bytes)
+
 
 is_test = matcher(
     _patterns("""

@@ -15,7 +15,7 @@ class Section(NamedTuple):
 def sections(document: str) -> list[Section]:
     """Every heading, with the text up to the next heading of its level or above."""
     lines = document.split("\n")
-    tokens = MarkdownIt().disable("inline").parse(document)
+    tokens = MarkdownIt().disable("inline").parse(document.replace("\xa0", " "))
     headings = [
         (int(token.tag[1]), title.content, token.map[0])
         for token, title in pairwise(tokens)

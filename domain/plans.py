@@ -14,7 +14,7 @@ from domain.run import Ref
 
 _ORCHESTRATION_SECTIONS = {"overview", "steps", "dependencies", "risks", "questions"}
 _PATH = re.compile(r"(?<![\w/.:@~-])((?:\.{0,2}/)?[\w.@-]+(?:/[\w.@\[\]-]+)*/?)")
-_FILE_NAME = re.compile(r"[\w-]{2}\.[a-z][a-z0-9]{0,4}$")
+_FILE_NAME = re.compile(r"(/[^/]*|[\w-]{2})\.[a-z][a-z0-9]{0,4}$|\w\.[a-z][a-z0-9]{1,4}$")
 
 
 class PlanRequest(BaseModel):

@@ -19,6 +19,8 @@ class ReviewRequest(BaseModel):
     """What the author says the change does: a pull request's title and text."""
     findings: list[Entry] = []
     """Inherited from a pull request, or carried over from an earlier run."""
+    before_applying: list[str] = []
+    """The commands that bring the user's checkout to what this run starts from."""
 
 
 class ReviewRecord(BaseModel):
@@ -84,7 +86,7 @@ class ReviewRecord(BaseModel):
             "in a browser or on production data was out of their sight."
         )
 
-    def conclude(self, stop: Stop, run: str) -> Conclusion:
+    def conclude(self, stop: Stop, run: str, before_applying: list[str]) -> Conclusion:
         parked, still_open = self.ledger.having(State.PARKED), self.ledger.having(State.OPEN)
         passed = stop in (Stop.CONVERGED, Stop.SINGLE_PASS) and not still_open
         check = self.checks.get(self.rounds[-1].tree_after)
@@ -94,11 +96,13 @@ class ReviewRecord(BaseModel):
             still_open and f"Confirmed and still open: {listing([entry.id for entry in still_open])}.",
             check and not check.passed and "The targeted checks fail, as they did before the fixes.",
         ]
-        if passed:
-            changed = self.rounds[-1].tree_after != self.rounds[0].tree
-            next_command = f"burnish apply {run}" if changed else f"burnish report {run}"
-        else:
+        if not passed:
             next_command = f"burnish review-loop --after {run}"
+        elif self.rounds[-1].tree_after != self.rounds[0].tree:
+            next_command = " && ".join([*before_applying, f"burnish apply {run}"])
+        else:
+            has_fixes = any(command.startswith("burnish apply") for command in before_applying)
+            next_command = " && ".join(before_applying) if has_fixes else f"burnish report {run}"
         return Conclusion(
             status=Status.PASSED if passed else Status.FAILED,
             summary=" ".join(sentence for sentence in sentences if isinstance(sentence, str)),

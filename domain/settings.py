@@ -1,6 +1,7 @@
 """Everything that can be set. A run freezes its settings when it starts."""
 
 import json
+import re
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, StringConstraints
@@ -19,7 +20,11 @@ def _as_list(value: object) -> object:
     """Flags and variables give a list as JSON or as names between commas."""
     if not isinstance(value, str):
         return value
-    return json.loads(value) if value.startswith("[") else [item.strip() for item in value.split(",") if item.strip()]
+    return (
+        json.loads(value)
+        if re.match(r'\[\s*["\]]', value)
+        else [item.strip() for item in value.split(",") if item.strip()]
+    )
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

@@ -8,7 +8,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from activities.artifacts import write_review, write_revision
 from activities.checks import build_baseline, run_check, run_setup
-from activities.delivery import deliver
+from activities.delivery import deliver, recover_work
 from activities.diffs import prepare_change
 from activities.model.opening import open_conversation
 from activities.model.turn import call_model
@@ -32,6 +32,7 @@ ACTIVITIES = [
     build_baseline,
     write_review,
     write_revision,
+    recover_work,
     deliver,
     notify,
 ]

@@ -50,7 +50,8 @@ class Daemon:
             return subprocess.Popen(
                 ["/bin/sh", "-c", 'echo $$ > "$0" && exec "$@"', self._pid, *argv],
                 cwd=self._lock.parent,
-                env=os.environ | {"BURNISH_HOME": str(home_path())},
+                # Temporal does not start for a user without a name, as one in a container may be.
+                env={"USER": "burnish", **os.environ} | {"BURNISH_HOME": str(home_path())},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -71,9 +71,9 @@ class EmbeddedServer:
         raise BurnishError(f"the Temporal server did not start ({last_words}); see {self.daemon.log}")
 
     def _start(self, ports: Ports) -> None:
-        from activities.programs import find_program
+        from activities.programs import TEMPORAL, find_program
 
-        program = find_program("temporal")
+        program = find_program(*TEMPORAL)
         self._ready.unlink(missing_ok=True)
         replace_file(self._folder / "ports.json", json.dumps(ports._asdict()))
         where = ("--ip", _HOST, "--port", str(ports.grpc), "--ui-port", str(ports.ui))

@@ -9,7 +9,7 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, FailureError
 
-from domain.markdown import inline
+from domain.markdown import for_web_ui
 from domain.text import one_line
 from domain.timing import HEARTBEAT_TIMEOUT
 
@@ -29,9 +29,13 @@ class Incomplete(Exception):
     """No verdict can be had."""
 
 
+class Stopped(Incomplete):
+    """A child was ended from outside, and could not hand back its work."""
+
+
 def label(text: str) -> str:
     """For the Web UI, which reads summaries as Markdown."""
-    return inline(one_line(text, 100))
+    return for_web_ui(one_line(text, 100))
 
 
 def start_activity(
@@ -87,8 +91,9 @@ class Calls:
         except FailureError as error:
             self.stop_if_cancelled()
             cause = error.cause if isinstance(error.cause, FailureError) else error
-            verb = "could not be done" if isinstance(error, ActivityError) else "was stopped"
-            raise Incomplete(f'"{one_line(what, 60)}" {verb}: {cause.message}') from error
+            if isinstance(error, ActivityError):
+                raise Incomplete(f'"{one_line(what, 60)}" could not be done: {cause.message}') from error
+            raise Stopped(f'"{one_line(what, 60)}" was stopped: {cause.message}') from error
 
 
 async def together(work: Iterable[Awaitable[Out]]) -> list[Out]:

@@ -22,6 +22,7 @@ class Crew:
         # An agent has one call in flight at most, so this caps the calls across every worker of a pool.
         self._places = asyncio.Semaphore(context.settings.max_concurrent_calls)
         self._pause: Pause | None = None
+        self._fault: Incomplete | None = None
         self._working = 0
         self._resumptions = 0
 
@@ -34,6 +35,11 @@ class Crew:
         self.limits, self._pause = limits, None
         self._resumptions += 1
 
+    def give_up(self, fault: Incomplete) -> Incomplete:
+        """The run can have no verdict now, so no more agents are started. Returns the fault that came first."""
+        self._fault, self._pause = self._fault or fault, None
+        return self._fault
+
     async def work(self, title: str, brief: Brief) -> Move:
         """One agent's last move, however often it pauses on the way. A title is used once in a workflow."""
         max_turns = self._settings.for_role(brief.role).max_turns or ROLES[brief.role].max_turns
@@ -42,14 +48,16 @@ class Crew:
             while move is None or move.pause:
                 try:
                     await self._calls.until(lambda: self._pause is None)
+                    if self._fault:
+                        raise self._fault
                     state = move.state if move else None
                     move = await self._shift(
                         AgentJob(title=title, brief=brief, max_turns=max_turns, limits=self.limits, state=state)
                     )
-                except (Cancelled, Incomplete) as stop:
+                except Cancelled:
                     if move is None:
                         raise
-                    return Move(state=move.state, failure=str(stop))
+                    return Move(state=move.state, failure="it was cancelled")
             return move
 
     async def _shift(self, job: AgentJob) -> Move:
@@ -65,6 +73,6 @@ class Crew:
         finally:
             self._working -= 1
         # An agent that stopped at limits which have been raised since need not wait for another resume.
-        if move.pause and resumptions == self._resumptions:
+        if move.pause and resumptions == self._resumptions and not self._fault:
             self._pause = move.pause
         return move

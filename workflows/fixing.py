@@ -57,7 +57,7 @@ class Fixing:
         done = await self.run.agent(
             FIXER, f"round {self.round.round} {name}", facts, base=self.request.base, context=ids
         )
-        self.fixes |= {fix.finding: fix for fix in done.fixes}
+        self.fixes = {fix.finding: fix for fix in done.fixes}
         self.notes.append(done.notes)
         self.round.security_boundary |= done.security_boundary
         claimed = sum(fix.fixed for fix in self.fixes.values()) if self.run.tree != self.round.tree else 0

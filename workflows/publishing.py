@@ -8,7 +8,7 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError
 
 from activities.notification import notify
-from domain.markdown import inline
+from domain.markdown import for_web_ui
 from domain.run import Progress, Status
 from workflows.calls import start_activity
 
@@ -23,6 +23,7 @@ class Publisher:
         self._notifies = notifies and workflow.info().parent is None
         self._published: Progress | None = None
         self._notifications: list[asyncio.Task[None]] = []
+        self._notified: object = None
         self._closing = False
         self._watcher = asyncio.create_task(self._watch())
 
@@ -45,26 +46,30 @@ class Publisher:
                     )
 
     def _publish(self, progress: Progress) -> None:
-        is_news = self._published is None or progress.status != self._published.status
         self._published = progress
         workflow.upsert_memo({"progress": progress})
         workflow.set_current_details(_as_markdown(progress))
-        if self._notifies and is_news and progress.status is not Status.RUNNING:
+        news = (progress.status, progress.steps[-1:], progress.summary if progress.status is Status.PAUSED else "")
+        if self._notifies and progress.status is not Status.RUNNING and news != self._notified:
+            self._notified = news
             self._notifications.append(start_activity(notify, progress, f"notify: {progress.status}"))
 
 
 def _as_markdown(progress: Progress) -> str:
     step = progress.steps[-1].title if progress.steps and progress.status.is_open else ""
-    paragraphs = [f"**{progress.status.capitalize()}**{': ' if step else ''}{inline(step)}", inline(progress.summary)]
+    paragraphs = [
+        f"**{progress.status.capitalize()}**{': ' if step else ''}{for_web_ui(step)}",
+        for_web_ui(progress.summary),
+    ]
     questions = progress.details.get("questions", [])
     for question in questions:
-        options = [f"{number}. {inline(option)}" for number, option in enumerate(question["options"], start=1)]
-        recommended = question["recommended"] and f"Recommended: {inline(question['recommended'])}"
-        paragraphs += [f"**{question['id']}** {inline(question['question'])}", "\n".join(options), recommended]
+        options = [f"{number}. {for_web_ui(option)}" for number, option in enumerate(question["options"], start=1)]
+        recommended = question["recommended"] and f"Recommended: {for_web_ui(question['recommended'])}"
+        paragraphs += [f"**{question['id']}** {for_web_ui(question['question'])}", "\n".join(options), recommended]
     if questions:
         paragraphs.append(f'Send the signal `answer` with `{{"answers": {{"{questions[0]["id"]}": "..."}}}}`.')
     paragraphs.append(
-        "\n".join(f"- {inline(step.title)}: {inline(step.result)}" for step in progress.steps if step.result)
+        "\n".join(f"- {for_web_ui(step.title)}: {for_web_ui(step.result)}" for step in progress.steps if step.result)
     )
-    paragraphs.append("\n".join(f"- Ignored: {inline(line)}" for line in progress.ignored))
+    paragraphs.append("\n".join(f"- Ignored: {for_web_ui(line)}" for line in progress.ignored))
     return "\n\n".join(filter(None, paragraphs))

@@ -52,7 +52,7 @@ class ReviewLoop(Run):
 
             if self.tree != change.tree:
                 change = self.record.latest = await self.change_since(self.request.base)
-        return self.record.conclude(stop, self.id)
+        return self.record.conclude(stop, self.id, self.request.before_applying)
 
     async def review(self, this: Round, change: Change) -> list[tuple[str, Finding]]:
         """A reviewer's facts are the change and its lens. The round is only in its title, which it never sees."""
@@ -105,11 +105,8 @@ class ReviewLoop(Run):
         return {"rounds": self.record.rounds}
 
     def details(self) -> dict[str, Any]:
-        return (
-            self.live_details()
-            | self.record.as_json()
-            | {"base": self.request.base, "description": self.request.description}
-        )
+        for_a_later_run = self.request.model_dump(include={"base", "description", "before_applying"})
+        return self.live_details() | self.record.as_json() | for_a_later_run
 
     def report_sections(self) -> dict[str, dict[str, Any]]:
         return {"review_loop": {"checked": self.record.checked, "checks": list(self.record.checks.values())}}

@@ -10,7 +10,7 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ActivityError
 
 from activities.checks import Check, run_check, run_setup
-from activities.delivery import deliver
+from activities.delivery import deliver, recover_work
 from activities.diffs import Comparison, prepare_change
 from domain.agent import AgentState, Brief
 from domain.commands import CommandResult
@@ -20,7 +20,7 @@ from domain.roles import Role, S
 from domain.run import Commit, Conclusion, Outcome, Progress, Ref, RunContext, Status, Step, TreeId
 from domain.spend import Limits
 from domain.text import one_line
-from workflows.calls import Calls, Cancelled, Incomplete, start_activity
+from workflows.calls import Calls, Cancelled, Incomplete, Stopped, start_activity
 from workflows.crew import Crew
 from workflows.publishing import Publisher
 
@@ -93,6 +93,7 @@ class Run:
 
     @workflow.signal(dynamic=True)
     def unknown_signal(self, name: str, _: Sequence[RawValue]) -> None:
+        self.signals_seen += 1
         self.ignore(f'the unknown signal "{name}"')
 
     def ignore(self, what: str) -> None:
@@ -120,6 +121,8 @@ class Run:
             status, summary = Status.CANCELLED, "Cancelled. The work so far is on the branch, with no verdict."
         except Incomplete as fault:
             status, summary = Status.INCOMPLETE, f"No verdict: {str(fault).rstrip('.')}."
+            if isinstance(fault, Stopped):
+                self.tree = await start_activity(recover_work, str(fault), "recover the last checkpoint")
         if self.steps and not self.steps[-1].result:
             self.end_step(status, ok=False)
         self.commit(f"Keep unfinished work\n\n{summary}")
@@ -158,9 +161,9 @@ class Run:
         """A fresh agent's submission. `more` is the rest of its Brief."""
         try:
             return (await self.agent_and_state(role, title, facts, **more))[0]
-        except Incomplete:
+        except Incomplete as fault:
             if tries == 1:
-                raise
+                raise self.crew.give_up(fault) from None
             return await self.agent(role, f"{title} again", facts, tries=tries - 1, **more)
 
     async def agent_and_state(

@@ -1,11 +1,12 @@
 """Bringing a run's own changes into a working tree that may have moved on."""
 
 import os
+from pathlib import Path
 
 from activities.git.changes import changed_paths
 from activities.git.checkout import Checkout
 from activities.git.snapshot import scratch_index, snapshot_into
-from activities.git.tree import Tree
+from activities.git.tree import SUBMODULE, Tree
 from domain.errors import BurnishError
 from domain.run import RunRecord, TreeId
 from domain.text import listing
@@ -26,9 +27,7 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
         merged, *rest = os.fsdecode(answer).split("\0")
         conflicts = rest[: rest.index("")]
         paths = changed_paths(clone, now, merged)
-        # Git overwrites an ignored file without asking, and a snapshot leaves out some untracked ones.
-        tree = Tree(clone, now)
-        conflicts += [path for path in paths if not tree.entry(path) and os.path.lexists(checkout.root / path)]
+        conflicts += _unseen_files_in_the_way(checkout.root, Tree(clone, now), Tree(clone, merged), paths)
         if conflicts or len(rest) > 1:
             raise Conflict(
                 f"the run's changes conflict with yours in {listing(conflicts) or 'a renamed folder'}, so nothing was "
@@ -37,3 +36,16 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
         git("update-index", "-q", "--refresh", allow=(1,))
         git("read-tree", "-m", "-u", now, merged)
     return paths
+
+
+def _unseen_files_in_the_way(root: Path, now: Tree, merged: Tree, paths: list[str]) -> list[str]:
+    """Git overwrites an ignored file without asking, and a snapshot leaves out some untracked ones."""
+
+    def is_folder(path: Path) -> bool:
+        return path.is_dir() and not path.is_symlink()
+
+    at_risk = []
+    for path in (root / path for path in paths if (entry := merged.entry(path)) and entry.mode != SUBMODULE):
+        at_risk += [path, *path.parents, *(path.rglob("*") if is_folder(path) else [])]
+    files = [path for path in dict.fromkeys(at_risk) if os.path.lexists(path) and not is_folder(path)]
+    return [name for name in (str(path.relative_to(root)) for path in files) if not now.entry(name)]

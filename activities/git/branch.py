@@ -24,9 +24,9 @@ def deliver_branch(record: RunRecord, commits: Sequence[Commit]) -> None:
 
     # By its git folder, which outlives a linked worktree.
     user = Git(origin.git_dir, as_user=True).using(GIT_DIR=origin.git_dir)
-    # The user may have rewritten and pruned the commit that the run started from.
-    still_there = origin.head and user.maybe("rev-parse", "--quiet", "--verify", f"{origin.head}^{{object}}")
-    wanted = f"{tip}\n^{origin.head}\n" if still_there else f"{tip}\n"
+    # Asked afresh, because the user may have rewritten and pruned the commit that the run started from.
+    tips = [*filter(None, [origin.head]), *user.text("for-each-ref", "--format=%(objectname)").split()]
+    wanted = "\n".join([tip, *(f"^{name}" for name in _present(clone.git, _present(user, tips))), ""])
     user(
         "unpack-objects", "-q", stdin=clone.git("pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted.encode())
     )
@@ -36,3 +36,8 @@ def deliver_branch(record: RunRecord, commits: Sequence[Commit]) -> None:
     if not user.maybe("rev-parse", "--quiet", "--verify", ref):
         (origin.git_dir / f"{ref}.lock").unlink(missing_ok=True)
         user("update-ref", "-m", f"burnish: {record.workflow}", ref, tip)
+
+
+def _present(git: Git, objects: list[str]) -> list[str]:
+    rows = git.text("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in objects).encode()).splitlines()
+    return [row.split()[0] for row in rows if not row.endswith("missing")]

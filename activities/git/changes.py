@@ -8,7 +8,7 @@ from activities.git.clone import Clone
 from activities.git.command import literal
 from domain.diffs import ChangedFile, FilePatch
 from domain.errors import BurnishError
-from domain.file_kinds import GENERATED, is_source, matcher
+from domain.file_kinds import GENERATED, is_text, matcher
 from domain.limits import DIFF_BYTES, megabytes
 from domain.run import TreeId
 from domain.text import count, storable
@@ -37,7 +37,7 @@ def file_patches(clone: Clone, old: TreeId, new: TreeId, generated: Sequence[str
         # Git shows a file that became a link, or the reverse, as a deletion and an addition.
         patch = next(sections) + (next(sections) if status == "T" else "")
         binary = re.search(r"(?m)^Binary files .* differ$", patch) is not None
-        if binary and is_source(path):
+        if binary and is_text(path, _first_bytes(clone, f"{old if status == 'D' else new}:{path}")):
             forced = clone.git(*_DIFF, "--patch", "--text", old, new, *literal(path), *literal(old_path)[1:])
             patch, binary = forced.decode(errors="replace").replace("\0", ""), False
         body = patch.partition("\n@@ ")[2]
@@ -51,6 +51,11 @@ def file_patches(clone: Clone, old: TreeId, new: TreeId, generated: Sequence[str
         )
         patches.append(FilePatch(file=file, patch="" if file.skipped else patch))
     return patches
+
+
+def _first_bytes(clone: Clone, blob: str) -> bytes:
+    with clone.git.process("cat-file", "blob", blob) as process:
+        return process.stdout.read(8000) if process.stdout else b""
 
 
 def require_reviewable(patches: Sequence[FilePatch]) -> None:

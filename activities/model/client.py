@@ -21,6 +21,13 @@ def _client() -> anthropic.AsyncAnthropic:
     return anthropic.AsyncAnthropic(max_retries=0, open_telemetry={"traces": {"content_mode": "metadata_only"}})
 
 
+def _usage_so_far(reply: Message, characters: int) -> Usage:
+    """Output is counted only at the end of a stream, so that of one cut short is estimated."""
+    if reply.stop_reason is not None:
+        return reply.usage
+    return reply.usage.model_copy(update={"output_tokens": max(reply.usage.output_tokens, characters // 4)})
+
+
 async def ask(
     parts: dict[str, Any],
     choice: RoleSettings,
@@ -39,14 +46,19 @@ async def ask(
             # These are in wire form already, and the SDK would walk every block of them again on every turn.
             extra_body=parts,
         ) as stream:
+            if "json" in stream.response.headers.get("content-type", ""):
+                raise NeedsUser("The endpoint does not stream its replies. Set ANTHROPIC_BASE_URL to one that does.")
+            characters = 0
             try:
                 async for event in stream:
                     if event.type == "message_start":
                         on_begin()
+                    elif event.type == "content_block_delta":
+                        characters += sum(len(str(value)) for name, value in event.delta if name != "type")
                 reply = await stream.get_final_message()
             finally:
                 with suppress(AssertionError):
-                    on_usage(stream.current_message_snapshot.usage)
+                    on_usage(_usage_so_far(stream.current_message_snapshot, characters))
     except (BurnishError, anthropic.CredentialsError) as error:
         raise NeedsUser(f"The worker cannot call the model: {error}.") from error
     except anthropic.APIStatusError as error:

@@ -11,24 +11,19 @@ from activities.shell.environment import command_environment
 from activities.shell.isolation import isolation_for
 from activities.shell.plain import prepare_plain
 from activities.shell.process import Finished, run_process, shell
+from activities.shell.python_installs import copied_roots
 from activities.shell.workspace import Workspace
 from domain.errors import BurnishError
 from domain.text import slugify
 
 
 def execute(workspace: Workspace, command: str) -> Finished:
-    settings, root = workspace.store.record.settings, workspace.origin.root
+    settings = workspace.store.record.settings
     isolation = isolation_for(settings)
     # Workers of one pool can differ, and the report names all that was in force.
     write_once(workspace.store.folder / "isolation" / slugify(isolation.description, 40), isolation.description)
 
-    env = command_environment(settings.pass_env)
-    installed = [path for path in workspace.dependencies() if "/" not in path]
-    programs = [str(root / path / (".bin" if path == "node_modules" else "bin")) for path in installed]
-    on_path = env.get("PATH", os.defpath).split(os.pathsep)
-    env["PATH"] = os.pathsep.join([*(folder for folder in programs if folder not in on_path), *on_path])
-    if not workspace.is_for_setup and ".venv" in installed:
-        env["UV_NO_SYNC"] = "1"  # Otherwise `uv run` reinstalls the project, for which it wants the network.
+    env = _environment(workspace)
 
     if isolation.bwrap:
         network = settings.network or workspace.is_for_setup
@@ -43,6 +38,27 @@ def execute(workspace: Workspace, command: str) -> Finished:
     if isolation.bwrap and finished.exit_code == 1 and finished.output.startswith("bwrap: "):
         raise BurnishError(f'the sandbox did not start ({finished.output.strip()}); run "burnish doctor"')
     return finished
+
+
+def _environment(workspace: Workspace) -> dict[str, str]:
+    """As if the project's environment were activated. Paths are the checkout's, which is how the sandbox sees them."""
+    root, dependencies = workspace.origin.root, workspace.dependencies()
+    env = command_environment(workspace.store.record.settings.pass_env)
+    programs = [
+        str(root / path / (".bin" if path == "node_modules" else "bin")) for path in dependencies if "/" not in path
+    ]
+    on_path = env.get("PATH", os.defpath).split(os.pathsep)
+    env["PATH"] = os.pathsep.join([*(folder for folder in programs if folder not in on_path), *on_path])
+    if workspace.is_for_setup:
+        return env
+    if ".venv" in dependencies:
+        env["UV_NO_SYNC"] = "1"  # Otherwise `uv run` reinstalls the project, for which it wants the network.
+    layers = workspace.setup_folder.glob("layers/*") if workspace.setup_folder else ()
+    if sources := copied_roots([*dependencies.values(), *layers], workspace.checkouts):
+        env["PYTHONPATH"] = os.pathsep.join(
+            [*filter(None, [env.get("PYTHONPATH")]), *(str(root / one) for one in sources)]
+        )
+    return env
 
 
 def _is_cancelled() -> bool:

@@ -7,7 +7,7 @@ import tempfile
 from functools import cache
 from typing import NamedTuple
 
-from activities.programs import fetched_program
+from activities.programs import BUBBLEWRAP, fetched_program
 from domain.errors import BurnishError
 from domain.settings import Settings
 from domain.text import one_line
@@ -38,7 +38,7 @@ def _working_bwrap() -> tuple[str | None, str]:
     bwrap = shutil.which("bwrap")
     if bwrap is None or "Unknown option" in (fault := _fault_of(bwrap)):  # Overlays came with version 0.11.
         try:
-            bwrap = str(fetched_program("bwrap"))
+            bwrap = str(fetched_program(*BUBBLEWRAP))
         except BurnishError as error:
             return None, str(error)
         fault = _fault_of(bwrap)

@@ -6,7 +6,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from activities.shell.editable import editable_roots
+from activities.home import home_path
+from activities.shell.python_installs import editable_roots
 from activities.shell.workspace import Workspace
 
 _STRUCTURE = re.compile(r"bin|lib|python[\d.]+t?|site-packages|\.bin|@.+")
@@ -19,8 +20,7 @@ Repoint = Callable[[str], str]
 def prepare_plain(workspace: Workspace, command: str, env: dict[str, str]) -> tuple[str, dict[str, str]]:
     """Link the dependency folders in, and return the command and its variables as they are to be used."""
     root = workspace.origin.root
-    origins = [root, *([workspace.setup_folder / "files"] if workspace.setup_folder else [])]
-    pattern = re.compile(rf"(?<![\w.-])({'|'.join(re.escape(str(path)) for path in origins[::-1])})(?![\w.-])")
+    pattern = re.compile(rf"(?<![\w.-])({'|'.join(re.escape(str(path)) for path in workspace.checkouts)})(?![\w.-])")
 
     def repoint(text: str) -> str:
         return pattern.sub(lambda _: str(workspace.files), text)
@@ -30,8 +30,13 @@ def prepare_plain(workspace: Workspace, command: str, env: dict[str, str]) -> tu
             _mirror(source, workspace.files / path, repoint, copy=workspace.is_for_setup)
     editable = [str(workspace.files / path) for path in editable_roots(workspace.origin)]
     env = {name: value if name == "HOME" else repoint(value) for name, value in env.items()}
-    if editable:
-        env["PYTHONPATH"] = os.pathsep.join([*filter(None, [env.get("PYTHONPATH")]), *editable])
+    hook = workspace.folder / "python"
+    hook.mkdir(exist_ok=True)
+    shutil.copy(Path(__file__).with_name("sitecustomize_redirect.py"), hook / "sitecustomize.py")
+    env["PYTHONPATH"] = os.pathsep.join([str(hook), *filter(None, [env.get("PYTHONPATH")]), *editable])
+    env["BURNISH_REDIRECT"] = "\n".join(
+        map(str, [root, workspace.files, home_path(), *workspace.dependencies().values()])
+    )
     return repoint(command), env
 
 
@@ -57,9 +62,10 @@ def _mirror(source: Path, target: Path, repoint: Repoint, *, copy: bool) -> None
             content = entry.read_bytes()
             ours.write_bytes(content if b"\0" in content else os.fsencode(repoint(os.fsdecode(content))))
             shutil.copymode(entry, ours)
-        elif not copy:
-            ours.symlink_to(entry)
-        elif entry.is_dir():
-            shutil.copytree(entry, ours, symlinks=True)
-        else:
+        elif entry.is_dir() and (copy or source.name == "site-packages"):
+            # File by file, because pip would follow a linked folder and upgrade the user's own package.
+            shutil.copytree(entry, ours, symlinks=True, copy_function=shutil.copy2 if copy else os.symlink)
+        elif copy:
             shutil.copy2(entry, ours)
+        else:
+            ours.symlink_to(entry)

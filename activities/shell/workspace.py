@@ -1,5 +1,6 @@
 """A folder that is brought to a checkpoint for a command, and whose changes become the next one."""
 
+import filecmp
 import shutil
 import uuid
 from contextlib import suppress
@@ -51,6 +52,11 @@ class Workspace:
     def setup_folder(self) -> Path | None:
         return self.store.workspaces / self.layer.workspace if self.layer else None
 
+    @property
+    def checkouts(self) -> list[Path]:
+        """The folders in which the dependencies were installed, and whose paths they may therefore name."""
+        return [*([self.setup_folder / "files"] if self.setup_folder else []), self.origin.root]
+
     def bring_to(self, tree: TreeId, *, committed: bool) -> None:
         """With `committed` the command sees a clean checkout; without, the run's work as uncommitted changes."""
         is_new = not self.files.exists()
@@ -76,14 +82,25 @@ class Workspace:
     def capture(self) -> tuple[TreeId, list[str]]:
         """The folder as a checkpoint, and the new files that could not go into it."""
         self.git("add", "--update")
-        layered = set(self.layer.files if self.layer else ())
         new = untracked_work(self.git, "-c", f"core.excludesFile={self.store.folder / 'excludes'}")
-        reasons = {path: unfit(self.files, path) for path in new if not self.origin.lends(path) and path not in layered}
+        reasons = {
+            path: unfit(self.files, path) for path in new if not self.origin.lends(path) and not self._is_setups(path)
+        }
         add_files(self.git, [path for path, reason in reasons.items() if not reason])
         return self.git.text("write-tree"), [f"{path} ({reason})" for path, reason in reasons.items() if reason]
 
     def remove(self) -> None:
         remove_folder(self.folder)
+
+    def _is_setups(self, path: str) -> bool:
+        """Made by the setup command and not touched since, so no part of the run's work."""
+        if not (
+            self.layer and self.setup_folder and f"{path}/".startswith(tuple(f"{made}/" for made in self.layer.files))
+        ):
+            return False
+        with suppress(OSError):
+            return filecmp.cmp(self.setup_folder / "files" / path, self.files / path, shallow=False)
+        return False
 
     def _copy_from_checkout(self, tree: Tree) -> None:
         origin = self.origin

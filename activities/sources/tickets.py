@@ -18,7 +18,10 @@ def is_url(source: str) -> bool:
 
 def without_credentials(url: str) -> str:
     """For the next command, which is printed and kept in the run's history."""
-    return re.sub(r"(?<=://)[^/]*@", "", url, count=1)
+    anonymous = re.sub(r"(?<=://)[^/]*@", "", url, count=1)
+    return re.sub(
+        r"(?i)([?&#][^=&]*(?:token|key|secret|sig|auth|pass|code|cred|jwt)[^=&]*=)[^&#]*", r"\1REDACTED", anonymous
+    )
 
 
 def load_ticket(source: str) -> str:

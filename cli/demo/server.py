@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from cli.demo.messages import Block, HttpError, Reply, Request, tokens_in
 from cli.demo.prompt_cache import PromptCache
-from cli.demo.strictness import faults_in, signature
+from cli.demo.strictness import AFTER_THINKING, faults_in, signature
 
 Script = Callable[[Request], Reply | HttpError]
 
@@ -109,7 +109,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _message(request: Request, reply: Reply, usage: dict[str, int]) -> Block:
-    prefix = "toolu_thought" if reply.thinks else "toolu_"
+    prefix = AFTER_THINKING if reply.thinks else "toolu_"
     content = [
         block | {"id": prefix + uuid.uuid4().hex[:16]} if block["type"] == "tool_use" else block
         for block in reply.content

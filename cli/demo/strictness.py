@@ -7,6 +7,8 @@ from itertools import pairwise
 from cli.demo.messages import Request, blocks_of
 
 _MOST_BREAKPOINTS = 4
+AFTER_THINKING = "toolu_thought"
+"""How the id of a tool call starts if its reply had a thinking block, which must then come back with it."""
 
 
 def signature(prefix_digest: str, thinking: str) -> str:
@@ -38,13 +40,9 @@ def faults_in(request: Request) -> Iterator[str]:
         if set(answered) != set(asked) or sum(block["type"] == "tool_result" for block in blocks) != len(asked):
             yield f"messages.{number}: each tool_use needs its tool_result at the start of the next message"
         asked = [block["id"] for block in blocks if block["type"] == "tool_use"]
+        if any(name.startswith(AFTER_THINKING) for name in asked) and blocks[0]["type"] != "thinking":
+            yield f"messages.{number}: a thinking block has been removed"
 
     for before, (_, _, block) in pairwise(request.prefixes):
         if block.get("type") == "thinking" and block.get("signature") != signature(before.digest, block["thinking"]):
             yield "a thinking block, or something before it, has been modified"
-        if str(block.get("id")).startswith("toolu_thought") and before.block.get("type") not in (
-            "thinking",
-            "text",
-            "tool_use",
-        ):
-            yield "a thinking block has been removed"

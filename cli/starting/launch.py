@@ -17,14 +17,15 @@ from activities.git.snapshot import freeze_git_facts, take_snapshot
 from activities.git.steering import SteeringFiles
 from activities.home import open_home
 from activities.model.credentials import require_key
-from activities.shell.editable import editable_roots
 from activities.shell.isolation import isolation_for
+from activities.shell.python_installs import editable_roots
 from activities.store import RunStore
 from cli.display.console import announce
 from cli.following import follow
 from cli.settings import load_settings
 from domain.errors import BurnishError
-from domain.markdown import inline
+from domain.file_kinds import matcher
+from domain.markdown import for_web_ui
 from domain.roles import ROLES
 from domain.run import Origin, Ref, RunContext, RunRecord
 from domain.settings import DEFAULT_MODEL, Settings
@@ -99,6 +100,7 @@ class Launch:
     def start(self, request: BaseModel, *, runs_commands: bool) -> None:
         if runs_commands:
             self._check_isolation()
+            self._tell_what_commands_get()
         self._tell_spending()
         freeze_git_facts(self.checkout, self.store)
         asyncio.run(self._start_workflow(request))
@@ -130,8 +132,8 @@ class Launch:
                     id=run,
                     task_queue=record.task_queue,
                     task_timeout=WORKFLOW_TASK_TIMEOUT,
-                    static_summary=inline(self.title),
-                    static_details=f"In {inline(self.origin.root)}. The result is the branch `{record.branch}`.",
+                    static_summary=for_web_ui(self.title),
+                    static_details=f"In {for_web_ui(self.origin.root)}. The result is the branch `{record.branch}`.",
                     rpc_timeout=RPC_TIMEOUT,
                 )
             except RPCError as error:
@@ -152,6 +154,13 @@ class Launch:
         if not isolation.bwrap:
             editable_roots(self.origin)
         self.tell("Isolation", isolation.description)
+
+    def _tell_what_commands_get(self) -> None:
+        """A repository can set both of these, so the user must see them."""
+        if self.settings.setup:
+            self.tell("Setup", f"{self.settings.setup} (with network)")
+        if copies := list(filter(matcher(self.settings.copied), self.origin.copied)):
+            self.tell("Copies", f"{listing(copies, 20)} (commands, and so the model, can read them)")
 
     def _tell_spending(self) -> None:
         settings = self.settings

@@ -44,6 +44,7 @@ def review_request(launch: Launch, target: Target, *, fix: bool) -> ReviewReques
         fix=fix,
         description=storable(target.description),
         findings=ledger.entries,
+        before_applying=target.before_applying,
     )
 
 

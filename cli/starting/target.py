@@ -1,5 +1,6 @@
 """What review-loop is to review."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,7 @@ class Target:
     """A commit, or the tree that an earlier run compared against."""
     is_checkout: bool = False
     description: str = ""
+    before_applying: list[str] = field(default_factory=list)
     findings: list[Entry] = field(default_factory=list)
     judged_tree: TreeId | None = None
     """The tree that an earlier run's findings were last judged on."""
@@ -51,7 +53,8 @@ def _named(checkout: Checkout, name: str | None, base: str | None) -> Target:
     base = base or targets.default_branch(checkout)
     merge_base = targets.merge_base(checkout, (name or "HEAD", head), (base, targets.named_commit(checkout, base)))
     title = name or checkout.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD") or head[:10]
-    return Target(f"Review {title}", head, base, merge_base, is_checkout=not name)
+    switch = [shlex.join(["git", "switch", name])] if name and head != checkout.commit("HEAD") else []
+    return Target(f"Review {title}", head, base, merge_base, is_checkout=not name, before_applying=switch)
 
 
 def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
@@ -77,9 +80,10 @@ def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
     targets.fetch_privately(checkout, remote, wanted)
     against = (base, targets.named_commit(checkout, base)) if base else (pull.base_branch, pull.base)
     merge_base = targets.merge_base(checkout, (f"pull request {number}", pull.head), against)
-    return Target(
-        f"Review PR {number}", pull.head, against[0], merge_base, description=pull.description, findings=pull.comments
-    )
+    target = Target(f"Review PR {number}", pull.head, against[0], merge_base)
+    target.description, target.findings = pull.description, pull.comments
+    target.before_applying = [f"gh pr checkout {number}"] if pull.head != checkout.commit("HEAD") else []
+    return target
 
 
 def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> Target:
@@ -87,6 +91,8 @@ def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> 
     earlier, record = finished_view(store), store.record
     if record.origin.git_dir != checkout.git_dir:
         raise BurnishError(f"{store.id} belongs to another repository; run this in {record.origin.root}")
+    if record.workflow == "ReviewLoop" and "findings" not in earlier.details:
+        raise BurnishError(f'{store.id} ended without saving its ledger; run "burnish review-loop {record.branch}"')
     if name or base:
         target = _named(checkout, name or record.branch, base)
     elif head := checkout.commit(f"refs/heads/{record.branch}"):
@@ -94,6 +100,9 @@ def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> 
     else:
         raise BurnishError(f"the branch {record.branch} is gone; name the branch to review as well as --after")
 
+    if not name:
+        own = [f"burnish apply {store.id}"] if earlier.tree != record.origin.tree else []
+        target.before_applying = [*earlier.details.get("before_applying", []), *own]
     ledger = [Entry.model_validate(entry) for entry in earlier.details.get("findings", [])]
     known = {entry.identity for entry in ledger}
     for comment in (comment for comment in target.findings if comment.identity not in known):
