@@ -27,7 +27,9 @@ def gaps(*found):
 
 
 def issues(*found):
-    return call("submit_quality_verdict", approved=not found, issues=list(found), fixes=[f"Mend {one}" for one in found])
+    return call(
+        "submit_quality_verdict", approved=not found, issues=list(found), fixes=[f"Mend {one}" for one in found]
+    )
 
 
 def finding(claim, path="app.py", severity="major", **more):
@@ -73,7 +75,7 @@ def revision(request):
 
 
 def as_reply(part, request):
-    """A part is a tool call, a list of blocks, a Reply, an HttpError, or a function from the request to any of these."""
+    """A part is a tool call, a list of blocks, a Reply, an HttpError, or a function of the request that gives one."""
     while callable(part):
         part = part(request)
     return part if isinstance(part, Reply | HttpError) else Reply(part if isinstance(part, list) else [part])

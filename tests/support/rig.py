@@ -14,7 +14,7 @@ import psutil
 from temporalio.client import Client
 
 from activities.home import FOLDERS
-from activities.programs import find_program
+from activities.programs import TEMPORAL, find_program
 from cli.demo.server import ScriptedServer
 from tests.support.cast import Cast
 
@@ -111,7 +111,9 @@ class Rig:
         return self(*args, "--json", **options)
 
     def edit(self, *flags, verify="true", **options):
-        return self.json("reviewed-edit", "THE TASK", "--criteria", "THE CRITERIA", "--verify", verify, *flags, **options)
+        return self.json(
+            "reviewed-edit", "THE TASK", "--criteria", "THE CRITERIA", "--verify", verify, *flags, **options
+        )
 
     def start_worker(self, queue, *flags, **options):
         log = self.folder / f"worker-{len(self._processes)}.log"
@@ -132,7 +134,7 @@ class Rig:
         return f"127.0.0.1:{json.loads((self.home / 'temporal/ports.json').read_text())['grpc']}"
 
     def temporal(self, *args):
-        command = [find_program("temporal"), *args, "--address", self.address]
+        command = [find_program(*TEMPORAL), *args, "--address", self.address]
         return subprocess.run(command, env=self.env, capture_output=True, text=True, check=True).stdout
 
     def history(self, workflow_id):

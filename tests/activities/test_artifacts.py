@@ -1,0 +1,21 @@
+from datetime import UTC, datetime
+
+from activities.artifacts import ReviewedPlan, write_review
+from domain.plan_review import PlanReview
+from domain.plans import PlanRequest
+
+
+def test_no_file_is_overwritten_and_a_retry_writes_no_duplicate(desk, tmp_path):
+    out, refs = tmp_path / "out", dict.fromkeys(("plan", "draft", "ticket", "named_paths", "ticket_source"), "-")
+    request = PlanRequest(plan_path="plan.md", companion=None, orchestration=False, out=out, slug="x", **refs)
+    plan = ReviewedPlan(request=request, review=PlanReview(summary="Fine."), moment=datetime(2026, 1, 1, tzinfo=UTC))
+    out.mkdir()
+    (out / "20260101-000000Z_x_plan-review.md").write_text("")
+    agent = desk()
+
+    written = agent.activity(write_review, plan).path
+    whole = written.read_text()
+    written.write_text(whole[:10])
+
+    assert agent.activity(write_review, plan).path == written == out / "20260101-000001Z_x_plan-review.md"
+    assert sorted(path.read_text() for path in out.iterdir()) == ["", whole]

@@ -1,0 +1,49 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from activities.home import FOLDERS
+from tests.support.repository import Repository
+from tests.support.rig import NOT_INHERITED
+from tests.support.web import Site
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _nothing_of_this_machines(monkeypatch, tmp_path):
+    cache = FOLDERS.user_cache_path.parent
+    for name in [name for name in os.environ if name.startswith(NOT_INHERITED)]:
+        monkeypatch.delenv(name)
+    (tmp_path / "user-home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "user-home"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    monkeypatch.setenv("BURNISH_HOME", str(tmp_path / "burnish-home"))
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "scripted-key-0000")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
+
+
+@pytest.fixture
+def repo(tmp_path):
+    files = {
+        "app.py": "def main():\n    return 1\n",
+        "plan.md": "# Greeting\n\n1. Greet.\n",
+        "ticket.md": "THE TICKET\n",
+    }
+    return Repository.create(tmp_path / "project", files)
+
+
+@pytest.fixture
+def sites():
+    opened = []
+
+    def open_site():
+        opened.append(Site())
+        return opened[-1]
+
+    yield open_site
+    for site in opened:
+        site.shutdown()
+        site.server_close()

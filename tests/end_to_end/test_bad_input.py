@@ -1,0 +1,66 @@
+import socket
+
+import pytest
+
+EDIT = ("reviewed-edit", "Do it", "--criteria", "Done", "--verify", "true")
+
+
+@pytest.fixture(autouse=True)
+def _leaves_nothing_behind(burnish):
+    runs = set(burnish.home.glob("runs/*"))
+    yield
+    assert not burnish.model.script.requests and set(burnish.home.glob("runs/*")) == runs
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (("reviewed-edit", " ", "--criteria", "c", "--verify", "true"), ["task is empty"]),
+        (EDIT[:4], ["no verify command", "--verify"]),
+        ((*EDIT, "--task-file", "plan.md"), ["only one"]),
+        ((*EDIT, "--max-fixes", "0"), ["--max-fixes", "greater than 0"]),
+        ((*EDIT, "--budget", "-1"), ["--budget", "greater than 0"]),
+        ((*EDIT, "--repo", "/"), ["not a git repository", "--repo"]),
+        (("refine-plan", "missing.md", "ticket.md"), ["missing.md", "check the path"]),
+        (("review-loop",), ["Nothing to review"]),
+        (("review-loop", "--", "--upload-pack=x"), ['no branch or commit "--upload-pack=x"']),
+        (("status", "nothing"), ['no run "nothing"']),
+    ],
+)
+def test_bad_input_gets_one_line(burnish, arguments, words):
+    result = burnish(*arguments)
+    assert result.is_refusal(*words), result
+
+
+def test_a_missing_key(burnish):
+    assert burnish(*EDIT, env={"ANTHROPIC_API_KEY": None, "BURNISH_TASK_QUEUE": None}).is_refusal("ANTHROPIC_API_KEY")
+
+
+def test_an_unreachable_temporal(burnish):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        assert burnish(*EDIT, env={"TEMPORAL_ADDRESS": address}).is_refusal(address, "TEMPORAL_ADDRESS")
+
+
+def test_a_merge_in_progress(burnish, repo):
+    repo.branch({"app.py": "theirs\n"})
+    repo.git("switch", "-q", "main")
+    repo.commit({"app.py": "ours\n"})
+    repo.git("merge", "feature", check=False)
+    assert burnish(*EDIT).is_refusal("merge is in progress", "--abort")
+
+
+def test_a_branch_that_is_in_the_way(burnish, repo):
+    repo.git("branch", "burnish")
+    assert burnish(*EDIT).is_refusal("in the way", "git branch -m")
+
+
+def test_a_change_over_the_limit(burnish, repo):
+    repo.branch({"data.csv": "1,2,3,4,5,6,7,8\n" * 600_000})
+    assert burnish("review-loop").is_refusal("over the limit of 8 MB", "data.csv", "generated")
+
+
+def test_a_home_folder_from_a_newer_version(burnish, tmp_path):
+    (tmp_path / "format").write_text("2\n")
+    assert burnish("list", env={"BURNISH_HOME": str(tmp_path)}).is_refusal("format 2", "upgrade")

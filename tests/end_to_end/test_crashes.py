@@ -1,0 +1,87 @@
+import uuid
+from pathlib import Path
+
+from benchmarks.chaos import Chaos
+from tests.support.cast import Gate, issues, notes, plan_review, question, run, turns
+from tests.support.rig import processes_with, wait_for
+
+
+def test_a_worker_killed_in_the_quality_review_repeats_no_earlier_call(burnish):
+    gate = Gate(issues())
+    cast = burnish.cast(quality_verdict=gate)
+    started = burnish.edit("--detach", "--task-queue", "")["run"]
+    gate.wait()
+    burnish.own_worker(started).kill()
+    gate.opened.set()
+    assert "no worker is running" in burnish("status", started).out
+
+    assert burnish.json("resume", started).code == 0
+    assert [len(cast.of(role)) for role in ("notes", "spec_verdict", "quality_verdict")] == [2, 1, 2]
+
+
+def test_a_waiting_run_outlives_its_worker_and_the_server(alone):
+    cast = alone.cast(plan_review=plan_review(question("layout")))
+    waiting = alone.json("refine-plan", "plan.md", "ticket.md")
+    alone.own_worker(waiting["run"]).kill()
+    alone.server().kill()
+    wait_for(lambda: not alone.server())
+
+    done = alone.json("answer", waiting["run"], "C1=1")
+
+    assert done.code == 0 and "Greet warmly." in Path(done["revised"]).read_text()
+    assert len(cast.of("plan_review")) == 1
+
+
+def test_two_commands_share_one_server_and_a_bare_resume_brings_both_runs_back(alone, repo):
+    gates = {task: Gate(issues()) for task in ("first", "second")}
+    alone.cast(
+        notes=lambda request: turns(
+            run(f"touch {'first' if 'first</task>' in request.prompt.replace(chr(10), '') else 'second'}"), notes()
+        ),
+        quality_verdict=lambda request: gates["first" if "b/first" in request.prompt else "second"],
+    )
+    starting = [
+        alone.spawn("reviewed-edit", task, "--criteria", "c", "--verify", "true", "--detach", "--json")
+        for task in gates
+    ]
+    runs = [alone.finish(process) for process in starting]
+    assert len({result["ui_url"].partition("/namespaces")[0] for result in runs}) == 1
+    for gate in gates.values():
+        gate.wait()
+
+    assert "the Temporal server and 2 workers" in alone("down").out
+    assert not processes_with(str(alone.home))
+    assert len(alone.json("resume").json) == 2
+
+    wait_for(lambda: all((alone.home / "runs" / result["run"] / "outcome.json").exists() for result in runs))
+    for task, result in zip(gates, runs, strict=True):
+        gates[task].opened.set()
+        done = alone.json("attach", result["run"])
+        assert done.code == 0 and set(repo.files(done["branch"])) & set(gates) == {task}
+
+
+def test_a_frozen_worker_that_wakes_after_its_retry_damages_nothing(burnish, repo, tmp_path):
+    marker, woken = uuid.uuid4().hex, Gate(run("echo again >> log.txt"))
+    first_time = tmp_path / "first-time"
+    slow = f"if mkdir {first_time}; then sleep 3; echo {marker} > damage.txt; fi; echo once >> log.txt"
+    burnish.cast(notes=turns(run("echo start > log.txt"), run(slow), woken, notes()))
+    started = burnish.edit("--detach", "--task-queue", "", "--sandbox", "off")["run"]
+    wait_for(first_time.exists)
+    frozen = burnish.own_worker(started)
+    frozen.suspend()
+    try:
+        following = burnish.spawn("attach", started, "--json")
+        woken.wait()
+    finally:
+        frozen.resume()
+    wait_for(lambda: not processes_with(marker))
+    woken.opened.set()
+
+    result = burnish.finish(following)
+    assert result.code == 0 and repo.show(result["branch"], "log.txt") == b"start\nonce\nagain\n"
+    assert "damage.txt" not in repo.files(result["branch"])
+
+
+def test_a_few_seeded_kills_change_nothing(tmp_path):
+    tally = Chaos(tmp_path, seed=1).run(kills=4, workflows=["deliver"])
+    assert sum(tally.kills.values()) >= 4 and not tally.faults

@@ -1,0 +1,62 @@
+import asyncio
+import ssl
+import threading
+from contextlib import suppress
+
+import pytest
+import trustme
+
+from tests.support.rig import wait_for
+
+
+@pytest.fixture
+def tls_front(burnish, tmp_path):
+    """A TLS endpoint in front of the shared server, as Temporal Cloud has. It notes all that clients send."""
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("localhost").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    context.set_alpn_protocols(["h2"])
+    loop, sent = asyncio.new_event_loop(), bytearray()
+
+    async def pump(reader, writer, record):
+        with suppress(OSError):
+            while chunk := await reader.read(65536):
+                record += chunk
+                writer.write(chunk)
+        writer.close()
+
+    async def relay(reader, writer):
+        from_server, to_server = await asyncio.open_connection(*burnish.address.split(":"))
+        await asyncio.gather(pump(reader, to_server, sent), pump(from_server, writer, bytearray()))
+
+    server = loop.run_until_complete(asyncio.start_server(relay, "127.0.0.1", 0, ssl=context))
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    yield f"127.0.0.1:{server.sockets[0].getsockname()[1]}", sent
+    loop.call_soon_threadsafe(server.close)
+
+
+def test_a_run_uses_the_address_namespace_key_and_tls_that_the_sdk_is_given(burnish, tls_front, tmp_path):
+    address, sent = tls_front
+    burnish.temporal("operator", "namespace", "create", "--namespace", "team")
+    env = {
+        "BURNISH_HOME": str(tmp_path / "home"),
+        "BURNISH_TASK_QUEUE": None,
+        "BURNISH_UI_URL": "https://temporal.example",
+        "TEMPORAL_ADDRESS": address,
+        "TEMPORAL_NAMESPACE": "team",
+        "TEMPORAL_API_KEY": "the-temporal-key",
+        "TEMPORAL_TLS_SERVER_CA_CERT_PATH": str(tmp_path / "ca.pem"),
+        "TEMPORAL_TLS_SERVER_NAME": "localhost",
+    }
+    wait_for(lambda: burnish("up", env=env).code == 0)
+
+    result = burnish.edit(env=env)
+
+    assert (
+        result.code == 0 and result["ui_url"] == f"https://temporal.example/namespaces/team/workflows/{result['run']}"
+    )
+    assert "COMPLETED" in burnish.temporal(
+        "workflow", "describe", "--namespace", "team", "--workflow-id", result["run"]
+    )
+    assert sent and not (tmp_path / "home" / "temporal").exists()
+    assert burnish("up", env=env | {"TEMPORAL_NAMESPACE": "missing"}).is_refusal("missing", "not found")

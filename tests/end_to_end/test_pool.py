@@ -1,0 +1,81 @@
+import asyncio
+import uuid
+
+from temporalio import workflow
+from temporalio.client import Client
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from tests.support.cast import Gate, issues, notes, turns, write
+from tests.support.rig import wait_for
+
+
+def test_twenty_runs_share_three_workers_and_survive_the_death_of_one(burnish, repo):
+    queue, released = uuid.uuid4().hex, Gate(None)
+
+    def task_of(request):
+        return request.prompt.partition("<task>\n")[2].partition("\n")[0]
+
+    def hold_until_the_kill(_):
+        released.opened.wait(180)
+        return notes()
+
+    cast = burnish.cast(notes=turns(lambda request: write(f"{task_of(request)}.txt", "x"), hold_until_the_kill))
+    workers = [burnish.start_worker(queue) for _ in range(3)]
+    flags = ("--criteria", "c", "--verify", "true", "--task-queue", queue, "--detach", "--json")
+    for batch in range(5):
+        starting = [burnish.spawn("reviewed-edit", f"task{batch}{number}", *flags) for number in range(4)]
+        assert [burnish.finish(process).code for process in starting] == [0] * 4
+    wait_for(lambda: len({task_of(request) for request in cast.of("notes") if request.turn}) == 20)
+    workers[0].kill()
+    released.opened.set()
+
+    wait_for(lambda: len(repo.git("branch", "--list", "burnish/*").splitlines()) == 20, 150)
+    runs = wait_for(
+        lambda: (seen := burnish.json("list").json) and all(one["status"] != "running" for one in seen) and seen
+    )
+    assert [one["status"] for one in runs] == ["passed"] * 20
+    assert all(repo.git("diff", "--name-only", "main", one["branch"]) == f"{one['title']}.txt" for one in runs)
+    assert len([request for request in cast.of("notes") if request.turn]) > 20, "the killed worker held no call"
+    for worker in workers[1:]:
+        worker.terminate()
+
+
+def test_an_unpolled_queue_says_so_and_sigterm_lets_a_call_finish(burnish):
+    queue, gate = uuid.uuid4().hex, Gate(issues())
+    cast = burnish.cast(quality_verdict=gate)
+    run = burnish.edit("--detach", "--task-queue", queue)["run"]
+    assert f"burnish worker --task-queue {queue}" in burnish.json("status", run)["delays"][0]
+
+    leaving = burnish.start_worker(queue)
+    gate.wait()
+    leaving.terminate()
+    staying = burnish.start_worker(queue)
+    assert leaving.poll() is None
+    gate.opened.set()
+
+    assert leaving.wait(30) == 0 and burnish.json("attach", run).code == 0
+    assert len(cast.of("quality_verdict")) == 1
+    staying.terminate()
+
+
+@workflow.defn(name="ReviewedEdit")
+class FromAnotherVersion:
+    @workflow.run
+    async def run(self, context: dict, request: dict) -> None:
+        raise RuntimeError("THE CAUSE")
+
+
+def test_a_workflow_task_that_keeps_failing_shows_in_status_with_its_cause(burnish):
+    queue = uuid.uuid4().hex
+    run = burnish.edit("--detach", "--task-queue", queue)["run"]
+
+    async def delays_under_a_broken_worker():
+        client = await Client.connect(burnish.address)
+        async with Worker(
+            client, task_queue=queue, workflows=[FromAnotherVersion], workflow_runner=UnsandboxedWorkflowRunner()
+        ):
+            return await asyncio.to_thread(
+                wait_for, lambda: [one for one in burnish.json("status", run)["delays"] if "failing" in one]
+            )
+
+    assert "THE CAUSE" in asyncio.run(delays_under_a_broken_worker())[0]

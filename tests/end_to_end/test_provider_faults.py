@@ -1,0 +1,94 @@
+import pytest
+
+from cli.demo.messages import HttpError, Reply, call
+from tests.support.cast import attempts, gaps, notes, text, turns, write
+from tests.support.rig import wait_for
+
+READ = call("read_file", path="app.py")
+TOO_LONG = HttpError(400, "invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum")
+
+
+def test_passing_faults_cost_only_waiting(burnish, repo):
+    half = [write("half.txt", "never finished")]
+    faults = [HttpError(429, "rate_limit_error", headers={"retry-after-ms": "50"}), HttpError(529, "overloaded_error")]
+    faults += [Reply(half, breaks=how) for how in ("empty", "ends_early", "drops", "overloaded")]
+    cast = burnish.cast(notes=turns(attempts(*faults, write("new.txt", "new")), notes()))
+    result = burnish.edit()
+    assert result.code == 0 and "half.txt" not in repo.files(result["branch"])
+    assert len({request.raw for request in cast.requests[:7]}) == 1
+
+
+def test_replies_that_keep_breaking_off_are_charged_until_the_budget_stops_them(burnish):
+    cast = burnish.cast(notes=Reply([write("big.txt", "x" * 200_000)], breaks="drops"))
+    assert burnish.edit("--budget", 0.5)["status"] == "paused" and len(cast.requests) == 2
+
+
+def test_status_says_why_and_until_when_a_run_waits_out_an_outage(burnish):
+    cast = burnish.cast(notes=HttpError(529, "overloaded_error", "Overloaded", {"retry-after": "7200"}))
+    run = burnish.edit("--detach")["run"]
+    [delay] = wait_for(lambda: burnish.json("status", run)["delays"])
+    assert "529 overloaded_error" in delay and "(attempt 2) at " in delay
+    assert burnish.json("cancel", run)["status"] == "cancelled" and len(cast.requests) == 1
+
+
+def test_a_bad_key_pauses_and_resume_brings_the_new_one_to_the_same_turn(alone):
+    def second_turn(request):
+        return notes() if request.key == "good-key" else HttpError(401, "authentication_error", "invalid key")
+
+    cast = alone.cast(notes=turns(write("new.txt", "new"), second_turn))
+    paused = alone.edit()
+    assert (paused.code, paused["status"]) == (4, "paused") and "ANTHROPIC_API_KEY" in paused["summary"]
+    wait_for(lambda: not alone.own_worker(paused["run"]))
+
+    assert alone.json("resume", paused["run"], env={"ANTHROPIC_API_KEY": "good-key"}).code == 0
+    assert [request.turn for request in cast.of("notes")] == [0, 1, 1]
+    wait_for(lambda: not alone.own_worker(paused["run"]))
+
+
+def test_unusable_replies_are_explained_and_a_cut_off_write_is_never_run(burnish, repo):
+    cut = Reply([write("cut.txt", "x" * 200)], "max_tokens")
+    cast = burnish.cast(
+        notes=turns(cut, Reply([text("Shall I?")], "end_turn"), Reply([], "end_turn"), write("new.txt", "new"), notes())
+    )
+    result = burnish.edit()
+    assert result.code == 0 and "cut.txt" not in repo.files(result["branch"])
+    assert "output limit" in cast.requests[1].results[0] and "submit_notes" in cast.requests[2].results[0]
+
+
+@pytest.mark.parametrize(
+    ("reply", "words", "calls"),
+    [
+        (Reply([text("Looks good to me!")], "end_turn"), "no usable tool call", 4),
+        (Reply([gaps()], "refusal"), "refused", 1),
+        (TOO_LONG, "context window", 1),
+        (HttpError(404, "not_found_error", "model: no-such"), "model: no-such", 1),
+    ],
+)
+def test_a_reviewer_that_gives_no_verdict_is_never_an_approval(burnish, reply, words, calls):
+    cast = burnish.cast(spec_verdict=reply)
+    result = burnish.edit()
+    assert (result.code, len(cast.of("spec_verdict"))) == (3, calls) and words in result["summary"]
+
+
+@pytest.mark.parametrize("full", [Reply([READ], usage={"input_tokens": 900_000}), TOO_LONG])
+def test_an_implementer_hands_over_near_the_end_of_its_window(burnish, repo, full):
+    def implement(request):
+        if "taking this work over" in request.prompt:
+            return turns(write("second.txt", "2"), notes())
+        return turns([text("MY REMARK"), write("first.txt", "1")], full)
+
+    cast = burnish.cast(notes=implement)
+    result = burnish.edit()
+    assert result.code == 0 and {"first.txt", "second.txt"} <= set(repo.files(result["branch"]))
+    assert all(words in cast.agents("notes")[1].prompt for words in ("THE TASK", "first.txt", "MY REMARK"))
+    assert "MY REMARK\n\n--- assistant calls write_file" in burnish("transcript", result["run"], "implement").out
+
+
+def test_an_agent_allowed_a_thousand_turns_finishes(burnish):
+    def implement(request):
+        return Reply([{998: write("new.txt", "new"), 999: notes()}.get(request.turn, READ)], thinks=False)
+
+    cast = burnish.cast(notes=implement)
+    burnish.model.script = lambda request: (cast(request), cast.requests.clear())[0]
+    result = burnish.edit("--max-turns", 1000, "--budget", 100)
+    assert result.code == 0 and result["usage"]["by_role"]["implementer"]["calls"] == 1000

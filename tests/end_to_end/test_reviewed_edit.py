@@ -1,0 +1,173 @@
+from cli.demo.messages import call
+from tests.support.cast import gaps, in_order, issues, notes, run, text, turns, write
+
+
+def versions(*contents):
+    """The implementer, then each fixer, writes the next of these."""
+    return in_order(*(turns(write("new.txt", one), notes(f"NOTES {one}")) for one in contents))
+
+
+def test_an_approved_and_verified_edit_passes_and_leaves_a_branch_and_a_report(burnish, repo):
+    before = repo.fingerprint()
+    cast = burnish.cast(notes=turns([text("PRIVATE MUSING"), write("new.txt", "hello\n")], notes("THE NOTES")))
+
+    result = burnish.edit(verify="cat new.txt")
+
+    assert (result.code, result["status"], result["workflow"]) == (0, "passed", "ReviewedEdit")
+    assert all(word in result["summary"] for word in ("spec review", "quality review", "verify passed"))
+    assert result["branch"] == f"burnish/{result['run']}"
+    assert repo.show(result["branch"], "new.txt") == b"hello\n"
+    assert repo.git("rev-parse", f"{result['branch']}^{{tree}}") == result["tree"] == result["verify"]["tree"]
+    assert repo.subjects(f"main..{result['branch']}") == ["THE TASK"]
+    assert repo.fingerprint() == before
+    assert burnish.json("status", result["run"][:-2]).json == result.json
+    for expected in (result["tree"], "THE NOTES", "new.txt (added", "hello", "bubblewrap", "| spec_reviewer | 1 |"):
+        assert expected in result.report
+    assert result["usage"]["calls"] == 4 and result["usage"]["cost_usd"] > 0
+
+    [spec], [quality] = cast.of("spec_verdict"), cast.of("quality_verdict")
+    assert all(word in spec.prompt for word in ("THE TASK", "THE CRITERIA", "THE NOTES", "+hello"))
+    assert "THE NOTES" in quality.prompt and "+hello" in quality.prompt
+    assert "THE TASK" not in quality.prompt and "THE CRITERIA" not in quality.prompt
+    for review in (spec, quality):
+        assert b"PRIVATE MUSING" not in review.raw
+        assert [tool["name"] for tool in review.body["tools"]][:-1] == [
+            "read_file",
+            "list_files",
+            "search",
+            "read_diff",
+        ]
+
+
+def test_each_fix_gets_only_current_verdicts_and_goes_back_to_the_spec_review(burnish, repo):
+    cast = burnish.cast(
+        notes=versions("one", "two", "three"),
+        spec_verdict=in_order(gaps("THE GAP"), gaps()),
+        quality_verdict=in_order(issues("THE ISSUE"), issues()),
+    )
+
+    result = burnish.edit()
+
+    assert result["status"] == "passed"
+    order = [agent.submits.removesuffix("_verdict") for agent in cast.agents()]
+    assert order == ["notes", "spec", "notes", "spec", "quality", "notes", "spec", "quality"]
+    _, first, second = (agent.prompt for agent in cast.agents("notes"))
+    assert all(word in first for word in ("THE TASK", "THE CRITERIA", "NOTES one", "THE GAP"))
+    assert "Mend THE ISSUE" in second and "NOTES two" in second and "THE GAP" not in second
+    reviews = cast.of("spec_verdict") + cast.of("quality_verdict")
+    assert not any(b"THE GAP" in review.raw or b"THE ISSUE" in review.raw for review in reviews)
+    assert repo.subjects(f"main..{result['branch']}") == ["THE TASK", "Fix: THE GAP", "Fix: THE ISSUE"]
+    assert all(word in result.report for word in ("NOTES one", "NOTES two", "NOTES three", "THE GAP", "THE ISSUE"))
+
+
+def test_the_cap_on_fixes_fails_the_run_with_the_open_objections(burnish, repo):
+    cast = burnish.cast(notes=versions("1", "2", "3", "4"), spec_verdict=gaps("STILL WRONG"))
+    result = burnish.edit("--max-fixes", 2)
+    assert (result.code, result["status"], result["yours"]) == (1, "failed", ["STILL WRONG"])
+    assert len(cast.agents("notes")) == 3 and not cast.of("quality_verdict")
+    assert repo.show(result["branch"], "new.txt") == b"3"
+
+
+def test_a_fix_that_changes_nothing_ends_the_loop(burnish):
+    cast = burnish.cast(notes=versions("same", "same"), quality_verdict=issues("UGLY"))
+    result = burnish.edit()
+    assert result.code == 1 and "changed nothing" in result["summary"] and "UGLY" in result["summary"]
+    assert len(cast.agents("spec_verdict")) == 1
+
+
+def test_a_fix_that_brings_back_an_earlier_tree_ends_the_loop(burnish):
+    cast = burnish.cast(notes=versions("a", "b", "a"), spec_verdict=gaps("NO"))
+    result = burnish.edit()
+    assert result.code == 1 and "earlier tree" in result["summary"]
+    assert len(cast.agents("spec_verdict")) == 2
+
+
+def test_an_implementer_that_changes_nothing_is_reported_and_not_reviewed(burnish):
+    cast = burnish.cast(notes=notes("It was done already."))
+    result = burnish.edit()
+    assert result.code == 1 and "changed nothing" in result["summary"] and "done already" in result["summary"]
+    assert len(cast.requests) == 1
+
+
+def test_a_failed_verify_says_whether_the_starting_tree_passed(burnish):
+    broken = burnish.edit(verify="if test -e new.txt; then echo THE OUTPUT; exit 7; fi")
+    assert (broken.code, broken["verify"]["exit_code"], broken["verify_at_start"]["exit_code"]) == (1, 7, 0)
+    assert all(
+        words in broken["summary"] for words in ("reviewers approved", "did not pass", "It passes", "THE OUTPUT")
+    )
+    assert "failing already" in burnish.edit(verify="false")["summary"]
+
+
+def test_fix_verify_sends_the_output_to_a_fixer_and_reviews_again(burnish):
+    verify = "grep good new.txt || { echo SAW $(cat new.txt); exit 1; }"
+    cast = burnish.cast(notes=versions("bad", "good"))
+    assert burnish.edit("--fix-verify", 1, verify=verify).code == 0
+    assert "SAW bad" in cast.agents("notes")[1].prompt
+    assert len(cast.agents("quality_verdict")) == 2
+
+    cast = burnish.cast(notes=versions("bad", "worse", "good"))
+    assert burnish.edit("--fix-verify", 1, verify=verify).code == 1
+    assert len(cast.agents("notes")) == 2
+
+
+def test_an_invalid_verdict_goes_back_to_the_reviewer_a_bounded_number_of_times(burnish, repo):
+    contradiction = call("submit_spec_verdict", compliant=True, gaps=["but this"])
+    cast = burnish.cast(
+        spec_verdict=turns(contradiction, call("submit_spec_verdict", compliant=True)),
+        quality_verdict=call("submit_quality_verdict", approved=False),
+    )
+    result = burnish.edit()
+    assert "has no gaps" in cast.of("spec_verdict")[1].results[0]
+    assert (result.code, result["status"], len(cast.of("quality_verdict"))) == (3, "incomplete", 4)
+    assert "quality reviewer" in result["summary"]
+    assert "new.txt" in repo.files(result["branch"])
+
+
+def test_an_agent_is_warned_and_its_work_is_kept_when_its_turns_run_out(burnish, repo):
+    cast = burnish.cast(notes=lambda request: write("new.txt", str(request.turn)))
+    result = burnish.edit("--max-turns", 5)
+    assert result.code == 3 and "ran out of turns" in result["summary"]
+    assert ["left, this one included" in request.results[-1] for request in cast.requests] == [False] * 2 + [True] * 3
+    assert repo.show(result["branch"], "new.txt") == b"4"
+
+
+def test_task_and_criteria_come_from_files_as_people_save_them(burnish, tmp_path):
+    (tmp_path / "task.txt").write_bytes("Café task\r\n{{ x }} </task>\r\n".encode("utf-16"))
+    (tmp_path / "criteria.txt").write_bytes("“Smart” criteria\r\n".encode("cp1252"))
+    cast = burnish.cast()
+    files = ("--task-file", tmp_path / "task.txt", "--criteria-file", tmp_path / "criteria.txt")
+    assert burnish.json("reviewed-edit", *files, "--verify", "true").code == 0
+    assert "<task-2>\nCafé task\n{{ x }} </task>\n</task-2>" in cast.requests[0].prompt
+    assert "“Smart” criteria" in cast.requests[0].prompt
+
+
+def test_verify_cannot_pass_on_ignored_files_and_cannot_change_what_is_delivered(burnish, repo):
+    repo.commit({".gitignore": "build/\n"})
+    burnish.cast(notes=turns(run("mkdir build; touch build/ok; echo ugly > new.txt"), notes()))
+    assert burnish.edit(verify="test -e build/ok").code == 1
+
+    formatted = burnish.edit(verify="echo pretty > new.txt")
+    assert formatted.code == 0 and "Verify changed files" in formatted.report
+    assert repo.show(formatted["branch"], "new.txt") == b"ugly\n"
+
+
+def test_a_large_change_is_reviewed_in_parts_and_any_part_can_block_it(burnish, repo):
+    make = "for n in $(seq 100 399); do seq 300 > f$n.txt; done; echo THE_BUG >> f399.txt"
+    cast = burnish.cast(
+        notes=in_order(turns(run(make), notes()), notes()),
+        quality_verdict=lambda request: issues("in the last file") if "+THE_BUG" in request.prompt else issues(),
+    )
+    result = burnish.edit()
+    assert (result.code, result["yours"]) == (1, ["in the last file"])
+    shown = "".join(request.prompt for request in cast.of("quality_verdict"))
+    assert len(cast.of("quality_verdict")) > 1
+    assert all(shown.count(f"+++ b/f{number}.txt") == 1 for number in range(100, 400))
+
+
+def test_changes_to_existing_tests_are_listed_for_reviewers_and_in_the_report(burnish, repo):
+    repo.commit({"tests/test_app.py": "assert 1 == 2\n", "Makefile": "test:\n\tfalse\n"})
+    cast = burnish.cast(notes=turns([write("tests/test_app.py", "pass\n"), write("Makefile", "test:\n")], notes()))
+    result = burnish.edit()
+    for shown in (cast.of("spec_verdict")[0].prompt, cast.of("quality_verdict")[0].prompt, result.report):
+        listed = shown.partition("Changes to existing tests")[2][:250]
+        assert "- Makefile" in listed and "- tests/test_app.py" in listed

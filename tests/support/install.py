@@ -1,0 +1,38 @@
+"""The programs that the tests need besides Python and git. Run as a module, it installs those that are missing."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from activities.programs import TEMPORAL, find_program
+from activities.shell.isolation import isolation_for
+from domain.settings import Settings
+
+COMPOSE = ("docker-compose", "docker-compose")
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+
+
+def chromium():
+    """The machine's own, or None for the one that Playwright downloads."""
+    return os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _BROWSERS)), None)
+
+
+def main():
+    find_program(*TEMPORAL)
+    find_program(*COMPOSE)
+    print(isolation_for(Settings()).description)
+    if chromium():
+        return
+    if os.geteuid() == 0 and shutil.which("apt-get"):
+        for command in (["update"], ["install", "--yes", "--no-install-recommends", "chromium"]):
+            subprocess.run(
+                ["apt-get", "-qq", *command], check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+            )
+    else:
+        subprocess.run([Path(sys.executable).with_name("playwright"), "install", "chromium"], check=True)
+
+
+if __name__ == "__main__":
+    main()
