@@ -1,0 +1,41 @@
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from activities.programs import find_program
+from tests.support.install import COMPOSE
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def services():
+    command = [find_program(*COMPOSE), "--profile", "traces", "config", "--format", "json"]
+    return json.loads(subprocess.check_output(command, cwd=ROOT))["services"]
+
+
+def test_ports_are_on_loopback_tags_are_pinned_and_workers_are_not_root(services):
+    assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
+    images = [service["image"] for service in services.values() if "image" in service]
+    assert all(
+        re.search(r":\d+\.\d+", image)
+        for image in [*images, *re.findall("FROM (.*)", (ROOT / "Dockerfile").read_text())]
+    )
+    assert services["postgres"]["volumes"][0]["type"] == "volume" and services["traces"]["profiles"] == ["traces"]
+    assert services["worker"]["user"] == "1000:1000" and not {"ports", "container_name"} & set(services["worker"])
+
+
+def test_the_workers_exact_command_serves_a_run(burnish, services):
+    assert 'ENTRYPOINT ["burnish"]' in (ROOT / "Dockerfile").read_text()
+    here = {
+        "TEMPORAL_ADDRESS": burnish.address,
+        "BURNISH_HOME": str(burnish.home),
+        "ANTHROPIC_BASE_URL": burnish.model.url,
+    }
+    worker = burnish.spawn(*services["worker"]["command"], env=services["worker"]["environment"] | here)
+    assert burnish.edit("--task-queue", "burnish", env=here).code == 0
+    worker.terminate()
+    assert burnish.finish(worker).code == 0
