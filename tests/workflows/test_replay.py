@@ -1,0 +1,35 @@
+import asyncio
+import json
+
+import pytest
+from temporalio.client import WorkflowHistory
+from temporalio.worker import Replayer
+from temporalio.workflow import NondeterminismError
+
+from tests.workflows.record import HISTORIES
+from worker.assembly import WORKFLOWS, workflow_runner
+from worker.payloads import CONVERTER
+
+RECORDED = sorted(HISTORIES.glob("*.json"))
+
+
+def replay(text):
+    recorded = json.loads(text)
+    history = WorkflowHistory.from_json(recorded.pop("id"), recorded)
+    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=workflow_runner(), data_converter=CONVERTER)
+    return asyncio.run(replayer.replay_workflow(history))
+
+
+@pytest.mark.parametrize("path", RECORDED, ids=lambda path: path.stem)
+def test_a_recorded_history_replays(path):
+    assert replay(path.read_text()).replay_failure is None
+
+
+def test_every_workflow_has_a_history():
+    starts = [json.loads(path.read_text())["events"][0]["workflowExecutionStartedEventAttributes"] for path in RECORDED]
+    assert {start["workflowType"]["name"] for start in starts} == {workflow.__name__ for workflow in WORKFLOWS}
+
+
+def test_a_history_of_other_steps_does_not_replay():
+    with pytest.raises(NondeterminismError):
+        replay((HISTORIES / "refine_plan_waiting.json").read_text().replace('"write_review"', '"another_step"'))
