@@ -1,5 +1,6 @@
 """The console script: the one module of Burnish whose name no project shares."""
 
+import atexit
 import gc
 import os
 import sys
@@ -10,8 +11,9 @@ def main() -> None:
     # A caller's PYTHONPATH is for their code, which may well have a `cli` or a `worker` of its own.
     theirs = {Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", os.devnull).split(os.pathsep)}
     sys.path.sort(key=lambda entry: Path(entry).resolve() in theirs)
-    # Start-up is mostly imports, which make many objects and no garbage.
+    # A short command is mostly imports, which make many objects and no garbage: do not keep looking, or look at exit.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
     from cli.app import run
 

@@ -1,0 +1,32 @@
+"""Run the benchmarks, and print a row for each figure."""
+
+import argparse
+import importlib
+import os
+import platform
+import tempfile
+
+from tests.support.rig import Rig
+
+MEASURES = ("turns", "review_round", "pool", "startup", "scale", "recovery")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="bin/bench", description=__doc__)
+    parser.add_argument("measures", nargs="*", metavar="MEASURE", help=f"Some of {', '.join(MEASURES)}. Default: all.")
+    chosen = parser.parse_args().measures or MEASURES
+    if unknown := set(chosen) - set(MEASURES):
+        parser.error(f"there is no measure {unknown.pop()}")
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
+    print("| measure | result | goal | met |\n| --- | --- | --- | --- |")
+    for name in chosen:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, Rig(folder) as rig:
+            assert rig("up").code == 0
+            for measure, result, goal, met in importlib.import_module(f"benchmarks.{name}").measure(rig):
+                print(
+                    f"| {measure} | {result} | {goal} | {'' if met is None else 'yes' if met else 'NO'} |", flush=True
+                )
+            assert not rig.model.refused, rig.model.refused
+
+
+main()
