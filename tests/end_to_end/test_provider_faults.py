@@ -85,10 +85,10 @@ def test_an_implementer_hands_over_near_the_end_of_its_window(burnish, repo, ful
 
 
 def test_an_agent_allowed_a_thousand_turns_finishes(burnish):
-    def implement(request):
-        return Reply([{998: write("new.txt", "new"), 999: notes()}.get(request.turn, READ)], thinks=False)
-
-    cast = burnish.cast(notes=implement)
-    burnish.model.script = lambda request: (cast(request), cast.requests.clear())[0]
-    result = burnish.edit("--max-turns", 1000, "--budget", 100)
+    script = attempts(*[READ] * 998, write("new.txt", "new"), notes())
+    burnish.cast(notes=script)
+    # A small window keeps each request short, and makes the agent hand over many times on the way.
+    result = burnish.edit("--max-turns", 1000, env={"BURNISH_CONTEXT_WINDOW": "8000"})
     assert result.code == 0 and result["usage"]["by_role"]["implementer"]["calls"] == 1000
+    started = burnish.history(f"{result['run']}/implement").events[0].workflow_execution_started_event_attributes
+    assert started.continued_execution_run_id

@@ -1,0 +1,29 @@
+"""Write docs/cli.md from `--help`: python -m tests.cli.reference"""
+
+from pathlib import Path
+
+from typer.main import get_command
+from typer.testing import CliRunner
+
+from cli.app import app
+
+PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
+COMMANDS = list(get_command(app).commands)
+
+
+def help_of(*command):
+    return CliRunner().invoke(app, [*command, "--help"], terminal_width=100).output
+
+
+def reference():
+    sections = [("burnish", help_of()), *((f"burnish {name}", help_of(name)) for name in COMMANDS)]
+    introduction = (
+        "Generated from `--help` by `python -m tests.cli.reference`. Exit codes and JSON are in [Runs](runs.md)."
+    )
+    return f"# Command reference\n\n{introduction}\n" + "".join(
+        f"\n## {name}\n\n```text\n{text}```\n" for name, text in sections
+    )
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference())
