@@ -1,6 +1,8 @@
 """The command tree, and the one place where an error becomes a line and an exit code."""
 
+import shutil
 import sys
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -36,14 +38,22 @@ def main(
 
 
 def run() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A terminal that lacks a character is no reason to lose a verdict.
     try:
         app(prog_name="burnish")
     except Exception as error:
-        from domain.errors import BurnishError
-        from domain.text import one_line
+        sys.exit(_tell(error))
 
-        if not isinstance(error, BurnishError):
-            sys.excepthook(type(error), error, error.__traceback__)
-            sys.exit(3)  # Python's own 1 would say that the work was judged, and failed.
+
+def _tell(error: Exception) -> int:
+    from domain.errors import BurnishError
+    from domain.text import one_line
+
+    if isinstance(error, ImportError) and not shutil.which("git"):  # GitPython looks for it when it is imported.
+        error = BurnishError("git is not on PATH; install it")
+    if isinstance(error, BurnishError):
         print(f"burnish: {one_line(str(error))}", file=sys.stderr)
-        sys.exit(error.exit_code)
+        return error.exit_code
+    sys.excepthook(type(error), error, error.__traceback__)
+    return 3  # Python's own 1 would say that the work was judged, and failed.

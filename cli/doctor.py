@@ -13,6 +13,7 @@ from activities.home import open_home
 from activities.model.credentials import require_key
 from activities.shell.isolation import isolation_for
 from cli.display.console import stdout
+from cli.lookup import is_in_a_repository
 from domain.errors import BurnishError
 from domain.roles import ROLES
 from domain.settings import RoleSettings, Settings
@@ -48,13 +49,9 @@ class Doctor:
         from activities.git.steering import SteeringFiles
         from cli.settings import load_settings
 
-        self._settings = load_settings({}, None)
-        try:
-            checkout = Checkout.containing(self._folder)
-        except BurnishError:
-            return "valid (this is not a repository, so no burnish.toml was read)"
-        self._settings = load_settings({}, SteeringFiles(checkout))
-        return "valid"
+        repository = SteeringFiles(Checkout.containing(self._folder)) if is_in_a_repository(self._folder) else None
+        self._settings = load_settings({}, repository)
+        return "valid" if repository else "valid (this is not a repository, so no burnish.toml was read)"
 
     def temporal(self) -> str:
         open_home()

@@ -55,20 +55,24 @@ class Inspector:
 
     async def look(self, store: RunStore, *, for_delays: bool = True) -> Sighting:
         outcome = store.outcome()
-        if store.record.server != self.temporal.name and not outcome:
-            where = f"the Temporal at {store.record.server}" if store.record.server else "the embedded Temporal"
-            raise BurnishError(
-                f"{store.id} is on {where}; set or unset TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE to match"
-            )
-        if outcome and (store.is_closed or store.record.server != self.temporal.name):
+        if outcome and (store.is_closed or self._is_elsewhere(store)):
             return Sighting(self._view(store, outcome))
         try:
             return await self._ask_temporal(store, for_delays)
         except RPCError as error:
             raise Unreachable(f"Temporal at {self.temporal.address} did not answer ({error}); try again") from error
 
+    def _is_elsewhere(self, store: RunStore) -> bool:
+        return store.record.server != self.temporal.name
+
     async def _ask_temporal(self, store: RunStore, for_delays: bool) -> Sighting:
-        run = await self._describe(store.id)
+        # An external server may be the run's own under another name. The embedded one cannot be.
+        run = None if self._is_elsewhere(store) and self.temporal.embedded else await self._describe(store.id)
+        if run is None and self._is_elsewhere(store):
+            where = f"the Temporal at {store.record.server}" if store.record.server else "the embedded Temporal"
+            raise BurnishError(
+                f"{store.id} is on {where}; set or unset TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE to match"
+            )
         progress = (run and await progress_of(run)) or Progress(status=Status.RUNNING, tree=store.record.origin.tree)
         if run is None and not store.outcome() and datetime.now(UTC) - store.record.started < _TIME_TO_START:
             return Sighting(self._view(store, progress))

@@ -8,6 +8,10 @@ from domain.errors import BurnishError
 from domain.text import listing
 
 
+def is_in_a_repository(folder: Path) -> bool:
+    return any((above / ".git").exists() for above in (folder.resolve(), *folder.resolve().parents))
+
+
 def runs_in(folder: Path | None) -> list[RunStore]:
     """The runs of the folder's repository, or of every repository, newest first."""
     open_home()

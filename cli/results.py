@@ -11,6 +11,7 @@ from activities.store import RunStore
 from cli.display.console import say, stdout
 from cli.display.patches import show_patch
 from cli.inspection import view_of, views_of
+from cli.lookup import is_in_a_repository
 from domain.errors import BurnishError
 from domain.run import Status
 from domain.text import count, listing, one_line
@@ -44,10 +45,7 @@ def print_diff(store: RunStore, *, stat: bool) -> None:
 
 def apply_run(store: RunStore, folder: Path) -> None:
     view, origin = finished_view(store), store.record.origin
-    try:
-        checkout = Checkout.containing(folder)
-    except BurnishError:
-        checkout = Checkout.containing(origin.root)
+    checkout = Checkout.containing(folder if is_in_a_repository(folder) else origin.root)
     if checkout.git_dir != origin.git_dir:
         raise BurnishError(f"{store.id} belongs to another repository; run this in {origin.root}")
     paths = apply_changes(checkout, store.record, view.tree)

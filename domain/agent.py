@@ -62,11 +62,11 @@ class PendingCall(BaseModel):
 class Move(BaseModel):
     """The result of one step of an agent. The last one is the agent's result."""
 
-    state: AgentState
-    pending: PendingCall | None = None
     submission: dict[str, Any] | None = None
-    pause: Pause | None = None
     failure: str | None = None
+    pause: Pause | None = None
+    pending: PendingCall | None = None
+    state: AgentState
 
     @property
     def is_final(self) -> bool:

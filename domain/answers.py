@@ -12,6 +12,7 @@ from domain.text import one_line
 class Question(BaseModel):
     id: str
     title: str
+    description: str
     question: str
     options: list[str]
     recommended: str

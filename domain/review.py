@@ -10,6 +10,8 @@ from domain.run import Conclusion, Status, TreeId
 from domain.standard import Standard
 from domain.text import count, listing, one_line
 
+NO_CHECKS = "no targeted checks ran"
+
 
 class ReviewRequest(BaseModel):
     base: TreeId
@@ -28,6 +30,8 @@ class ReviewRecord(BaseModel):
     ledger: Ledger
     rounds: list[Round] = []
     first: Change | None = None
+    examined: Change | None = None
+    """The last change that every reviewer finished reading."""
     latest: Change | None = None
     """The change as the fixes have left it."""
     checked: dict[str, list[str]] = {}
@@ -35,7 +39,7 @@ class ReviewRecord(BaseModel):
     checks: dict[TreeId, CommandResult] = {}
 
     def as_json(self) -> dict[str, object]:
-        standard, change = self.standard, self.latest
+        standard, change = self.standard, self.examined
         return {
             "findings": self.ledger.entries,
             "standard": {
@@ -58,7 +62,7 @@ class ReviewRecord(BaseModel):
         refuted = self.ledger.having(State.REFUTED, State.UNDECIDED)
         if judged and len(refuted) * 3 >= len(judged) * 2:
             warnings.append(
-                f"{len(refuted)} of {count(len(judged), 'finding')} were refuted: the reviewers may be noisy, "
+                f"Skeptics refuted {len(refuted)} of {count(len(judged), 'finding')}: the reviewers may be noisy, "
                 "or the skeptics too lenient. Read the rejections."
             )
         if self.first and self.latest and self.latest.lines > self.first.lines * 1.25:
@@ -134,4 +138,4 @@ class ReviewRecord(BaseModel):
             proved = sum(entry.proved for entry in fixed)
             lines.append(f"{len(fixed)} fixed: {proved} proved by a regression test, {len(fixed) - proved} unproved")
         lines += self.latest.caveats() if self.latest else []
-        return lines + (check.evidence() if check else ["no targeted checks ran"])
+        return lines + (check.evidence() if check else [NO_CHECKS])

@@ -10,6 +10,7 @@ from temporalio.exceptions import FailureError
 
 from domain.commands import CommandResult
 from domain.deliver import DeliverRequest
+from domain.review import NO_CHECKS
 from domain.run import Conclusion, Outcome, Progress, RunContext, Status
 from domain.timing import WORKFLOW_TASK_TIMEOUT
 from workflows.publishing import STAGE_PROGRESS
@@ -42,7 +43,8 @@ class Deliver(Run):
             return self.stopped()
 
         verify = self.final_verify = await self.verify("verify the final tree", edit.verify, self.tree)
-        evidence = [*self.stages["review-loop"].evidence, f"verified tree {verify.tree[:12]}", *verify.evidence()]
+        reviews = [line for line in self.stages["review-loop"].evidence if line != NO_CHECKS]
+        evidence = [*reviews, f"verified tree {verify.tree[:12]}", *verify.evidence()]
         if verify.passed:
             summary = (
                 "The plan was refined, the edit approved, the review converged, and verify passed on the final tree."

@@ -64,6 +64,7 @@ class ReviewLoop(Run):
             )
             for lens, part in seats
         )
+        self.record.examined = change
         seated = list(zip(seats, reviews, strict=True))
         self.record.checked = {lens.title + change.label(part): review.checked for (lens, part), review in seated}
         return [(lens.name, finding) for (lens, _), review in seated for finding in review.findings]

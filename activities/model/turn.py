@@ -120,7 +120,9 @@ def _charge_for(usage: types.Usage, role: str) -> Charge:
 
 def _sendable(reply: types.Message) -> list[Block]:
     """The reply unchanged, less what the service would refuse to take back: blank text, and thinking cut short."""
-    blocks: list[Block] = [block.to_dict() for block in reply.content]
+    blocks: list[Block] = [
+        {key: value for key, value in one.to_dict().items() if value is not None} for one in reply.content
+    ]
     blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
     if (
         reply.stop_reason != "tool_use"

@@ -17,13 +17,15 @@ _CREDENTIALS = """
 _CREDENTIALS_IN_CONFIG = (
     "gh hub glab-cli gcloud anthropic temporalio burnish git/credentials op rclone fish google-chrome chromium"
 )
-_TOOL_CACHES = (".cache", ".npm", ".cargo", ".m2", ".gradle", "go/pkg")
+_TOOL_CACHES = (".npm", ".cargo", ".m2", ".gradle", "go/pkg")
 _PRIVATE_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
 
 
 def sandbox_arguments(workspace: Workspace, env: Mapping[str, str], *, network: bool) -> list[str]:
     """Later mounts cover earlier ones, so the order is: everything, what is hidden, and then the workspace."""
     root, git_dir = workspace.origin.root, workspace.visible_git_dir
+    user_cache, empty = FOLDERS.user_cache_path.parent, workspace.folder / "empty"
+    empty.touch()  # Tools take an empty settings file in their stride, and stop at /dev/null, which cannot be opened.
     arguments: list[str | Path] = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     arguments += ["--share-net"] if network else []
     arguments += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
@@ -31,11 +33,11 @@ def sandbox_arguments(workspace: Workspace, env: Mapping[str, str], *, network: 
         arguments += ["--tmpfs", folder]
     for needed in _needed_in_private_folders(workspace, env):
         arguments += ["--ro-bind-try", needed, needed]
-    for cache in (Path.home() / name for name in _TOOL_CACHES):
+    for cache in (user_cache, *(Path.home() / name for name in _TOOL_CACHES)):
         if cache.is_dir() and not workspace.folder.is_relative_to(cache.resolve()):
             arguments += _overlay(workspace, cache.resolve(), cache.resolve())
     for hidden in _hidden(workspace):
-        arguments += ["--tmpfs", hidden] if hidden.is_dir() else ["--ro-bind", os.devnull, hidden]
+        arguments += ["--tmpfs", hidden] if hidden.is_dir() else ["--ro-bind", empty, hidden]
 
     arguments += ["--bind", workspace.files, root, "--ro-bind", workspace.files / ".git", root / ".git"]
     arguments += ["--ro-bind", git_dir, git_dir, "--ro-bind", workspace.clone.objects, workspace.clone.objects]
@@ -46,7 +48,7 @@ def sandbox_arguments(workspace: Workspace, env: Mapping[str, str], *, network: 
     arguments += [
         "--setenv",
         "XDG_CACHE_HOME",
-        Path.home() / ".cache" if (Path.home() / ".cache").is_dir() else "/tmp/cache",
+        user_cache if user_cache.is_dir() else "/tmp/cache",
     ]
     return [str(argument) for argument in arguments]
 

@@ -22,7 +22,7 @@ Run = Annotated[
 OptionalRun = Annotated[
     str | None,
     Argument(
-        metavar="[RUN]",
+        metavar="RUN",
         help="A run's id, or a unique prefix. Default: this repository's latest.",
         autocompletion=_complete_run,
     ),

@@ -66,7 +66,7 @@ def report(
 @commands.command(epilog=o.example("burnish transcript edit-add-json spec-review-1"))
 def transcript(
     run: o.OptionalRun = None,
-    agent: Annotated[str | None, Argument(metavar="[AGENT]", help="Part of an agent's name. Default: all.")] = None,
+    agent: Annotated[str | None, Argument(metavar="AGENT", help="Part of an agent's name. Default: all.")] = None,
     repo: o.Repo = Path(),
 ) -> None:
     """Print what a run's agents were told, said and did."""
@@ -86,7 +86,7 @@ def ui(run: o.OptionalRun = None, repo: o.Repo = Path()) -> None:
 
 @commands.command(epilog=o.example("burnish clean --all"))
 def clean(
-    run: Annotated[str | None, Argument(metavar="[RUN]", help="Default: all of this repository's closed runs.")] = None,
+    run: Annotated[str | None, Argument(metavar="RUN", help="Default: all of this repository's closed runs.")] = None,
     every: Annotated[bool, Option("--all", help="Every repository's closed runs.")] = False,
     repo: o.Repo = Path(),
 ) -> None:

@@ -14,7 +14,7 @@ commands = Typer()
 def answer(
     run: o.Run,
     answers: Annotated[
-        list[str] | None, Argument(metavar="[ID=TEXT]...", help="An answer, or the number of an option.")
+        list[str] | None, Argument(metavar="ID=TEXT", help="An answer, or the number of an option.")
     ] = None,
     text: Annotated[str | None, Option("--text", metavar="TEXT", help="Free text. It ends the wait.")] = None,
     file: Annotated[Path | None, Option("--file", metavar="FILE", help="Lines of ID=TEXT, JSON, or free text.")] = None,
@@ -42,11 +42,15 @@ def list_runs(
     repo: o.Repo = Path(),
     json: o.Json = False,
 ) -> None:
-    """List this repository's runs, newest first."""
+    """List this repository's runs, newest first.
+
+    Outside a repository it lists them all.
+    """
     from cli.display.screens import show_list
     from cli.inspection import views_of
-    from cli.lookup import runs_in
+    from cli.lookup import is_in_a_repository, runs_in
 
+    every = every or (repo == Path() and not is_in_a_repository(repo))
     show_list(views_of(runs_in(None if every else repo)), as_json=json, with_repo=every)
 
 
@@ -83,7 +87,7 @@ def cancel(run: o.Run, json: o.Json = False) -> None:
 
 @commands.command(epilog=o.example("burnish resume edit-add-json --budget 20", "burnish resume"))
 def resume(
-    run: Annotated[str | None, Argument(metavar="[RUN]", help="Default: every open run, without following.")] = None,
+    run: Annotated[str | None, Argument(metavar="RUN", help="Default: every open run, without following.")] = None,
     budget: o.Budget = None,
     max_tokens: o.MaxTokens = None,
     detach: o.Detach = False,

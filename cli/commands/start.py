@@ -16,7 +16,7 @@ commands = Typer()
 )
 def reviewed_edit(
     context: Context,
-    task: Annotated[str | None, Argument(metavar="[TASK]", help="What to do.")] = None,
+    task: Annotated[str | None, Argument(metavar="TASK", help="What to do.")] = None,
     criteria: Annotated[str | None, Option(metavar="TEXT", help="What must be true afterwards.")] = None,
     verify: o.Verify = None,
     task_file: Annotated[Path | None, Option(metavar="FILE", help="Read the task from a file.")] = None,
@@ -89,9 +89,7 @@ def review_loop(
     context: Context,
     target: Annotated[
         str | None,
-        Argument(
-            metavar="[TARGET]", help="A branch, or a pull request's number or URL. Default: the checkout as it is."
-        ),
+        Argument(metavar="TARGET", help="A branch, or a pull request's number or URL. Default: the checkout as it is."),
     ] = None,
     base: Annotated[
         str | None, Option(metavar="REF", help="What to compare with. Default: the default branch.")

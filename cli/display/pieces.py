@@ -33,7 +33,7 @@ def delay_line(delay: str) -> Text:
 
 def curve(view: RunView) -> Iterator[Text]:
     """A bar for each round: solid for what was confirmed, light for the rest of what was raised."""
-    rounds = view.details.get("rounds", [])
+    rounds = [one for one in view.details.get("rounds", []) if one["finished"] or one["raised"]]
     most = max((max(one["raised"], one["confirmed"]) for one in rounds), default=0)
     scale = min(2, _BAR_WIDTH / most) if most else 0
     for one in rounds:

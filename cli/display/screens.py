@@ -28,6 +28,7 @@ def show_run(view: RunView, *, as_json: bool) -> None:
 
 def question_lines(question: Mapping[str, Any]) -> Iterator[Text]:
     yield from _wrapped(f"{question['id']}. {question['question']}", "bold", hanging=4)
+    yield from (Text("    ") + line for line in _wrapped(question["description"], "dim", margin=4))
     for number, option in enumerate(question["options"], start=1):
         yield Text.assemble(
             f"    {number}. {one_line(option)}", ("  (recommended)" * (option == question["recommended"]), "green")
@@ -90,13 +91,13 @@ def _items(heading: str, items: Sequence[str]) -> Iterator[Text]:
         yield Text(f"- and {len(items) - _MOST_ITEMS} more, in the report")
 
 
-def _wrapped(text: str, style: str = "", hanging: int = 0) -> Iterator[Text]:
+def _wrapped(text: str, style: str = "", hanging: int = 0, margin: int = 0) -> Iterator[Text]:
     """In a terminal, at word ends. Anywhere else a line stays whole, for grep."""
     line = Text(one_line(text), style)
     if line and not stdout.is_terminal:
         yield line
     elif line:
-        for number, piece in enumerate(line.wrap(stdout, min(stdout.width, 120) - hanging - 1)):
+        for number, piece in enumerate(line.wrap(stdout, min(stdout.width, 120) - hanging - margin - 1)):
             yield Text(" " * hanging * bool(number)) + piece
 
 

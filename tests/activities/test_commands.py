@@ -66,7 +66,9 @@ def test_the_sandbox_hides_credentials_and_the_network_and_keeps_the_rest_read_o
     before, agent = repo.fingerprint(), desk(sandbox="required")
     connect = f"echo > /dev/tcp/127.0.0.1/{site.server_port}"
 
-    assert agent.run("cat ~/.ssh/id_rsa ~/.netrc ~/bin/tool 2>/dev/null").splitlines()[:-1] == ["CONTENT OF bin/tool"]
+    assert agent.run("cat ~/.ssh/id_rsa 2>/dev/null; cat ~/.netrc ~/bin/tool").splitlines()[:-1] == [
+        "CONTENT OF bin/tool"
+    ]
     for forbidden in (
         connect,
         "touch ~/bin/new",

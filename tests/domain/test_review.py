@@ -22,7 +22,7 @@ def record(statuses=(), lines=(100, 100)):
     [(["refuted", "undecided", "fixed", "below_floor"], True), (["refuted", "fixed"], False), ([], False)],
 )
 def test_a_warning_when_two_thirds_were_refuted(statuses, warns):
-    assert any("were refuted" in warning for warning in record(statuses).warnings()) == warns
+    assert any("Skeptics refuted" in warning for warning in record(statuses).warnings()) == warns
 
 
 def test_a_warning_when_the_fixes_grew_the_diff_by_over_a_quarter():

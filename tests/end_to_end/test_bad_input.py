@@ -36,6 +36,10 @@ def test_a_missing_key(burnish):
     assert burnish(*EDIT, env={"ANTHROPIC_API_KEY": None, "BURNISH_TASK_QUEUE": None}).is_refusal("ANTHROPIC_API_KEY")
 
 
+def test_a_machine_without_git(burnish):
+    assert burnish(*EDIT, env={"PATH": "/nowhere"}).is_refusal("git is not on PATH")
+
+
 def test_an_unreachable_temporal(burnish):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
