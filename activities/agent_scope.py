@@ -15,7 +15,7 @@ from domain.agent import AgentJob, AgentState
 from domain.roles import ROLES, Role
 from domain.run import Ref
 from domain.text import one_line
-from domain.view import AgentActivity
+from domain.view import AgentStatus
 
 
 class AgentScope:
@@ -53,7 +53,7 @@ class AgentScope:
         return write_once(self._folder / "replies" / str(turn), reply)
 
     def show(self, state: AgentState, action: str) -> None:
-        now = AgentActivity(
+        now = AgentStatus(
             name=self.name,
             title=self.job.title,
             started=datetime.fromtimestamp((self._folder / "job.json").stat().st_mtime, UTC),
@@ -62,4 +62,4 @@ class AgentScope:
             head=state.head,
             tree=state.tree,
         )
-        replace_file(self._folder / "activity.json", now.model_dump_json(), sync=False)
+        replace_file(self._folder / "status.json", now.model_dump_json(), sync=False)

@@ -29,22 +29,22 @@ class RevisedPlan(ReviewedPlan):
     draft: Ref
 
 
-class Written(BaseModel):
+class WrittenPlan(BaseModel):
     path: Path
     text: Ref
     companion: Path | None = None
 
 
 @durable_in_thread
-def write_review(plan: ReviewedPlan) -> Written:
+def write_review(plan: ReviewedPlan) -> Path:
     store = current_store()
     text = render(store, "reports/plan_review.md", {**dict(plan), "findings": plan.review.by_id()})
     [path] = _publish(store, plan, "plan-review", {".md": text})
-    return Written(path=path, text=store.put(text))
+    return path
 
 
 @durable_in_thread
-def write_revision(plan: RevisedPlan) -> Written:
+def write_revision(plan: RevisedPlan) -> WrittenPlan:
     store = current_store()
     draft = Draft.model_validate_json(store.get(plan.draft))
     left_open = {question.id: question for question in plan.sheet.left_open(plan.revision)}
@@ -53,7 +53,7 @@ def write_revision(plan: RevisedPlan) -> Written:
     path, *companion = _publish(
         store, plan, "plan-v2", {".md": text} | ({".json": draft.companion} if draft.companion else {})
     )
-    return Written(path=path, text=store.put(text), companion=next(iter(companion), None))
+    return WrittenPlan(path=path, text=store.put(text), companion=next(iter(companion), None))
 
 
 def _publish(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:

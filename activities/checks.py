@@ -1,22 +1,17 @@
 """The commands that a workflow runs itself: setup, verify and regression tests."""
 
-import re
-
 from pydantic import BaseModel
 
 from activities.durable import current_store, durable_in_thread
 from activities.files import write_once
 from activities.git.changes import changed_paths
-from activities.git.clone import Clone
-from activities.git.snapshot import is_dependency_folder, outside_the_tree
-from activities.git.tree import Tree
+from activities.git.untracked import is_dependency_folder, outside_the_tree
 from activities.shell.execution import execute
 from activities.shell.workspace import SetupLayer, Workspace
 from activities.store import RunStore
 from domain.commands import CommandResult
-from domain.errors import BurnishError, ToolError
-from domain.file_kinds import CACHES, is_install_product, matcher
-from domain.findings import Fix
+from domain.errors import BurnishError
+from domain.file_kinds import CACHES, is_install_product, path_filter
 from domain.run import TreeId
 from domain.text import one_line, storable
 
@@ -26,23 +21,10 @@ class Check(BaseModel):
     tree: TreeId
 
 
-class Regression(BaseModel):
-    fix: Fix
-    before: TreeId
-    after: TreeId
-
-
-class Baseline(BaseModel):
-    """The earlier tree with the new tests in it, or why there can be none."""
-
-    tree: TreeId | None = None
-    fault: str = ""
-
-
 @durable_in_thread
 def run_setup(command: str) -> None:
     store = current_store()
-    marker = store.workspaces / "setup.json"
+    marker = store.setup_layer
     if marker.exists():
         return
     workspace = Workspace(store, is_for_setup=True)
@@ -53,7 +35,9 @@ def run_setup(command: str) -> None:
         raise BurnishError(f"the setup command {ending}: {one_line(finished.output[-700:])}")
     made = outside_the_tree(workspace.git)
     folders = [path for path in made if is_dependency_folder(workspace.files / path)]
-    files = [path for path in made if path not in folders and (is_install_product(path) or not matcher(CACHES)(path))]
+    files = [
+        path for path in made if path not in folders and (is_install_product(path) or not path_filter(CACHES)(path))
+    ]
     # An empty one was only a mount point, and what setup wrote there is in its overlay layer.
     filled = [path for path in folders if any((workspace.files / path).iterdir())]
     write_once(marker, SetupLayer(workspace=workspace.name, dependencies=filled, files=files).model_dump_json())
@@ -84,23 +68,3 @@ def check_tree(store: RunStore, check: Check) -> CommandResult:
         tail=output[-2000:].strip("\n"),
         changed=[storable(path) for path in changed[:200]],
     )
-
-
-@durable_in_thread
-def build_baseline(regression: Regression) -> Baseline:
-    origin = current_store().record.origin
-    clone = Clone(origin.git_dir)
-    before, after = Tree(clone, regression.before), Tree(clone, regression.after, origin.root)
-    try:
-        tests = {path: after.entry(path) for path in map(after.resolve, regression.fix.test_files)}
-    except ToolError as error:
-        return Baseline(fault=str(error))
-    if missing := [path or "." for path, entry in tests.items() if not path or entry is None]:
-        return Baseline(fault=f"{missing[0]} is not a test file of the fixed tree")
-    baseline = Tree(clone, before.with_entries(tests))
-    # A command fails on a tree that lacks its test file whether or not there was a bug.
-    for word in re.findall(r"[\w./-]+", regression.fix.regression_command):
-        for path in (word.removeprefix("./"), f"{word.replace('.', '/')}.py"):
-            if after.entry(path) and not baseline.entry(path):
-                return Baseline(fault=f"it needs {path}, which is new and not among its test files")
-    return Baseline(tree=baseline.id)

@@ -21,7 +21,7 @@ def deliver(outcome: Outcome) -> Outcome:
 
 
 @durable_in_thread
-def recover_work(_: str) -> TreeId:
+def recover_work(_: None) -> TreeId:
     return current_store().latest_tree()
 
 

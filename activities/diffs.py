@@ -25,7 +25,6 @@ def prepare_change(comparison: Comparison) -> Change:
     reviewed = [item for item in patches if not item.file.skipped]
     checks = [file for file in files if file.alters_checks(settings.verify)]
     return Change(
-        base=comparison.base,
         tree=comparison.tree,
         overview=store.put(render(store, "prompts/parts/files.md", {"files": files, "checks": checks})),
         parts=[Part(text=store.put(text), paths=paths) for text, paths in split(reviewed, settings.diff_part_bytes)],

@@ -12,7 +12,7 @@ from activities.home import home_path
 from domain.run import Outcome, Progress, Ref, RunRecord, TreeId
 from domain.spend import Charge, usage_of
 from domain.text import storable
-from domain.view import AgentActivity, RunView
+from domain.view import AgentStatus, RunView
 
 
 class RunStore:
@@ -22,6 +22,9 @@ class RunStore:
         self.report = self.folder / "report.md"
         self.workspaces = self.folder / "work"
         self.agents = self.folder / "agents"
+        self.setup_layer = self.workspaces / "setup.json"
+        self.excludes = self.folder / "excludes"
+        self.refs = self.folder / "refs"
 
     @classmethod
     def of_workflow(cls, workflow_id: str) -> "RunStore":
@@ -64,16 +67,16 @@ class RunStore:
                     charges.append(Charge.model_validate_json(line))
         return charges
 
-    def agent_activities(self) -> list[AgentActivity]:
+    def agent_statuses(self) -> list[AgentStatus]:
         found = []
-        for path in self.agents.glob("*/activity.json"):
+        for path in self.agents.glob("*/status.json"):
             with suppress(ValidationError, FileNotFoundError):  # It is written without waiting for the disk.
-                found.append(AgentActivity.model_validate_json(path.read_bytes()))
+                found.append(AgentStatus.model_validate_json(path.read_bytes()))
         return sorted(found, key=lambda agent: agent.started)
 
     def latest_tree(self) -> TreeId:
         """An open run's work so far: agents that change files work one at a time, and each starts from the last."""
-        agents = self.agent_activities()
+        agents = self.agent_statuses()
         return agents[-1].tree if agents else self.record.origin.tree
 
     def outcome(self) -> Outcome | None:

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import os
 import platform
+import sys
 import tempfile
 
 from tests.support.rig import Rig
@@ -19,6 +20,7 @@ def main():
         parser.error(f"there is no measure {unknown.pop()}")
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| measure | result | goal | met |\n| --- | --- | --- | --- |")
+    missed = False
     for name in chosen:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, Rig(folder) as rig:
             assert rig("up").code == 0
@@ -26,7 +28,10 @@ def main():
                 print(
                     f"| {measure} | {result} | {goal} | {'' if met is None else 'yes' if met else 'NO'} |", flush=True
                 )
+                missed |= met is False
             assert not rig.model.refused, rig.model.refused
+    return int(missed)
 
 
-main()
+if __name__ == "__main__":
+    sys.exit(main())

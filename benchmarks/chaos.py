@@ -53,6 +53,10 @@ class Chaos:
         with Rig(self.folder / "rig") as self.rig:
             self.rig.model.script = self.script
             expected = {name: self.play(name, kills=0) for name in workflows}
+            for twin in expected.values():
+                assert twin["status"] == "passed" and not twin["stray processes"] + twin["locks in the repository"], (
+                    twin
+                )
             while sum(self.tally.kills.values()) < kills:
                 name = workflows[self.tally.runs % len(workflows)]
                 result = self.play(name, kills=min(5, kills - sum(self.tally.kills.values())))

@@ -7,8 +7,10 @@ from typing import NoReturn
 from activities.model.credentials import require_key
 from activities.store import RunStore
 from cli.answering import ask_questions, can_ask, require_known_questions
+from cli.delays import NO_POLLER
 from cli.display.console import say
-from cli.display.screens import show_list, show_run
+from cli.display.run_list import show_list
+from cli.display.screens import show_run
 from cli.following import Follower, follow, glance
 from cli.inspection import Inspector, view_of
 from cli.lookup import runs_in
@@ -97,9 +99,7 @@ def cancel(store: RunStore, *, as_json: bool) -> None:
         asyncio.run(follower.inspector.signal(store, "cancel"))
 
         def has_no_worker_to_wait_for(_: object) -> bool:
-            unpolled = follower.view is not None and any(
-                "no worker is polling" in delay for delay in follower.view.delays
-            )
+            unpolled = follower.view is not None and any(NO_POLLER in delay for delay in follower.view.delays)
             return unpolled or time.monotonic() > deadline
 
         view = asyncio.run(follower.watch(has_no_worker_to_wait_for))

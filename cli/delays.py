@@ -17,6 +17,7 @@ from domain.text import one_line
 from worker.connection import RPC_TIMEOUT
 from worker.own import own_worker
 
+NO_POLLER = "no worker is polling"
 _POLL_LASTS_SECONDS = 75
 _UNCLAIMED_SECONDS = 8
 
@@ -54,7 +55,7 @@ async def _missing_worker(
     is_polled = any(time.time() - poller.last_access_time.seconds < _POLL_LASTS_SECONDS for poller in pollers)
     if is_polled and not any(map(_has_unclaimed_work, family)):
         return []
-    return [f'no worker is polling the task queue "{queue}"; start one with "burnish worker --task-queue {queue}"']
+    return [f'{NO_POLLER} the task queue "{queue}"; start one with "burnish worker --task-queue {queue}"']
 
 
 def _has_unclaimed_work(member: WorkflowExecutionDescription) -> bool:

@@ -15,7 +15,7 @@ from activities.shell.isolation import isolation_for
 from cli.display.console import stdout
 from cli.lookup import is_in_a_repository
 from domain.errors import BurnishError
-from domain.roles import ROLES
+from domain.roles import models_in_use
 from domain.settings import RoleSettings, Settings
 from domain.text import one_line
 from worker.connection import Temporal
@@ -73,7 +73,7 @@ class Doctor:
         from activities.model.faults import ModelFault, NeedsUser
         from activities.model.pricing import has_price
 
-        models = list(dict.fromkeys(str(self._settings.for_role(role).model) for role in ROLES))
+        models = models_in_use(self._settings)
 
         async def call_each() -> None:
             for model in models:
@@ -83,10 +83,10 @@ class Doctor:
         try:
             asyncio.run(call_each())
         except NeedsUser as fault:
-            raise BurnishError(str(fault).replace(", then resume", "").replace("resume with", "use")) from fault
+            raise BurnishError(str(fault)) from fault
         except (ModelFault, TimeoutError) as fault:
             raise BurnishError(
-                f"{fault or 'no answer'}; check the model's name, ANTHROPIC_BASE_URL and the network"
+                f"{str(fault) or 'no answer'}; check the model's name, ANTHROPIC_BASE_URL and the network"
             ) from fault
         if unpriced := [model for model in models if not has_price(model, self._settings)]:
             raise Caution(

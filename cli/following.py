@@ -66,7 +66,8 @@ class Follower:
 
     def _keep_worker_running(self) -> None:
         if self._worker and (exit_code := self._worker.poll()) is not None:
-            self._worker, self._failed_starts = None, self._failed_starts + 1 if exit_code > 0 else 0
+            self._worker = None
+            self._failed_starts = self._failed_starts + 1 if exit_code > 0 else 0
         if self._failed_starts >= _FAILED_STARTS:
             raise WorkerFails(
                 f"the worker of {self.store.id} keeps failing; see {own_worker(self.store).log}, then resume the run"

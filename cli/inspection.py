@@ -86,7 +86,7 @@ class Inspector:
         family = await self._family(run, with_agents=for_delays)
         working = {child.workflow_id for member in family for child in member.raw_description.pending_children}
         view.agents = (
-            [agent for agent in store.agent_activities() if f"{store.id}/{agent.name}" in working] if working else []
+            [agent for agent in store.agent_statuses() if f"{store.id}/{agent.name}" in working] if working else []
         )
         if for_delays:
             view.delays = await find_delays(await self.client(), store, family, progress.status)

@@ -27,6 +27,12 @@ def finished_view(store: RunStore) -> RunView:
     return view
 
 
+def require_same_repository(store: RunStore, checkout: Checkout) -> None:
+    origin = store.record.origin
+    if checkout.git_dir != origin.git_dir:
+        raise BurnishError(f"{store.id} belongs to another repository; run this in {origin.root}")
+
+
 def report_text(store: RunStore) -> str:
     if not store.report.exists():
         raise BurnishError(f'{store.report} is gone; "burnish report --format json" has the result')
@@ -46,8 +52,7 @@ def print_diff(store: RunStore, *, stat: bool) -> None:
 def apply_run(store: RunStore, folder: Path) -> None:
     view, origin = finished_view(store), store.record.origin
     checkout = Checkout.containing(folder if is_in_a_repository(folder) else origin.root)
-    if checkout.git_dir != origin.git_dir:
-        raise BurnishError(f"{store.id} belongs to another repository; run this in {origin.root}")
+    require_same_repository(store, checkout)
     paths = apply_changes(checkout, store.record, view.tree)
     if not paths:
         stdout.print(f"Nothing to apply: the working tree has all of the changes of {store.id}.")

@@ -19,7 +19,7 @@ from activities.documents import read_document
 from activities.git.steering import SteeringFiles
 from activities.home import FOLDERS
 from domain.errors import BurnishError
-from domain.file_kinds import matcher
+from domain.file_kinds import path_filter
 from domain.roles import ROLES
 from domain.settings import USER_ONLY, Settings
 
@@ -117,4 +117,4 @@ def _check(layer: Mapping[str, Any], source: str) -> None:
     for role in settings.roles:
         require_known(role, ROLES, "roles.")
     for patterns in (settings.copied, settings.protected, settings.generated):
-        matcher(patterns)
+        path_filter(patterns)

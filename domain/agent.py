@@ -34,8 +34,8 @@ class AgentState(BaseModel, frozen=True):
     """Replies in a row that could not be used."""
     rejections: int = 0
     """Submissions that were sent back."""
-    folder: str | None = None
-    """The workspace of the last command that finished."""
+    workspace: str | None = None
+    """The folder of the last command that finished."""
     draft: Ref | None = None
 
     def but(self, **changes: object) -> "AgentState":

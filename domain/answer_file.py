@@ -23,7 +23,10 @@ def parse_answer_file(content: str, name: str) -> AnswerSignal:
     if bare.startswith("{") or name.lower().endswith(".json"):
         return _from_json(bare, name)
     preamble, *rest = _ANSWER_START.split(content)
-    pairs = [((one or other).upper(), _unwrapped(answer)) for one, other, answer in zip(*[iter(rest)] * 3, strict=True)]
+    pairs = [
+        ((one or other).upper(), _unwrapped(answer))
+        for one, other, answer in zip(rest[::3], rest[1::3], rest[2::3], strict=True)
+    ]
     says_more = any(line.strip() and not line.startswith("#") for line in preamble.splitlines())
     return AnswerSignal(answers=_each_once(pairs), text=preamble.strip() if says_more or not pairs else None)
 

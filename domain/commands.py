@@ -1,6 +1,6 @@
 """The result of running a command on a checkpoint."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from domain.run import Ref, TreeId
 from domain.text import listing, one_line
@@ -20,6 +20,7 @@ class CommandResult(BaseModel):
     def passed(self) -> bool:
         return self.exit_code == 0
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def ending(self) -> str:
         return "timed out" if self.exit_code is None else f"exit {self.exit_code}"

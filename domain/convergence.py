@@ -61,8 +61,8 @@ class StoppingRule(BaseModel):
             return Stop.CAME_BACK
         if last.tree_after == self.base:
             return Stop.UNDONE
-        owes_a_review = changed and last.security_boundary
-        return Stop.CAPPED if len(rounds) >= self.max_rounds + owes_a_review else None
+        extra_rounds = 1 if changed and last.security_boundary else 0
+        return Stop.CAPPED if len(rounds) >= self.max_rounds + extra_rounds else None
 
 
 def dry_streak(rounds: Sequence[Round]) -> int:

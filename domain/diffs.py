@@ -38,7 +38,6 @@ class Part(BaseModel):
 
 
 class Change(BaseModel):
-    base: TreeId
     tree: TreeId
     overview: Ref
     parts: list[Part]

@@ -10,7 +10,7 @@ from domain.errors import BurnishError
 
 
 @lru_cache(maxsize=64)
-def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+def path_filter(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     try:
         return GitIgnoreSpec.from_lines(patterns).match_file
     except ValueError as error:
@@ -21,7 +21,7 @@ def _patterns(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-_has_code_suffix = matcher(
+_has_code_suffix = path_filter(
     tuple(
         f"*.{suffix}"
         for suffix in _patterns("""
@@ -38,10 +38,10 @@ CACHES = _patterns("""
     *.egg-info .eslintcache .nyc_output .parcel-cache .turbo *.tsbuildinfo .gradle .DS_Store
 """)
 
-is_install_product = matcher(("_version.py", "*.egg-info"))
+is_install_product = path_filter(("_version.py", "*.egg-info"))
 """Ignored files that installing a Python project writes into its source, and without which it does not import."""
 
-_is_secret_name = matcher(
+_is_secret_name = path_filter(
     _patterns("""
     .env .env.* .env-* .env_* *.env .envrc .dev.vars *.pem *.key *.p12 *.pfx *.jks *.keystore *.kdbx *.ppk
     id_rsa* id_dsa* id_ecdsa* id_ed25519* .netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .ssh/ .aws/ .gnupg/
@@ -74,14 +74,14 @@ def is_text(path: str, first_bytes: bytes) -> bool:
     return readable > 0.9 * len(first_bytes)
 
 
-is_test = matcher(
+is_test = path_filter(
     _patterns("""
     test/ tests/ __tests__/ __snapshots__/ testdata/ e2e/ test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.rb
     *Test.java *Tests.cs test.* tests.*
     """)
 )
 
-is_test_configuration = matcher(
+is_test_configuration = path_filter(
     _patterns("""
     conftest.py sitecustomize.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py setup.cfg pyproject.toml
     .coveragerc package.json jest.config.* vitest.config.* playwright.config.* karma.conf.* .mocharc* .rspec

@@ -33,7 +33,6 @@ class Entry(Finding):
     """The round of the last fix, unless a skeptic has since found that it failed."""
     proved: bool = False
     proof: str = ""
-    repeats: int = 0
 
     @property
     def label(self) -> str:
@@ -94,7 +93,6 @@ class Ledger(BaseModel):
         return weight(finding.severity) >= weight(self.floor)
 
     def _note_repeat(self, entry: Entry, finding: Finding) -> None:
-        entry.repeats += 1
         entry.severity = max(entry.severity, finding.severity, key=weight)
         if entry.status in (State.FIXED, State.BELOW_FLOOR) and self._counts(finding):
             entry.status, entry.line = State.UNJUDGED, finding.line

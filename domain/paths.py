@@ -1,10 +1,14 @@
 """Confining a path to the repository."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from domain.errors import ToolError
 
 _MAX_LINKS = 20
+
+
+def is_within(path: str, folders: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
 
 
 def confine(path: str, read_link: Callable[[str], str | None], *, root: str = "", follow_last: bool = True) -> str:
@@ -16,7 +20,7 @@ def confine(path: str, read_link: Callable[[str], str | None], *, root: str = ""
 
     def parts_of(name: str) -> list[str]:
         if name.startswith("/"):
-            if not root or not f"{name}/".startswith(f"{root}/"):
+            if not root or not is_within(name, [root]):
                 raise ToolError(f"{path} leaves the repository; use a path relative to its root")
             walked.clear()
         relative = name.removeprefix(root) if name.startswith("/") else name

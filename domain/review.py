@@ -94,12 +94,14 @@ class ReviewRecord(BaseModel):
         parked, still_open = self.ledger.having(State.PARKED), self.ledger.having(State.OPEN)
         passed = stop in (Stop.CONVERGED, Stop.SINGLE_PASS) and not still_open
         check = self.checks.get(self.rounds[-1].tree_after)
-        sentences = [
-            parked and f"Yours to decide: {listing([f'{one.id} ({one_line(one.claim, 100)})' for one in parked], 5)}.",
-            self._ending(stop),
-            still_open and f"Confirmed and still open: {listing([entry.id for entry in still_open])}.",
-            check and not check.passed and "The targeted checks fail, as they did before the fixes.",
-        ]
+        sentences = [self._ending(stop)]
+        if parked:
+            calls = [f"{entry.id} ({one_line(entry.claim, 100)})" for entry in parked]
+            sentences.insert(0, f"Yours to decide: {listing(calls, 5)}.")
+        if still_open:
+            sentences.append(f"Confirmed and still open: {listing([entry.id for entry in still_open])}.")
+        if check and not check.passed:
+            sentences.append("The targeted checks fail, as they did before the fixes.")
         if not passed:
             next_command = f"burnish review-loop --after {run}"
         elif self.rounds[-1].tree_after != self.rounds[0].tree:
@@ -109,7 +111,7 @@ class ReviewRecord(BaseModel):
             next_command = " && ".join(before_applying) if has_fixes else f"burnish report {run}"
         return Conclusion(
             status=Status.PASSED if passed else Status.FAILED,
-            summary=" ".join(sentence for sentence in sentences if isinstance(sentence, str)),
+            summary=" ".join(sentences),
             evidence=[self.claim(stop), *self._fix_evidence(check), *(f"warning: {text}" for text in self.warnings())],
             yours=[f"{entry.label} ({entry.status}: {entry.reason})" for entry in parked + still_open],
             next=next_command,

@@ -5,6 +5,7 @@ from typing import Any, Generic, TypeVar
 
 from domain.findings import Findings, Fixes, Matches, Ruling
 from domain.plan_review import PlanReview, Revision
+from domain.settings import Settings
 from domain.submission import Submission
 from domain.tools import (
     DeleteFile,
@@ -55,3 +56,7 @@ SKEPTIC = Role("skeptic", _REVIEWING, Ruling, 25)
 FIXER = Role("fixer", _WRITING, Fixes, 100)
 
 ROLES: dict[str, Role[Any]] = {role.name: role for role in list(globals().values()) if isinstance(role, Role)}
+
+
+def models_in_use(settings: Settings) -> list[str]:
+    return list(dict.fromkeys(str(settings.for_role(role).model) for role in ROLES))

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from pydantic import BaseModel
 
+from domain.paths import is_within
 from domain.settings import Settings
 from domain.spend import Limits
 
@@ -60,7 +61,7 @@ class Origin(BaseModel):
 
     def lends(self, path: str) -> bool:
         """Whether the path is the checkout's own, and so must never enter a checkpoint."""
-        return any(f"{path}/".startswith(f"{lent}/") for lent in (*self.dependencies, *self.copied))
+        return is_within(path, [*self.dependencies, *self.copied])
 
 
 class RunRecord(BaseModel):

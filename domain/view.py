@@ -9,7 +9,7 @@ from domain.run import Status, Step
 from domain.spend import Usage
 
 
-class AgentActivity(BaseModel):
+class AgentStatus(BaseModel):
     """Where an agent is. Written to the run's folder each turn."""
 
     name: str
@@ -41,7 +41,7 @@ class RunView(BaseModel):
     finished: datetime | None
     steps: list[Step]
     ignored: list[str]
-    agents: list[AgentActivity] = []
+    agents: list[AgentStatus] = []
     delays: list[str] = []
     """Why an open run is not moving."""
     details: dict[str, Any] = Field(exclude=True)

@@ -7,7 +7,8 @@ from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from activities.artifacts import write_review, write_revision
-from activities.checks import build_baseline, run_check, run_setup
+from activities.baseline import build_baseline
+from activities.checks import run_check, run_setup
 from activities.delivery import deliver, recover_work
 from activities.diffs import prepare_change
 from activities.model.opening import open_conversation

@@ -1,10 +1,11 @@
 """Connecting to Temporal: the server that its own variables and profiles name, or else the embedded one."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Sequence
 from datetime import timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -12,6 +13,7 @@ from temporalio.api.namespace.v1 import NamespaceConfig
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, UpdateNamespaceRequest
 from temporalio.client import Client, Interceptor
 from temporalio.envconfig import ClientConfig
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError
 
 from domain.errors import BurnishError
@@ -21,6 +23,15 @@ from worker.payloads import CONVERTER
 
 RPC_TIMEOUT = timedelta(seconds=10)
 _RETENTION_SECONDS = 30 * 24 * 3600
+
+
+@cache
+def _runtime() -> Runtime:
+    """Left alone, the SDK's core writes its warnings to stdout, in the midst of a command's JSON."""
+    core = logging.getLogger("temporalio.core")
+    core.addHandler(logging.NullHandler())
+    forwarded = LoggingConfig(filter=LoggingConfig.default.filter, forwarding=LogForwardingConfig(logger=core))
+    return Runtime(telemetry=TelemetryConfig(logging=forwarded))
 
 
 class Temporal:
@@ -60,7 +71,9 @@ class Temporal:
         while True:
             try:
                 async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
-                    client = await Client.connect(**config, data_converter=CONVERTER, interceptors=interceptors)
+                    client = await Client.connect(
+                        **config, data_converter=CONVERTER, runtime=_runtime(), interceptors=interceptors
+                    )
                     await self._check_namespace(client, is_new)
                 return client
             except (RuntimeError, RPCError, TimeoutError, ValueError) as error:

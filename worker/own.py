@@ -13,6 +13,7 @@ from domain.run import Progress, Status
 from worker.connection import RPC_TIMEOUT, Temporal
 from worker.daemon import Daemon
 
+BURNISH_COMMAND = (sys.executable, "-P", "-m", "burnish_launcher")
 _GIVE_UP_SECONDS = 60
 
 
@@ -25,7 +26,7 @@ def start_own_worker(store: RunStore) -> "subprocess.Popen[bytes] | None":
         return None
     command = ["worker", "--task-queue", store.record.task_queue, "--for-run", store.id, "--drain", "2"]
     own_worker(store).disown_if_frozen()
-    return own_worker(store).start([sys.executable, "-P", "-m", "burnish_launcher", *command])
+    return own_worker(store).start([*BURNISH_COMMAND, *command])
 
 
 async def progress_of(description: WorkflowExecutionDescription) -> Progress | None:

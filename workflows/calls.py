@@ -1,4 +1,4 @@
-"""How a workflow waits for an activity or a child: with one retry policy, and ready to be cancelled."""
+"""How a workflow waits for an activity or a child: with shared retry policies, and ready to be cancelled."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable

@@ -137,7 +137,7 @@ class Deliver(Run):
         )
 
     def live_details(self) -> dict[str, Any]:
-        stages = [{"workflow": name, "status": one.status, "summary": one.summary} for name, one in self.stages.items()]
+        stages = [{"name": name, "status": one.status, "summary": one.summary} for name, one in self.stages.items()]
         return {"stages": stages}
 
     def details(self) -> dict[str, Any]:

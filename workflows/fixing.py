@@ -1,6 +1,6 @@
 """The last part of a review round: fix the confirmed findings, check the fixes, and prove them."""
 
-from activities.checks import Regression, build_baseline
+from activities.baseline import Regression, build_baseline
 from domain.commands import CommandResult
 from domain.convergence import Round
 from domain.findings import Fix

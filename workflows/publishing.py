@@ -8,8 +8,8 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError
 
 from activities.notification import notify
-from domain.markdown import for_web_ui
 from domain.run import Progress, Status
+from domain.web_ui import current_details
 from workflows.calls import start_activity
 
 STAGE_PROGRESS = "stage_progress"
@@ -48,28 +48,8 @@ class Publisher:
     def _publish(self, progress: Progress) -> None:
         self._published = progress
         workflow.upsert_memo({"progress": progress})
-        workflow.set_current_details(_as_markdown(progress))
+        workflow.set_current_details(current_details(progress))
         news = (progress.status, progress.steps[-1:], progress.summary if progress.status is Status.PAUSED else "")
         if self._notifies and progress.status is not Status.RUNNING and news != self._notified:
             self._notified = news
             self._notifications.append(start_activity(notify, progress, f"notify: {progress.status}"))
-
-
-def _as_markdown(progress: Progress) -> str:
-    step = progress.steps[-1].title if progress.steps and progress.status.is_open else ""
-    paragraphs = [
-        f"**{progress.status.capitalize()}**{': ' if step else ''}{for_web_ui(step)}",
-        for_web_ui(progress.summary),
-    ]
-    questions = progress.details.get("questions", [])
-    for question in questions:
-        options = [f"{number}. {for_web_ui(option)}" for number, option in enumerate(question["options"], start=1)]
-        recommended = question["recommended"] and f"Recommended: {for_web_ui(question['recommended'])}"
-        paragraphs += [f"**{question['id']}** {for_web_ui(question['question'])}", "\n".join(options), recommended]
-    if questions:
-        paragraphs.append(f'Send the signal `answer` with `{{"answers": {{"{questions[0]["id"]}": "..."}}}}`.')
-    paragraphs.append(
-        "\n".join(f"- {for_web_ui(step.title)}: {for_web_ui(step.result)}" for step in progress.steps if step.result)
-    )
-    paragraphs.append("\n".join(f"- Ignored: {for_web_ui(line)}" for line in progress.ignored))
-    return "\n\n".join(filter(None, paragraphs))

@@ -1,11 +1,12 @@
 """refine-plan: review a plan, wait for the user's answers, write plan-v2."""
 
 import shlex
+from pathlib import Path
 from typing import Any
 
 from temporalio import workflow
 
-from activities.artifacts import ReviewedPlan, RevisedPlan, Written, write_review, write_revision
+from activities.artifacts import ReviewedPlan, RevisedPlan, WrittenPlan, write_review, write_revision
 from domain.answers import AnswerSheet
 from domain.plan_review import PlanFinding, PlanReview
 from domain.plans import PlanRequest
@@ -25,8 +26,8 @@ class RefinePlan(Run):
         self.findings: dict[str, PlanFinding] = {}
         self.sheet = AnswerSheet(questions={})
         self.is_asking = False
-        self.written_review: Written | None = None
-        self.written_plan: Written | None = None
+        self.written_review: Path | None = None
+        self.written_plan: WrittenPlan | None = None
 
     @workflow.run
     async def run(self, context: RunContext, request: PlanRequest) -> Outcome:
@@ -108,7 +109,7 @@ class RefinePlan(Run):
     def live_details(self) -> dict[str, Any]:
         return {
             "plan": self.request.plan_path,
-            "review": self.written_review and self.written_review.path,
+            "review": self.written_review,
             "revised": self.written_plan and self.written_plan.path,
             "revised_companion": self.written_plan and self.written_plan.companion,
             "questions": self.sheet.unanswered if self.is_asking else [],

@@ -5,6 +5,7 @@ from typing import Any
 from temporalio import workflow
 
 from domain.commands import CommandResult
+from domain.diffs import Change
 from domain.edit import EditRequest, Version
 from domain.roles import EDIT_FIXER, IMPLEMENTER, QUALITY_REVIEWER, SPEC_REVIEWER, Role, S
 from domain.run import Conclusion, Outcome, RunContext, Status
@@ -16,6 +17,9 @@ from workflows.run import Run
 
 @workflow.defn
 class ReviewedEdit(Run):
+    change: Change
+    """What the latest reviews were shown."""
+
     @workflow.init
     def __init__(self, context: RunContext, request: EditRequest) -> None:
         super().__init__(context)
@@ -49,14 +53,17 @@ class ReviewedEdit(Run):
                 )
 
             fixed = await self.fix(version)
-            if fixed.tree in [self.start, *(earlier.tree for earlier in self.versions[:-1])]:
-                why = (
-                    "The fix changed nothing" if fixed.tree == version.tree else "The fix brought back an earlier tree"
-                )
-                return (
-                    await self.verify_failed(version.verify, why) if version.verify else self.unresolved(version, why)
-                )
+            if why := self.dead_end(version, fixed):
+                if version.verify:
+                    return await self.verify_failed(version.verify, f"{why}.")
+                return self.unresolved(version, why)
             version = fixed
+
+    def dead_end(self, before: Version, fixed: Version) -> str | None:
+        if fixed.tree == before.tree:
+            return "The fix changed nothing"
+        earlier = [self.start, *(version.tree for version in self.versions[:-1])]
+        return "The fix brought back an earlier tree" if fixed.tree in earlier else None
 
     @property
     def fixes_left(self) -> bool:
@@ -119,13 +126,11 @@ class ReviewedEdit(Run):
             next=f"burnish apply {self.id}",
         )
 
-    async def verify_failed(self, verify: CommandResult, why_no_more_fixes: str = "") -> Conclusion:
+    async def verify_failed(self, verify: CommandResult, *remarks: str) -> Conclusion:
         self.verify_at_start = await self.verify("verify the starting tree", verify.command, self.start)
         already = "It passes" if self.verify_at_start.passed else "It was failing already"
-        summary = (
-            f"The reviewers approved, but verify did not pass ({verify.ending}). {already} on the starting tree. "
-            f"{why_no_more_fixes and why_no_more_fixes + '. '}{verify.last_words}"
-        )
+        verdict = f"The reviewers approved, but verify did not pass ({verify.ending}). {already} on the starting tree."
+        summary = " ".join([verdict, *remarks, verify.last_words])
         evidence = [*verify.evidence(), *self.change.caveats()]
         return Conclusion(status=Status.FAILED, summary=summary, evidence=evidence, next=f"burnish report {self.id}")
 

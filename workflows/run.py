@@ -122,7 +122,7 @@ class Run:
         except Incomplete as fault:
             status, summary = Status.INCOMPLETE, f"No verdict: {str(fault).rstrip('.')}."
             if isinstance(fault, Stopped):
-                self.tree = await start_activity(recover_work, str(fault), "recover the last checkpoint")
+                self.tree = await start_activity(recover_work, None, "recover the last checkpoint")
         if self.steps and not self.steps[-1].result:
             self.end_step(status, ok=False)
         self.commit(f"Keep unfinished work\n\n{summary}")

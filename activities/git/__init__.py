@@ -1,1 +1,1 @@
-"""Git: the user's checkout, which is only read, and the private clone, which holds the checkpoints."""
+"""Git: the user's repository, which only delivery and `apply` write to, and the private clone of checkpoints."""

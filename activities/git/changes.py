@@ -8,7 +8,7 @@ from activities.git.clone import Clone
 from activities.git.command import literal
 from domain.diffs import ChangedFile, FilePatch
 from domain.errors import BurnishError
-from domain.file_kinds import GENERATED, is_text, matcher
+from domain.file_kinds import GENERATED, is_text, path_filter
 from domain.limits import DIFF_BYTES, megabytes
 from domain.run import TreeId
 from domain.text import count, storable
@@ -27,7 +27,7 @@ def diff_text(clone: Clone, old: TreeId, new: TreeId, path: str = "") -> str:
 
 def file_patches(clone: Clone, old: TreeId, new: TreeId, generated: Sequence[str]) -> list[FilePatch]:
     """Every changed file with its patch, which is empty for one that is skipped."""
-    is_generated = matcher((*GENERATED, *generated))
+    is_generated = path_filter((*GENERATED, *generated))
     sections = iter(re.split(r"(?m)^(?=diff --git )", diff_text(clone, old, new))[1:])
     fields = iter(clone.git.fields(*_DIFF, "-z", "--name-status", old, new))
     patches = []

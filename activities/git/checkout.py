@@ -47,6 +47,9 @@ class Checkout:
     def commit(self, name: str) -> str | None:
         return self.git.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
+    def branch(self) -> str | None:
+        return self.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD")
+
     def git_path(self, name: str) -> Path:
         return Path(self.git.text("rev-parse", "--path-format=absolute", "--git-path", name))
 

@@ -53,10 +53,8 @@ class Clone:
 
     def commit(self, tree: TreeId, parent: str | None, message: str, moment: datetime) -> str:
         """The same arguments give the same commit, so a retry makes nothing new."""
-        identity = {"NAME": "Burnish", "EMAIL": "burnish@localhost", "DATE": f"{int(moment.timestamp())} +0000"}
-        env = {f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
         parents = ["-p", parent] if parent else []
-        return self.git.using(**env).text(
+        return self.git.as_burnish(moment).text(
             "commit-tree", tree, *parents, stdin=f"{printable(message).strip()}\n".encode()
         )
 

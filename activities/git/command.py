@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -46,6 +47,13 @@ class Git:
 
     def using(self, **env: str | Path) -> Self:
         return replace(self, env={**self.env, **{name: str(value) for name, value in env.items()}})
+
+    def as_burnish(self, moment: datetime) -> Self:
+        """For making commits, whether or not the user has an identity."""
+        identity = {"NAME": "Burnish", "EMAIL": "burnish@localhost", "DATE": f"{int(moment.timestamp())} +0000"}
+        return self.using(
+            **{f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
+        )
 
     def __call__(self, *args: str | Path, stdin: bytes = b"", allow: tuple[int, ...] = ()) -> bytes:
         with self.process(*args) as process:

@@ -17,7 +17,7 @@ from domain.run import TreeId
 FILE, FOLDER, LINK, SUBMODULE = "100644", "040000", "120000", "160000"
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     id: str
 
@@ -35,13 +35,13 @@ class Tree:
     def resolve(self, path: str, *, follow_last: bool = True) -> str:
         return confine(path, self._link_target, root=self._root, follow_last=follow_last)
 
-    def entry(self, path: str) -> Entry | None:
-        entry: Entry | None = Entry(FOLDER, self.id)
+    def entry(self, path: str) -> TreeEntry | None:
+        entry: TreeEntry | None = TreeEntry(FOLDER, self.id)
         for name in filter(None, path.split("/")):
             entry = _listing(self.clone.folder, entry.id).get(name) if entry and entry.mode == FOLDER else None
         return entry
 
-    def read(self, entry: Entry) -> bytes:
+    def read(self, entry: TreeEntry) -> bytes:
         with self.clone.git.process("cat-file", "blob", entry.id) as process:
             assert process.stdout
             content = process.stdout.read(FILE_BYTES + 1)
@@ -51,13 +51,13 @@ class Tree:
                 raise OSError(f"cannot read object {entry.id} from {self.clone.folder}")
         return content
 
-    def files(self, folder: Entry) -> list[str]:
+    def files(self, folder: TreeEntry) -> list[str]:
         return self.clone.git.fields("ls-tree", "-r", "-z", "--name-only", folder.id)
 
-    def store(self, content: bytes, mode: str) -> Entry:
-        return Entry(mode, self.clone.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content))
+    def store(self, content: bytes, mode: str) -> TreeEntry:
+        return TreeEntry(mode, self.clone.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content))
 
-    def with_entries(self, changes: Mapping[str, Entry | None]) -> TreeId:
+    def with_entries(self, changes: Mapping[str, TreeEntry | None]) -> TreeId:
         """Only the folders above the changes are read and rewritten. None deletes."""
         return self._rebuilt(self.id, changes) or self.clone.tree_of(None)
 
@@ -76,9 +76,9 @@ class Tree:
         entry = self.entry(path)
         return os.fsdecode(self.read(entry)) if entry and entry.mode == LINK else None
 
-    def _rebuilt(self, folder: str | None, changes: Mapping[str, Entry | None]) -> str | None:
-        entries: dict[str, Entry | None] = dict(_listing(self.clone.folder, folder)) if folder else {}
-        below: dict[str, dict[str, Entry | None]] = {}
+    def _rebuilt(self, folder: str | None, changes: Mapping[str, TreeEntry | None]) -> str | None:
+        entries: dict[str, TreeEntry | None] = dict(_listing(self.clone.folder, folder)) if folder else {}
+        below: dict[str, dict[str, TreeEntry | None]] = {}
         for path, entry in changes.items():
             name, _, rest = path.partition("/")
             if rest:
@@ -89,7 +89,7 @@ class Tree:
             old = entries.get(name)
             is_folder = old is not None and old.mode == FOLDER
             if rebuilt := self._rebuilt(old.id if old and is_folder else None, inner):
-                entries[name] = Entry(FOLDER, rebuilt)
+                entries[name] = TreeEntry(FOLDER, rebuilt)
             elif is_folder:
                 entries[name] = None
         kinds = {FOLDER: "tree", SUBMODULE: "commit"}
@@ -98,6 +98,6 @@ class Tree:
 
 
 @lru_cache(maxsize=256)
-def _listing(git_dir: Path, folder: str) -> dict[str, Entry]:
+def _listing(git_dir: Path, folder: str) -> dict[str, TreeEntry]:
     rows = (row.split("\t", 1) for row in Git(git_dir).using(GIT_DIR=git_dir).fields("ls-tree", "-z", folder))
-    return {name: Entry(*facts.split()[::2]) for facts, name in rows}
+    return {name: TreeEntry(*facts.split()[::2]) for facts, name in rows}

@@ -10,7 +10,7 @@ import httpx2
 from anthropic.types import Message, Usage
 
 from activities.model.credentials import require_key
-from activities.model.faults import ModelFault, NeedsUser, Passing, classify
+from activities.model.faults import ModelFault, NeedsUser, Transient, classify
 from domain.errors import BurnishError
 from domain.settings import RoleSettings
 
@@ -66,12 +66,12 @@ async def ask(
     except (anthropic.APIConnectionError, httpx2.TransportError) as error:
         cause = error.__cause__ or error
         if isinstance(cause, httpx2.UnsupportedProtocol):
-            raise NeedsUser("ANTHROPIC_BASE_URL is not an http or https URL. Set it right, then resume.") from error
-        raise Passing(f"the connection to the model service failed: {cause or type(cause).__name__}") from error
+            raise NeedsUser("ANTHROPIC_BASE_URL is not an http or https URL. Set it right.") from error
+        raise Transient(f"the connection to the model service failed: {str(cause) or type(cause).__name__}") from error
     except AssertionError as error:
-        raise Passing("the model service sent an empty stream") from error
+        raise Transient("the model service sent an empty stream") from error
     except anthropic.AnthropicError as error:
         raise ModelFault(f"the model call failed: {error}") from error
     if reply.stop_reason is None:
-        raise Passing("the reply was cut off in mid-stream")
+        raise Transient("the reply was cut off in mid-stream")
     return reply

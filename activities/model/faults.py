@@ -29,7 +29,7 @@ class WindowFull(ModelFault):
     pass
 
 
-class Passing(ModelFault):
+class Transient(ModelFault):
     """Worth waiting out."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
@@ -48,16 +48,16 @@ def classify(error: anthropic.APIStatusError) -> ModelFault:
     status, kind, headers = error.status_code, error.type or "error", error.response.headers
     said = f"{status if status != 200 else 'mid-stream'} {kind}: {error.api_message or error.message}"
     if "spend_limit_reached" in (error.error_code or "") or (status == 400 and "usage limit" in said):
-        return NeedsUser(f"The account has reached its spend cap ({said}). Raise the cap, or resume with another key.")
+        return NeedsUser(f"The account has reached its spend cap ({said}). Raise the cap, or use another key.")
     if status == 402 or kind == "billing_error" or "credit balance" in said:
-        return NeedsUser(f"The account has no credit ({said}). Add credit, or resume with another key.")
+        return NeedsUser(f"The account has no credit ({said}). Add credit, or use another key.")
     if status in (401, 403) or kind in ("authentication_error", "permission_error"):
-        return NeedsUser(f"The API key was refused ({said}). Set a working ANTHROPIC_API_KEY, then resume.")
+        return NeedsUser(f"The API key was refused ({said}). Set a working ANTHROPIC_API_KEY.")
     if status == 413 or (status == 400 and re.search("prompt is too long|context (window|limit|size|length)", said)):
         return WindowFull(said)
-    passing = status in (408, 409, 429) or status >= 500 or (status == 200 and kind != "invalid_request_error")
-    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), passing):
-        return Passing(said, _retry_after(headers.get("retry-after-ms", ""), headers.get("retry-after", "")))
+    transient = status in (408, 409, 429) or status >= 500 or (status == 200 and kind != "invalid_request_error")
+    if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), transient):
+        return Transient(said, _retry_after(headers.get("retry-after-ms", ""), headers.get("retry-after", "")))
     return ModelFault(f"the model service refused the request ({said})")
 
 

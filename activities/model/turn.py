@@ -14,7 +14,7 @@ from activities.durable import durable
 from activities.model import pricing
 from activities.model.client import ask
 from activities.model.conversation import Block, Message, request_parts, text_block, tool_calls
-from activities.model.faults import ModelFault, NeedsUser, Passing, WindowFull
+from activities.model.faults import ModelFault, NeedsUser, Transient, WindowFull
 from activities.model.opening import hand_over
 from activities.model.warming import turn_to_warm
 from activities.tools.dispatch import carry_on, tool_result
@@ -42,7 +42,7 @@ async def call_model(turn: Turn) -> Move:
         return Move(state=state, pause=Pause(reason=str(fault)))
     except WindowFull:
         return await asyncio.to_thread(_out_of_room, scope, state.but(turn=state.turn + 1))
-    except Passing as fault:
+    except Transient as fault:
         wait = fault.wait(activity.info().attempt, scope.store.record.settings.max_retry_wait)
         raise ApplicationError(str(fault), type="ModelUnavailable", next_retry_delay=timedelta(seconds=wait)) from None
     except ModelFault as fault:

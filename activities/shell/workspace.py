@@ -13,10 +13,11 @@ from activities.files import remove_folder
 from activities.git.branch import starting_commit
 from activities.git.clone import Clone
 from activities.git.command import Git, nul_separated
-from activities.git.snapshot import add_files, unfit, untracked_work
 from activities.git.tree import SUBMODULE, Tree
+from activities.git.untracked import add_files, unfit, untracked_work
 from activities.store import RunStore
 from domain.file_kinds import is_secret
+from domain.paths import is_within
 from domain.run import TreeId
 
 
@@ -45,7 +46,7 @@ class Workspace:
 
     @cached_property
     def layer(self) -> SetupLayer | None:
-        path = self.store.workspaces / "setup.json"
+        path = self.store.setup_layer
         return SetupLayer.model_validate_json(path.read_bytes()) if path.exists() and not self.is_for_setup else None
 
     @property
@@ -82,7 +83,7 @@ class Workspace:
     def capture(self) -> tuple[TreeId, list[str]]:
         """The folder as a checkpoint, and the new files that could not go into it."""
         self.git("add", "--update")
-        new = untracked_work(self.git, "-c", f"core.excludesFile={self.store.folder / 'excludes'}")
+        new = untracked_work(self.git, "-c", f"core.excludesFile={self.store.excludes}")
         reasons = {
             path: unfit(self.files, path) for path in new if not self.origin.lends(path) and not self._is_setups(path)
         }
@@ -94,9 +95,7 @@ class Workspace:
 
     def _is_setups(self, path: str) -> bool:
         """Made by the setup command and not touched since, so no part of the run's work."""
-        if not (
-            self.layer and self.setup_folder and f"{path}/".startswith(tuple(f"{made}/" for made in self.layer.files))
-        ):
+        if not (self.layer and self.setup_folder and is_within(path, self.layer.files)):
             return False
         with suppress(OSError):
             return filecmp.cmp(self.setup_folder / "files" / path, self.files / path, shallow=False)
@@ -147,8 +146,8 @@ class Workspace:
         (git_dir / "HEAD").write_text(f"{head}\n")
         (git_dir / "config").write_text((self.clone.folder / "config").read_text() + "[core]\n\tbare = false\n")
         shutil.copy2(self.folder / "index", git_dir / "index")
-        shutil.copy(self.store.folder / "refs", git_dir / "packed-refs")
-        shutil.copy(self.store.folder / "excludes", git_dir / "info/exclude")
+        shutil.copy(self.store.refs, git_dir / "packed-refs")
+        shutil.copy(self.store.excludes, git_dir / "info/exclude")
         with suppress(FileNotFoundError):
             shutil.copy(self.clone.folder / "shallow", git_dir)
         pointer = self.files / ".git"

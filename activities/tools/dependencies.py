@@ -8,6 +8,7 @@ from activities.tools.grep import matching_lines
 from domain.errors import ToolError
 from domain.file_kinds import is_secret
 from domain.limits import FILE_BYTES
+from domain.paths import is_within
 from domain.run import Origin
 
 
@@ -49,5 +50,4 @@ class InstalledFolder:
 
 
 def installed_folder(origin: Origin, path: str) -> InstalledFolder | None:
-    inside = any(f"{path}/".startswith(f"{folder}/") for folder in origin.dependencies)
-    return InstalledFolder(origin) if inside else None
+    return InstalledFolder(origin) if is_within(path, origin.dependencies) else None

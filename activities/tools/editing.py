@@ -3,11 +3,11 @@
 from pathlib import PurePosixPath
 
 from activities.agent_scope import AgentScope
-from activities.git.tree import FILE, FOLDER, SUBMODULE, Entry, Tree
+from activities.git.tree import FILE, FOLDER, SUBMODULE, Tree, TreeEntry
 from activities.tools.reading import file_entry
 from domain.agent import AgentState
 from domain.errors import ToolError
-from domain.file_kinds import matcher
+from domain.file_kinds import path_filter
 from domain.replacing import replace_once, rewrite
 from domain.tools import DeleteFile, EditFile, WriteFile
 
@@ -39,7 +39,7 @@ def delete_file(scope: AgentScope, state: AgentState, asked: DeleteFile) -> tupl
 def _changeable(scope: AgentScope, state: AgentState, asked: str, *, follow_last: bool = True) -> tuple[Tree, str]:
     tree, record = scope.tree(state), scope.store.record
     path = tree.resolve(asked, follow_last=follow_last)
-    is_protected = matcher(record.settings.protected)
+    is_protected = path_filter(record.settings.protected)
     if is_protected(path) or is_protected(tree.resolve(asked, follow_last=False)):
         raise ToolError(f"{path} is protected and cannot be changed")
     if follow_last and path in record.origin.large_files:
@@ -51,9 +51,9 @@ def _require_room(scope: AgentScope, tree: Tree, path: str) -> None:
     for parent in map(str, PurePosixPath(path).parents[:-1]):
         if (entry := tree.entry(parent)) and entry.mode != FOLDER:
             raise ToolError(f"{parent} is a {'submodule' if entry.mode == SUBMODULE else 'file'}, not a folder")
-    if scope.store.record.origin.lends(path) or tree.ignores(path, scope.store.folder / "excludes"):
+    if scope.store.record.origin.lends(path) or tree.ignores(path, scope.store.excludes):
         raise ToolError(f"{path} is ignored by git, so it would be neither reviewed nor delivered")
 
 
-def _with(state: AgentState, tree: Tree, path: str, entry: Entry | None) -> AgentState:
+def _with(state: AgentState, tree: Tree, path: str, entry: TreeEntry | None) -> AgentState:
     return state.but(tree=tree.with_entries({path: entry}))

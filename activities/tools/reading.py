@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from activities.agent_scope import AgentScope
 from activities.git.changes import diff_text
 from activities.git.command import literal
-from activities.git.tree import FOLDER, SUBMODULE, Entry, Tree
+from activities.git.tree import FOLDER, SUBMODULE, Tree, TreeEntry
 from activities.tools.dependencies import InstalledFolder, installed_folder
 from activities.tools.grep import matching_lines
 from domain.agent import AgentState
@@ -26,7 +26,7 @@ def numbered_page(text: str, asked: Paged) -> str:
     return paged(lines, asked, otherwise="The file is empty.", numbered=True)
 
 
-def file_entry(tree: Tree, path: str) -> Entry:
+def file_entry(tree: Tree, path: str) -> TreeEntry:
     entry = _existing(tree, path)
     if entry.mode == FOLDER:
         raise ToolError(f"{path or 'the root'} is a folder; use list_files")
@@ -74,7 +74,7 @@ def _locate(scope: AgentScope, state: AgentState, asked: str) -> tuple[Tree, str
     return tree, path, installed_folder(scope.store.record.origin, path) if scope.role.reads_dependencies else None
 
 
-def _existing(tree: Tree, path: str) -> Entry:
+def _existing(tree: Tree, path: str) -> TreeEntry:
     entry = tree.entry(path)
     if entry is None:
         raise ToolError(f"{path} does not exist here (ignored files and the insides of submodules cannot be read)")

@@ -10,7 +10,7 @@ from activities.shell.execution import execute
 from activities.shell.workspace import Workspace
 from domain.agent import AgentState
 from domain.errors import BurnishError
-from domain.file_kinds import matcher
+from domain.file_kinds import path_filter
 from domain.text import listing
 from domain.tools import RunCommand
 
@@ -19,29 +19,28 @@ def run_command(scope: AgentScope, state: AgentState, asked: RunCommand) -> tupl
     settings = scope.store.record.settings
     # The worker of an earlier attempt may only be frozen, and will go on in its folder when it wakes.
     is_retry = activity.in_activity() and activity.info().attempt > 1
-    workspace = Workspace(scope.store, None if is_retry else state.folder)
+    workspace = Workspace(scope.store, None if is_retry else state.workspace)
     try:
         workspace.bring_to(state.tree, committed=False)
     except GitError:
-        if workspace.name != state.folder:
+        if workspace.name != state.workspace:
             raise
-        return run_command(scope, state.but(folder=None), asked)  # The last command left the folder unusable.
+        return run_command(scope, state.but(workspace=None), asked)  # The last command left the folder unusable.
     exit_code, output = execute(workspace, asked.command)
     ending = f"timed out after {settings.command_timeout:g} s" if exit_code is None else f"exit code {exit_code}"
     notes = [output.rstrip("\n"), f"[{ending}]"]
     try:
         captured, left_out = workspace.capture()
     except BurnishError as error:
-        return "\n".join([*notes, f"[Its changes could not be saved and were dropped: {error}]"]), state.but(
-            folder=None
-        )
+        notes.append(f"[Its changes could not be saved and were dropped: {error}]")
+        return "\n".join(notes), state.but(workspace=None)
 
     before, after = scope.tree(state), Tree(workspace.clone, captured)
     changed = changed_paths(workspace.clone, before.id, after.id)
-    protected = list(filter(matcher(settings.protected), changed))
+    protected = list(filter(path_filter(settings.protected), changed))
     tree = after.with_entries({path: before.entry(path) for path in protected}) if protected else captured
     kept = sorted(set(changed) - set(protected))
     for label, paths in (("Changed", kept), ("Protected, so put back", protected), ("Not kept", left_out)):
         if paths:
             notes.append(f"[{label}: {listing(paths, 30)}]")
-    return "\n".join(notes).lstrip("\n"), state.but(tree=tree, folder=workspace.name)
+    return "\n".join(notes).lstrip("\n"), state.but(tree=tree, workspace=workspace.name)

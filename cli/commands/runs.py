@@ -46,7 +46,7 @@ def list_runs(
 
     Outside a repository it lists them all.
     """
-    from cli.display.screens import show_list
+    from cli.display.run_list import show_list
     from cli.inspection import views_of
     from cli.lookup import is_in_a_repository, runs_in
 
@@ -88,7 +88,7 @@ def cancel(run: o.Run, json: o.Json = False) -> None:
 @commands.command(epilog=o.example("burnish resume edit-add-json --budget 20", "burnish resume"))
 def resume(
     run: Annotated[str | None, Argument(metavar="RUN", help="Default: every open run, without following.")] = None,
-    budget: o.Budget = None,
+    budget: Annotated[float | None, Option(metavar="USD", help="The run's new total budget.")] = None,
     max_tokens: o.MaxTokens = None,
     detach: o.Detach = False,
     json: o.Json = False,

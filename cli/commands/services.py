@@ -20,9 +20,7 @@ class Demo(StrEnum):
 @commands.command(epilog=o.example("burnish demo", "burnish demo review-loop --live"))
 def demo(
     workflow: Annotated[Demo | None, Argument(help="Default: all three.")] = None,
-    live: Annotated[
-        bool, Option("--live", help="Use the real model, at a cost of up to $2 for each workflow.")
-    ] = False,
+    live: Annotated[bool, Option("--live", help="Use the real model, with a budget of $2 for each workflow.")] = False,
 ) -> None:
     """Try the workflows on a sample repository, with no key.
 

@@ -119,7 +119,7 @@ def review_loop(
     from cli.starting.target import find_target
 
     found = find_target(repo, target, after, context.params)
-    with Launch("ReviewLoop", "review", found.title, repo, context.params) as launch:
+    with Launch("ReviewLoop", "review", f"Review {found.name}", repo, context.params) as launch:
         launch.start(review_request(launch, found, fix=not no_fix), runs_commands=not no_fix)
     launch.follow(detach=detach, as_json=json)
 

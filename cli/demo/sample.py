@@ -62,11 +62,7 @@ def page(items, number, size):
 
 
 def create_sample(folder: Path) -> None:
-    moment = datetime.now(UTC).isoformat()
-    identity = {"NAME": "Burnish demo", "EMAIL": "burnish@localhost", "DATE": moment}
-    git = Git(folder).using(
-        **{f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
-    )
+    git = Git(folder).as_burnish(datetime.now(UTC))
 
     def commit(message: str, files: dict[str, str]) -> None:
         for name, text in files.items():

@@ -145,7 +145,7 @@ def _events(message: Block) -> Iterator[Block]:
             is_cut = message["stop_reason"] == "max_tokens" and block is message["content"][-1]
             blank, deltas = (
                 {"input": {}},
-                [{"type": "input_json_delta", "partial_json": half} for half in halves[: 2 - is_cut]],
+                [{"type": "input_json_delta", "partial_json": half} for half in (halves[:1] if is_cut else halves)],
             )
         else:
             fields = ("thinking", "signature") if block["type"] == "thinking" else ("text",)

@@ -3,7 +3,6 @@
 import os
 import shlex
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -18,6 +17,7 @@ from cli.display.console import stdout
 from cli.lookup import find_run
 from cli.settings import load_settings
 from domain.run import Status
+from worker.own import BURNISH_COMMAND
 
 _COMMANDS = {
     "reviewed-edit": [
@@ -56,7 +56,7 @@ def run_demo(workflows: Sequence[str], *, live: bool) -> int:
 
         def burnish(*arguments: str) -> int:
             stdout.print(f"\n$ {shlex.join(['burnish', *arguments])}", style="bold cyan")
-            command = [sys.executable, "-P", "-m", "burnish_launcher", *arguments]
+            command = [*BURNISH_COMMAND, *arguments]
             return subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, check=False).returncode
 
         for workflow in map(str, workflows):

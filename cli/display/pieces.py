@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 
 from rich.text import Text
 
-from domain.run import Step
+from domain.run import Status, Step
 from domain.text import count, one_line
-from domain.view import AgentActivity, RunView
+from domain.view import AgentStatus, RunView
 
 _BAR_WIDTH = 20
+_COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.INCOMPLETE: "red", Status.RUNNING: "cyan"}
 
 
 def step_line(step: Step) -> Text:
@@ -21,7 +22,7 @@ def step_line(step: Step) -> Text:
     return Text.assemble(mark, " ", one_line(step.title), (f"  {one_line(step.result)}" if step.result else "", "dim"))
 
 
-def agent_line(agent: AgentActivity) -> Text:
+def agent_line(agent: AgentStatus) -> Text:
     return Text.assemble(
         "    ", one_line(agent.title), (f"  turn {max(agent.turn, 1)}  ", "cyan"), (one_line(agent.action), "dim")
     )
@@ -63,3 +64,7 @@ def elapsed(view: RunView) -> str:
         if minutes
         else f"{seconds} s"
     )
+
+
+def colour_of(status: Status) -> str:
+    return _COLOURS.get(status, "yellow")

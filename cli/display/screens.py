@@ -1,4 +1,4 @@
-"""The screen that a run ends on, which is also its status, and the list of runs."""
+"""The screen that a run ends on, which is also its status."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -11,7 +11,6 @@ from domain.run import Status
 from domain.text import one_line, printable
 from domain.view import RunView
 
-_COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.INCOMPLETE: "red", Status.RUNNING: "cyan"}
 _MOST_STEPS = 8
 _MOST_ITEMS = 10
 _OUTPUT_LINES = 12
@@ -31,7 +30,8 @@ def question_lines(question: Mapping[str, Any]) -> Iterator[Text]:
     yield from (Text("    ") + line for line in _wrapped(question["description"], "dim", margin=4))
     for number, option in enumerate(question["options"], start=1):
         yield Text.assemble(
-            f"    {number}. {one_line(option)}", ("  (recommended)" * (option == question["recommended"]), "green")
+            f"    {number}. {one_line(option)}",
+            ("  (recommended)" if option == question["recommended"] else "", "green"),
         )
     if question["recommended"] and question["recommended"] not in question["options"]:
         yield Text(f"    Recommended: {one_line(question['recommended'])}", "green")
@@ -39,7 +39,7 @@ def question_lines(question: Mapping[str, Any]) -> Iterator[Text]:
 
 def _verdict(view: RunView) -> Iterator[Text]:
     yield Text.assemble(
-        (view.status.upper(), f"bold {_colour(view.status)}"),
+        (view.status.upper(), f"bold {pieces.colour_of(view.status)}"),
         "  ",
         (one_line(view.title), "bold"),
         (f"  {view.run}", "dim"),
@@ -98,40 +98,4 @@ def _wrapped(text: str, style: str = "", hanging: int = 0, margin: int = 0) -> I
         yield line
     elif line:
         for number, piece in enumerate(line.wrap(stdout, min(stdout.width, 120) - hanging - margin - 1)):
-            yield Text(" " * hanging * bool(number)) + piece
-
-
-def _colour(status: Status) -> str:
-    return _COLOURS.get(status, "yellow")
-
-
-def show_list(
-    views: Sequence[RunView], *, as_json: bool, with_repo: bool, if_empty: str = "There are no runs yet."
-) -> None:
-    if as_json:
-        print_json([view.as_json() for view in views])
-        return
-    if not views:
-        stdout.print(if_empty)
-        return
-    rows = [["RUN", "STATUS", "STARTED", "COST", "STEP", *["REPOSITORY"] * with_repo]]
-    for view in views:
-        started = f"{view.started.astimezone():%Y-%m-%d %H:%M}"
-        rows.append(
-            [
-                view.run,
-                view.status,
-                started,
-                view.usage.cost,
-                one_line(view.step, 30),
-                *[one_line(view.repo)] * with_repo,
-            ]
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row, status in zip(rows, [None, *(view.status for view in views)], strict=True):
-        cells = [Text(cell.ljust(width), "" if status else "dim") for cell, width in zip(row, widths, strict=True)]
-        if status:
-            cells[1].stylize(_colour(status))
-        line = Text("  ").join(cells)
-        line.rstrip()
-        stdout.print(line)
+            yield Text(" " * hanging if number else "") + piece

@@ -13,7 +13,7 @@ from domain.text import listing, printable, slugify
 
 
 def print_transcripts(store: RunStore, wanted: str | None) -> None:
-    agents = store.agent_activities()
+    agents = store.agent_statuses()
     if not agents:
         raise BurnishError(f'{store.id} has no messages: no agent has started, or "burnish clean" has freed them')
     name = slugify((wanted or "").removeprefix(f"{store.id}/"), 200)
@@ -52,6 +52,5 @@ def _describe(block: Block, role: str) -> tuple[str, str]:
         return f"{role} calls {block['name']}", "\n".join(lines)
     if block["type"] == "tool_result":
         return "tool error" if block.get("is_error") else "tool result", block["content"]
-    return role if block["type"] == "text" else f"{role}, {block['type']}", block.get("text") or block.get(
-        "thinking"
-    ) or ""
+    label = role if block["type"] == "text" else f"{role}, {block['type']}"
+    return label, block.get("text") or block.get("thinking") or ""

@@ -24,9 +24,9 @@ from cli.display.console import announce
 from cli.following import follow
 from cli.settings import load_settings
 from domain.errors import BurnishError
-from domain.file_kinds import matcher
+from domain.file_kinds import path_filter
 from domain.markdown import for_web_ui
-from domain.roles import ROLES
+from domain.roles import models_in_use
 from domain.run import Origin, Ref, RunContext, RunRecord
 from domain.settings import DEFAULT_MODEL, Settings
 from domain.spend import TOKEN_GUARD, Limits, dollars
@@ -77,7 +77,7 @@ class Launch:
         self.configure(steering or SteeringFiles(self.checkout))
         origin = self.origin = take_snapshot(self.checkout, self.settings.copied)
         self.checkout.require_contents(origin.tree)
-        branch = self.checkout.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD") or "detached HEAD"
+        branch = self.checkout.branch() or "detached HEAD"
         self.tell("Head", f"{branch} at {origin.head[:10]}" if origin.head else f"{branch}, with no commits yet")
         if uncommitted := changed_paths(self.checkout.clone, self.checkout.clone.tree_of(origin.head), origin.tree):
             self.tell("Includes", f"uncommitted work in {count(len(uncommitted), 'file')}: {listing(uncommitted)}")
@@ -94,8 +94,11 @@ class Launch:
 
     def freeze(self, paths: tuple[str, ...]) -> dict[str, Ref]:
         """The steering files that exist, each text once: CLAUDE.md is often a link to AGENTS.md."""
-        names = {self.store.put(text): path for path in paths[::-1] if (text := self.steering.read(path) or "").strip()}
-        return {path: ref for ref, path in reversed(names.items())}
+        first_path: dict[Ref, str] = {}
+        for path in paths:
+            if (text := self.steering.read(path) or "").strip():
+                first_path.setdefault(self.store.put(text), path)
+        return {path: ref for ref, path in first_path.items()}
 
     def start(self, request: BaseModel, *, runs_commands: bool) -> None:
         if runs_commands:
@@ -152,19 +155,19 @@ class Launch:
             return
         isolation = isolation_for(self.settings)
         if not isolation.bwrap:
-            editable_roots(self.origin)
+            editable_roots(self.origin)  # Refuses an install that cannot be redirected, before anything is spent.
         self.tell("Isolation", isolation.description)
 
     def _tell_what_commands_get(self) -> None:
         """A repository can set both of these, so the user must see them."""
         if self.settings.setup:
             self.tell("Setup", f"{self.settings.setup} (with network)")
-        if copies := list(filter(matcher(self.settings.copied), self.origin.copied)):
+        if copies := list(filter(path_filter(self.settings.copied), self.origin.copied)):
             self.tell("Copies", f"{listing(copies, 20)} (commands, and so the model, can read them)")
 
     def _tell_spending(self) -> None:
         settings = self.settings
-        models = list(dict.fromkeys(str(settings.for_role(role).model) for role in ROLES))
+        models = models_in_use(settings)
         limits = [f"budget {dollars(settings.budget)}"]
         if models != [DEFAULT_MODEL]:
             from activities.model.pricing import has_price

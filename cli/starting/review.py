@@ -21,7 +21,7 @@ def review_request(launch: Launch, target: Target, *, fix: bool) -> ReviewReques
         launch.from_checkout(steering)
     else:
         launch.from_commit(target.head, steering)
-        launch.tell("Head", f"{target.title.removeprefix('Review ')} at {target.head[:10]}")
+        launch.tell("Head", f"{target.name} at {target.head[:10]}")
     settings, base = launch.settings, checkout.clone.tree_of(target.base)
 
     patches = file_patches(checkout.clone, base, launch.origin.tree, settings.generated)

@@ -11,7 +11,7 @@ from activities.git.checkout import Checkout
 from activities.home import open_home
 from activities.sources.tickets import is_url
 from cli.lookup import find_run
-from cli.results import finished_view
+from cli.results import finished_view, require_same_repository
 from cli.settings import load_settings
 from domain.errors import BurnishError
 from domain.ledger import Entry
@@ -20,7 +20,7 @@ from domain.run import TreeId
 
 @dataclass
 class Target:
-    title: str
+    name: str
     head: str
     base_name: str
     base: str
@@ -52,9 +52,10 @@ def _named(checkout: Checkout, name: str | None, base: str | None) -> Target:
         raise BurnishError("this repository has no commits, so there is no base to review against; commit one first")
     base = base or targets.default_branch(checkout)
     merge_base = targets.merge_base(checkout, (name or "HEAD", head), (base, targets.named_commit(checkout, base)))
-    title = name or checkout.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD") or head[:10]
     switch = [shlex.join(["git", "switch", name])] if name and head != checkout.commit("HEAD") else []
-    return Target(f"Review {title}", head, base, merge_base, is_checkout=not name, before_applying=switch)
+    return Target(
+        name or checkout.branch() or head[:10], head, base, merge_base, is_checkout=not name, before_applying=switch
+    )
 
 
 def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
@@ -80,7 +81,7 @@ def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
     targets.fetch_privately(checkout, remote, wanted)
     against = (base, targets.named_commit(checkout, base)) if base else (pull.base_branch, pull.base)
     merge_base = targets.merge_base(checkout, (f"pull request {number}", pull.head), against)
-    target = Target(f"Review PR {number}", pull.head, against[0], merge_base)
+    target = Target(f"PR {number}", pull.head, against[0], merge_base)
     target.description, target.findings = pull.description, pull.comments
     target.before_applying = [f"gh pr checkout {number}"] if pull.head != checkout.commit("HEAD") else []
     return target
@@ -89,14 +90,13 @@ def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
 def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> Target:
     store = find_run(run)
     earlier, record = finished_view(store), store.record
-    if record.origin.git_dir != checkout.git_dir:
-        raise BurnishError(f"{store.id} belongs to another repository; run this in {record.origin.root}")
+    require_same_repository(store, checkout)
     if record.workflow == "ReviewLoop" and "findings" not in earlier.details:
         raise BurnishError(f'{store.id} ended without saving its ledger; run "burnish review-loop {record.branch}"')
     if name or base:
         target = _named(checkout, name or record.branch, base)
     elif head := checkout.commit(f"refs/heads/{record.branch}"):
-        target = Target(record.title, head, f"the base of {store.id}", earlier.details.get("base", record.origin.tree))
+        target = Target(record.branch, head, f"the base of {store.id}", earlier.details.get("base", record.origin.tree))
     else:
         raise BurnishError(f"the branch {record.branch} is gone; name the branch to review as well as --after")
 

@@ -13,9 +13,9 @@ def test_no_file_is_overwritten_and_a_retry_writes_no_duplicate(desk, tmp_path):
     (out / "20260101-000000Z_x_plan-review.md").write_text("")
     agent = desk()
 
-    written = agent.activity(write_review, plan).path
+    written = agent.activity(write_review, plan)
     whole = written.read_text()
     written.write_text(whole[:10])
 
-    assert agent.activity(write_review, plan).path == written == out / "20260101-000001Z_x_plan-review.md"
+    assert agent.activity(write_review, plan) == written == out / "20260101-000001Z_x_plan-review.md"
     assert sorted(path.read_text() for path in out.iterdir()) == ["", whole]

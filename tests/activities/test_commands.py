@@ -63,6 +63,7 @@ def test_the_sandbox_hides_credentials_and_the_network_and_keeps_the_rest_read_o
         (Path.home() / name).write_text(f"CONTENT OF {name}\n")
     # Being on PATH is what makes a folder under /tmp, as this home is, visible at all.
     monkeypatch.setenv("PATH", f"{Path.home()}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("BURNISH_HOME", str(Path.home() / "burnish-home"))
     before, agent = repo.fingerprint(), desk(sandbox="required")
     connect = f"echo > /dev/tcp/127.0.0.1/{site.server_port}"
 

@@ -7,7 +7,7 @@ import anthropic
 import pytest
 
 from activities.model import client
-from activities.model.faults import ModelFault, NeedsUser, Passing, WindowFull
+from activities.model.faults import ModelFault, NeedsUser, Transient, WindowFull
 from activities.model.pricing import has_price
 from cli.demo.messages import HttpError
 from cli.demo.server import ScriptedServer
@@ -29,9 +29,9 @@ def fault_for(monkeypatch):
 @pytest.mark.parametrize(
     ("error", "kind"),
     [
-        (HttpError(429, "rate_limit_error"), Passing),
-        (HttpError(500, "api_error"), Passing),
-        (HttpError(400, "api_error", headers={"x-should-retry": "true"}), Passing),
+        (HttpError(429, "rate_limit_error"), Transient),
+        (HttpError(500, "api_error"), Transient),
+        (HttpError(400, "api_error", headers={"x-should-retry": "true"}), Transient),
         (HttpError(500, "api_error", headers={"x-should-retry": "false"}), ModelFault),
         (HttpError(429, "rate_limit_error", error_code="enforced_spend_limit_reached"), NeedsUser),
         (HttpError(400, "invalid_request_error", "Your credit balance is too low"), NeedsUser),

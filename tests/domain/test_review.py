@@ -9,7 +9,7 @@ from domain.standard import Standard
 def record(statuses=(), lines=(100, 100)):
     entries = [Entry(id="F1", source="s", path="a", severity="major", claim="c", status=status) for status in statuses]
     first, latest = (
-        Change(base="b", tree="t", overview="o", parts=[], lines=count, reviewed=[], skipped={}, altered_checks=[])
+        Change(tree="t", overview="o", parts=[], lines=count, reviewed=[], skipped={}, altered_checks=[])
         for count in lines
     )
     return ReviewRecord(

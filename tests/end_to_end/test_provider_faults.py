@@ -8,7 +8,7 @@ READ = call("read_file", path="app.py")
 TOO_LONG = HttpError(400, "invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum")
 
 
-def test_passing_faults_cost_only_waiting(burnish, repo):
+def test_transient_faults_cost_only_waiting(burnish, repo):
     half = [write("half.txt", "never finished")]
     faults = [HttpError(429, "rate_limit_error", headers={"retry-after-ms": "50"}), HttpError(529, "overloaded_error")]
     faults += [Reply(half, breaks=how) for how in ("empty", "ends_early", "drops", "overloaded")]

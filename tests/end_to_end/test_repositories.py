@@ -92,7 +92,7 @@ def test_lock_files_and_images_are_named_as_skipped_and_the_fix_is_reviewed(burn
 
 def test_no_secret_reaches_a_prompt_a_history_a_log_a_report_or_a_commit(alone, repo):
     repo.write({".env": "TOKEN=CANARY-in-the-file\n", "deploy/id_rsa": "CANARY-key\n"})
-    look = f"env; cat .env deploy/id_rsa {alone.home}/format; env > seen.txt"
+    look = "env; cat .env deploy/id_rsa; env > seen.txt"
     cast = alone.cast(notes=turns(run(look), notes()))
 
     result = alone.edit(verify="env", env={"ANTHROPIC_API_KEY": "sk-CANARY-1234", "DATABASE_URL": "pg://u:CANARY@db/x"})
