@@ -24,7 +24,8 @@ def open_home() -> Path:
     marker = home / "format"
     try:
         if not marker.exists():
-            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not home.exists():  # It may be inside a repository, as it often is in CI.
+                write_once(home / ".gitignore", "*\n")
             home.chmod(0o700)
             write_once(marker, f"{FORMAT}\n")
         found = marker.read_text(errors="replace").strip()

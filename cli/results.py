@@ -29,6 +29,8 @@ def finished_view(store: RunStore) -> RunView:
 
 def require_same_repository(store: RunStore, checkout: Checkout) -> None:
     origin = store.record.origin
+    if not origin.git_dir.exists():
+        raise BurnishError(f'{origin.root} is gone; "burnish diff {store.id} | git apply" brings its changes here')
     if checkout.git_dir != origin.git_dir:
         raise BurnishError(f"{store.id} belongs to another repository; run this in {origin.root}")
 

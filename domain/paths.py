@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from domain.errors import ToolError
 
 _MAX_LINKS = 20
+_MAX_DEPTH = 100
+_MAX_LENGTH = 2000
 
 
 def is_within(path: str, folders: Iterable[str]) -> bool:
@@ -28,6 +30,8 @@ def confine(path: str, read_link: Callable[[str], str | None], *, root: str = ""
 
     if "\0" in path:
         raise ToolError("a path cannot hold a NUL character")
+    if path.count("/") > _MAX_DEPTH or len(path) > _MAX_LENGTH:
+        raise ToolError("the path is too long")
     walked: list[str] = []
     ahead, links = parts_of(path), 0
     while ahead:

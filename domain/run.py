@@ -49,6 +49,7 @@ class Origin(BaseModel):
     """The commit that the run's branch grows from. None in a repository without commits."""
     tree: TreeId
     """The first checkpoint."""
+    other_worktrees: list[Path] = []
     dependencies: list[str] = []
     """Installed dependency folders, which commands see without their being in any tree."""
     submodules: list[str] = []

@@ -14,7 +14,7 @@ class Tool(ModelInput):
 
 
 class Paged(Tool):
-    offset: int = Field(1, ge=0, description="The first line to show, counted from 1.")
+    offset: int = Field(1, ge=0, le=10**9, description="The first line to show, counted from 1.")
     limit: int | None = Field(None, ge=1, description="The most lines to show.")
     column: int = Field(1, ge=1, description="Where to start within the first line, if that is very long.")
 

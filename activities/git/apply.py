@@ -1,10 +1,12 @@
 """Bringing a run's own changes into a working tree that may have moved on."""
 
 import os
+import re
 from pathlib import Path
 
 from activities.git.changes import changed_paths
 from activities.git.checkout import Checkout
+from activities.git.command import GitError, nul_separated
 from activities.git.snapshot import scratch_index, snapshot_into
 from activities.git.tree import SUBMODULE, Tree
 from domain.errors import BurnishError
@@ -29,13 +31,25 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
         paths = changed_paths(clone, now, merged)
         conflicts += _unseen_files_in_the_way(checkout.root, Tree(clone, now), Tree(clone, merged), paths)
         if conflicts or len(rest) > 1:
-            raise Conflict(
-                f"the run's changes conflict with yours in {listing(conflicts) or 'a renamed folder'}, so nothing was "
-                f'changed; commit or stash your work, run "git merge {record.branch}" and resolve the conflict there'
-            )
+            raise _conflict(record, listing(conflicts) or "a renamed folder")
+        # In a sparse checkout git would otherwise count a file as written and leave it out.
+        tracked = [path for path in paths if Tree(clone, now).entry(path)]
+        git("update-index", "--no-skip-worktree", "-z", "--stdin", stdin=nul_separated(tracked))
         git("update-index", "-q", "--refresh", allow=(1,))
-        git("read-tree", "-m", "-u", now, merged)
+        try:
+            git("read-tree", "--no-sparse-checkout", "-m", "-u", now, merged)
+        except GitError as error:
+            if hidden := re.search("Entry '(.*)' not uptodate", str(error)):  # Git was told to overlook this edit.
+                raise _conflict(record, hidden[1]) from error
+            raise
     return paths
+
+
+def _conflict(record: RunRecord, where: str) -> Conflict:
+    return Conflict(
+        f"the run's changes conflict with yours in {where}, so nothing was changed; "
+        f'commit or stash your work, run "git merge {record.branch}" and resolve the conflict there'
+    )
 
 
 def _unseen_files_in_the_way(root: Path, now: Tree, merged: Tree, paths: list[str]) -> list[str]:

@@ -50,6 +50,11 @@ class Checkout:
     def branch(self) -> str | None:
         return self.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD")
 
+    def other_worktrees(self) -> list[Path]:
+        rows = self.git.fields("worktree", "list", "--porcelain", "-z")
+        roots = [Path(row.removeprefix("worktree ")).resolve() for row in rows if row.startswith("worktree ")]
+        return [root for root in roots if root not in (self.root, self.git_dir)]
+
     def git_path(self, name: str) -> Path:
         return Path(self.git.text("rev-parse", "--path-format=absolute", "--git-path", name))
 

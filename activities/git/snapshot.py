@@ -15,6 +15,7 @@ from activities.git.untracked import (
     excluding,
     is_dependency_folder,
     outside_the_tree,
+    staged,
     unfit,
     untracked_work,
 )
@@ -56,14 +57,17 @@ def snapshot_into(git: Git, checkout: Checkout, copy: Sequence[str]) -> Origin:
     dependencies = [path for path in outside if is_dependency_folder(checkout.root / path)]
     wanted = git.fields("ls-files", "-z", "--others", "--ignored", *excluding(copy)) if copy else []
     copied = [path for path in outside if is_install_product(path)] + wanted
+    submodules = [path for mode, _, path in staged(git) if mode == SUBMODULE]
+    reasons |= {path: "uncommitted work in a submodule" for path in submodules if _is_dirty(checkout.root / path)}
     return Origin(
         root=checkout.root,
         git_dir=checkout.git_dir,
         head=head,
         tree=git.text("write-tree"),
         dependencies=dependencies,
-        submodules=[path for mode, _, path in _staged(git) if mode == SUBMODULE],
-        large_files={path: blob for _, blob, path in _staged(git, ":(attr:filter=lfs)")},
+        other_worktrees=checkout.other_worktrees(),
+        submodules=submodules,
+        large_files={path: blob for _, blob, path in staged(git, ":(attr:filter=lfs)")},
         copied=[path for path in copied if not is_within(path, dependencies)],
         left_out=[f"{path} ({reason})" for path, reason in reasons.items() if reason],
     )
@@ -72,12 +76,10 @@ def snapshot_into(git: Git, checkout: Checkout, copy: Sequence[str]) -> Origin:
 def freeze_git_facts(checkout: Checkout, store: RunStore) -> None:
     """What workspaces need from the user's git set-up, which may change while the run goes on."""
     store.folder.mkdir(parents=True, exist_ok=True)
-    store.excludes.write_bytes(checkout.excludes() + "\n".join(NEVER_WORK).encode())
+    home = [f"/{home_path().relative_to(checkout.root)}/"] if home_path().is_relative_to(checkout.root) else []
+    store.excludes.write_bytes(checkout.excludes() + "\n".join([*NEVER_WORK, *home]).encode())
     store.refs.write_bytes(checkout.refs())
 
 
-def _staged(git: Git, *pathspec: str) -> Iterator[tuple[str, str, str]]:
-    for row in git.fields("ls-files", "-z", "--stage", "--", *pathspec):
-        facts, path = row.split("\t", 1)
-        mode, blob, _ = facts.split()
-        yield mode, blob, path
+def _is_dirty(submodule: Path) -> bool:
+    return (submodule / ".git").exists() and bool(Git(submodule, as_user=True)("status", "--porcelain"))

@@ -11,7 +11,8 @@ _USUAL_DEFAULTS = ("main", "master", "develop", "trunk")
 
 
 def default_branch(checkout: Checkout) -> str:
-    if pointed_at := checkout.git.maybe("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD"):
+    pointed_at = checkout.git.maybe("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
+    if pointed_at and checkout.commit(pointed_at):
         return pointed_at
     configured = checkout.git.maybe("config", "init.defaultBranch")
     names = [*filter(None, [configured]), *_USUAL_DEFAULTS]

@@ -1,6 +1,6 @@
-"""Sorting the files that are in a folder and not in its index: work, dependencies, and what fits no checkpoint."""
+"""A folder and its index: what is staged, and which of the rest is work, a dependency or unfit for a checkpoint."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,3 +47,10 @@ def add_files(git: Git, paths: Sequence[str]) -> None:
 
 def excluding(patterns: Sequence[str]) -> list[str]:
     return [f"--exclude={pattern}" for pattern in patterns]
+
+
+def staged(git: Git, *pathspec: str) -> Iterator[tuple[str, str, str]]:
+    for row in git.fields("ls-files", "-z", "--stage", "--", *pathspec):
+        facts, path = row.split("\t", 1)
+        mode, blob, _ = facts.split()
+        yield mode, blob, path

@@ -10,7 +10,7 @@ import httpx2
 from anthropic.types import Message, Usage
 
 from activities.model.credentials import require_key
-from activities.model.faults import ModelFault, NeedsUser, Transient, classify
+from activities.model.faults import ModelFault, NeedsUser, Transient, Unparsable, classify
 from domain.errors import BurnishError
 from domain.settings import RoleSettings
 
@@ -56,6 +56,8 @@ async def ask(
                     elif event.type == "content_block_delta":
                         characters += sum(len(str(value)) for name, value in event.delta if name != "type")
                 reply = await stream.get_final_message()
+            except ValueError as error:
+                raise Unparsable(str(error)) from error
             finally:
                 with suppress(AssertionError):
                     on_usage(_usage_so_far(stream.current_message_snapshot, characters))

@@ -25,6 +25,10 @@ class NeedsUser(ModelFault):
     """The key or the account."""
 
 
+class Unparsable(ModelFault):
+    """The reply came, with tool input that is not JSON."""
+
+
 class WindowFull(ModelFault):
     pass
 

@@ -14,14 +14,14 @@ from activities.durable import durable
 from activities.model import pricing
 from activities.model.client import ask
 from activities.model.conversation import Block, Message, request_parts, text_block, tool_calls
-from activities.model.faults import ModelFault, NeedsUser, Transient, WindowFull
+from activities.model.faults import ModelFault, NeedsUser, Transient, Unparsable, WindowFull
 from activities.model.opening import hand_over
 from activities.model.warming import turn_to_warm
 from activities.tools.dispatch import carry_on, tool_result
 from domain.agent import AgentState, Move
 from domain.run import Ref
 from domain.spend import Charge, Limits, Pause, limit_reached
-from domain.text import count
+from domain.text import count, storable
 
 _WARN_WITH_TURNS_LEFT = 3
 _HAND_OVER_AT = 0.8
@@ -42,6 +42,10 @@ async def call_model(turn: Turn) -> Move:
         return Move(state=state, pause=Pause(reason=str(fault)))
     except WindowFull:
         return await asyncio.to_thread(_out_of_room, scope, state.but(turn=state.turn + 1))
+    except Unparsable:
+        advice = text_block("Your last reply had a tool call whose input was not valid JSON, so none of it was run.")
+        head = scope.conversation.tell(state.head, advice)
+        return Move(state=state.but(head=head, turn=state.turn + 1, strikes=state.strikes + 1))
     except Transient as fault:
         wait = fault.wait(activity.info().attempt, scope.store.record.settings.max_retry_wait)
         raise ApplicationError(str(fault), type="ModelUnavailable", next_retry_delay=timedelta(seconds=wait)) from None
@@ -123,6 +127,7 @@ def _sendable(reply: types.Message) -> list[Block]:
     blocks: list[Block] = [
         {key: value for key, value in one.to_dict().items() if value is not None} for one in reply.content
     ]
+    blocks = [block | {"text": storable(block["text"])} if "text" in block else block for block in blocks]
     blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
     if (
         reply.stop_reason != "tool_use"

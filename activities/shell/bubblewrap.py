@@ -1,9 +1,9 @@
 """The sandbox: what a command can see and change."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from urllib.parse import quote
 
 from activities.home import FOLDERS, home_path
 from activities.shell.workspace import Workspace
@@ -40,7 +40,8 @@ def sandbox_arguments(workspace: Workspace, env: Mapping[str, str], *, network: 
         arguments += ["--tmpfs", hidden] if hidden.is_dir() else ["--ro-bind", empty, hidden]
 
     arguments += ["--bind", workspace.files, root, "--ro-bind", workspace.files / ".git", root / ".git"]
-    arguments += ["--ro-bind", git_dir, git_dir, "--ro-bind", workspace.clone.objects, workspace.clone.objects]
+    for ours in (git_dir, workspace.clone.objects, workspace.python_hook):
+        arguments += ["--ro-bind-try", ours, ours]
     for path, source in workspace.dependencies().items():
         arguments += _overlay(workspace, source.resolve(), root / path)
 
@@ -55,7 +56,7 @@ def sandbox_arguments(workspace: Workspace, env: Mapping[str, str], *, network: 
 
 def _overlay(workspace: Workspace, source: Path, target: Path) -> list[str | Path]:
     """A folder that seems writable. What setup writes is kept for later commands; what they write vanishes."""
-    name = quote(str(target), safe="")
+    name = hashlib.sha256(bytes(target)).hexdigest()[:16]
     if workspace.is_for_setup:
         upper, work = workspace.folder / "layers" / name, workspace.folder / "overlay-work" / name
         upper.mkdir(parents=True)

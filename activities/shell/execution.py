@@ -11,7 +11,7 @@ from activities.shell.environment import command_environment
 from activities.shell.isolation import isolation_for
 from activities.shell.plain import prepare_plain
 from activities.shell.process import Finished, run_process, shell
-from activities.shell.python_installs import copied_roots
+from activities.shell.python_imports import python_variables
 from activities.shell.workspace import Workspace
 from domain.errors import BurnishError
 from domain.text import slugify
@@ -25,12 +25,13 @@ def execute(workspace: Workspace, command: str) -> Finished:
 
     env = _environment(workspace)
 
+    if not isolation.bwrap:
+        command, env = prepare_plain(workspace, command, env)
+    env |= python_variables(workspace, env.get("PYTHONPATH", ""), sandboxed=bool(isolation.bwrap))
+    argv = shell(command)
     if isolation.bwrap:
         network = settings.network or workspace.is_for_setup
-        argv = [isolation.bwrap, *sandbox_arguments(workspace, env, network=network), "--", *shell(command)]
-    else:
-        command, env = prepare_plain(workspace, command, env)
-        argv = shell(command)
+        argv = [isolation.bwrap, *sandbox_arguments(workspace, env, network=network), "--", *argv]
     finished = run_process(argv, workspace.files, env, settings.command_timeout, _is_cancelled)
     if _is_cancelled():
         raise CancelledError
@@ -49,15 +50,8 @@ def _environment(workspace: Workspace) -> dict[str, str]:
     ]
     on_path = env.get("PATH", os.defpath).split(os.pathsep)
     env["PATH"] = os.pathsep.join([*(folder for folder in programs if folder not in on_path), *on_path])
-    if workspace.is_for_setup:
-        return env
-    if ".venv" in dependencies:
+    if ".venv" in dependencies and not workspace.is_for_setup:
         env["UV_NO_SYNC"] = "1"  # Otherwise `uv run` reinstalls the project, for which it wants the network.
-    layers = workspace.setup_folder.glob("layers/*") if workspace.setup_folder else ()
-    if sources := copied_roots([*dependencies.values(), *layers], workspace.checkouts):
-        env["PYTHONPATH"] = os.pathsep.join(
-            [*filter(None, [env.get("PYTHONPATH")]), *(str(root / one) for one in sources)]
-        )
     return env
 
 

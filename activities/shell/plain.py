@@ -9,6 +9,8 @@ from pathlib import Path
 from activities.home import home_path
 from activities.shell.python_installs import editable_roots
 from activities.shell.workspace import Workspace
+from domain.errors import BurnishError
+from domain.run import Origin
 
 _STRUCTURE = re.compile(r"bin|lib|python[\d.]+t?|site-packages|\.bin|@.+")
 _TOOL_CACHES = (".cache", ".vite", ".vite-temp", "__pycache__")
@@ -17,9 +19,16 @@ _SCRIPT_BYTES = 256 * 1024
 Repoint = Callable[[str], str]
 
 
+def require_usable(origin: Origin) -> None:
+    """Refuse, before anything is spent, what would give a wrong verdict without a sandbox."""
+    editable_roots(origin)
+    if origin.dependencies and re.search(r"\s", str(home_path())):
+        remedy = "set BURNISH_HOME to a path with no spaces"
+        raise BurnishError(f"without a sandbox, installed scripts cannot run from {home_path()}; {remedy}")
+
+
 def prepare_plain(workspace: Workspace, command: str, env: dict[str, str]) -> tuple[str, dict[str, str]]:
     """Link the dependency folders in, and return the command and its variables as they are to be used."""
-    root = workspace.origin.root
     pattern = re.compile(rf"(?<![\w.-])({'|'.join(re.escape(str(path)) for path in workspace.checkouts)})(?![\w.-])")
 
     def repoint(text: str) -> str:
@@ -28,16 +37,7 @@ def prepare_plain(workspace: Workspace, command: str, env: dict[str, str]) -> tu
     for path, source in workspace.dependencies().items():
         if not any((workspace.files / path).iterdir()):
             _mirror(source, workspace.files / path, repoint, copy=workspace.is_for_setup)
-    editable = [str(workspace.files / path) for path in editable_roots(workspace.origin)]
-    env = {name: value if name == "HOME" else repoint(value) for name, value in env.items()}
-    hook = workspace.folder / "python"
-    hook.mkdir(exist_ok=True)
-    shutil.copy(Path(__file__).with_name("sitecustomize_redirect.py"), hook / "sitecustomize.py")
-    env["PYTHONPATH"] = os.pathsep.join([str(hook), *filter(None, [env.get("PYTHONPATH")]), *editable])
-    env["BURNISH_REDIRECT"] = "\n".join(
-        map(str, [root, workspace.files, home_path(), *workspace.dependencies().values()])
-    )
-    return repoint(command), env
+    return repoint(command), {name: value if name == "HOME" else repoint(value) for name, value in env.items()}
 
 
 def _mirror(source: Path, target: Path, repoint: Repoint, *, copy: bool) -> None:

@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -28,19 +29,17 @@ def editable_roots(origin: Origin) -> list[Path]:
     return list(dict.fromkeys(roots))
 
 
-def copied_roots(environments: Iterable[Path], checkouts: Sequence[Path]) -> list[Path]:
-    """The sources of what `pip install .` has copied, relative to the root: on PYTHONPATH they outrank the copy."""
-    roots = []
+def copied_modules(environments: Iterable[Path], checkouts: Sequence[Path]) -> dict[str, Path]:
+    """Each top-level module that `pip install .` has copied, with its source's folder, relative to the root."""
+    modules = {}
     for site in _site_folders(environments):
         for metadata, project in _local_projects(site, editable=False):
-            names = {line.split(",")[0].split("/")[0] for line in (metadata / "RECORD").read_text().splitlines()} - {
-                "",
-                "..",
-            }
-            folders = (project / layout for layout in ("src", "lib", "python", "."))
-            source = next((folder for folder in folders if any((folder / name).exists() for name in names)), None)
-            roots += [source.relative_to(root) for root in checkouts if source and source.is_relative_to(root)]
-    return list(dict.fromkeys(roots))
+            root = next((root for root in checkouts if project.is_relative_to(root)), None)
+            installed = {line.split(",")[0].split("/")[0] for line in (metadata / "RECORD").read_text().splitlines()}
+            for name, layout in product(installed - {"", "..", "__pycache__"}, (".", "python", "lib", "src")):
+                if root and (project / layout / name).exists():
+                    modules[name.removesuffix(".py")] = (project / layout).relative_to(root)
+    return modules
 
 
 def _site_folders(environments: Iterable[Path]) -> list[Path]:

@@ -1,37 +1,44 @@
-"""Loaded as `sitecustomize` by every Python that a command starts without the sandbox.
+"""Loaded as `sitecustomize` by the Pythons that a command starts, to keep them from importing unedited code.
 
-An environment that no one told us of (Poetry's, conda's) may have the checkout installed in place, and would then test
-the code as it was before the edit. It runs in the user's interpreter, so it uses only what any Python 3 has.
+An environment that no one told us of (Poetry's, conda's, another worktree's) may have a checkout installed in place.
+This runs in the user's interpreter, so it imports nothing of Burnish's.
 """
 
 import importlib.machinery
 import importlib.util
+import json
 import os
 import sys
 from typing import Any
 
-_CHECKOUT, _WORKSPACE, *_LENT = os.environ["BURNISH_REDIRECT"].split("\n")
-_LEFT_ALONE = tuple(os.path.join(os.path.realpath(path), "") for path in [*_LENT, _WORKSPACE, sys.prefix])
+_TOLD = json.loads(os.environ.get("BURNISH_REDIRECT", '{"workspace": "", "checkouts": [], "lent": [], "copies": []}'))
+_LEFT_ALONE = tuple(
+    os.path.join(os.path.realpath(path), "") for path in [*_TOLD["lent"], _TOLD["workspace"], sys.prefix]
+)
 
 
 def _redirected(path: str) -> str:
     real = os.path.join(os.path.realpath(path), "")
-    if real.startswith(_CHECKOUT + os.sep) and not real.startswith(_LEFT_ALONE):
-        return os.path.normpath(_WORKSPACE + real[len(_CHECKOUT) :])
+    for checkout in sorted(_TOLD["checkouts"], key=len, reverse=True):
+        if real.startswith(checkout + os.sep) and not real.startswith(_LEFT_ALONE):
+            return os.path.normpath(str(_TOLD["workspace"]) + real[len(checkout) :])
     return path
 
 
 class _FromWorkspace:
-    """Editable installs that use an import hook name their files directly, and not through sys.path."""
+    """For what sys.path does not decide: import hooks that name files directly, and modules that the edit deleted."""
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> "importlib.machinery.ModuleSpec | None":
         others = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
-        if not (spec and spec.has_location and spec.origin) or _redirected(spec.origin) == spec.origin:
+        if not (spec and spec.has_location and spec.origin):
             return spec
-        if not os.path.exists(_redirected(spec.origin)):
-            raise ModuleNotFoundError(f"No module named {name!r} in the workspace, only in the checkout", name=name)
-        return importlib.util.spec_from_file_location(name, _redirected(spec.origin))
+        edited = _redirected(spec.origin)
+        if (name in _TOLD["copies"] and "site-packages" in edited) or (
+            edited != spec.origin and not os.path.exists(edited)
+        ):
+            raise ModuleNotFoundError(f"No module named {name!r} in the workspace, only in unedited code", name=name)
+        return spec if edited == spec.origin else importlib.util.spec_from_file_location(name, edited)
 
 
 sys.path[:] = [_redirected(entry) for entry in sys.path]

@@ -15,8 +15,8 @@ from activities.git.clone import Clone
 from activities.git.command import Git, nul_separated
 from activities.git.tree import SUBMODULE, Tree
 from activities.git.untracked import add_files, unfit, untracked_work
+from activities.shell import loans
 from activities.store import RunStore
-from domain.file_kinds import is_secret
 from domain.paths import is_within
 from domain.run import TreeId
 
@@ -39,6 +39,7 @@ class Workspace:
         self.folder = store.workspaces / self.name
         self.files = self.folder / "files"
         self.visible_git_dir = self.folder / "git"
+        self.python_hook = self.folder / "python"
         # Our index and configuration are out of the command's reach, so it cannot hide a change from them.
         self.git = Git(self.files, self.clone.git.env).using(
             GIT_WORK_TREE=self.files, GIT_INDEX_FILE=self.folder / "index"
@@ -64,7 +65,8 @@ class Workspace:
         self.files.mkdir(parents=True, exist_ok=True)
         self.git("read-tree", "--reset", "-u", tree)
         if is_new:
-            self._copy_from_checkout(Tree(self.clone, tree))
+            self._borrow(Tree(self.clone, tree))
+        self._changed_loans()
         head = starting_commit(self.store.record)
         if committed and tree != self.origin.tree:
             head = self.clone.commit(tree, head, "The work under review", self.store.record.started)
@@ -75,19 +77,26 @@ class Workspace:
         sources = {path: self.origin.root / path for path in self.origin.dependencies}
         if self.layer and self.setup_folder:
             sources |= {path: self.setup_folder / "files" / path for path in self.layer.dependencies}
-        usable = {path: source for path, source in sources.items() if source.is_dir() and self._make_room(path)}
+        usable = {
+            path: source for path, source in sources.items() if source.is_dir() and loans.make_room(self.files, path)
+        }
         for path in usable:
             (self.files / path).mkdir(exist_ok=True)
         return usable
 
     def capture(self) -> tuple[TreeId, list[str]]:
-        """The folder as a checkpoint, and the new files that could not go into it."""
+        """The folder as a checkpoint, and the files that could not go into it."""
         self.git("add", "--update")
         new = untracked_work(self.git, "-c", f"core.excludesFile={self.store.excludes}")
         reasons = {
             path: unfit(self.files, path) for path in new if not self.origin.lends(path) and not self._is_setups(path)
         }
         add_files(self.git, [path for path, reason in reasons.items() if not reason])
+        for path in self._changed_loans():
+            if path in self.origin.large_files and not (self.files / path).exists():
+                self.git("update-index", "--force-remove", "--", path)
+            else:
+                reasons[path] = "in a submodule or in LFS"
         return self.git.text("write-tree"), [f"{path} ({reason})" for path, reason in reasons.items() if reason]
 
     def remove(self) -> None:
@@ -101,41 +110,25 @@ class Workspace:
             return filecmp.cmp(self.setup_folder / "files" / path, self.files / path, shallow=False)
         return False
 
-    def _copy_from_checkout(self, tree: Tree) -> None:
+    def _borrow(self, tree: Tree) -> None:
         origin = self.origin
-        submodules = [path for path in origin.submodules if (entry := tree.entry(path)) and entry.mode == SUBMODULE]
+        for path in origin.submodules:
+            if (entry := tree.entry(path)) and entry.mode == SUBMODULE:
+                loans.fill_submodule(self.files / path, origin.root / path, entry.id)
         large = [
             path for path, pointer in origin.large_files.items() if (entry := tree.entry(path)) and entry.id == pointer
         ]
-        for path in [*submodules, *large, *(path for path in origin.copied if not tree.entry(path))]:
-            self._copy(origin.root, path)
+        for path in [*large, *(path for path in origin.copied if not tree.entry(path))]:
+            loans.copy_in(self.files, origin.root, path)
         if self.layer and self.setup_folder:
             for path in (path for path in self.layer.files if not tree.entry(path)):
-                self._copy(self.setup_folder / "files", path)
+                loans.copy_in(self.files, self.setup_folder / "files", path)
         if large:
             self.git("update-index", "--skip-worktree", "-z", "--stdin", stdin=nul_separated(large))
 
-    def _copy(self, root: Path, path: str) -> None:
-        def private(_: str, names: list[str]) -> list[str]:
-            return [name for name in names if name == ".git" or (name.startswith(".") and is_secret(name))]
-
-        source, target = root / path, self.files / path
-        if not source.exists() or not self._make_room(path):
-            return
-        if source.is_dir():
-            shutil.copytree(source, target, symlinks=True, ignore=private, dirs_exist_ok=True)
-        else:
-            shutil.copy2(source, target)
-
-    def _make_room(self, path: str) -> bool:
-        """A checkpoint may have put a link on the way, which would send our writes outside."""
-        target = self.files / path
-        if target.resolve() != target:
-            return False
-        with suppress(FileExistsError, NotADirectoryError):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            return True
-        return False
+    def _changed_loans(self) -> list[str]:
+        watched = [*self.origin.submodules, *self.origin.large_files]
+        return loans.changed_since_last_look(self.files, watched, self.folder / "loans.json")
 
     def _show_git(self, head: str) -> None:
         git_dir = self.visible_git_dir

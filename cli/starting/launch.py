@@ -18,7 +18,7 @@ from activities.git.steering import SteeringFiles
 from activities.home import open_home
 from activities.model.credentials import require_key
 from activities.shell.isolation import isolation_for
-from activities.shell.python_installs import editable_roots
+from activities.shell.plain import require_usable
 from activities.store import RunStore
 from cli.display.console import announce
 from cli.following import follow
@@ -155,7 +155,7 @@ class Launch:
             return
         isolation = isolation_for(self.settings)
         if not isolation.bwrap:
-            editable_roots(self.origin)  # Refuses an install that cannot be redirected, before anything is spent.
+            require_usable(self.origin)
         self.tell("Isolation", isolation.description)
 
     def _tell_what_commands_get(self) -> None:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -71,6 +72,7 @@ def test_submodules_lfs_files_and_copies_are_there_and_never_committed(repo, des
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")  # An installed git-lfs would outrank this stand-in.
     repo.commit({".gitattributes": "*.bin filter=lfs\n", "data.bin": "from LFS\n", ".gitignore": ".env*\n"})
     repo.write({".env.test": "from the copy\n", ".env": "private\n"})
+    repo.write({"vendor/lib/lib.txt": "not committed\n", "vendor/lib/private.txt": "private\n"})
     agent = desk(sandbox=sandbox, copy=[".env.test"])
     assert agent.origin.tree == repo.git("rev-parse", "HEAD^{tree}")
 
@@ -78,10 +80,15 @@ def test_submodules_lfs_files_and_copies_are_there_and_never_committed(repo, des
     edited = agent.state.tree
     for _ in range(2):
         assert (
-            agent.run("cat vendor/lib/lib.txt data.bin .env*")
+            agent.run("cat vendor/lib/*.txt data.bin .env*")
             == "from the submodule\nfrom LFS\nfrom the copy\n[exit code 0]"
         )
     assert agent.state.tree == edited and agent.content("data.bin") == b"pointer\n"
+    assert agent.origin.left_out == ["vendor/lib (uncommitted work in a submodule)"]
+    assert "Not kept: data.bin (in a submodule or in LFS), vendor/lib/lib.txt" in agent.run(
+        "echo x | tee data.bin vendor/lib/lib.txt"
+    )
+    assert "Changed: data.bin" in agent.run("rm data.bin") and "data.bin" not in agent.files
 
 
 def test_later_commands_see_what_setup_installed_and_the_checkout_does_not(repo, desk, sandbox):
@@ -153,4 +160,21 @@ def test_a_project_installed_as_a_copy_is_tested_in_its_edited_form(repo, desk, 
     before, agent = repo.fingerprint(), desk(sandbox=sandbox)
     agent.run("echo 'OK = False' > src/pkg/__init__.py; rm .venv/lib/*/site-packages/pkg/*")
     assert "AssertionError" in agent.verify("python -c 'import pkg; assert pkg.OK'").tail
+    agent.run("rm -r src/pkg")
+    assert "No module named 'pkg'" in agent.verify("python -c 'import pkg'").tail
     assert repo.fingerprint() == before
+
+
+def test_a_worktree_that_shares_the_main_checkouts_environment_imports_its_own_code(
+    repo, desk, sandbox, tmp_path, monkeypatch
+):
+    install_editable(repo, f"{repo.path}/src\n")
+    monkeypatch.setenv("PATH", f"{repo.path}/bin:{os.environ['PATH']}")  # Keeps the main checkout visible under /tmp.
+    repo.git("worktree", "add", "-q", tmp_path / "linked")
+    (tmp_path / "linked/.venv").symlink_to(repo.path / ".venv")
+    repo.path = tmp_path / "linked"
+    repo.write({"src/pkg/_version.py": ""})
+    agent = desk(sandbox=sandbox)
+    assert agent.verify("check").passed
+    agent("edit_file", path="src/pkg/__init__.py", old="True", new="False")
+    assert "AssertionError" in agent.verify("check").tail

@@ -18,6 +18,14 @@ def test_transient_faults_cost_only_waiting(burnish, repo):
     assert len({request.raw for request in cast.requests[:7]}) == 1
 
 
+def test_a_reply_that_cannot_be_parsed_or_encoded_goes_back_to_the_model(burnish):
+    odd = [text("half a pair: \ud83d"), call("read_file", path="app.py", offset=10**30), write("a/" * 1200 + "b", "x")]
+    cast = burnish.cast(notes=attempts(write("bad.txt", "a\ud83d b"), odd, write("new.txt", "new"), notes()))
+    assert burnish.edit().code == 0
+    assert "not valid JSON" in cast.requests[1].results[-1]
+    assert "offset" in cast.requests[2].results[0] and "too long" in cast.requests[2].results[1]
+
+
 def test_replies_that_keep_breaking_off_are_charged_until_the_budget_stops_them(burnish):
     cast = burnish.cast(notes=Reply([write("big.txt", "x" * 200_000)], breaks="drops"))
     assert burnish.edit("--budget", 0.5)["status"] == "paused" and len(cast.requests) == 2
