@@ -34,8 +34,8 @@ class Stopped(Incomplete):
 
 
 def label(text: str) -> str:
-    """For the Web UI, which reads summaries as Markdown."""
-    return for_web_ui(one_line(text, 100))
+    """For the Web UI, which reads summaries as Markdown. The server allows them 400 bytes."""
+    return for_web_ui(one_line(text, 80))
 
 
 def start_activity(

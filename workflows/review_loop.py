@@ -85,9 +85,8 @@ class ReviewLoop(Run):
     async def refute(self, this: Round, change: Change) -> None:
         async def judge(entry: Entry) -> None:
             title = f"round {this.round} skeptic {entry.id}"
-            self.ledger.rule(
-                entry, await self.reader(SKEPTIC, title, entry=entry, **change.facts(change.part_with(entry.file)))
-            )
+            ruling = await self.reader(SKEPTIC, title, entry=entry, **change.facts(change.part_with(entry.file)))
+            self.ledger.rule(entry, ruling)
             this.confirmed += entry.status is State.OPEN
             this.parked += entry.status is State.PARKED
             this.refuted += entry.status not in (State.OPEN, State.PARKED)

@@ -85,9 +85,8 @@ class Run:
         self.signals_seen += 1
         raised = payloads[0] if payloads and payloads[0] is not None else {}
         try:
-            self.crew.resume(
-                Limits.model_validate(dict(self.crew.limits) | raised if isinstance(raised, dict) else raised)
-            )
+            wanted = dict(self.crew.limits) | raised if isinstance(raised, dict) else raised
+            self.crew.resume(Limits.model_validate(wanted))
         except ValidationError as error:
             self.ignore(f"a malformed resume ({explain(error)})")
 
@@ -107,9 +106,8 @@ class Run:
             outcome = self._outcome(await self._conclude(process))
             if workflow.info().parent is None:
                 outcome = await self._deliver(outcome)
-            await publisher.close(
-                self.progress().model_copy(update={name: getattr(outcome, name) for name in Conclusion.model_fields})
-            )
+            last_word = {name: getattr(outcome, name) for name in Conclusion.model_fields}
+            await publisher.close(self.progress().model_copy(update=last_word))
             return outcome
 
         return await self.calls.shield(from_start_to_delivery())

@@ -4,8 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests.support.repository import Repository
 
 ROOT = Path(__file__).parents[2]
@@ -18,34 +16,24 @@ def uv(*args):
     subprocess.run([UV, "--quiet", *map(str, args)], env=INSTALLER_ENV, check=True)
 
 
-@pytest.mark.parametrize(("source", "workflows"), [("wheel", []), ("git", ["reviewed-edit"])])
-def test_installed_outside_the_checkout_it_runs_the_demo(burnish, repo, tmp_path, source, workflows):
+def test_installed_from_a_wheel_and_from_a_git_url_it_runs_the_demo(burnish, repo, tmp_path):
     copy = Repository.create(tmp_path / "source")
     for name in ("activities", "cli", "domain", "worker", "workflows"):
         shutil.copytree(ROOT / name, copy.path / name)
-    copy.commit(
-        {
-            name: (ROOT / name).read_bytes()
-            for name in ("pyproject.toml", "README.md", "burnish_launcher.py", ".gitignore")
-        }
-    )
-    if source == "wheel":
-        uv("build", "--wheel", "--out-dir", tmp_path, copy.path)
-    package = next(tmp_path.glob("*.whl"), f"git+file://{copy.path}")
+    files = ("pyproject.toml", "README.md", "burnish_launcher.py", ".gitignore")
+    copy.commit({name: (ROOT / name).read_bytes() for name in files})
+    uv("build", "--wheel", "--out-dir", tmp_path, copy.path)
     uv("venv", "--python", sys.executable, tmp_path / "env")
-    uv("pip", "install", "--python", tmp_path / "env", "--constraint", ROOT / "requirements/runtime.txt", package)
-    shutil.rmtree(copy.path)
     repo.write(dict.fromkeys(["cli/__init__.py", "worker.py", "domain.py"], "raise SystemExit('the wrong module')"))
     env = {name: value for name, value in burnish.env.items() if not name.startswith("ANTHROPIC_")}
+    env |= {"PYTHONPATH": str(repo.path), "TMPDIR": str(tmp_path)}
 
-    demo = subprocess.run(
-        [tmp_path / "env/bin/burnish", "demo", *workflows],
-        cwd=repo.path,
-        env=env | {"PYTHONPATH": str(repo.path), "TMPDIR": str(tmp_path)},
-        capture_output=True,
-        text=True,
-    )
+    for package, workflows in ((next(tmp_path.glob("*.whl")), []), (f"git+file://{copy.path}", ["reviewed-edit"])):
+        locked = ("--constraint", ROOT / "requirements/runtime.txt")
+        uv("pip", "install", "--python", tmp_path / "env", "--reinstall-package", "burnish", *locked, package)
+        command = [tmp_path / "env/bin/burnish", "demo", *workflows]
+        demo = subprocess.run(command, cwd=repo.path, env=env, capture_output=True, text=True)
 
-    assert demo.returncode == 0, demo.stderr
-    assert demo.stdout.count("PASSED") == (len(workflows) or 3)
-    assert "replies are scripted" in demo.stdout and "/namespaces/default/workflows/" in demo.stdout
+        assert demo.returncode == 0, demo.stderr
+        assert demo.stdout.count("PASSED") == (len(workflows) or 3)
+        assert "replies are scripted" in demo.stdout and "/namespaces/default/workflows/" in demo.stdout
