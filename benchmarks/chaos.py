@@ -47,7 +47,7 @@ class Chaos:
     def __init__(self, folder, seed):
         self.folder, self.random, self.tally = Path(folder), random.Random(seed), Tally()
         self.run_id, self.repo, self.requests = "", None, []
-        self.seen, self.is_prompt = set(), False
+        self.seen = set()
 
     def run(self, kills, workflows):
         with Rig(self.folder / "rig") as self.rig:
@@ -107,7 +107,7 @@ class Chaos:
         self.run_id = self.rig.json(workflow, *COMMANDS[workflow], "--detach", env=sandbox)["run"]
         following = self.rig.spawn("attach", self.run_id, "--json")
         while True:
-            if kills and self.wait_for_a_moment(following):
+            if kills > 0 and self.wait_for_a_moment(following):
                 kills -= self.kill(following)
                 if following.returncode is not None:
                     following = self.rig.spawn("resume", self.run_id, "--json")
@@ -122,12 +122,12 @@ class Chaos:
 
     def wait_for_a_moment(self, following):
         """Until the run has moved on, and then either at once or a little later. False if the command ended first."""
-        wanted, self.is_prompt = self.side_effects() + self.random.randint(1, 4), self.random.random() < 0.5
+        wanted = self.side_effects() + self.random.randint(1, 3)
         while self.side_effects() < wanted:
             if following.poll() is not None:
                 return False
             time.sleep(0.001)
-        time.sleep(0 if self.is_prompt else self.random.uniform(0, 0.6))
+        time.sleep(self.random.choice([0, self.random.uniform(0, 0.6)]))
         return following.poll() is None
 
     def side_effects(self):
@@ -139,21 +139,30 @@ class Chaos:
         return len(self.seen)
 
     def kill(self, following):
-        name = self.random.choice(["worker", "worker", "server", "cli"])
-        victim = {
-            "worker": lambda: self.rig.own_worker(self.run_id),
-            "server": self.rig.server,
-            "cli": lambda: following,
-        }[name]()
-        try:
-            victim.kill()
-        except (AttributeError, psutil.NoSuchProcess):
+        """How many processes were killed."""
+        victims = {"worker": self.rig.own_worker(self.run_id), "server": self.rig.server(), "cli": following}
+        names = self.random.choice(
+            [["worker"], ["worker"], ["server"], ["cli"], ["worker", "server"], ["worker", "server"]]
+        )
+        if not all(victims[name] for name in names):
             return 0
-        if name == "cli":
+        with suppress(psutil.NoSuchProcess):
+            if len(names) > 1:
+                self.lose_a_completion(victims["server"])
+        for name in names:
+            with suppress(psutil.NoSuchProcess):
+                victims[name].kill()
+            self.tally.kills[name] += 1
+        if names == ["cli"]:
             following.communicate()
-        self.tally.kills[name] += 1
-        self.tally.after_side_effects += self.is_prompt and name != "cli"
-        return 1
+        return len(names)
+
+    def lose_a_completion(self, server):
+        """The gap after a side effect is too short to hit, so hold it open: a stopped server records no completion."""
+        server.suspend()
+        before = self.side_effects()
+        with suppress(AssertionError):
+            self.tally.after_side_effects += wait_for(lambda: self.side_effects() > before, seconds=1)
 
     def outcome(self, result):
         with suppress(AssertionError):
@@ -190,7 +199,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         tally = Chaos(folder, arguments.seed).run(arguments.kills, list(COMMANDS))
     print(f"{sum(tally.kills.values())} kills {dict(tally.kills)} in {tally.runs} runs")
-    print(f"{tally.after_side_effects} of them just as a side effect appeared")
+    print(f"{tally.after_side_effects} pairs of them between a side effect and its completion")
     print(f"{tally.calls} model calls, and {tally.calls_lost_in_flight} more that were in flight at a kill")
     print("\n".join(tally.faults) or "No run differed from its undisturbed twin.")
     sys.exit(bool(tally.faults))

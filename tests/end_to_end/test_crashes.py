@@ -33,6 +33,24 @@ def test_an_attached_command_brings_a_killed_server_back_and_prints_only_json(al
     assert alone.finish(following)["status"] == "passed"
 
 
+def test_a_reply_that_was_stored_before_a_crash_is_not_paid_for_again(alone):
+    gate = Gate(issues())
+    cast = alone.cast(quality_verdict=gate)
+    started = alone.edit("--detach")["run"]
+    gate.wait()
+    server = alone.server()
+    server.suspend()  # So that it never hears of the activity's completion.
+    gate.opened.set()
+    wait_for((alone.home / "runs" / started / "agents/quality-review-1/replies/0").exists)
+    alone.own_worker(started).kill()
+    server.kill()
+    wait_for(lambda: not alone.server())
+
+    result = alone.json("resume", started)
+
+    assert result.code == 0 and len(cast.requests) == result["usage"]["calls"] == 4
+
+
 def test_a_waiting_run_outlives_its_worker_and_the_server(alone):
     cast = alone.cast(plan_review=plan_review(question("layout")))
     waiting = alone.json("refine-plan", "plan.md", "ticket.md")
