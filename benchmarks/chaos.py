@@ -64,7 +64,9 @@ class Chaos:
                 self.tally.calls += expected[name]["stored replies"]
                 self.tally.calls_lost_in_flight += len(self.requests) - result["stored replies"]
                 self.tally.faults += [
-                    f"{self.run_id}: {key} differs" for key in result if result[key] != expected[name][key]
+                    f"{self.run_id}: {key} differs: {result[key]}"
+                    for key in result
+                    if result[key] != expected[name][key]
                 ]
             self.tally.faults += [f"a malformed request: {why}" for why in self.rig.model.refused]
         return self.tally

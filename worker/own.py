@@ -4,17 +4,19 @@ import asyncio
 import subprocess
 import sys
 import time
+from datetime import timedelta
 
 from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
 from temporalio.service import RPCError
 
 from activities.store import RunStore
 from domain.run import Progress, Status
-from worker.connection import RPC_TIMEOUT, Temporal
+from worker.connection import Temporal
 from worker.daemon import Daemon
 
 BURNISH_COMMAND = (sys.executable, "-P", "-m", "burnish_launcher")
 _GIVE_UP_SECONDS = 60
+_PATIENCE = timedelta(seconds=2)
 
 
 def own_worker(store: RunStore) -> Daemon:
@@ -43,8 +45,10 @@ async def until_not_needed(temporal: Temporal, client: Client, store: RunStore) 
     # A server that came back on another port is another server as far as this connection goes.
     while temporal.address == address and store.folder.exists() and time.monotonic() - last_seen < _GIVE_UP_SECONDS:
         await asyncio.sleep(2 if progress and progress.status is Status.WAITING else 0.3)
+        if store.is_closed:  # Which needs no server to tell, and that may be gone.
+            return
         try:
-            description = await client.get_workflow_handle(store.id).describe(rpc_timeout=RPC_TIMEOUT)
+            description = await client.get_workflow_handle(store.id).describe(rpc_timeout=_PATIENCE)
         except RPCError:
             continue
         if description.status is not WorkflowExecutionStatus.RUNNING:
