@@ -54,9 +54,8 @@ class Chaos:
             self.rig.model.script = self.script
             expected = {name: self.play(name, kills=0) for name in workflows}
             for twin in expected.values():
-                assert twin["status"] == "passed" and not twin["stray processes"] + twin["locks in the repository"], (
-                    twin
-                )
+                left_behind = twin["stray processes"] + twin["locks in the repository"]
+                assert twin["status"] == "passed" and not left_behind, twin
             while sum(self.tally.kills.values()) < kills:
                 name = workflows[self.tally.runs % len(workflows)]
                 result = self.play(name, kills=min(5, kills - sum(self.tally.kills.values())))
@@ -201,7 +200,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         tally = Chaos(folder, arguments.seed).run(arguments.kills, list(COMMANDS))
     print(f"{sum(tally.kills.values())} kills {dict(tally.kills)} in {tally.runs} runs")
-    print(f"{tally.after_side_effects} pairs of them between a side effect and its completion")
+    print(f"{tally.after_side_effects} times, worker and server died between a side effect and its completion")
     print(f"{tally.calls} model calls, and {tally.calls_lost_in_flight} more that were in flight at a kill")
     print("\n".join(tally.faults) or "No run differed from its undisturbed twin.")
     sys.exit(bool(tally.faults))
