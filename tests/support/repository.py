@@ -9,6 +9,8 @@ GIT_ENV = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_OPTIONAL_LOCKS": "0",
+    # A large commit would start a gc in the background, which races with whatever comes next.
+    "GIT_CONFIG_PARAMETERS": "'gc.auto=0' 'maintenance.auto=false'",
     **{f"GIT_{who}_NAME": "Test" for who in ("AUTHOR", "COMMITTER")},
     **{f"GIT_{who}_EMAIL": "test@localhost" for who in ("AUTHOR", "COMMITTER")},
 }
