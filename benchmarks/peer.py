@@ -12,6 +12,7 @@ from temporalio.worker import Worker
 with workflow.unsafe.imports_passed_through():
     from pydantic_ai import Agent, UsageLimits
     from pydantic_ai.durable_exec.temporal import PydanticAIPlugin, PydanticAIWorkflow, TemporalDurability
+    from pydantic_ai.models.anthropic import AnthropicModel
 
     from domain.settings import DEFAULT_MODEL
 
@@ -21,7 +22,8 @@ async def read_file(path: str) -> str:
     return Path(path).read_text()
 
 
-agent = Agent(f"anthropic:{DEFAULT_MODEL}", name="reader", tools=[read_file], capabilities=[TemporalDurability()])
+# One model object: given only a name, the peer takes half as long again for a turn.
+agent = Agent(AnthropicModel(DEFAULT_MODEL), name="reader", tools=[read_file], capabilities=[TemporalDurability()])
 
 
 @workflow.defn
