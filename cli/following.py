@@ -19,7 +19,8 @@ from domain.run import Status
 from domain.view import RunView
 from worker.own import own_worker, start_own_worker
 
-_TICK_SECONDS = 0.2
+_TICK_SECONDS = 0.1
+_TICKS_BETWEEN_LOOKS = 5
 _DELAYS_EVERY_SECONDS = 1.5
 _DETACH_WITHIN_SECONDS = 15
 _FAILED_STARTS = 3
@@ -62,7 +63,14 @@ class Follower:
             show(view)
             if not view.status.is_open or is_enough(sighting):
                 return view
+            await self._rest()
+
+    async def _rest(self) -> None:
+        """Each look costs the server some work, and a run may take hours. Its end shows in its folder for free."""
+        for _ in range(_TICKS_BETWEEN_LOOKS):
             await asyncio.sleep(_TICK_SECONDS)
+            if self.store.outcome():
+                return
 
     def _keep_worker_running(self) -> None:
         if self._worker and (exit_code := self._worker.poll()) is not None:
