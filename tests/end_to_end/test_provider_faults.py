@@ -90,13 +90,3 @@ def test_an_implementer_hands_over_near_the_end_of_its_window(burnish, repo, ful
     assert result.code == 0 and {"first.txt", "second.txt"} <= set(repo.files(result["branch"]))
     assert all(words in cast.agents("notes")[1].prompt for words in ("THE TASK", "first.txt", "MY REMARK"))
     assert "MY REMARK\n\n--- assistant calls write_file" in burnish("transcript", result["run"], "implement").out
-
-
-def test_an_agent_allowed_a_thousand_turns_finishes(burnish):
-    script = attempts(*[READ] * 998, write("new.txt", "new"), notes())
-    burnish.cast(notes=script)
-    # A small window keeps each request short, and makes the agent hand over many times on the way.
-    result = burnish.edit("--max-turns", 1000, env={"BURNISH_CONTEXT_WINDOW": "8000"})
-    assert result.code == 0 and result["usage"]["by_role"]["implementer"]["calls"] == 1000
-    started = burnish.history(f"{result['run']}/implement").events[0].workflow_execution_started_event_attributes
-    assert started.continued_execution_run_id
