@@ -12,11 +12,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-def pytest_collection_modifyitems(items):
-    """Longest first, so that no core is idle at the end."""
-    items.sort(key=lambda item: (not item.get_closest_marker("long"), "end_to_end" not in item.path.parts))
-
-
 @pytest.fixture(autouse=True)
 def _nothing_of_this_machines(monkeypatch, tmp_path):
     cache = FOLDERS.user_cache_path.parent

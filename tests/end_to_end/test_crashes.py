@@ -2,8 +2,6 @@ import time
 import uuid
 from pathlib import Path
 
-import pytest
-
 from benchmarks.chaos import Chaos
 from tests.support.cast import Gate, issues, notes, plan_review, question, run, turns
 from tests.support.rig import processes_with, wait_for
@@ -94,7 +92,6 @@ def test_two_commands_share_one_server_and_a_bare_resume_brings_both_runs_back(a
         assert done.code == 0 and set(repo.files(done["branch"])) & set(gates) == {task}
 
 
-@pytest.mark.long
 def test_a_frozen_worker_that_wakes_after_its_retry_damages_nothing(burnish, repo, tmp_path):
     marker, woken = uuid.uuid4().hex, Gate(run("echo again >> log.txt"))
     first_time = tmp_path / "first-time"
@@ -117,7 +114,6 @@ def test_a_frozen_worker_that_wakes_after_its_retry_damages_nothing(burnish, rep
     assert "damage.txt" not in repo.files(result["branch"])
 
 
-@pytest.mark.long
 def test_a_few_seeded_kills_change_nothing(tmp_path):
     tally = Chaos(tmp_path, seed=1).run(kills=4, workflows=["deliver"])
     assert not tally.faults

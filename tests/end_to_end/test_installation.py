@@ -4,8 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests.support.repository import Repository
 
 ROOT = Path(__file__).parents[2]
@@ -18,7 +16,6 @@ def uv(*args):
     subprocess.run([UV, "--quiet", *map(str, args)], env=INSTALLER_ENV, check=True)
 
 
-@pytest.mark.long
 def test_installed_from_a_wheel_and_from_a_git_url_it_runs_the_demo(burnish, repo, tmp_path):
     copy = Repository.create(tmp_path / "source")
     for name in ("activities", "cli", "domain", "worker", "workflows"):

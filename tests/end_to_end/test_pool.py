@@ -1,7 +1,6 @@
 import asyncio
 import uuid
 
-import pytest
 from temporalio import workflow
 from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
@@ -10,7 +9,6 @@ from tests.support.cast import Gate, issues, notes, turns, write
 from tests.support.rig import wait_for
 
 
-@pytest.mark.long
 def test_twenty_runs_share_three_workers_and_survive_the_death_of_one(burnish, repo):
     queue, released = uuid.uuid4().hex, Gate(None)
 
