@@ -1,1 +1,1 @@
-"""Every side effect: model calls, tools, commands, git, tickets and the store."""
+"""What workflows ask workers to do."""

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from activities.durable import current_store, durable_in_thread
-from activities.files import replace_file
-from activities.store import RunStore
-from activities.templates import render
-from domain.answers import AnswerSheet
-from domain.artifacts import artifact_stem
+from activities.durable import durable_in_thread
+from activities.injected import current_store
+from activities.templates.rendering import render
+from adapters.storage.runs import RunStore
 from domain.errors import BurnishError
-from domain.plan_review import PlanReview, Revision
-from domain.plans import Draft, PlanRequest
+from domain.plan.answers import AnswerSheet
+from domain.plan.artifacts import artifact_stem
+from domain.plan.request import Draft, PlanRequest
+from domain.plan.submissions import PlanReview, Revision
 from domain.run import Ref
 
 
@@ -35,7 +35,7 @@ class WrittenPlan(BaseModel):
     companion: Path | None = None
 
 
-@durable_in_thread
+@durable_in_thread("write_review")
 def write_review(plan: ReviewedPlan) -> Path:
     store = current_store()
     text = render(store, "reports/plan_review.md", {**dict(plan), "findings": plan.review.by_id()})
@@ -43,7 +43,7 @@ def write_review(plan: ReviewedPlan) -> Path:
     return path
 
 
-@durable_in_thread
+@durable_in_thread("write_revision")
 def write_revision(plan: RevisedPlan) -> WrittenPlan:
     store = current_store()
     draft = Draft.model_validate_json(store.get(plan.draft))
@@ -58,16 +58,17 @@ def write_revision(plan: RevisedPlan) -> WrittenPlan:
 
 def _publish(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
     """Write under the first free timestamp. The name is noted first, so that a retry knows its own files."""
-    out, noted, moment = plan.request.out, store.folder / f"{kind}.name", plan.moment
+    out, noted, moment = plan.request.out, f"{kind}.name", plan.moment
     while True:
-        is_retry = noted.exists()
-        stem = noted.read_text() if is_retry else artifact_stem(moment, plan.request.slug, kind)
+        earlier = store.read(noted)
+        is_retry = earlier is not None
+        stem = earlier.decode() if earlier else artifact_stem(moment, plan.request.slug, kind)
         files = {out / f"{stem}{suffix}": text.encode() for suffix, text in texts.items()}
         if is_retry or not any(path.exists() for path in files):
-            replace_file(noted, stem)
+            store.write(noted, stem)
             if all(_create(path, content, is_retry) for path, content in files.items()):
                 return list(files)
-            noted.unlink()
+            store.delete(noted)
         moment += timedelta(seconds=1)
 
 

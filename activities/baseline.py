@@ -4,11 +4,12 @@ import re
 
 from pydantic import BaseModel
 
-from activities.durable import current_store, durable_in_thread
-from activities.git.clone import Clone
-from activities.git.tree import Tree
+from activities.durable import durable_in_thread
+from activities.injected import current_store
+from adapters.git.clone import Clone
+from adapters.git.tree import Tree
 from domain.errors import ToolError
-from domain.findings import Fix
+from domain.review.findings import Fix
 from domain.run import TreeId
 
 
@@ -25,7 +26,7 @@ class Baseline(BaseModel):
     fault: str = ""
 
 
-@durable_in_thread
+@durable_in_thread("build_baseline")
 def build_baseline(regression: Regression) -> Baseline:
     origin = current_store().record.origin
     clone = Clone(origin.git_dir)

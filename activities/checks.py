@@ -2,18 +2,19 @@
 
 from pydantic import BaseModel
 
-from activities.durable import current_store, durable_in_thread
-from activities.files import write_once
-from activities.git.changes import changed_paths
-from activities.git.untracked import is_dependency_folder, outside_the_tree
-from activities.shell.execution import execute
-from activities.shell.workspace import SetupLayer, Workspace
-from activities.store import RunStore
-from domain.commands import CommandResult
+from activities.durable import durable_in_thread, is_cancelled
+from activities.injected import current_store
+from adapters.git.changes import changed_paths
+from adapters.git.untracked import is_dependency_folder, outside_the_tree
+from adapters.sandbox.execution import execute
+from adapters.sandbox.workspace import SetupLayer, Workspace, setup_marker
+from adapters.storage.files import write_once
+from adapters.storage.runs import RunStore
+from domain.content.file_kinds import CACHES, is_install_product, path_filter
+from domain.content.text import one_line, storable
 from domain.errors import BurnishError
-from domain.file_kinds import CACHES, is_install_product, path_filter
 from domain.run import TreeId
-from domain.text import one_line, storable
+from domain.run.commands import CommandResult
 
 
 class Check(BaseModel):
@@ -21,15 +22,15 @@ class Check(BaseModel):
     tree: TreeId
 
 
-@durable_in_thread
+@durable_in_thread("run_setup")
 def run_setup(command: str) -> None:
     store = current_store()
-    marker = store.setup_layer
+    marker = setup_marker(store)
     if marker.exists():
         return
     workspace = Workspace(store, is_for_setup=True)
     workspace.bring_to(store.record.origin.tree, committed=True)
-    finished = execute(workspace, command)
+    finished = execute(workspace, command, is_cancelled)
     if finished.exit_code != 0:
         ending = "timed out" if finished.exit_code is None else f"exited with {finished.exit_code}"
         raise BurnishError(f"the setup command {ending}: {one_line(finished.output[-700:])}")
@@ -43,7 +44,7 @@ def run_setup(command: str) -> None:
     write_once(marker, SetupLayer(workspace=workspace.name, dependencies=filled, files=files).model_dump_json())
 
 
-@durable_in_thread
+@durable_in_thread("run_check")
 def run_check(check: Check) -> CommandResult:
     return check_tree(current_store(), check)
 
@@ -53,7 +54,7 @@ def check_tree(store: RunStore, check: Check) -> CommandResult:
     workspace = Workspace(store)
     try:
         workspace.bring_to(check.tree, committed=True)
-        exit_code, output = execute(workspace, check.command)
+        exit_code, output = execute(workspace, check.command, is_cancelled)
         try:
             changed = changed_paths(workspace.clone, check.tree, workspace.capture()[0])
         except BurnishError:  # What a check changes is thrown away, so its verdict stands.

@@ -2,11 +2,12 @@
 
 from pydantic import BaseModel
 
-from activities.durable import current_store, durable_in_thread
-from activities.git.changes import file_patches, require_reviewable
-from activities.git.clone import Clone
-from activities.templates import render
-from domain.diffs import Change, Part, split
+from activities.durable import durable_in_thread
+from activities.injected import current_store
+from activities.templates.rendering import render
+from adapters.git.changes import file_patches, require_reviewable
+from adapters.git.clone import Clone
+from domain.content.diffs import Change, Part, split
 from domain.run import TreeId
 
 
@@ -15,7 +16,7 @@ class Comparison(BaseModel):
     tree: TreeId
 
 
-@durable_in_thread
+@durable_in_thread("prepare_change")
 def prepare_change(comparison: Comparison) -> Change:
     store = current_store()
     settings = store.record.settings

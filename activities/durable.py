@@ -10,35 +10,35 @@ from typing import Any, TypeVar
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from activities.shell.environment import redact
-from activities.store import RunStore
+from adapters.environment import redact
+from domain.content.text import one_line
 from domain.errors import BurnishError
-from domain.text import one_line
-from domain.timing import HEARTBEAT_INTERVAL
+from domain.run.timing import HEARTBEAT_INTERVAL
 
 In = TypeVar("In")
 Out = TypeVar("Out")
+Activity = Callable[[In], Coroutine[Any, Any, Out]]
 
 _MOST_ERRORS = 4
 
 
-def current_store() -> RunStore:
-    return RunStore.of_workflow(activity.info().workflow_id or "")
+def durable(name: str) -> Callable[[Callable[[In], Awaitable[Out]]], Activity[In, Out]]:
+    """An activity that stops at once when it is cancelled. Histories hold its name, which can never change."""
+    return lambda function: _as_activity(name, function, function)
 
 
-def durable(function: Callable[[In], Awaitable[Out]]) -> Callable[[In], Coroutine[Any, Any, Out]]:
-    """An activity that stops at once when it is cancelled."""
-    return _as_activity(function, function)
+def durable_in_thread(name: str) -> Callable[[Callable[[In], Out]], Activity[In, Out]]:
+    """An activity that blocks. If it is slow, it must watch `is_cancelled` itself."""
+    return lambda function: _as_activity(name, function, lambda argument: asyncio.to_thread(function, argument))
 
 
-def durable_in_thread(function: Callable[[In], Out]) -> Callable[[In], Coroutine[Any, Any, Out]]:
-    """An activity that blocks. If it is slow, it must watch `activity.is_cancelled()` itself."""
-    return _as_activity(function, lambda argument: asyncio.to_thread(function, argument))
+def is_cancelled() -> bool:
+    return activity.in_activity() and activity.is_cancelled()
 
 
 def _as_activity(
-    function: Callable[[In], object], start: Callable[[In], Awaitable[Out]]
-) -> Callable[[In], Coroutine[Any, Any, Out]]:
+    name: str, function: Callable[[In], object], start: Callable[[In], Awaitable[Out]]
+) -> Activity[In, Out]:
     @wraps(function)
     async def run(argument: In) -> Out:
         work = asyncio.ensure_future(start(argument))
@@ -61,7 +61,7 @@ def _as_activity(
             kind = type(error).__name__
             raise ApplicationError(f"{kind}: {_told(error)}", type=kind, non_retryable=hopeless) from None
 
-    return activity.defn(run)
+    return activity.defn(name=name)(run)
 
 
 @lru_cache(maxsize=1024)

@@ -5,14 +5,16 @@ import os
 
 from temporalio import activity
 
-from activities.durable import current_store, durable_in_thread
-from activities.shell.process import run_process, shell
+from activities.durable import durable_in_thread
+from activities.injected import current_store
+from adapters.sandbox.process import run_process, shell
+from adapters.storage.home import home_path
 from domain.run import Progress
 
 _TIMEOUT_SECONDS = 10
 
 
-@durable_in_thread
+@durable_in_thread("notify")
 def notify(progress: Progress) -> None:
     """A command that fails or hangs is logged, and changes nothing about the run."""
     store = current_store()
@@ -20,7 +22,7 @@ def notify(progress: Progress) -> None:
     root = store.record.origin.root
     exit_code, output = run_process(
         shell(store.record.settings.notify or ":"),
-        root if root.is_dir() else store.folder,
+        root if root.is_dir() else home_path(),
         {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")},
         _TIMEOUT_SECONDS,
         activity.is_cancelled,

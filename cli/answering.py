@@ -4,14 +4,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from activities.documents import read_document, within_limit
+from adapters.documents import read_document, within_limit
 from cli.display.console import stderr
 from cli.display.screens import question_lines
-from domain.answer_file import parse_answer_file
-from domain.answers import AnswerSignal, Question
+from domain.content.text import storable
 from domain.errors import BurnishError
-from domain.text import storable
-from domain.view import RunView
+from domain.plan.answer_file import parse_answer_file
+from domain.plan.answers import AnswerSignal, Question
 
 
 def given_answers(
@@ -35,28 +34,16 @@ def given_answers(
     )
 
 
-def require_known_questions(signal: AnswerSignal, view: RunView) -> None:
-    still_open = [question["id"] for question in view.details["questions"]]
-    for name, answer in (signal.answers or {}).items():
-        if name not in (*still_open, *view.details["answers"]):
-            raise BurnishError(
-                f"{name} is not a question of this run, so nothing was sent; the open ones are {', '.join(still_open)}"
-            )
-        if not answer.strip():
-            raise BurnishError(f"the answer to {name} is empty, so nothing was sent")
-
-
 def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def ask_questions(view: RunView) -> dict[str, str]:
-    questions = [Question.model_validate(question) for question in view.details["questions"]]
+def ask_questions(questions: Sequence[Question]) -> dict[str, str]:
     stderr.print("\nType an answer or an option's number. Enter alone leaves a question for later.", style="dim")
     answers = {}
     for number, question in enumerate(questions, start=1):
         stderr.print(f"\nQuestion {number} of {len(questions)}", style="dim")
-        for line in question_lines(question.model_dump()):
+        for line in question_lines(question):
             stderr.print(line)
         stderr.print("> ", end="")
         if not (typed := sys.stdin.readline()):

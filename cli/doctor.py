@@ -9,15 +9,15 @@ from pathlib import Path
 
 from rich.text import Text
 
-from activities.home import open_home
-from activities.model.credentials import require_key
-from activities.shell.isolation import isolation_for
+from adapters.models.credentials import require_key
+from adapters.sandbox.isolation import isolation_for
+from adapters.storage.home import open_home
 from cli.display.console import stdout
-from cli.lookup import is_in_a_repository
+from client.lookup import is_in_a_repository
+from domain.content.text import one_line
 from domain.errors import BurnishError
 from domain.roles import models_in_use
-from domain.settings import RoleSettings, Settings
-from domain.text import one_line
+from domain.run.settings import RoleSettings, Settings
 from worker.connection import Temporal
 
 _OLDEST_GIT = (2, 38)
@@ -45,9 +45,9 @@ class Doctor:
         return str(open_home())
 
     def settings(self) -> str:
-        from activities.git.checkout import Checkout
-        from activities.git.steering import SteeringFiles
-        from cli.settings import load_settings
+        from adapters.git.checkout import Checkout
+        from adapters.git.steering import SteeringFiles
+        from client.settings import load_settings
 
         repository = SteeringFiles(Checkout.containing(self._folder)) if is_in_a_repository(self._folder) else None
         self._settings = load_settings({}, repository)
@@ -69,9 +69,9 @@ class Doctor:
 
     def model(self) -> str:
         require_key()
-        from activities.model.client import ask
-        from activities.model.faults import ModelFault, NeedsUser
-        from activities.model.pricing import has_price
+        from adapters.models.client import ask
+        from adapters.models.faults import ModelFault, NeedsUser
+        from adapters.models.pricing import has_price
 
         models = models_in_use(self._settings)
 

@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from domain.findings import Findings, Fixes, Matches, Ruling
-from domain.plan_review import PlanReview, Revision
-from domain.settings import Settings
-from domain.submission import Submission
-from domain.tools import (
+from domain.agent.submission import Submission
+from domain.agent.tools import (
     DeleteFile,
     EditFile,
     EditPlan,
@@ -20,7 +17,10 @@ from domain.tools import (
     Tool,
     WriteFile,
 )
-from domain.verdicts import Notes, QualityVerdict, SpecVerdict
+from domain.edit.verdicts import Notes, QualityVerdict, SpecVerdict
+from domain.plan.submissions import PlanReview, Revision
+from domain.review.findings import Findings, Fixes, Matches, Ruling
+from domain.run.settings import Settings
 
 S = TypeVar("S", bound=Submission)
 

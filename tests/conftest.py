@@ -3,7 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
-from activities.home import FOLDERS
+from adapters.storage.home import FOLDERS
+from tests.support.desk import Desk
 from tests.support.repository import Repository
 from tests.support.rig import NOT_INHERITED
 from tests.support.web import Site
@@ -33,6 +34,16 @@ def repo(tmp_path):
         "ticket.md": "THE TICKET\n",
     }
     return Repository.create(tmp_path / "project", files)
+
+
+@pytest.fixture
+def desk(repo):
+    return lambda *args, **settings: Desk(repo, *args, **settings)
+
+
+@pytest.fixture(params=["required", "off"])
+def sandbox(request):
+    return request.param
 
 
 @pytest.fixture

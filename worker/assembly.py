@@ -6,21 +6,24 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
+from activities.agent.opening import open_conversation
+from activities.agent.tools.dispatch import use_tool
+from activities.agent.turn import call_model
 from activities.artifacts import write_review, write_revision
 from activities.baseline import build_baseline
 from activities.checks import run_check, run_setup
-from activities.delivery import deliver, recover_work
 from activities.diffs import prepare_change
-from activities.model.opening import open_conversation
-from activities.model.turn import call_model
+from activities.ending import recover_work, save_result
+from activities.injected import Adapters
 from activities.notification import notify
-from activities.tools.dispatch import use_tool
-from domain.timing import HEARTBEAT_INTERVAL
-from workflows.agent import Agent
+from adapters.storage.home import open_store
+from domain.run.timing import HEARTBEAT_INTERVAL
+from worker.injection import Injection
 from workflows.deliver import Deliver
 from workflows.refine_plan import RefinePlan
 from workflows.review_loop import ReviewLoop
 from workflows.reviewed_edit import ReviewedEdit
+from workflows.runtime.agent import Agent
 
 WORKFLOWS = [ReviewedEdit, RefinePlan, ReviewLoop, Deliver, Agent]
 ACTIVITIES = [
@@ -34,7 +37,7 @@ ACTIVITIES = [
     write_review,
     write_revision,
     recover_work,
-    deliver,
+    save_result,
     notify,
 ]
 MAX_ACTIVITIES = 64
@@ -43,16 +46,21 @@ MAX_ACTIVITIES = 64
 def workflow_runner() -> SandboxedWorkflowRunner:
     """Workflows use `activities` only for names and types, and `domain` is pure, so neither is imported anew."""
     return SandboxedWorkflowRunner(
-        SandboxRestrictions.default.with_passthrough_modules("activities", "domain", "opentelemetry")
+        SandboxRestrictions.default.with_passthrough_modules("activities", "adapters", "domain", "opentelemetry")
     )
 
 
-def build_worker(client: Client, task_queue: str, drain: timedelta) -> Worker:
+def default_adapters() -> Adapters:
+    return Adapters(store=open_store())
+
+
+def build_worker(client: Client, task_queue: str, drain: timedelta, adapters: Adapters) -> Worker:
     return Worker(
         client,
         task_queue=task_queue,
         workflows=WORKFLOWS,
         activities=ACTIVITIES,  # type: ignore[arg-type]
+        interceptors=[Injection(adapters)],
         workflow_runner=workflow_runner(),
         max_concurrent_activities=MAX_ACTIVITIES,
         max_cached_workflows=200,

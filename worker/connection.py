@@ -16,8 +16,8 @@ from temporalio.envconfig import ClientConfig
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 from temporalio.service import RPCError
 
+from domain.content.text import one_line
 from domain.errors import BurnishError
-from domain.text import one_line
 from worker.embedded import EmbeddedServer
 from worker.payloads import CONVERTER
 

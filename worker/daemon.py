@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from activities.home import home_path
+from adapters.storage.home import home_path
 
 
 class Daemon:

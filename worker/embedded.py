@@ -6,10 +6,10 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from activities.files import replace_file
-from activities.home import home_path
+from adapters.storage.files import replace_file
+from adapters.storage.home import home_path
+from domain.content.text import one_line
 from domain.errors import BurnishError
-from domain.text import one_line
 from worker.daemon import Daemon
 
 _HOST = "127.0.0.1"
@@ -71,7 +71,7 @@ class EmbeddedServer:
         raise BurnishError(f"the Temporal server did not start ({last_words}); see {self.daemon.log}")
 
     def _start(self, ports: Ports) -> None:
-        from activities.programs import TEMPORAL, find_program
+        from adapters.programs import TEMPORAL, find_program
 
         program = find_program(*TEMPORAL)
         self._ready.unlink(missing_ok=True)

@@ -9,7 +9,8 @@ from datetime import timedelta
 from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
 from temporalio.service import RPCError
 
-from activities.store import RunStore
+from adapters.storage.home import run_folder
+from adapters.storage.runs import RunStore
 from domain.run import Progress, Status
 from worker.connection import Temporal
 from worker.daemon import Daemon
@@ -20,7 +21,7 @@ _PATIENCE = timedelta(seconds=2)
 
 
 def own_worker(store: RunStore) -> Daemon:
-    return Daemon(store.folder, "worker")
+    return Daemon(run_folder(store.id), "worker")
 
 
 def start_own_worker(store: RunStore) -> "subprocess.Popen[bytes] | None":
@@ -43,7 +44,7 @@ def is_settled(description: WorkflowExecutionDescription) -> bool:
 async def until_not_needed(temporal: Temporal, client: Client, store: RunStore) -> None:
     address, last_seen, progress = temporal.address, time.monotonic(), None
     # A server that came back on another port is another server as far as this connection goes.
-    while temporal.address == address and store.folder.exists() and time.monotonic() - last_seen < _GIVE_UP_SECONDS:
+    while temporal.address == address and store.exists and time.monotonic() - last_seen < _GIVE_UP_SECONDS:
         await asyncio.sleep(2 if progress and progress.status is Status.WAITING else 0.3)
         if store.is_closed:  # Which needs no server to tell, and that may be gone.
             return

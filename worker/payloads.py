@@ -9,7 +9,7 @@ from temporalio.api.common.v1 import Payload
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.converter import PayloadCodec, SerializationContext, WithSerializationContext
 
-from activities.store import RunStore
+from adapters.storage.runs import RunStore
 
 _INLINE_BYTES = 128 * 1024
 _MARK = "burnish-stored"

@@ -7,14 +7,26 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-from activities.store import RunStore
-from worker.assembly import MAX_ACTIVITIES, build_worker
+from adapters.models.credentials import require_key
+from adapters.storage.home import open_home
+from adapters.storage.runs import RunStore
+from domain.errors import BurnishError
+from worker.assembly import MAX_ACTIVITIES, build_worker, default_adapters
 from worker.connection import Temporal
 from worker.own import until_not_needed
 from worker.telemetry import tracing
 
 _WIND_UP_SECONDS = 5
 _log = logging.getLogger("burnish")
+
+
+def run_worker(task_queue: str, drain: float, run: str | None) -> None:
+    open_home()
+    if not task_queue.strip():
+        raise BurnishError("--task-queue is empty; give the queue a name")
+    if run is None:  # A run's own worker needs no key in order to cancel it or to keep it waiting.
+        require_key()
+    asyncio.run(serve(task_queue, drain, run))
 
 
 async def serve(task_queue: str, drain: float, run: str | None) -> None:
@@ -29,7 +41,7 @@ async def serve(task_queue: str, drain: float, run: str | None) -> None:
         temporal = Temporal()
         # A run's own worker never starts the server, or it could undo `burnish down`.
         client = await temporal.connect(interceptors, start_server=run is None)
-        worker = build_worker(client, task_queue, timedelta(seconds=drain))
+        worker = build_worker(client, task_queue, timedelta(seconds=drain), default_adapters())
         working = asyncio.create_task(worker.run())
         _log.info("Worker %d is polling %s at %s", os.getpid(), task_queue, temporal.address)
         reasons = [working, asyncio.create_task(told_to_stop.wait())]

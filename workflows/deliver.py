@@ -8,13 +8,13 @@ from pydantic import BaseModel
 from temporalio import workflow
 from temporalio.exceptions import FailureError
 
-from domain.commands import CommandResult
 from domain.deliver import DeliverRequest
-from domain.review import NO_CHECKS
+from domain.review.record import NO_CHECKS
 from domain.run import Conclusion, Outcome, Progress, RunContext, Status
-from domain.timing import WORKFLOW_TASK_TIMEOUT
-from workflows.publishing import STAGE_PROGRESS
-from workflows.run import Run
+from domain.run.commands import CommandResult
+from domain.run.timing import WORKFLOW_TASK_TIMEOUT
+from workflows.runtime.publishing import STAGE_PROGRESS
+from workflows.runtime.run import Run
 
 
 @workflow.defn
@@ -63,7 +63,7 @@ class Deliver(Run):
 
     async def passes(self, workflow_type: str, name: str, request: BaseModel) -> bool:
         self.calls.stop_if_cancelled()
-        context = self.context.model_copy(update={"tree": self.tree, "limits": self.crew.limits})
+        context = self.context.model_copy(update={"tree": self.tree, "limits": self.agents.limits})
         self.forwarded = 0
         child = await workflow.start_child_workflow(
             workflow_type,
@@ -105,7 +105,7 @@ class Deliver(Run):
     @workflow.signal
     def resume(self, *payloads: Any) -> None:
         super().resume(*payloads)
-        self.mail.append(("resume", (self.crew.limits,)))
+        self.mail.append(("resume", (self.agents.limits,)))
 
     @workflow.signal(name=STAGE_PROGRESS)
     def stage_progress(self, progress: Progress) -> None:
@@ -141,7 +141,7 @@ class Deliver(Run):
         return {"stages": stages}
 
     def details(self) -> dict[str, Any]:
-        merged = {key: value for stage in self.stages.values() for key, value in stage.details.items()}
+        merged = {key: value for stage in self.stages.values() for key, value in stage.details}
         return merged | self.live_details() | {"final_verify": self.final_verify}
 
     def report_sections(self) -> dict[str, dict[str, Any]]:

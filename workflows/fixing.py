@@ -1,15 +1,15 @@
 """The last part of a review round: fix the confirmed findings, check the fixes, and prove them."""
 
 from activities.baseline import Regression, build_baseline
-from domain.commands import CommandResult
-from domain.convergence import Round
-from domain.findings import Fix
-from domain.proof import judge_proof
-from domain.review import ReviewRecord, ReviewRequest
+from domain.content.text import count, headline, listing, one_line
+from domain.review.convergence import Round
+from domain.review.findings import Fix
+from domain.review.proof import judge_proof
+from domain.review.record import ReviewRecord, ReviewRequest
 from domain.roles import FIXER
 from domain.run import TreeId
-from domain.text import count, headline, listing, one_line
-from workflows.run import Run
+from domain.run.commands import CommandResult
+from workflows.runtime.run import Run
 
 
 class Fixing:

@@ -7,13 +7,13 @@ from typing import Any
 from temporalio import workflow
 
 from activities.artifacts import ReviewedPlan, RevisedPlan, WrittenPlan, write_review, write_revision
-from domain.answers import AnswerSheet
-from domain.plan_review import PlanFinding, PlanReview
-from domain.plans import PlanRequest
+from domain.content.text import count
+from domain.plan.answers import AnswerSheet
+from domain.plan.request import PlanRequest
+from domain.plan.submissions import PlanFinding, PlanReview
 from domain.roles import PLAN_REVIEWER, PLAN_REVISER
 from domain.run import Conclusion, Outcome, RunContext, Status
-from domain.text import count
-from workflows.run import Run
+from workflows.runtime.run import Run
 
 
 @workflow.defn
@@ -82,7 +82,7 @@ class RefinePlan(Run):
             moment=workflow.now(),
             sheet=self.sheet,
             revision=revision,
-            draft=str(state.draft),
+            draft=state.draft or self.request.draft,
         )
         self.written_plan = await self.calls.activity(write_revision, revised, "write plan-v2")
         self.product = self.written_plan.text

@@ -4,17 +4,17 @@ from typing import Any
 
 from temporalio import workflow
 
-from domain.convergence import Round, StoppingRule
-from domain.diffs import Change
-from domain.findings import Finding, Match
-from domain.ledger import Entry, Ledger, State
-from domain.review import ReviewRecord, ReviewRequest
+from domain.content.diffs import Change
+from domain.content.text import count
+from domain.review.convergence import Round, StoppingRule
+from domain.review.findings import Finding, Match
+from domain.review.ledger import Entry, Ledger, State
+from domain.review.record import ReviewRecord, ReviewRequest
 from domain.roles import MATCHER, REVIEWER, SKEPTIC, Role, S
 from domain.run import Conclusion, Outcome, RunContext
-from domain.text import count
-from workflows.calls import together
 from workflows.fixing import Fixing
-from workflows.run import Run
+from workflows.runtime.calls import together
+from workflows.runtime.run import Run
 
 _TRIES = 2
 

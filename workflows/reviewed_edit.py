@@ -4,15 +4,15 @@ from typing import Any
 
 from temporalio import workflow
 
-from domain.commands import CommandResult
-from domain.diffs import Change
-from domain.edit import EditRequest, Version
+from domain.content.diffs import Change
+from domain.content.text import count, headline, one_line
+from domain.edit.request import EditRequest, Version
+from domain.edit.verdicts import QualityVerdict, SpecVerdict
 from domain.roles import EDIT_FIXER, IMPLEMENTER, QUALITY_REVIEWER, SPEC_REVIEWER, Role, S
 from domain.run import Conclusion, Outcome, RunContext, Status
-from domain.text import count, headline, one_line
-from domain.verdicts import QualityVerdict, SpecVerdict
-from workflows.calls import together
-from workflows.run import Run
+from domain.run.commands import CommandResult
+from workflows.runtime.calls import together
+from workflows.runtime.run import Run
 
 
 @workflow.defn

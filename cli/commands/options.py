@@ -11,7 +11,7 @@ def example(*lines: str) -> str:
 
 
 def _complete_run(incomplete: str) -> list[str]:
-    from activities.store import RunStore
+    from adapters.storage.runs import RunStore
 
     return [store.id for store in RunStore.all() if store.id.startswith(incomplete)]
 

@@ -1,6 +1,7 @@
 """The commands that show and use what a run produced."""
 
 import sys
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -25,10 +26,15 @@ def diff(
     repo: o.Repo = Path(),
 ) -> None:
     """Show a run's own changes, or its changes so far."""
-    from cli.lookup import find_run
-    from cli.results import print_diff
+    from cli.display.console import say
+    from cli.display.patches import show_patch
+    from client.lookup import find_run
+    from client.results import diff_of
 
-    print_diff(find_run(run, repo), stat=stat)
+    store = find_run(run, repo)
+    if not (patch := diff_of(store, stat=stat, binary=not sys.stdout.isatty())):
+        say(f"{store.id} has changed nothing.")
+    show_patch(patch)
 
 
 @commands.command(epilog=o.example("burnish apply edit-add-json"))
@@ -37,10 +43,11 @@ def apply(run: o.OptionalRun = None, repo: o.Repo = Path()) -> None:
 
     They are left uncommitted and unstaged. A conflict changes nothing, and exits with 1.
     """
-    from cli.lookup import find_run
-    from cli.results import apply_run
+    from cli.display.receipts import show_applied
+    from client.lookup import find_run
+    from client.results import apply_run
 
-    apply_run(find_run(run, repo), repo)
+    show_applied(apply_run(find_run(run, repo), repo))
 
 
 @commands.command(epilog=o.example("burnish report --format sarif > review.sarif"))
@@ -52,8 +59,8 @@ def report(
     """Print a finished run's report."""
     from cli.display.console import print_json
     from cli.display.sarif import as_sarif
-    from cli.lookup import find_run
-    from cli.results import finished_view, report_text
+    from client.lookup import find_run
+    from client.results import finished_view, report_text
 
     store = find_run(run, repo)
     view = finished_view(store)
@@ -71,7 +78,7 @@ def transcript(
 ) -> None:
     """Print what a run's agents were told, said and did."""
     from cli.display.transcript import print_transcripts
-    from cli.lookup import find_run
+    from client.lookup import find_run
 
     print_transcripts(find_run(run, repo), agent)
 
@@ -79,9 +86,18 @@ def transcript(
 @commands.command(epilog=o.example("burnish ui edit-add-json"))
 def ui(run: o.OptionalRun = None, repo: o.Repo = Path()) -> None:
     """Open a run in the Temporal Web UI."""
-    from cli.services import open_ui
+    import webbrowser
 
-    open_ui(run, repo)
+    from client.lookup import find_run
+    from client.server import web_ui_url
+    from domain.errors import BurnishError
+
+    store = find_run(run) if run else None
+    with suppress(BurnishError):  # With no run here, the list of all runs will do.
+        store = store or find_run(None, repo)
+    url = web_ui_url(store)
+    print(url, flush=True)
+    webbrowser.open(url)
 
 
 @commands.command(epilog=o.example("burnish clean --all"))
@@ -94,7 +110,8 @@ def clean(
 
     Reports, results and branches are kept, and an open run is never touched.
     """
-    from cli.lookup import find_run, runs_in
-    from cli.results import clean_runs
+    from cli.display.receipts import show_cleaned
+    from client.lookup import find_run, runs_in
+    from client.results import clean_runs
 
-    clean_runs([find_run(run)] if run else runs_in(None if every else repo))
+    show_cleaned(clean_runs([find_run(run)] if run else runs_in(None if every else repo)))

@@ -28,12 +28,22 @@ def answer(
 
     With no answers given, it asks them one by one.
     """
-    from cli import control
-    from cli.answering import given_answers
-    from cli.lookup import find_run
+    from cli.answering import ask_questions, can_ask, given_answers
+    from cli.following import follow
+    from client import steering
+    from client.lookup import find_run
+    from domain.errors import BurnishError
+    from domain.plan.answers import AnswerSignal
 
-    signal = given_answers(answers or [], text, file, accept_recommended)
-    control.answer(find_run(run), signal, detach=detach, as_json=json)
+    signal, store = given_answers(answers or [], text, file, accept_recommended), find_run(run)
+    if signal is None:
+        questions = steering.waiting_plan(store).questions
+        if not can_ask():
+            ways = f'{questions[0].id}="...", --text, --file or --accept-recommended'
+            raise BurnishError(f"no answers were given; pass {ways}")
+        signal = AnswerSignal(answers=ask_questions(questions))
+    steering.answer(store, signal)
+    follow(store, detach=detach, as_json=json, may_ask=False)
 
 
 @commands.command("list", epilog=o.example("burnish list --all"))
@@ -47,8 +57,8 @@ def list_runs(
     Outside a repository it lists them all.
     """
     from cli.display.run_list import show_list
-    from cli.inspection import views_of
-    from cli.lookup import is_in_a_repository, runs_in
+    from client.inspection import views_of
+    from client.lookup import is_in_a_repository, runs_in
 
     every = every or (repo == Path() and not is_in_a_repository(repo))
     show_list(views_of(runs_in(None if every else repo)), as_json=json, with_repo=every)
@@ -58,8 +68,8 @@ def list_runs(
 def status(run: o.OptionalRun = None, repo: o.Repo = Path(), json: o.Json = False) -> None:
     """Show where a run is, and why if it is not moving."""
     from cli.display.screens import show_run
-    from cli.inspection import view_of
-    from cli.lookup import find_run
+    from client.inspection import view_of
+    from client.lookup import find_run
 
     show_run(view_of(find_run(run, repo)), as_json=json)
 
@@ -71,7 +81,7 @@ def attach(run: o.OptionalRun = None, repo: o.Repo = Path(), detach: o.Detach = 
     Ctrl-C detaches again, and the run goes on.
     """
     from cli.following import follow
-    from cli.lookup import find_run
+    from client.lookup import find_run
 
     follow(find_run(run, repo), detach=detach, as_json=json)
 
@@ -79,10 +89,17 @@ def attach(run: o.OptionalRun = None, repo: o.Repo = Path(), detach: o.Detach = 
 @commands.command(epilog=o.example("burnish cancel edit-add-json"))
 def cancel(run: o.Run, json: o.Json = False) -> None:
     """Stop a run, and deliver its work so far."""
-    from cli import control
-    from cli.lookup import find_run
+    from cli.display.console import say
+    from cli.display.screens import show_run
+    from client import steering
+    from client.lookup import find_run
 
-    control.cancel(find_run(run), as_json=json)
+    view, had_ended = steering.cancel(find_run(run))
+    if had_ended:
+        say(f"{view.run} had ended already.")
+    elif view.status.is_open:
+        say("The cancellation is recorded, and takes effect as soon as a worker takes the run.")
+    show_run(view, as_json=json)
 
 
 @commands.command(epilog=o.example("burnish resume edit-add-json --budget 20", "burnish resume"))
@@ -97,11 +114,23 @@ def resume(
 
     A paused run goes on with this shell's API key, and redoes nothing.
     """
-    from cli import control
-    from cli.lookup import find_run
+    from cli.display.console import say
+    from cli.display.run_list import show_list
+    from cli.following import follow
+    from client import steering
+    from client.lookup import find_run
+    from domain.errors import BurnishError
 
-    limits = control.raised_limits(budget, max_tokens)
-    if run is None:
-        control.resume_all(limits, as_json=json)
-    else:
-        control.resume(find_run(run), limits, detach=detach, as_json=json)
+    if run is not None:
+        store = find_run(run)
+        steering.resume(store, budget=budget, max_tokens=max_tokens)
+        follow(store, detach=detach, as_json=json)
+    if budget is not None or max_tokens is not None:
+        raise BurnishError("a new limit is for one run; name the run")
+    views, faults, elsewhere = steering.resume_all()
+    if elsewhere:
+        say(f"{elsewhere} more may be open on another Temporal server.")
+    if views or not faults:
+        show_list(views, as_json=json, with_repo=True, if_empty="There are no open runs.")
+    if faults:
+        raise BurnishError("; ".join(f"{name} was not resumed: {error}" for name, error in faults.items()))

@@ -37,19 +37,12 @@ def reviewed_edit(
     json: o.Json = False,
 ) -> None:
     """Implement a task, get it past a spec review and a quality review, then verify it. The result is a branch."""
-    from cli.starting import edit
-    from cli.starting.launch import Launch
+    from cli.following import follow_from_the_start
+    from client.starting.edit import read_criteria, read_task, start_edit
 
-    task_text, criteria_text = (
-        edit.read_task(task, task_file, plan),
-        edit.read_criteria(criteria, criteria_file, ticket),
-    )
-    with Launch("ReviewedEdit", "edit", task_text, repo, context.params) as launch:
-        launch.from_checkout()
-        launch.start(
-            edit.edit_request(launch, task_text, criteria_text, from_plan=plan is not None), runs_commands=True
-        )
-    launch.follow(detach=detach, as_json=json)
+    texts = read_task(task, task_file, plan), read_criteria(criteria, criteria_file, ticket)
+    started = start_edit(repo, *texts, context.params, from_plan=plan is not None)
+    follow_from_the_start(started, detach=detach, as_json=json)
 
 
 @commands.command(
@@ -71,14 +64,10 @@ def refine_plan(
     json: o.Json = False,
 ) -> None:
     """Review a plan against its ticket and the code, wait for your answers, and write plan-v2 beside it."""
-    from cli.starting.launch import Launch
-    from cli.starting.plan import PlanInputs
+    from cli.following import follow_from_the_start
+    from client.starting.plan import start_plan
 
-    inputs = PlanInputs(plan, ticket, out)
-    with Launch("RefinePlan", "plan", inputs.text, repo, context.params) as launch:
-        launch.from_checkout()
-        launch.start(inputs.request(launch), runs_commands=False)
-    launch.follow(detach=detach, as_json=json)
+    follow_from_the_start(start_plan(repo, plan, ticket, context.params, out=out), detach=detach, as_json=json)
 
 
 @commands.command(
@@ -114,14 +103,11 @@ def review_loop(
     json: o.Json = False,
 ) -> None:
     """Have fresh reviewers read a change, skeptics test their findings and a fixer mend them, until rounds are dry."""
-    from cli.starting.launch import Launch
-    from cli.starting.review import review_request
-    from cli.starting.target import find_target
+    from cli.following import follow_from_the_start
+    from client.starting.review import start_review
 
-    found = find_target(repo, target, after, context.params)
-    with Launch("ReviewLoop", "review", f"Review {found.name}", repo, context.params) as launch:
-        launch.start(review_request(launch, found, fix=not no_fix), runs_commands=not no_fix)
-    launch.follow(detach=detach, as_json=json)
+    started = start_review(repo, target, context.params, after=after, fix=not no_fix)
+    follow_from_the_start(started, detach=detach, as_json=json)
 
 
 @commands.command(
@@ -153,20 +139,7 @@ def deliver(
     json: o.Json = False,
 ) -> None:
     """Run refine-plan, reviewed-edit and review-loop with one budget, one branch and one report. Nothing is pushed."""
-    from cli.starting.edit import edit_request
-    from cli.starting.launch import Launch
-    from cli.starting.plan import PlanInputs
-    from cli.starting.review import find_standard
-    from domain.deliver import DeliverRequest
-    from domain.review import ReviewRequest
+    from cli.following import follow_from_the_start
+    from client.starting.deliver import start_deliver
 
-    inputs = PlanInputs(plan, ticket, out)
-    with Launch("Deliver", "deliver", inputs.text, repo, context.params) as launch:
-        launch.from_checkout()
-        request = DeliverRequest(
-            plan=inputs.request(launch),
-            edit=edit_request(launch, inputs.text, inputs.ticket, from_plan=True),
-            review=ReviewRequest(base=launch.origin.tree, standard=find_standard(launch)),
-        )
-        launch.start(request, runs_commands=True)
-    launch.follow(detach=detach, as_json=json)
+    follow_from_the_start(start_deliver(repo, plan, ticket, context.params, out=out), detach=detach, as_json=json)

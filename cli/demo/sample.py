@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from activities.git.command import Git
+from adapters.git.command import Git
 
 VERIFY = "python3 -m unittest"
 BRANCH = "add-paging"

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from activities.home import home_path
-from activities.model.credentials import require_key
+from adapters.models.credentials import require_key
+from adapters.storage.home import home_path
 from cli.demo.sample import BRANCH, VERIFY, create_sample
 from cli.demo.script import demo_script
 from cli.demo.server import ScriptedServer
 from cli.display.console import stdout
-from cli.lookup import find_run
-from cli.settings import load_settings
+from client.lookup import find_run
+from client.settings import load_settings
 from domain.run import Status
 from worker.own import BURNISH_COMMAND
 

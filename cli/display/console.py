@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.text import Text
 
-from domain.text import one_line
+from domain.content.text import one_line
 
 LABEL_WIDTH = 11
 

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from cli.display import pieces
 from cli.display.console import stderr
-from domain.view import RunView
+from domain.run.view import RunView
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import sys
 from rich.text import Text
 
 from cli.display.console import stdout
-from domain.text import printable
+from domain.content.text import printable
 
 _STYLES = {"diff ": "bold", "+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
 

@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 
 from rich.text import Text
 
+from domain.content.text import count, one_line
+from domain.review.convergence import Round
+from domain.review.details import ReviewDetails
 from domain.run import Status, Step
-from domain.text import count, one_line
-from domain.view import AgentStatus, RunView
+from domain.run.view import AgentStatus, RunView
 
 _BAR_WIDTH = 20
 _COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.INCOMPLETE: "red", Status.RUNNING: "cyan"}
@@ -32,21 +34,27 @@ def delay_line(delay: str) -> Text:
     return Text(f"! {one_line(delay)}", "yellow")
 
 
+def rounds_of(view: RunView) -> list[Round]:
+    return review.rounds if (review := ReviewDetails.within(view.details)) else []
+
+
 def curve(view: RunView) -> Iterator[Text]:
     """A bar for each round: solid for what was confirmed, light for the rest of what was raised."""
-    rounds = [one for one in view.details.get("rounds", []) if one["finished"] or one["raised"]]
-    most = max((max(one["raised"], one["confirmed"]) for one in rounds), default=0)
+    rounds = [one for one in rounds_of(view) if one.finished or one.raised]
+    most = max((max(one.raised, one.confirmed) for one in rounds), default=0)
     scale = min(2, _BAR_WIDTH / most) if most else 0
     for one in rounds:
-        solid = max(round(one["confirmed"] * scale), min(one["confirmed"], 1))
-        light = max(round(one["raised"] * scale) - solid, 0)
-        numbers = ", ".join(f"{one[name]} {name}" for name in ("raised", "new", "confirmed", "refuted", "fixed"))
+        solid = max(round(one.confirmed * scale), min(one.confirmed, 1))
+        light = max(round(one.raised * scale) - solid, 0)
+        numbers = ", ".join(
+            f"{getattr(one, name)} {name}" for name in ("raised", "new", "confirmed", "refuted", "fixed")
+        )
         yield Text.assemble(
-            (f"round {one['round']}".ljust(11), "dim"),
+            (f"round {one.round}".ljust(11), "dim"),
             ("█" * solid, "red"),
             (("░" * light).ljust(round(most * scale) - solid), "dim"),
             f"{'  ' if most else ''}{numbers}",
-            ("  dry" if one["dry"] else "", "green"),
+            ("  dry" if one.dry else "", "green"),
         )
 
 

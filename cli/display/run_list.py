@@ -6,8 +6,8 @@ from rich.text import Text
 
 from cli.display import pieces
 from cli.display.console import print_json, stdout
-from domain.text import one_line
-from domain.view import RunView
+from domain.content.text import one_line
+from domain.run.view import RunView
 
 
 def show_list(

@@ -5,11 +5,12 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
+from domain.content.text import printable
 from domain.errors import BurnishError
-from domain.ledger import Entry, State
+from domain.review.details import ReviewResult
+from domain.review.ledger import Entry, State
 from domain.run import Status
-from domain.text import printable
-from domain.view import RunView
+from domain.run.view import RunView
 
 _LEVELS = {"blocker": "error", "major": "error", "minor": "warning", "nit": "note"}
 # Viewers raise an alert for every result, so what was fixed or rejected is left to the report.
@@ -17,9 +18,9 @@ _STILL_THERE = (State.OPEN, State.PARKED, State.UNJUDGED, State.BELOW_FLOOR)
 
 
 def as_sarif(view: RunView) -> dict[str, Any]:
-    if "findings" not in view.details:
+    if not (review := ReviewResult.within(view.details)):
         raise BurnishError(f"SARIF is for the findings of a review loop, and {view.run} had none; use --format json")
-    entries = [entry for entry in map(Entry.model_validate, view.details["findings"]) if entry.status in _STILL_THERE]
+    entries = [entry for entry in review.findings if entry.status in _STILL_THERE]
     rules = [
         {"id": name, "shortDescription": {"text": f"Review lens: {name}"}}
         for name in sorted({one.source for one in entries})

@@ -1,15 +1,18 @@
 """The screen that a run ends on, which is also its status."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
 from cli.display import pieces
 from cli.display.console import labelled, print_json, stdout
+from domain.content.text import one_line, printable
+from domain.deliver import DeliverResult
+from domain.edit.details import EditResult
+from domain.plan.answers import Question
+from domain.plan.details import PlanDetails
 from domain.run import Status
-from domain.text import one_line, printable
-from domain.view import RunView
+from domain.run.view import RunView
 
 _MOST_STEPS = 8
 _MOST_ITEMS = 10
@@ -25,16 +28,16 @@ def show_run(view: RunView, *, as_json: bool) -> None:
             stdout.print(Text("\n").join([Text(), *paragraph]))
 
 
-def question_lines(question: Mapping[str, Any]) -> Iterator[Text]:
-    yield from _wrapped(f"{question['id']}. {question['question']}", "bold", hanging=4)
-    yield from (Text("    ") + line for line in _wrapped(question["description"], "dim", margin=4))
-    for number, option in enumerate(question["options"], start=1):
+def question_lines(question: Question) -> Iterator[Text]:
+    yield from _wrapped(f"{question.id}. {question.question}", "bold", hanging=4)
+    yield from (Text("    ") + line for line in _wrapped(question.description, "dim", margin=4))
+    for number, option in enumerate(question.options, start=1):
         yield Text.assemble(
             f"    {number}. {one_line(option)}",
-            ("  (recommended)" if option == question["recommended"] else "", "green"),
+            ("  (recommended)" if option == question.recommended else "", "green"),
         )
-    if question["recommended"] and question["recommended"] not in question["options"]:
-        yield Text(f"    Recommended: {one_line(question['recommended'])}", "green")
+    if question.recommended and question.recommended not in question.options:
+        yield Text(f"    Recommended: {one_line(question.recommended)}", "green")
 
 
 def _verdict(view: RunView) -> Iterator[Text]:
@@ -49,7 +52,7 @@ def _verdict(view: RunView) -> Iterator[Text]:
 
 
 def _story(view: RunView) -> Iterator[Text]:
-    if view.status.is_open or not view.details.get("rounds"):
+    if view.status.is_open or not pieces.rounds_of(view):
         yield from map(pieces.step_line, view.steps[-_MOST_STEPS:])
     yield from map(pieces.agent_line, view.agents)
     yield from pieces.curve(view)
@@ -57,27 +60,29 @@ def _story(view: RunView) -> Iterator[Text]:
 
 def _evidence(view: RunView) -> Iterator[Text]:
     yield from _items("Evidence", view.evidence)
-    verify = view.details.get("final_verify") or view.details.get("verify")
-    if verify and verify["exit_code"] != 0:
-        yield from (Text(f"    | {line}", "dim") for line in printable(verify["tail"]).splitlines()[-_OUTPUT_LINES:])
+    stages, edit = DeliverResult.within(view.details), EditResult.within(view.details)
+    verify = (stages.final_verify if stages else None) or (edit.verify if edit else None)
+    if verify and not verify.passed:
+        yield from (Text(f"    | {line}", "dim") for line in printable(verify.tail).splitlines()[-_OUTPUT_LINES:])
 
 
 def _yours(view: RunView) -> Iterator[Text]:
     yield from _items("Yours to decide", view.yours)
-    for question in view.details.get("questions", []):
+    for question in plan.questions if (plan := PlanDetails.within(view.details)) else []:
         yield from question_lines(question)
 
 
 def _facts(view: RunView) -> Iterator[Text]:
+    plan = PlanDetails.within(view.details)
     facts = {
-        "Review": view.details.get("review"),
-        "Revised": view.details.get("revised"),
+        "Review": plan and plan.review,
+        "Revised": plan and plan.revised,
         "Branch": view.branch,
         "Report": view.report,
         "Web UI": view.ui_url,
         "Cost": pieces.spending(view),
     }
-    yield from (labelled(label, text) for label, text in facts.items() if text)
+    yield from (labelled(label, str(text)) for label, text in facts.items() if text)
     if view.status is Status.RUNNING or view.next:
         yield labelled("Next", view.next or f"burnish attach {view.run}", "bold")
 

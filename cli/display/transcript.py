@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from activities.model.conversation import Block, Conversation, Message
-from activities.store import RunStore
+from activities.agent.conversation import Block, Conversation, Message
+from adapters.storage.runs import RunStore
 from cli.display.console import stdout
+from domain.content.text import listing, printable, slugify
 from domain.errors import BurnishError
-from domain.text import listing, printable, slugify
+from domain.run import Ref
 
 
 def print_transcripts(store: RunStore, wanted: str | None) -> None:
@@ -33,7 +34,7 @@ def print_transcripts(store: RunStore, wanted: str | None) -> None:
                 stdout.print(Text(printable(text).rstrip() + "\n"))
 
 
-def _messages(conversation: Conversation, head: str) -> Iterator[Message]:
+def _messages(conversation: Conversation, head: Ref) -> Iterator[Message]:
     """With the conversations that this one took over from, whose opening it shares."""
     messages = conversation.messages(head)
     if len(messages) > 2 and "continues" in messages[2]:

@@ -1,1 +1,1 @@
-"""From a command line to a started run. All bad input is caught here, before any model call."""
+"""The way that the first release offered for adding a start command."""

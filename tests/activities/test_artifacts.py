@@ -1,8 +1,8 @@
 from datetime import UTC, datetime
 
 from activities.artifacts import ReviewedPlan, write_review
-from domain.plan_review import PlanReview
-from domain.plans import PlanRequest
+from domain.plan.request import PlanRequest
+from domain.plan.submissions import PlanReview
 
 
 def test_no_file_is_overwritten_and_a_retry_writes_no_duplicate(desk, tmp_path):

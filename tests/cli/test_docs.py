@@ -3,7 +3,7 @@ import subprocess
 from importlib.metadata import version
 
 from domain.roles import ROLES
-from domain.settings import Settings
+from domain.run.settings import Settings
 from tests.cli.reference import COMMANDS, PAGE, help_of, reference
 from tests.support.rig import BURNISH
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from activities.programs import find_program
+from adapters.programs import find_program
 from tests.support.install import COMPOSE
 
 ROOT = Path(__file__).parents[2]

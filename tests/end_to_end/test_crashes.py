@@ -41,7 +41,7 @@ def test_a_reply_that_was_stored_before_a_crash_is_not_paid_for_again(alone):
     server = alone.server()
     server.suspend()  # So that it never hears of the activity's completion.
     gate.opened.set()
-    wait_for((alone.home / "runs" / started / "agents/quality-review-1/replies/0").exists)
+    wait_for(lambda: any((alone.home / "runs" / started).glob("agents/quality-review-1/replies/0*")))
     alone.own_worker(started).kill()
     server.kill()
     wait_for(lambda: not alone.server())

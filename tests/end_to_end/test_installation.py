@@ -18,7 +18,7 @@ def uv(*args):
 
 def test_installed_from_a_wheel_and_from_a_git_url_it_runs_the_demo(burnish, repo, tmp_path):
     copy = Repository.create(tmp_path / "source")
-    for name in ("activities", "cli", "domain", "worker", "workflows"):
+    for name in ("activities", "adapters", "cli", "client", "domain", "worker", "workflows"):
         shutil.copytree(ROOT / name, copy.path / name)
     files = ("pyproject.toml", "README.md", "burnish_launcher.py", ".gitignore")
     copy.commit({name: (ROOT / name).read_bytes() for name in files})

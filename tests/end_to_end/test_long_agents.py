@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from temporalio.testing import WorkflowEnvironment
 
-from activities.programs import TEMPORAL, find_program
+from adapters.programs import TEMPORAL, find_program
 from cli.demo.messages import call
 from tests.support.cast import attempts, notes, write
 

@@ -6,9 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from activities.programs import TEMPORAL, find_program
-from activities.shell.isolation import isolation_for
-from domain.settings import Settings
+from adapters.programs import TEMPORAL, find_program
+from adapters.sandbox.isolation import isolation_for
+from domain.run.settings import Settings
 
 COMPOSE = ("docker-compose", "docker-compose")
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")

@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 from temporalio.client import Client
 
-from activities.home import FOLDERS
-from activities.programs import TEMPORAL, find_program
+from adapters.programs import TEMPORAL, find_program
+from adapters.storage.home import FOLDERS
 from cli.demo.server import ScriptedServer
 from tests.support.cast import Cast
 

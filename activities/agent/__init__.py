@@ -1,0 +1,1 @@
+"""One agent at work: its conversation, its turns and its tools."""

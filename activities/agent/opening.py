@@ -1,0 +1,62 @@
+"""How a conversation starts: from a brief, or from one that has outgrown the model's window."""
+
+import inspect
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema
+
+from activities.agent.conversation import Block, Message, text_block, tool_calls
+from activities.agent.scope import AgentScope
+from activities.agent.tools.dispatch import describe
+from activities.durable import durable_in_thread
+from activities.templates.rendering import render, render_blocks
+from adapters.git.changes import changed_paths
+from domain.agent.job import AgentJob, AgentState
+from domain.roles import Role
+from domain.run import Ref
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+def _tool_definitions(role: Role[Any]) -> list[Block]:
+    definitions = []
+    for tool in (*role.tools, role.submission):
+        schema = tool.model_json_schema(schema_generator=_WithoutTitles)
+        del schema["title"], schema["description"]
+        definitions.append({"name": tool.tool, "description": inspect.getdoc(tool), "input_schema": schema})
+    return definitions
+
+
+@durable_in_thread("open_conversation")
+def open_conversation(job: AgentJob) -> AgentState:
+    """The first request is made of the brief and of nothing else: not the agent's name, the time or the run."""
+    scope, brief = AgentScope.current(), job.brief
+    scope.begin(job)
+    prompt = render_blocks(scope.store, f"prompts/{brief.role}.md", brief.facts)
+    system = Message(
+        parent=None, role="system", content=[text_block(prompt["system"])], tools=_tool_definitions(scope.role)
+    )
+    opening = [text_block(prompt[name]) for name in ("shared", "request") if name in prompt]
+    state = AgentState(
+        head=scope.conversation.tell(scope.conversation.add(system), *opening), tree=brief.tree, draft=brief.draft
+    )
+    scope.show(state, "starting")
+    return state
+
+
+def hand_over(scope: AgentScope, state: AgentState) -> Ref:
+    """A new conversation with the same opening and a digest of the old one. The work itself is in the checkpoint."""
+    _, opening, *rest = scope.conversation.messages(state.head)
+    replies = [message for message in rest if message["role"] == "assistant"]
+    facts = {
+        "paths": changed_paths(scope.tree(state).clone, scope.job.brief.tree, state.tree),
+        "remarks": [block["text"] for reply in replies for block in reply["content"] if block["type"] == "text"],
+        "actions": [describe(call) for reply in replies for call in tool_calls(reply)],
+    }
+    digest = text_block(render(scope.store, "prompts/parts/handover.md", facts))
+    return scope.conversation.add(
+        Message(parent=scope.conversation.add(opening), role="user", content=[digest], continues=state.head)
+    )

@@ -1,0 +1,121 @@
+"""From a tool call in a reply to its result in the conversation."""
+
+import json
+from collections.abc import Callable
+from itertools import takewhile
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from activities.agent.conversation import Block, tool_calls
+from activities.agent.scope import AgentScope
+from activities.agent.tools import drafting, editing, reading, running
+from activities.durable import durable_in_thread
+from domain.agent import tools
+from domain.agent.job import AgentState, Move, PendingCall
+from domain.content.sizes import SUBMISSION_BYTES
+from domain.content.text import one_line, storable
+from domain.errors import ToolError, explain
+from domain.run import Ref
+
+_READERS: dict[type[tools.Tool], Callable[[AgentScope, AgentState, Any], str]] = {
+    tools.ReadFile: reading.read_file,
+    tools.ListFiles: reading.list_files,
+    tools.Search: reading.search,
+    tools.ReadDiff: reading.read_diff,
+    tools.ReadPlan: drafting.read_plan,
+}
+_CHANGERS: dict[type[tools.Tool], Callable[[AgentScope, AgentState, Any], tuple[str, AgentState]]] = {
+    tools.EditFile: editing.edit_file,
+    tools.WriteFile: editing.write_file,
+    tools.DeleteFile: editing.delete_file,
+    tools.RunCommand: running.run_command,
+    tools.EditPlan: drafting.edit_plan,
+}
+
+
+class ToolUse(BaseModel):
+    state: AgentState
+    reply: Ref
+    index: int
+
+
+@durable_in_thread("use_tool")
+def use_tool(use: ToolUse) -> Move:
+    scope = AgentScope.current()
+    call = tool_calls(scope.conversation.message(use.reply))[use.index]
+    scope.show(use.state, describe(call))
+    state = _answer(scope, use.state, call)
+    scope.show(state, describe(call))
+    return carry_on(scope, state, use.reply, use.index + 1)
+
+
+def carry_on(scope: AgentScope, state: AgentState, reply: Ref, start: int) -> Move:
+    """Answer a reply's calls in order, up to the first that changes something.
+
+    Reading is a pure function of a checkpoint, so it needs no activity of its own to be safe to repeat.
+    """
+    calls = tool_calls(scope.conversation.message(reply))
+    for index, call in enumerate(calls[start:], start):
+        tool = _tool_for(scope, call)
+        if tool in _CHANGERS:
+            return Move(state=state, pending=PendingCall(reply=reply, index=index, summary=describe(call)))
+        scope.show(state, describe(call))
+        if call["name"] != scope.role.submission.tool:
+            state = _answer(scope, state, call)
+            continue
+        try:
+            return Move(state=state, submission=_submission(scope, state, call, is_last=index == len(calls) - 1))
+        except ToolError as error:
+            rejection = tool_result(call, f"Not accepted: {error}", is_error=True)
+            state = state.but(head=scope.conversation.tell(state.head, rejection), rejections=state.rejections + 1)
+    return Move(state=state)
+
+
+def describe(call: Block) -> str:
+    given = call["input"] if isinstance(call["input"], dict) else {}
+    subject = given.get("pattern") or given.get("command") or given.get("path") or ""
+    verb = str(call["name"]).removesuffix("_file").replace("_", " ")
+    return one_line(f"{verb} {str(subject)[:200]}", 100)
+
+
+def tool_result(call: Block, text: str, *, is_error: bool = False) -> Block:
+    result = {"type": "tool_result", "tool_use_id": call["id"], "content": storable(text) or "(empty)"}
+    return result | {"is_error": True} if is_error else result
+
+
+def _tool_for(scope: AgentScope, call: Block) -> type[tools.Tool] | None:
+    return next((tool for tool in scope.role.tools if tool.tool == call["name"]), None)
+
+
+def _answer(scope: AgentScope, state: AgentState, call: Block) -> AgentState:
+    try:
+        if (tool := _tool_for(scope, call)) is None:
+            raise ToolError(f"you have no tool called {call['name']}")
+        arguments = tool.model_validate(call["input"])
+        if tool in _CHANGERS:
+            text, state = _CHANGERS[tool](scope, state, arguments)
+        else:
+            text = _READERS[tool](scope, state, arguments)
+        result = tool_result(call, text)
+    except ValidationError as error:
+        result = tool_result(call, f"Invalid input: {explain(error)}", is_error=True)
+    except ToolError as error:
+        result = tool_result(call, f"Error: {error}", is_error=True)
+    return state.but(head=scope.conversation.tell(state.head, result), strikes=0)
+
+
+def _submission(scope: AgentScope, state: AgentState, call: Block, *, is_last: bool) -> dict[str, Any]:
+    if not is_last:
+        raise ToolError("a submission must be the last call of its reply")
+    results = takewhile(lambda message: message["role"] == "user", scope.conversation.backwards(state.head))
+    if any(block.get("is_error") for message in results for block in message["content"]):
+        raise ToolError("an earlier call in this reply failed; read its error, then submit again")
+    if len(json.dumps(call["input"])) > SUBMISSION_BYTES:
+        raise ToolError(f"it is over {SUBMISSION_BYTES:,} bytes; be briefer")
+    context = scope.job.brief.context | {"draft": state.draft and scope.store.get(state.draft)}
+    try:
+        submission: BaseModel = scope.role.submission.model_validate(call["input"], context=context)
+    except ValidationError as error:
+        raise ToolError(explain(error)) from error
+    return submission.model_dump(mode="json")

@@ -1,0 +1,60 @@
+"""The tools that map one checkpoint to the next."""
+
+from pathlib import PurePosixPath
+
+from activities.agent.scope import AgentScope
+from activities.agent.tools.reading import file_entry
+from adapters.git.tree import FILE, FOLDER, SUBMODULE, Tree, TreeEntry
+from adapters.storage.runs import EXCLUDES
+from domain.agent.job import AgentState
+from domain.agent.tools import DeleteFile, EditFile, WriteFile
+from domain.content.file_kinds import path_filter
+from domain.content.replacing import replace_once, rewrite
+from domain.errors import ToolError
+
+
+def edit_file(scope: AgentScope, state: AgentState, asked: EditFile) -> tuple[str, AgentState]:
+    tree, path = _changeable(scope, state, asked.path)
+    entry = file_entry(tree, path)
+    edited = tree.store(replace_once(tree.read(entry), asked.old, asked.new), entry.mode)
+    return f"Edited {path}.", _with(state, tree, path, edited)
+
+
+def write_file(scope: AgentScope, state: AgentState, asked: WriteFile) -> tuple[str, AgentState]:
+    tree, path = _changeable(scope, state, asked.path)
+    if tree.entry(path):
+        entry = file_entry(tree, path)
+        written = tree.store(rewrite(tree.read(entry), asked.content), entry.mode)
+    else:
+        _require_room(scope, tree, path)
+        written = tree.store(asked.content.encode(), FILE)
+    return f"Wrote {path}.", _with(state, tree, path, written)
+
+
+def delete_file(scope: AgentScope, state: AgentState, asked: DeleteFile) -> tuple[str, AgentState]:
+    tree, path = _changeable(scope, state, asked.path, follow_last=False)
+    file_entry(tree, path)
+    return f"Deleted {path}.", _with(state, tree, path, None)
+
+
+def _changeable(scope: AgentScope, state: AgentState, asked: str, *, follow_last: bool = True) -> tuple[Tree, str]:
+    tree, record = scope.tree(state), scope.store.record
+    path = tree.resolve(asked, follow_last=follow_last)
+    is_protected = path_filter(record.settings.protected)
+    if is_protected(path) or is_protected(tree.resolve(asked, follow_last=False)):
+        raise ToolError(f"{path} is protected and cannot be changed")
+    if follow_last and path in record.origin.large_files:
+        raise ToolError(f"{path} is stored in LFS, and its contents cannot be changed here")
+    return tree, path
+
+
+def _require_room(scope: AgentScope, tree: Tree, path: str) -> None:
+    for parent in map(str, PurePosixPath(path).parents[:-1]):
+        if (entry := tree.entry(parent)) and entry.mode != FOLDER:
+            raise ToolError(f"{parent} is a {'submodule' if entry.mode == SUBMODULE else 'file'}, not a folder")
+    if scope.store.record.origin.lends(path) or tree.ignores(path, scope.store.require(EXCLUDES)):
+        raise ToolError(f"{path} is ignored by git, so it would be neither reviewed nor delivered")
+
+
+def _with(state: AgentState, tree: Tree, path: str, entry: TreeEntry | None) -> AgentState:
+    return state.but(tree=tree.with_entries({path: entry}))

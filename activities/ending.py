@@ -1,0 +1,77 @@
+"""Ending a run: its branch, its report and its saved result."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from activities.durable import durable_in_thread
+from activities.injected import current_store
+from activities.templates.rendering import render
+from adapters.git.branch import create_branch
+from adapters.git.changes import file_patches
+from adapters.git.clone import Clone
+from adapters.git.command import GitError
+from adapters.storage.files import remove_folder
+from adapters.storage.home import workspaces_folder
+from adapters.storage.runs import REPORT, RunStore
+from domain.content.diffs import ChangedFile
+from domain.run import Commit, Outcome, Progress, Status, TreeId
+from domain.run.details import Details
+
+
+@durable_in_thread("deliver")
+def save_result(outcome: Outcome) -> Outcome:
+    return _save(current_store(), outcome)
+
+
+@durable_in_thread("recover_work")
+def recover_work(_: None) -> TreeId:
+    return current_store().latest_tree()
+
+
+def salvage(store: RunStore, progress: Progress, why: str) -> Outcome:
+    """Deliver for a run that ended without doing so itself, such as one that was terminated."""
+    tree = store.latest_tree()
+    commits = [Commit(tree=tree, message=f"Keep unfinished work\n\n{why}")] if tree != store.record.origin.tree else []
+    outcome = Outcome(
+        status=Status.INCOMPLETE,
+        summary=f"No verdict. {why}",
+        next=f"burnish diff {store.id}",
+        tree=tree,
+        steps=progress.steps,
+        details=progress.details | Details(questions=[]),
+        commits=commits,
+    )
+    return _save(store, outcome)
+
+
+def _save(store: RunStore, outcome: Outcome) -> Outcome:
+    record = store.record
+    clone = Clone(record.origin.git_dir)
+    changes: dict[str, object] = {"finished": datetime.now(UTC)}
+    try:
+        create_branch(record, outcome.commits)
+        changes["branch"] = record.branch
+    except GitError as error:
+        changes["status"] = Status.INCOMPLETE
+        changes["summary"] = (
+            f"The branch could not be delivered ({error}). The work is tree {outcome.tree} in {clone.folder}. "
+            f"Before that: {outcome.summary}"
+        )
+        changes["next"] = f"burnish diff {record.id}"
+    outcome = outcome.model_copy(update=changes)
+
+    files: list[ChangedFile] = []
+    with suppress(GitError):  # A report is worth most when something is broken.
+        files = [item.file for item in file_patches(clone, record.origin.tree, outcome.tree, record.settings.generated)]
+    facts = {
+        "run": store.view(outcome),
+        "record": record,
+        "sections": outcome.sections,
+        "files": files,
+        "checks": [file for file in files if file.alters_checks(record.settings.verify)],
+        "isolation": [store.require(f"isolation/{name}").decode() for name in store.names("isolation")],
+    }
+    store.write(REPORT, render(store, "reports/run.md", facts | outcome.details.model_dump()))
+    store.save_outcome(outcome)
+    remove_folder(workspaces_folder(store.id))
+    return outcome

@@ -1,1 +1,0 @@
-"""Conversations with the model, and what they cost."""

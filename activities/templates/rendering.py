@@ -1,0 +1,52 @@
+"""Rendering prompts and reports."""
+
+from functools import cache
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from adapters.storage.runs import RunStore
+from domain.content import markdown, text
+
+_FOLDERS = (Path(__file__).parent, Path(__file__).parent.parent)
+"""Workflows that were added to the first release keep their templates in activities/prompts and activities/reports."""
+
+
+def quoted(content: object, tag: str) -> str:
+    """Mark text as data, word for word, between tags that it cannot close."""
+    names = (tag if number == 1 else f"{tag}-{number}" for number in count(1))
+    name = next(name for name in names if f"</{name}" not in str(content).lower())
+    return f"<{name}>\n{str(content).strip(chr(10))}\n</{name}>"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_FOLDERS),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters.update(
+        quoted=quoted,
+        inline=markdown.inline,
+        cell=markdown.cell,
+        block=markdown.block,
+        line=text.one_line,
+        counted=text.count,
+    )
+    return environment
+
+
+def render(store: RunStore, template: str, facts: dict[str, Any]) -> str:
+    return text.storable(_environment().get_template(template).render(facts, load=store.get))
+
+
+def render_blocks(store: RunStore, template: str, facts: dict[str, Any]) -> dict[str, str]:
+    loaded = _environment().get_template(template)
+    variables = facts | {"load": store.get}
+    return {name: "".join(block(loaded.new_context(variables))).strip() for name, block in loaded.blocks.items()}

@@ -1,0 +1,1 @@
+"""Side effects, with no Temporal in them."""

@@ -1,0 +1,43 @@
+"""Delivering a run's work: the one thing that a run writes to the user's repository."""
+
+from collections.abc import Sequence
+
+from adapters.git.clone import Clone
+from adapters.git.command import Git
+from domain.run import Commit, RunRecord
+
+
+def starting_commit(record: RunRecord) -> str:
+    """The first checkpoint as a commit: the user's own, unless they had uncommitted work."""
+    origin, clone = record.origin, Clone(record.origin.git_dir)
+    if origin.head and clone.tree_of(origin.head) == origin.tree:
+        return origin.head
+    message = f"Record uncommitted work\n\nThe checkout as it was when {record.id} started."
+    return clone.commit(origin.tree, origin.head, message, record.started)
+
+
+def create_branch(record: RunRecord, commits: Sequence[Commit]) -> None:
+    origin, clone = record.origin, Clone(record.origin.git_dir)
+    tip = starting_commit(record)
+    for commit in commits:
+        tip = clone.commit(commit.tree, tip, f"{commit.message.strip()}\n\nBurnish-Run: {record.id}", record.started)
+
+    # By its git folder, which outlives a linked worktree.
+    user = Git(origin.git_dir, as_user=True).using(GIT_DIR=origin.git_dir)
+    # Asked afresh, because the user may have rewritten and pruned the commit that the run started from.
+    tips = [*filter(None, [origin.head]), *user.text("for-each-ref", "--format=%(objectname)").split()]
+    wanted = "\n".join([tip, *(f"^{name}" for name in _present(clone.git, _present(user, tips))), ""])
+    user(
+        "unpack-objects", "-q", stdin=clone.git("pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted.encode())
+    )
+
+    ref = f"refs/heads/{record.branch}"
+    # A branch that is there was delivered by an earlier attempt, and the user may have built on it since.
+    if not user.maybe("rev-parse", "--quiet", "--verify", ref):
+        (origin.git_dir / f"{ref}.lock").unlink(missing_ok=True)
+        user("update-ref", "-m", f"burnish: {record.workflow}", ref, tip)
+
+
+def _present(git: Git, objects: list[str]) -> list[str]:
+    rows = git.text("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in objects).encode()).splitlines()
+    return [row.split()[0] for row in rows if not row.endswith("missing")]

@@ -1,0 +1,56 @@
+"""A folder and its index: what is staged, and which of the rest is work, a dependency or unfit for a checkpoint."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from adapters.git.command import Git, nul_separated
+from domain.content.file_kinds import CACHES, DEPENDENCY_FOLDERS
+from domain.content.sizes import UNTRACKED_FILE_BYTES, megabytes
+from domain.errors import BurnishError
+
+NEVER_WORK = (*CACHES, *DEPENDENCY_FOLDERS)
+
+
+def untracked_work(git: Git, *options: str) -> list[str]:
+    """New files that someone meant to write: not ignored, not a cache, not an installed dependency."""
+    paths = git.fields(*options, "ls-files", "-z", "--others", "--exclude-standard", *excluding(NEVER_WORK))
+    environments = tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
+    return [path for path in paths if not path.startswith(environments)]
+
+
+def outside_the_tree(git: Git) -> list[str]:
+    """What the index does not have, with a folder standing for all that is in it."""
+    return [path.rstrip("/") for path in git.fields("ls-files", "-z", "--others", "--directory")]
+
+
+def is_dependency_folder(path: Path) -> bool:
+    with suppress(PermissionError):
+        return path.is_dir() and (path.name in DEPENDENCY_FOLDERS or (path / "pyvenv.cfg").exists())
+    return False
+
+
+def unfit(root: Path, path: str) -> str | None:
+    if path.endswith("/"):
+        return "a repository of its own"
+    try:
+        size = (root / path).lstat().st_size
+    except OSError as error:
+        raise BurnishError(f"cannot read {path}: {error.strerror}; try again when nothing is changing it") from error
+    return f"over {megabytes(UNTRACKED_FILE_BYTES)}" if size > UNTRACKED_FILE_BYTES else None
+
+
+def add_files(git: Git, paths: Sequence[str]) -> None:
+    if paths:
+        git("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_separated(paths))
+
+
+def excluding(patterns: Sequence[str]) -> list[str]:
+    return [f"--exclude={pattern}" for pattern in patterns]
+
+
+def staged(git: Git, *pathspec: str) -> Iterator[tuple[str, str, str]]:
+    for row in git.fields("ls-files", "-z", "--stage", "--", *pathspec):
+        facts, path = row.split("\t", 1)
+        mode, blob, _ = facts.split()
+        yield mode, blob, path

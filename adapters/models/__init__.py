@@ -1,0 +1,1 @@
+"""The model services, and what they cost."""

@@ -1,0 +1,31 @@
+"""Making Python import the workspace's code, however the project has been installed."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from adapters.sandbox.python_installs import copied_modules, editable_roots
+from adapters.sandbox.workspace import Workspace
+from adapters.storage.home import home_path
+
+
+def python_variables(workspace: Workspace, python_path: str, *, sandboxed: bool) -> dict[str, str]:
+    """In the sandbox the workspace is at the checkout's path, which settles the usual editable install by itself."""
+    origin, dependencies = workspace.origin, list(workspace.dependencies().values())
+    layers = workspace.setup_folder.glob("layers/*") if workspace.setup_folder else ()
+    copies = {} if workspace.is_for_setup else copied_modules([*dependencies, *layers], workspace.checkouts)
+    if sandboxed and not copies and not origin.other_worktrees:
+        return {}
+    here = origin.root if sandboxed else workspace.files
+    sources = [*copies.values(), *([] if sandboxed else editable_roots(origin))]
+    told = {
+        "workspace": here,
+        "checkouts": [*origin.other_worktrees, *([] if sandboxed else [origin.root])],
+        "lent": [home_path(), *dependencies],
+        "copies": list(copies),
+    }
+    workspace.python_hook.mkdir(exist_ok=True)
+    shutil.copy(Path(__file__).with_name("sitecustomize_redirect.py"), workspace.python_hook / "sitecustomize.py")
+    folders = [str(workspace.python_hook), python_path, *(str(here / source) for source in dict.fromkeys(sources))]
+    return {"PYTHONPATH": os.pathsep.join(filter(None, folders)), "BURNISH_REDIRECT": json.dumps(told, default=str)}

@@ -1,0 +1,163 @@
+"""One run's part of the store. docs/architecture.md lists what is in it."""
+
+import hashlib
+import json
+from contextlib import suppress
+from functools import cached_property
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from adapters.storage.home import open_store
+from adapters.storage.spending import Spending, read_spending
+from adapters.storage.store import Store
+from domain.content.text import storable
+from domain.errors import BurnishError
+from domain.run import Outcome, Progress, Ref, RunRecord, TreeId
+from domain.run.spend import Charge, Limits, usage_of
+from domain.run.view import AgentStatus, RunView
+
+Model = TypeVar("Model", bound=BaseModel)
+
+REPORT = "report.md"
+EXCLUDES = "excludes"
+REFS = "refs"
+SPEND = "spend.jsonl"
+
+
+class RunStore:
+    def __init__(self, run: str, store: Store | None = None) -> None:
+        self.id = run
+        self._store = store or open_store()
+
+    @classmethod
+    def of_workflow(cls, workflow_id: str, store: Store | None = None) -> "RunStore":
+        """The id of a stage or an agent is its run's id, a slash and its own name."""
+        return cls(workflow_id.partition("/")[0], store)
+
+    @classmethod
+    def all(cls) -> list["RunStore"]:
+        store = open_store()
+        return [run for run in (cls(name, store) for name in store.list("runs")) if run.exists]
+
+    # Anything, by a name below the run's own.
+
+    def read(self, name: str) -> bytes | None:
+        return self._store.get(self._key(name))
+
+    def read_model(self, name: str, model: type[Model]) -> Model | None:
+        data = self.read(name)
+        return None if data is None else model.model_validate_json(data)
+
+    def require(self, name: str) -> bytes:
+        if (data := self.read(name)) is None:
+            raise BurnishError(f'{self.address(name)} is gone: it was deleted, or freed by "burnish clean"')
+        return data
+
+    def write(self, name: str, data: str | bytes, *, durable: bool = True) -> None:
+        self._store.put(self._key(name), data.encode() if isinstance(data, str) else data, durable=durable)
+
+    def write_once(self, name: str, text: str) -> str:
+        return self._store.put_if_absent(self._key(name), text.encode()).decode()
+
+    def names(self, below: str) -> list[str]:
+        return self._store.list(self._key(below))
+
+    def delete(self, name: str = "") -> None:
+        self._store.delete(self._key(name))
+
+    def address(self, name: str) -> str:
+        return self._store.address(self._key(name))
+
+    def _key(self, name: str) -> str:
+        return f"runs/{self.id}/{name}".removesuffix("/")
+
+    # Texts, by their hash.
+
+    def put(self, text: str) -> Ref:
+        data = storable(text).encode()
+        ref = Ref(hashlib.sha256(data).hexdigest()[:32])
+        self._store.put_if_absent(self._key(f"blobs/{ref}"), data)
+        return ref
+
+    def get(self, ref: Ref) -> str:
+        return self.require(f"blobs/{ref}").decode()
+
+    # What the run started from, and how it ended.
+
+    @property
+    def exists(self) -> bool:
+        return self.read("run.json") is not None
+
+    @cached_property
+    def record(self) -> RunRecord:
+        return RunRecord.model_validate(json.loads(self.require("run.json")))
+
+    def save_record(self, record: RunRecord) -> None:
+        # The standard library's JSON can carry file names that are not UTF-8, and pydantic's cannot.
+        self.write("run.json", json.dumps(record.model_dump(), indent=2, default=str))
+
+    def outcome(self) -> Outcome | None:
+        return self.read_model("outcome.json", Outcome)
+
+    def save_outcome(self, outcome: Outcome) -> None:
+        self.write("outcome.json", outcome.model_dump_json(indent=2))
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether Temporal was seen to be done with the run, so that it need never be asked again."""
+        return self.read("closed") is not None
+
+    def mark_closed(self) -> None:
+        self.write("closed", "", durable=False)
+
+    def free(self) -> None:
+        for name in ("agents", "blobs"):
+            self.delete(name)
+
+    # What it spends.
+
+    def charge(self, charge: Charge) -> None:
+        self._store.journal(self._key(SPEND)).append(charge.model_dump_json().encode())
+
+    def spending(self) -> Spending:
+        return read_spending(self._store.journal(self._key(SPEND)), self.address(SPEND))
+
+    def limits(self) -> Limits | None:
+        """The limits that the user has set since the start."""
+        return self.read_model("limits.json", Limits)
+
+    def save_limits(self, limits: Limits) -> None:
+        self.write("limits.json", limits.model_dump_json())
+
+    # Where it is.
+
+    def agent_statuses(self) -> list[AgentStatus]:
+        found = []
+        for name in self.names("agents"):
+            with suppress(ValidationError):  # It is written without waiting for the disk.
+                found.append(self.read_model(f"agents/{name}/status.json", AgentStatus))
+        return sorted(filter(None, found), key=lambda agent: agent.started)
+
+    def latest_tree(self) -> TreeId:
+        """An open run's work so far: agents that change files work one at a time, and each starts from the last."""
+        agents = self.agent_statuses()
+        return agents[-1].tree if agents else self.record.origin.tree
+
+    def view(self, progress: Progress) -> RunView:
+        record = self.record
+        outcome = progress if isinstance(progress, Outcome) else None
+        return RunView(
+            **{name: getattr(progress, name) for name in Progress.model_fields},
+            run=record.id,
+            workflow=record.workflow,
+            title=record.title,
+            repo=storable(str(record.origin.root)),
+            step="done" if outcome else progress.steps[-1].title if progress.steps else "starting",
+            branch=outcome.branch if outcome else None,
+            report=self.address(REPORT) if outcome and self.read(REPORT) is not None else None,
+            usage=usage_of(self.spending().charges),
+            ui_url=record.ui_url,
+            started=record.started,
+            finished=outcome.finished if outcome else None,
+        )

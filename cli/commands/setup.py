@@ -1,0 +1,81 @@
+"""The commands that look after the server and the workers, and that try Burnish out."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from cli.commands import options as o
+
+commands = Typer()
+
+
+class Demo(StrEnum):
+    REVIEWED_EDIT = "reviewed-edit"
+    REFINE_PLAN = "refine-plan"
+    REVIEW_LOOP = "review-loop"
+
+
+@commands.command(epilog=o.example("burnish demo", "burnish demo review-loop --live"))
+def demo(
+    workflow: Annotated[Demo | None, Argument(help="Default: all three.")] = None,
+    live: Annotated[bool, Option("--live", help="Use the real model, with a budget of $2 for each workflow.")] = False,
+) -> None:
+    """Try the workflows on a sample repository, with no key.
+
+    The workflows, the worker and Temporal are real. The model's replies are scripted.
+    """
+    from cli.demo.tour import run_demo
+
+    raise Exit(run_demo([workflow] if workflow else list(Demo), live=live))
+
+
+@commands.command(epilog=o.example("burnish doctor"))
+def doctor(repo: o.Repo = Path()) -> None:
+    """Check git, Temporal, the sandbox, the settings and the key.
+
+    Checking the key and a model makes one tiny call to it. Exits with 1 if anything needs mending.
+    """
+    from cli.doctor import examine
+
+    raise Exit(0 if examine(repo) else 1)
+
+
+@commands.command(epilog=o.example("burnish up"))
+def up() -> None:
+    """Start the embedded Temporal server and its Web UI."""
+    from client.server import bring_up
+
+    temporal = bring_up()
+    if temporal.embedded:
+        print(f"Temporal is running at {temporal.address}\nWeb UI: {temporal.embedded.ports.ui_url}")
+    else:
+        print(f"Using the Temporal server at {temporal.address}; there is nothing to start.")
+
+
+@commands.command(epilog=o.example("burnish down"))
+def down() -> None:
+    """Stop the embedded server and the runs' own workers.
+
+    Open runs are kept, and "burnish resume" brings them back.
+    """
+    from client.server import bring_down
+    from domain.content.text import count
+
+    server, workers = bring_down()
+    stopped = [*(["the Temporal server"] if server else []), *([count(workers, "worker")] if workers else [])]
+    again = '"burnish resume" brings back any open run.'
+    print(f"Stopped {' and '.join(stopped)}. {again}" if stopped else "Nothing was running.")
+
+
+@commands.command(epilog=o.example("burnish worker --task-queue team"))
+def worker(
+    task_queue: Annotated[str, Option(metavar="NAME", help="The queue to take work from.")],
+    drain: Annotated[float, Option(metavar="SECONDS", min=0, help="How long to let work finish on SIGTERM.")] = 60,
+    for_run: Annotated[str | None, Option(hidden=True)] = None,
+) -> None:
+    """Work for a pool until stopped."""
+    from worker.serving import run_worker
+
+    run_worker(task_queue, drain, for_run)

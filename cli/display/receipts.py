@@ -1,0 +1,25 @@
+"""What `apply` and `clean` say that they did."""
+
+from cli.display.console import say, stdout
+from client.results import Applied, Cleaned
+from domain.content.text import count, listing, one_line
+from domain.review.details import ReviewResult
+from domain.run import Status
+
+
+def show_applied(applied: Applied) -> None:
+    view, root, paths = applied
+    if not paths:
+        stdout.print(f"Nothing to apply: the working tree has all of the changes of {view.run}.")
+        return
+    stdout.print(one_line(f"Applied {count(len(paths), 'file')} to {root}, uncommitted: {listing(paths)}"))
+    if (review := ReviewResult.within(view.details)) and review.before_applying:
+        say(f"These are only this run's changes. They go on top of: {' && '.join(review.before_applying)}")
+    if view.status is not Status.PASSED:
+        say(f"This work did not pass: the run is {view.status}.")
+
+
+def show_cleaned(cleaned: Cleaned) -> None:
+    freed = f"Freed {cleaned.freed_bytes / 1024 / 1024:.1f} MB from {count(len(cleaned.closed), 'closed run')}."
+    left = f" Left alone, still open: {listing(cleaned.still_open)}." if cleaned.still_open else ""
+    stdout.print(f"{freed} Reports and branches are kept.{left}")

@@ -1,0 +1,109 @@
+"""Why an open run is not moving."""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC
+from typing import NamedTuple
+
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.enums.v1 import PendingActivityState, PendingWorkflowTaskState, TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflow.v1 import PendingActivityInfo
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest, GetWorkflowExecutionHistoryReverseRequest
+from temporalio.client import Client, WorkflowExecutionDescription
+
+from adapters.storage.runs import RunStore
+from domain.content.text import one_line
+from domain.run import Status
+from worker.connection import RPC_TIMEOUT
+from worker.own import own_worker
+
+_POLL_LASTS_SECONDS = 75
+_UNCLAIMED_SECONDS = 8
+
+
+class Delays(NamedTuple):
+    lines: list[str]
+    is_unpolled: bool
+
+
+async def find_delays(
+    client: Client, store: RunStore, family: Sequence[WorkflowExecutionDescription], status: Status
+) -> Delays:
+    delays = [] if status is Status.PAUSED else await _missing_worker(client, store, family, status)
+    is_unpolled = bool(delays and store.record.settings.task_queue)
+    for member in family:
+        name, raw = member.id.partition("/")[2] or member.id, member.raw_description
+        delays += [f"{name}: {_retrying(pending)}" for pending in raw.pending_activities if _is_retrying(pending)]
+        if raw.pending_workflow_task.attempt > 1 and (cause := await _workflow_task_failure(client, member)):
+            delays.append(
+                f"{name}: a workflow task keeps failing ({cause}). It is retried, and goes on once a worker with "
+                "the right version of Burnish takes it"
+            )
+    return Delays(delays, is_unpolled)
+
+
+async def _missing_worker(
+    client: Client, store: RunStore, family: Sequence[WorkflowExecutionDescription], status: Status
+) -> list[str]:
+    queue = store.record.settings.task_queue
+    if queue is None:
+        if own_worker(store).is_alive:
+            return []
+        return [] if status is Status.WAITING else [f'no worker is running; "burnish resume {store.id}" starts one']
+    request = DescribeTaskQueueRequest(
+        namespace=client.namespace,
+        task_queue=TaskQueue(name=queue),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+    )
+    pollers = (await client.workflow_service.describe_task_queue(request, timeout=RPC_TIMEOUT)).pollers
+    # The server lists a poller for minutes after its death, so work that no one has claimed counts too.
+    is_polled = any(time.time() - poller.last_access_time.seconds < _POLL_LASTS_SECONDS for poller in pollers)
+    if is_polled and not any(map(_has_unclaimed_work, family)):
+        return []
+    return [f'no worker is polling the task queue "{queue}"; start one with "burnish worker --task-queue {queue}"']
+
+
+def _has_unclaimed_work(member: WorkflowExecutionDescription) -> bool:
+    raw, task = member.raw_description, member.raw_description.pending_workflow_task
+    since = (
+        [task.scheduled_time] if task.state == PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_SCHEDULED else []
+    )
+    since += [
+        one.scheduled_time
+        for one in raw.pending_activities
+        if one.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
+    ]
+    return any(time.time() - moment.seconds > _UNCLAIMED_SECONDS for moment in since)
+
+
+def _is_retrying(pending: PendingActivityInfo) -> bool:
+    """After a crash the next attempt simply runs. After a fault of the model's, that attempt may fail too."""
+    waiting = pending.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
+    return pending.HasField("last_failure") and (waiting or pending.last_failure.HasField("application_failure_info"))
+
+
+def _retrying(pending: PendingActivityInfo) -> str:
+    cause = (
+        "its worker stopped answering"
+        if pending.last_failure.HasField("timeout_failure_info")
+        else pending.last_failure.message
+    )
+    when = "now"
+    if pending.next_attempt_schedule_time.seconds > time.time():
+        when = f"at {pending.next_attempt_schedule_time.ToDatetime(UTC).astimezone():%H:%M:%S %Z}"
+    return f"{one_line(cause, 200)}; retry (attempt {pending.attempt}) {when}"
+
+
+async def _workflow_task_failure(client: Client, member: WorkflowExecutionDescription) -> str | None:
+    execution = WorkflowExecution(workflow_id=member.id, run_id=member.run_id)
+    request = GetWorkflowExecutionHistoryReverseRequest(
+        namespace=client.namespace, execution=execution, maximum_page_size=20
+    )
+    recent = await client.workflow_service.get_workflow_execution_history_reverse(request, timeout=RPC_TIMEOUT)
+    for event in recent.history.events:
+        if event.HasField("workflow_task_completed_event_attributes"):
+            break
+        if message := event.workflow_task_failed_event_attributes.failure.message:
+            return one_line(message, 300)
+    return None

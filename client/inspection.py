@@ -1,0 +1,164 @@
+"""Finding out where a run is. No worker is needed for that, and no server once the run is closed."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
+from temporalio.service import RPCError, RPCStatusCode
+
+from adapters.storage.runs import RunStore
+from client.delays import find_delays
+from domain.errors import BurnishError
+from domain.run import Outcome, Progress, Status
+from domain.run.view import RunView
+from worker.connection import RPC_TIMEOUT, Temporal
+from worker.own import is_settled, progress_of
+
+_TIME_TO_START = timedelta(minutes=1)
+
+
+class Unreachable(BurnishError):
+    pass
+
+
+class Observation(NamedTuple):
+    view: RunView
+    is_settled: bool = True
+    """Whether the view takes every signal so far into account."""
+    is_unpolled: bool = False
+    """Whether its pool was found to have no worker."""
+
+
+class Inspector:
+    def __init__(self) -> None:
+        self.temporal = Temporal()
+        self._client: Client | None = None
+        self._address = ""
+
+    async def client(self) -> Client:
+        """Starts the embedded server if it is not running."""
+        server = self.temporal.embedded
+        if self._client is None or (server and not (server.is_ready and self._address == self.temporal.address)):
+            try:
+                self._client, self._address = await self.temporal.connect(), self.temporal.address
+            except BurnishError as error:
+                raise Unreachable(str(error)) from error
+        return self._client
+
+    async def signal(self, store: RunStore, name: str, *payload: Any) -> None:
+        try:
+            await (
+                (await self.client()).get_workflow_handle(store.id).signal(name, args=payload, rpc_timeout=RPC_TIMEOUT)
+            )
+        except RPCError as error:
+            if error.status is not RPCStatusCode.NOT_FOUND:  # It has just closed, which the next look shows.
+                raise Unreachable(f"Temporal did not take the signal ({error}); try again") from error
+
+    async def look(self, store: RunStore, *, for_delays: bool = True) -> Observation:
+        outcome = store.outcome()
+        if outcome and (store.is_closed or self._is_elsewhere(store)):
+            return Observation(self._view(store, outcome))
+        try:
+            return await self._ask_temporal(store, for_delays)
+        except RPCError as error:
+            raise Unreachable(f"Temporal at {self.temporal.address} did not answer ({error}); try again") from error
+
+    def _is_elsewhere(self, store: RunStore) -> bool:
+        return store.record.server != self.temporal.name
+
+    async def _ask_temporal(self, store: RunStore, for_delays: bool) -> Observation:
+        # An external server may be the run's own under another name. The embedded one cannot be.
+        run = None if self._is_elsewhere(store) and self.temporal.embedded else await self._describe(store.id)
+        if run is None and self._is_elsewhere(store):
+            where = f"the Temporal at {store.record.server}" if store.record.server else "the embedded Temporal"
+            raise BurnishError(
+                f"{store.id} is on {where}; set or unset TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE to match"
+            )
+        progress = (run and await progress_of(run)) or Progress(status=Status.RUNNING, tree=store.record.origin.tree)
+        if run is None and not store.outcome() and datetime.now(UTC) - store.record.started < _TIME_TO_START:
+            return Observation(self._view(store, progress))
+        if run is None or run.status is not WorkflowExecutionStatus.RUNNING:
+            return Observation(self._view(store, await self._close(store, run, progress)))
+
+        # The memo has its last word a moment before the run closes, and until then the run is running.
+        view = self._view(
+            store, progress if progress.status.is_open else progress.model_copy(update={"status": Status.RUNNING})
+        )
+        family = await self._family(run, with_agents=for_delays)
+        working = {child.workflow_id for member in family for child in member.raw_description.pending_children}
+        view.agents = (
+            [agent for agent in store.agent_statuses() if f"{store.id}/{agent.name}" in working] if working else []
+        )
+        if not for_delays:
+            return Observation(view, is_settled(run))
+        delays = await find_delays(await self.client(), store, family, progress.status)
+        view.delays = delays.lines
+        return Observation(view, is_settled(run), delays.is_unpolled)
+
+    async def _describe(self, workflow_id: str) -> WorkflowExecutionDescription | None:
+        try:
+            return await (await self.client()).get_workflow_handle(workflow_id).describe(rpc_timeout=RPC_TIMEOUT)
+        except RPCError as error:
+            if error.status is RPCStatusCode.NOT_FOUND:
+                return None
+            raise
+
+    async def _family(
+        self, parent: WorkflowExecutionDescription, *, with_agents: bool
+    ) -> list[WorkflowExecutionDescription]:
+        family = [parent]
+        for child in parent.raw_description.pending_children:
+            if (with_agents or child.workflow_type_name != "Agent") and (
+                found := await self._describe(child.workflow_id)
+            ):
+                family += await self._family(found, with_agents=with_agents)
+        return family
+
+    async def _close(self, store: RunStore, run: WorkflowExecutionDescription | None, progress: Progress) -> Outcome:
+        outcome = store.outcome()
+        if outcome is None:
+            from activities.ending import salvage
+
+            if run and run.status is WorkflowExecutionStatus.COMPLETED:
+                why = progress.summary
+            else:
+                why = (
+                    f"The run was {run.status.name.lower().replace('_', ' ')} in Temporal."
+                    if run and run.status
+                    else "Temporal has no record of the run."
+                )
+            outcome = await asyncio.to_thread(salvage, store, progress, why)
+        store.mark_closed()
+        return outcome
+
+    def _view(self, store: RunStore, progress: Progress) -> RunView:
+        view = store.view(progress)
+        if store.record.server is None:
+            view.ui_url = self.temporal.ui_url(store.id, None) if self.temporal.embedded else view.ui_url
+        return view
+
+
+def view_of(store: RunStore) -> RunView:
+    return asyncio.run(Inspector().look(store)).view
+
+
+def views_of(stores: Sequence[RunStore]) -> list[RunView]:
+    """A run on another server than the one configured here is listed, with a note in place of its progress."""
+
+    async def look_at_each() -> list[RunView]:
+        inspector, views = Inspector(), []
+        for store in stores:
+            try:
+                views.append((await inspector.look(store, for_delays=False)).view)
+            except Unreachable:
+                raise
+            except BurnishError as error:
+                views.append(
+                    store.view(Progress(status=Status.RUNNING, summary=str(error), tree=store.record.origin.tree))
+                )
+                views[-1].step = "on another server"
+        return views
+
+    return asyncio.run(look_at_each())

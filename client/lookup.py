@@ -1,0 +1,42 @@
+"""Finding the run that the user means."""
+
+from pathlib import Path
+
+from adapters.storage.home import open_home
+from adapters.storage.runs import RunStore
+from domain.content.text import listing
+from domain.errors import BurnishError
+
+
+def is_in_a_repository(folder: Path) -> bool:
+    return any((above / ".git").exists() for above in (folder.resolve(), *folder.resolve().parents))
+
+
+def runs_in(folder: Path | None) -> list[RunStore]:
+    """The runs of the folder's repository, or of every repository, newest first."""
+    open_home()
+    stores = RunStore.all()
+    if folder is not None:
+        from adapters.git.checkout import Checkout
+
+        git_dir = Checkout.containing(folder).git_dir
+        stores = [store for store in stores if store.record.origin.git_dir == git_dir]
+    return sorted(stores, key=lambda store: store.record.started, reverse=True)
+
+
+def find_run(name: str | None, folder: Path = Path()) -> RunStore:
+    if name is None:
+        if latest := runs_in(folder):
+            return latest[0]
+        raise BurnishError('this repository has no runs yet; name one from "burnish list --all"')
+    open_home()
+    prefix = name.removeprefix("burnish/")
+    matches = [store for store in RunStore.all() if prefix and store.id.startswith(prefix)]
+    matches = [store for store in matches if store.id == prefix] or matches
+    if not matches:
+        raise BurnishError(f'there is no run "{name}"; see "burnish list --all"')
+    if len(matches) > 1:
+        raise BurnishError(
+            f'"{name}" could be {listing(sorted(store.id for store in matches), 4)}; give more of the id'
+        )
+    return matches[0]

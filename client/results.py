@@ -1,0 +1,80 @@
+"""Using what a run produced."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from adapters.git.apply import apply_changes
+from adapters.git.checkout import Checkout
+from adapters.git.clone import Clone
+from adapters.storage.files import remove_folder
+from adapters.storage.home import run_folder, workspaces_folder
+from adapters.storage.runs import REPORT, RunStore
+from client.inspection import view_of, views_of
+from client.lookup import is_in_a_repository
+from domain.errors import BurnishError
+from domain.run.view import RunView
+
+
+def finished_view(store: RunStore) -> RunView:
+    view = view_of(store)
+    if view.status.is_open:
+        raise BurnishError(
+            f'{store.id} is still {view.status}; follow it with "burnish attach {store.id}", or cancel it'
+        )
+    return view
+
+
+def require_same_repository(store: RunStore, checkout: Checkout) -> None:
+    origin = store.record.origin
+    if not origin.git_dir.exists():
+        raise BurnishError(f'{origin.root} is gone; "burnish diff {store.id} | git apply" brings its changes here')
+    if checkout.git_dir != origin.git_dir:
+        raise BurnishError(f"{store.id} belongs to another repository; run this in {origin.root}")
+
+
+def report_text(store: RunStore) -> str:
+    if (report := store.read(REPORT)) is None:
+        raise BurnishError(f'{store.address(REPORT)} is gone; "burnish report --format json" has the result')
+    return report.decode()
+
+
+def diff_of(store: RunStore, *, stat: bool = False, binary: bool = True) -> bytes:
+    origin, outcome = store.record.origin, store.outcome()
+    trees = (origin.tree, outcome.tree if outcome else store.latest_tree())
+    form = ["--stat"] if stat else ["--patch", "--binary"] if binary else ["--patch"]
+    return Clone(origin.git_dir).git("diff-tree", "-r", "--find-renames", *form, *trees)
+
+
+class Applied(NamedTuple):
+    view: RunView
+    root: Path
+    paths: list[str]
+
+
+def apply_run(store: RunStore, folder: Path) -> Applied:
+    view, origin = finished_view(store), store.record.origin
+    checkout = Checkout.containing(folder if is_in_a_repository(folder) else origin.root)
+    require_same_repository(store, checkout)
+    return Applied(view, checkout.root, apply_changes(checkout, store.record, view.tree))
+
+
+class Cleaned(NamedTuple):
+    closed: list[str]
+    still_open: list[str]
+    freed_bytes: int
+
+
+def clean_runs(stores: Sequence[RunStore]) -> Cleaned:
+    views_of([store for store in stores if not store.is_closed])  # Looking is what finds a run closed.
+    closed = [store for store in stores if store.is_closed]
+    before = sum(map(_size, closed))
+    for store in closed:
+        remove_folder(workspaces_folder(store.id))
+        store.free()
+    still_open = [store.id for store in stores if store not in closed]
+    return Cleaned([store.id for store in closed], still_open, before - sum(map(_size, closed)))
+
+
+def _size(store: RunStore) -> int:
+    return sum(path.lstat().st_size for path in run_folder(store.id).rglob("*"))

@@ -1,0 +1,178 @@
+"""What starting any run takes: settings, a first checkpoint, a folder, a workflow and a worker."""
+
+import asyncio
+import secrets
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel
+from temporalio.service import RPCError
+
+from adapters.git.changes import changed_paths
+from adapters.git.checkout import Checkout
+from adapters.git.snapshot import freeze_git_facts, take_snapshot
+from adapters.git.steering import SteeringFiles
+from adapters.models.credentials import require_key
+from adapters.sandbox.isolation import isolation_for
+from adapters.sandbox.plain import require_usable
+from adapters.storage.home import open_home
+from adapters.storage.runs import RunStore
+from client.settings import load_settings
+from client.starting.started import Started
+from domain.content.file_kinds import path_filter
+from domain.content.markdown import for_web_ui
+from domain.content.text import count, headline, listing, slugify
+from domain.errors import BurnishError
+from domain.roles import models_in_use
+from domain.run import Origin, Ref, RunContext, RunRecord
+from domain.run.settings import DEFAULT_MODEL, Settings
+from domain.run.spend import TOKEN_GUARD, Limits, dollars
+from domain.run.timing import WORKFLOW_TASK_TIMEOUT
+from worker.connection import RPC_TIMEOUT, Temporal
+from worker.own import start_own_worker
+from worker.telemetry import tracing
+
+
+class Launch:
+    """A context in which a run is put together. If that fails, nothing of it is left."""
+
+    settings: Settings
+    steering: SteeringFiles
+    origin: Origin
+
+    def __init__(self, workflow: str, kind: str, about: str, folder: Path, flags: Mapping[str, Any]) -> None:
+        open_home()
+        self.workflow, self.title, self._flags = workflow, headline(about) or kind, flags
+        self.checkout = Checkout.containing(folder)
+        words = slugify(self.title, 100).encode("ascii", "ignore").decode().split("-")
+        words = [word for word in words if word and word not in (kind, "a", "an", "the")][:4]
+        self.store = RunStore("-".join([kind, *(word[:16] for word in words), secrets.token_hex(3)]))
+        self._facts: list[tuple[str, str]] = []
+        self._is_sent = False
+        if folder.resolve() != self.checkout.root:
+            self.tell("Repository", f"{self.checkout.root} (paths and commands start at this root)")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._is_sent:
+            self.store.delete()
+
+    def tell(self, label: str, text: str) -> None:
+        self._facts.append((label, text))
+
+    def configure(self, steering: SteeringFiles) -> None:
+        self.steering, self.settings = steering, load_settings(self._flags, steering)
+        if not self.settings.task_queue:
+            require_key()
+        self.checkout.require_room_for_branches()
+
+    def from_checkout(self, steering: SteeringFiles | None = None) -> None:
+        self.configure(steering or SteeringFiles(self.checkout))
+        origin = self.origin = take_snapshot(self.checkout, self.settings.copied)
+        self.checkout.require_contents(origin.tree)
+        branch = self.checkout.branch() or "detached HEAD"
+        self.tell("Head", f"{branch} at {origin.head[:10]}" if origin.head else f"{branch}, with no commits yet")
+        if uncommitted := changed_paths(self.checkout.clone, self.checkout.clone.tree_of(origin.head), origin.tree):
+            self.tell("Includes", f"uncommitted work in {count(len(uncommitted), 'file')}: {listing(uncommitted)}")
+        if origin.left_out:
+            self.tell("Left out", listing(origin.left_out, 20))
+
+    def from_commit(self, commit: str, steering: SteeringFiles) -> None:
+        """The checkout only lends its dependencies."""
+        self.configure(steering)
+        lender = take_snapshot(self.checkout, self.settings.copied)
+        self.origin = lender.model_copy(
+            update={"head": commit, "tree": self.checkout.clone.tree_of(commit), "left_out": []}
+        )
+
+    def freeze(self, paths: tuple[str, ...]) -> dict[str, Ref]:
+        """The steering files that exist, each text once: CLAUDE.md is often a link to AGENTS.md."""
+        first_path: dict[Ref, str] = {}
+        for path in paths:
+            if (text := self.steering.read(path) or "").strip():
+                first_path.setdefault(self.store.put(text), path)
+        return {path: ref for ref, path in first_path.items()}
+
+    def start(self, request: BaseModel, *, runs_commands: bool) -> Started:
+        if runs_commands:
+            self._check_isolation()
+            self._tell_what_commands_get()
+        self._tell_spending()
+        freeze_git_facts(self.checkout, self.store)
+        asyncio.run(self._start_workflow(request))
+        ui_url = self.store.record.ui_url
+        return Started(self.store, [("Run", self.store.id), *self._facts, *([("Web UI", ui_url)] if ui_url else [])])
+
+    async def _start_workflow(self, request: BaseModel) -> None:
+        temporal, settings, run = Temporal(), self.settings, self.store.id
+        with tracing(f"burnish {self.workflow}") as interceptors:
+            client = await temporal.connect(interceptors)
+            record = RunRecord(
+                id=run,
+                workflow=self.workflow,
+                title=self.title,
+                started=datetime.now(UTC),
+                origin=self.origin,
+                settings=settings,
+                server=temporal.name,
+                ui_url=temporal.ui_url(run, settings.ui_url),
+            )
+            self.store.save_record(record)
+            self._is_sent = True
+            limits = Limits(budget=settings.budget, max_tokens=settings.max_tokens)
+            try:
+                await client.start_workflow(
+                    self.workflow,
+                    args=[RunContext(id=run, settings=settings, limits=limits, tree=self.origin.tree), request],
+                    id=run,
+                    task_queue=record.task_queue,
+                    task_timeout=WORKFLOW_TASK_TIMEOUT,
+                    static_summary=for_web_ui(self.title),
+                    static_details=f"In {for_web_ui(self.origin.root)}. The result is the branch `{record.branch}`.",
+                    rpc_timeout=RPC_TIMEOUT,
+                )
+            except RPCError as error:
+                raise BurnishError(
+                    f'Temporal did not confirm the start ({error}); see "burnish status {run}"'
+                ) from error
+            start_own_worker(self.store)
+
+    def _check_isolation(self) -> None:
+        if self.settings.task_queue and self.settings.sandbox != "off":
+            self.tell(
+                "Isolation",
+                f'sandbox = "{self.settings.sandbox}", on the pool; the report says what was in force',
+            )
+            return
+        isolation = isolation_for(self.settings)
+        if not isolation.bwrap:
+            require_usable(self.origin)
+        self.tell("Isolation", isolation.description)
+
+    def _tell_what_commands_get(self) -> None:
+        """A repository can set both of these, so the user must see them."""
+        if self.settings.setup:
+            self.tell("Setup", f"{self.settings.setup} (with network)")
+        if copies := list(filter(path_filter(self.settings.copied), self.origin.copied)):
+            self.tell("Copies", f"{listing(copies, 20)} (commands, and so the model, can read them)")
+
+    def _tell_spending(self) -> None:
+        settings = self.settings
+        models = models_in_use(settings)
+        limits = [f"budget {dollars(settings.budget)}"]
+        if models != [DEFAULT_MODEL]:
+            from adapters.models.pricing import has_price
+
+            if unpriced := [model for model in models if not has_price(model, settings)]:
+                guard = settings.max_tokens or TOKEN_GUARD
+                self.tell(
+                    "Warning",
+                    f"the price of {listing(unpriced)} is unknown, so the limit is {guard:,} tokens (--max-tokens)",
+                )
+        if settings.max_tokens:
+            limits.append(f"at most {settings.max_tokens:,} tokens")
+        self.tell("Model", f"{', '.join(models)}; {', '.join(limits)}")

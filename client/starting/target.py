@@ -1,0 +1,114 @@
+"""What review-loop is to review."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from adapters.git import targets
+from adapters.git.checkout import Checkout
+from adapters.sources.tickets import is_url
+from adapters.storage.home import open_home
+from client.lookup import find_run
+from client.results import finished_view, require_same_repository
+from client.settings import load_settings
+from domain.errors import BurnishError
+from domain.review.details import ReviewResult
+from domain.review.ledger import Entry
+from domain.run import TreeId
+
+
+@dataclass
+class Target:
+    name: str
+    head: str
+    base_name: str
+    base: str
+    """A commit, or the tree that an earlier run compared against."""
+    is_checkout: bool = False
+    description: str = ""
+    before_applying: list[str] = field(default_factory=list)
+    findings: list[Entry] = field(default_factory=list)
+    judged_tree: TreeId | None = None
+    """The tree that an earlier run's findings were last judged on."""
+
+
+def find_target(folder: Path, name: str | None, after: str | None, flags: Mapping[str, Any]) -> Target:
+    open_home()
+    checkout = Checkout.containing(folder)
+    checkout.require_no_conflicts()
+    checkout.clone.sync(checkout.git)
+    base = load_settings(flags, None).base
+    if after:
+        return _after(checkout, after, name, base)
+    return _named(checkout, name, base)
+
+
+def _named(checkout: Checkout, name: str | None, base: str | None) -> Target:
+    if name and (is_url(name) or name.removeprefix("#").isdecimal()):
+        return _pull_request(checkout, name, base)
+    head = targets.named_commit(checkout, name) if name else checkout.commit("HEAD")
+    if head is None:
+        raise BurnishError("this repository has no commits, so there is no base to review against; commit one first")
+    base = base or targets.default_branch(checkout)
+    merge_base = targets.merge_base(checkout, (name or "HEAD", head), (base, targets.named_commit(checkout, base)))
+    switch = [shlex.join(["git", "switch", name])] if name and head != checkout.commit("HEAD") else []
+    return Target(
+        name or checkout.branch() or head[:10], head, base, merge_base, is_checkout=not name, before_applying=switch
+    )
+
+
+def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
+    from adapters.sources import github
+
+    remotes = targets.remotes(checkout)
+    if is_url(name):
+        if not (item := github.item_at(name)) or item.kind != "pull":
+            raise BurnishError(f"{name} is not a GitHub pull request; for a server of your own, set GITHUB_API_URL")
+        repo, number = item.repo, item.number
+    elif remotes:
+        repo, number = next(iter(remotes.values())), int(name.removeprefix("#"))
+    else:
+        raise BurnishError(f"this repository has no remote to find pull request {name} on; pass its URL")
+    try:
+        pull = github.pull_request(repo, number)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise BurnishError("the server did not answer with a pull request; check GITHUB_API_URL") from error
+    remote = next(
+        (remote for remote in remotes if remotes[remote].lower() == repo.lower()), next(iter(remotes), "origin")
+    )
+    wanted = {f"refs/pull/{number}/head": pull.head} | ({} if base else {f"refs/heads/{pull.base_branch}": pull.base})
+    targets.fetch_privately(checkout, remote, wanted)
+    against = (base, targets.named_commit(checkout, base)) if base else (pull.base_branch, pull.base)
+    merge_base = targets.merge_base(checkout, (f"pull request {number}", pull.head), against)
+    target = Target(f"PR {number}", pull.head, against[0], merge_base)
+    target.description, target.findings = pull.description, pull.comments
+    target.before_applying = [f"gh pr checkout {number}"] if pull.head != checkout.commit("HEAD") else []
+    return target
+
+
+def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> Target:
+    store = find_run(run)
+    earlier, record = finished_view(store), store.record
+    require_same_repository(store, checkout)
+    review = ReviewResult.within(earlier.details)
+    if record.workflow == "ReviewLoop" and not review:
+        raise BurnishError(f'{store.id} ended without saving its ledger; run "burnish review-loop {record.branch}"')
+    if name or base:
+        target = _named(checkout, name or record.branch, base)
+    elif head := checkout.commit(f"refs/heads/{record.branch}"):
+        target = Target(record.branch, head, f"the base of {store.id}", review.base if review else record.origin.tree)
+    else:
+        raise BurnishError(f"the branch {record.branch} is gone; name the branch to review as well as --after")
+
+    if not name:
+        own = [f"burnish apply {store.id}"] if earlier.tree != record.origin.tree else []
+        target.before_applying = [*(review.before_applying if review else []), *own]
+    ledger = review.findings if review else []
+    known = {entry.identity for entry in ledger}
+    for comment in (comment for comment in target.findings if comment.identity not in known):
+        ledger.append(comment.model_copy(update={"id": f"F{len(ledger) + 1}"}))
+    target.findings, target.judged_tree = ledger, earlier.tree
+    target.description = target.description or (review.description if review else "")
+    return target

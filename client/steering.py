@@ -1,0 +1,103 @@
+"""Steering open runs: answer, resume and cancel."""
+
+import asyncio
+import time
+from typing import NamedTuple
+
+from adapters.models.credentials import require_key
+from adapters.storage.runs import RunStore
+from client.following import Follower, glance
+from client.inspection import Inspector, Observation, view_of
+from client.lookup import runs_in
+from domain.errors import BurnishError
+from domain.plan.answers import AnswerSignal
+from domain.plan.details import PlanDetails
+from domain.run import Status
+from domain.run.view import RunView
+from worker.own import own_worker, start_own_worker
+
+_CANCEL_WITHIN_SECONDS = 20
+
+
+def waiting_plan(store: RunStore) -> PlanDetails:
+    view = view_of(store)
+    if view.status is not Status.WAITING or not (plan := PlanDetails.within(view.details)):
+        raise BurnishError(f'{store.id} is {view.status}, and not waiting for answers; see "burnish status {store.id}"')
+    return plan
+
+
+def answer(store: RunStore, signal: AnswerSignal) -> None:
+    plan = waiting_plan(store)
+    still_open = [question.id for question in plan.questions]
+    for name, text in (signal.answers or {}).items():
+        if name not in (*still_open, *plan.answers):
+            raise BurnishError(
+                f"{name} is not a question of this run, so nothing was sent; the open ones are {', '.join(still_open)}"
+            )
+        if not text.strip():
+            raise BurnishError(f"the answer to {name} is empty, so nothing was sent")
+    if payload := {name: value for name, value in signal if value}:
+        asyncio.run(Inspector().signal(store, "answer", payload))
+
+
+def resume(store: RunStore, *, budget: float | None = None, max_tokens: int | None = None) -> bool:
+    """Whether the run is open."""
+    limits = {name: value for name, value in (("budget", budget), ("max_tokens", max_tokens)) if value is not None}
+    for name, value in limits.items():
+        if not 0 < value < float("inf"):
+            raise BurnishError(f"--{name.replace('_', '-')} is not valid: it should be a number greater than 0")
+    status, worker = view_of(store).status, own_worker(store)
+    if not status.is_open:
+        return False
+    if (
+        not store.record.settings.task_queue
+        and status is not Status.WAITING
+        and (status is Status.PAUSED or not worker.is_alive)
+    ):
+        require_key()
+    if status is Status.PAUSED:
+        worker.stop()  # It is about to leave, and has the old key.
+    if status is Status.PAUSED or limits:
+        asyncio.run(Inspector().signal(store, "resume", limits))
+    start_own_worker(store)
+    return True
+
+
+class Resumed(NamedTuple):
+    runs: list[RunView]
+    faults: dict[str, BurnishError]
+    elsewhere: int
+    """How many may be open on another Temporal server."""
+
+
+def resume_all() -> Resumed:
+    stores = [store for store in runs_in(None) if not store.is_closed]
+    inspector = Inspector()
+    asyncio.run(inspector.client())
+    here = [store for store in stores if store.record.server == inspector.temporal.name]
+    revived, faults = [], {}
+    for store in here:
+        try:
+            revived += [store] if resume(store) else []
+        except BurnishError as error:
+            faults[store.id] = error
+    return Resumed([glance(store) for store in revived], faults, len(stores) - len(here))
+
+
+class Cancellation(NamedTuple):
+    view: RunView
+    """Still open if no worker has taken the cancellation yet."""
+    had_ended: bool = False
+
+
+def cancel(store: RunStore) -> Cancellation:
+    view = view_of(store)
+    if not view.status.is_open:
+        return Cancellation(view, had_ended=True)
+    follower, deadline = Follower(store), time.monotonic() + _CANCEL_WITHIN_SECONDS
+    asyncio.run(follower.inspector.signal(store, "cancel"))
+
+    def has_no_worker_to_wait_for(seen: Observation) -> bool:
+        return seen.is_unpolled or time.monotonic() > deadline
+
+    return Cancellation(asyncio.run(follower.watch(has_no_worker_to_wait_for)))

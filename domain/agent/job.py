@@ -1,0 +1,76 @@
+"""What an agent is given, what it carries from turn to turn, and what it returns."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from domain.run import Ref, TreeId
+from domain.run.spend import Limits, Pause
+
+
+class Brief(BaseModel):
+    """All that an agent's first request is made of."""
+
+    role: str
+    tree: TreeId
+    facts: dict[str, Any]
+    """The variables of the role's prompt."""
+    base: TreeId | None = None
+    """What `read_diff` compares against."""
+    library: dict[str, Ref] = {}
+    """Frozen files that `read_file` serves in place of the tree's."""
+    draft: Ref | None = None
+    context: dict[str, Any] = {}
+    """What the submission is validated against, such as the ids that it must account for."""
+
+
+class AgentState(BaseModel, frozen=True):
+    """Enough to go on from, on any worker."""
+
+    head: Ref
+    tree: TreeId
+    turn: int = 0
+    strikes: int = 0
+    """Replies in a row that could not be used."""
+    rejections: int = 0
+    """Submissions that were sent back."""
+    workspace: str | None = None
+    """The folder of the last command that finished."""
+    draft: Ref | None = None
+
+    def but(self, **changes: object) -> "AgentState":
+        return self.model_copy(update=changes)
+
+
+class AgentJob(BaseModel):
+    title: str
+    brief: Brief
+    max_turns: int
+    limits: Limits
+    state: AgentState | None = None
+    """Set when the agent goes on after a pause, or as a new execution."""
+    started: datetime | None = None
+    """Set in the stored copy."""
+
+
+class PendingCall(BaseModel):
+    """A tool call that changes something, and so gets an activity of its own."""
+
+    reply: Ref
+    index: int
+    summary: str
+
+
+class Move(BaseModel):
+    """The result of one step of an agent. The last one is the agent's result."""
+
+    submission: dict[str, Any] | None = None
+    failure: str | None = None
+    pause: Pause | None = None
+    pending: PendingCall | None = None
+    state: AgentState
+
+    @property
+    def is_final(self) -> bool:
+        return self.submission is not None or self.pause is not None or self.failure is not None

@@ -1,0 +1,112 @@
+"""A change as reviewers get it: every file either in a part or named as skipped."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from domain.content.file_kinds import is_test, is_test_configuration
+from domain.content.ids import Ref, TreeId
+from domain.content.text import listing
+
+
+class ChangedFile(BaseModel):
+    path: str
+    status: Literal["added", "changed", "deleted", "renamed"]
+    old_path: str
+    added: int
+    removed: int
+    skipped: Literal["binary", "generated"] | None = None
+
+    def alters_checks(self, verify: str | None) -> bool:
+        """Whether this could make the checks pass without making the code right."""
+        if is_test_configuration(self.path):
+            return True
+        run_by_verify = [word.removeprefix("./") for word in re.findall(r"[\w./-]+", verify or "")]
+        return self.status != "added" and (is_test(self.old_path) or self.old_path in run_by_verify)
+
+
+class FilePatch(BaseModel):
+    file: ChangedFile
+    patch: str
+
+
+class Part(BaseModel):
+    text: Ref
+    paths: list[str]
+
+
+class Change(BaseModel):
+    tree: TreeId
+    overview: Ref
+    parts: list[Part]
+    lines: int
+    reviewed: list[str]
+    skipped: dict[str, str]
+    altered_checks: list[str]
+
+    def facts(self, part: Part) -> dict[str, object]:
+        """What a prompt needs in order to show one part."""
+        return {
+            "overview": self.overview,
+            "diff": part.text,
+            "part": self.parts.index(part) + 1,
+            "parts": len(self.parts),
+        }
+
+    def caveats(self) -> list[str]:
+        """What a verdict on this change does not cover, or may rest on."""
+        skipped = [f"{path} ({why})" for path, why in self.skipped.items()]
+        labelled = (("skipped in review", skipped), ("tests or their configuration changed", self.altered_checks))
+        return [f"{label}: {listing(paths)}" for label, paths in labelled if paths]
+
+    def part_with(self, path: str) -> Part:
+        return next((part for part in self.parts if path in part.paths), self.parts[0])
+
+    def label(self, part: Part) -> str:
+        return f" part {self.parts.index(part) + 1}" if len(self.parts) > 1 else ""
+
+
+def split(patches: Sequence[FilePatch], size: int) -> list[tuple[str, list[str]]]:
+    """Parts of about `size` characters at most, each with its paths.
+
+    A file stays whole if a part can hold it, and otherwise a hunk does. Each piece repeats its file's header.
+    """
+    parts: list[dict[str, list[str]]] = [{}]
+    used = 0
+    for item in patches:
+        for piece in _pieces(item.patch, size):
+            if used and used + len(piece) > size:
+                parts.append({})
+                used = 0
+            parts[-1].setdefault(item.file.path, []).append(piece)
+            used += len(piece)
+    return [("".join(piece for pieces in part.values() for piece in pieces), list(part)) for part in parts]
+
+
+def _pieces(patch: str, size: int) -> Iterator[str]:
+    header, *hunks = re.split(r"(?m)^(?=@@ )", patch)
+    room = max(size - len(header), size // 2)
+    body = ""
+    for hunk in hunks:
+        for cut in [hunk] if len(hunk) <= room else _cut(hunk, room):
+            if body and len(body) + len(cut) > room:
+                yield header + body
+                body = ""
+            body += cut
+    yield header + body
+
+
+def _cut(hunk: str, room: int) -> Iterator[str]:
+    """Consecutive stretches of a hunk that no part can hold, ending at line ends where there are any."""
+    start, line = 0, int(found[1]) if (found := re.match(r"@@ \S+ \+(\d+)", hunk)) else 1
+    while start < len(hunk):
+        marker = f"@@ the hunk goes on, near line {line} @@\n" if start else ""
+        end = start + room - len(marker) - 1
+        if end < len(hunk):
+            end = hunk.rfind("\n", start, end) + 1 or end
+        stretch = hunk[start:end].removesuffix("\n") + "\n"
+        yield marker + stretch
+        line += len(re.findall(r"(?m)^[ +]", stretch))
+        start = end

@@ -1,0 +1,37 @@
+"""reviewed-edit's request, and the versions that its change goes through."""
+
+from pydantic import BaseModel
+
+from domain.edit.verdicts import QualityVerdict, SpecVerdict
+from domain.run import Ref, TreeId
+from domain.run.commands import CommandResult
+
+
+class EditRequest(BaseModel):
+    title: str
+    task: Ref
+    criteria: Ref
+    verify: str
+    from_plan: bool = False
+    instructions: dict[str, Ref] = {}
+
+
+class Version(BaseModel):
+    """One tree, with its notes and with the verdicts that belong to it and to no other."""
+
+    tree: TreeId
+    notes: str
+    spec: SpecVerdict | None = None
+    quality: QualityVerdict | None = None
+    verify: CommandResult | None = None
+
+    @property
+    def approved(self) -> bool:
+        return bool(self.spec and self.spec.compliant and self.quality and self.quality.approved)
+
+    @property
+    def objections(self) -> list[str]:
+        gaps = self.spec.gaps if self.spec else []
+        issues = self.quality.issues if self.quality and not self.quality.approved else []
+        failure = [f"verify did not pass ({self.verify.ending})"] if self.verify and not self.verify.passed else []
+        return gaps + issues + failure

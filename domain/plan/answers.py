@@ -1,0 +1,99 @@
+"""The user's answers to a plan review's questions."""
+
+from typing import Self
+
+from pydantic import BaseModel, StrictBool, ValidationError
+
+from domain.content.text import one_line
+from domain.errors import explain
+from domain.plan.submissions import PlanReview, Revision
+
+
+class Question(BaseModel):
+    id: str
+    title: str
+    description: str
+    question: str
+    options: list[str]
+    recommended: str
+
+    def spell_out(self, answer: str) -> str:
+        """An option's number stands for the option."""
+        numbered = {str(number): option for number, option in enumerate(self.options, start=1)}
+        return numbered.get(answer.strip().rstrip(".)"), answer)
+
+
+class AnswerSignal(BaseModel, extra="forbid", coerce_numbers_to_str=True):
+    answers: dict[str, str] | None = None
+    text: str | None = None
+    accept_recommended: StrictBool | None = None
+
+
+class AnswerSheet(BaseModel):
+    questions: dict[str, Question]
+    answers: dict[str, str] = {}
+    assumed: list[str] = []
+    """The answers that are the reviewer's recommendations, accepted wholesale."""
+    text: str = ""
+
+    @classmethod
+    def for_review(cls, review: PlanReview) -> Self:
+        questions = {
+            name: Question(id=name, **finding.model_dump())
+            for name, finding in review.by_id().items()
+            if finding.resolution == "user"
+        }
+        for question in questions.values():
+            if question.recommended not in question.options:
+                question.recommended = question.spell_out(question.recommended.strip())
+        return cls(questions=questions)
+
+    @property
+    def unanswered(self) -> list[Question]:
+        return [question for name, question in self.questions.items() if name not in self.answers]
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.text) or not self.unanswered
+
+    def record(self, payload: object) -> list[str]:
+        """Take in one signal, and return what of it was ignored."""
+        try:
+            signal = AnswerSignal.model_validate(payload)
+        except ValidationError as error:
+            return [f"a malformed answer ({explain(error)})"]
+        if not (signal.answers or (signal.text or "").strip() or signal.accept_recommended):
+            return ["an answer signal that said nothing"]
+        faults = [self._record_one(name.strip().upper(), answer) for name, answer in (signal.answers or {}).items()]
+        if signal.text and signal.text.strip():
+            self.text = signal.text
+        if signal.accept_recommended:
+            faults += [self._assume(question) for question in self.unanswered]
+        return [fault for fault in faults if fault]
+
+    def _record_one(self, name: str, answer: str) -> str | None:
+        if name not in self.questions:
+            return f"an answer to {name}, which is not one of the questions"
+        if not answer.strip():
+            return f"an empty answer to {name}"
+        answer = self.questions[name].spell_out(answer)
+        if self.answers.get(name) == answer and name not in self.assumed:
+            return f"a repeated answer to {name}"
+        self.answers[name] = answer
+        self.assumed = [other for other in self.assumed if other != name]
+        return None
+
+    def _assume(self, question: Question) -> str | None:
+        if not question.recommended:
+            return f"accept_recommended for {question.id}, which has no recommendation"
+        self.answers[question.id] = question.recommended
+        self.assumed.append(question.id)
+        return None
+
+    def left_open(self, revision: Revision) -> list[Question]:
+        """A question counts as answered by the free text only if the reviser can quote the answer from it."""
+        text = one_line(self.text).lower()
+        quoted = {
+            change.finding for change in revision.changes if (quote := one_line(change.quote)) and quote.lower() in text
+        }
+        return [question for question in self.unanswered if question.id not in quoted]

@@ -1,0 +1,77 @@
+"""How far a run is, and how it ends."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from pydantic import BaseModel, SerializeAsAny
+
+from domain.content.ids import Ref, TreeId
+from domain.run.details import Details
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    WAITING = "waiting"
+    PAUSED = "paused"
+    PASSED = "passed"
+    FAILED = "failed"
+    INCOMPLETE = "incomplete"
+    CANCELLED = "cancelled"
+
+    @property
+    def needs_user(self) -> bool:
+        return self in (Status.WAITING, Status.PAUSED)
+
+    @property
+    def is_open(self) -> bool:
+        return self is Status.RUNNING or self.needs_user
+
+    @property
+    def exit_code(self) -> int:
+        return {"failed": 1, "incomplete": 3, "waiting": 4, "paused": 4, "cancelled": 5}.get(self, 0)
+
+
+class Commit(BaseModel, frozen=True):
+    """One commit of the delivered branch."""
+
+    tree: TreeId
+    message: str
+
+
+class Step(BaseModel, frozen=True):
+    title: str
+    result: str = ""
+    ok: bool | None = None
+
+
+class Conclusion(BaseModel, frozen=True):
+    """What the user is told: when a run ends, and when it needs them."""
+
+    status: Status
+    summary: str = ""
+    evidence: list[str] = []
+    yours: list[str] = []
+    next: str | None = None
+
+
+class Progress(Conclusion, frozen=True):
+    """A run's memo: all that `status` can show without a worker."""
+
+    tree: TreeId
+    steps: list[Step] = []
+    ignored: list[str] = []
+    signals_seen: int = 0
+    details: SerializeAsAny[Details] = Details()
+
+
+class Outcome(Progress, frozen=True):
+    """A workflow's result."""
+
+    commits: list[Commit] = []
+    sections: dict[str, dict[str, Any]] = {}
+    """The report templates that tell `details`, each with what more it needs."""
+    product: Ref | None = None
+    """A document for the next stage to work from."""
+    branch: str | None = None
+    finished: datetime | None = None

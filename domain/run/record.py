@@ -1,0 +1,67 @@
+"""What a run starts from."""
+
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from domain.content.ids import TreeId
+from domain.content.paths import is_within
+from domain.run.settings import Settings
+from domain.run.spend import Limits
+
+
+class Origin(BaseModel):
+    """The user's repository as the run found it."""
+
+    root: Path
+    git_dir: Path
+    head: str | None
+    """The commit that the run's branch grows from. None in a repository without commits."""
+    tree: TreeId
+    """The first checkpoint."""
+    other_worktrees: list[Path] = []
+    dependencies: list[str] = []
+    """Installed dependency folders, which commands see without their being in any tree."""
+    submodules: list[str] = []
+    large_files: dict[str, str] = {}
+    """LFS files, whose contents only the checkout has, with the hash of each one's pointer."""
+    copied: list[str] = []
+    """Ignored files that each workspace gets a copy of."""
+    left_out: list[str] = []
+    """Untracked files that are not in the first checkpoint, each with its reason."""
+
+    def lends(self, path: str) -> bool:
+        """Whether the path is the checkout's own, and so must never enter a checkpoint."""
+        return is_within(path, [*self.dependencies, *self.copied])
+
+
+class RunRecord(BaseModel):
+    """What the start command froze. Activities read it from the run's folder."""
+
+    id: str
+    workflow: str
+    title: str
+    started: datetime
+    origin: Origin
+    settings: Settings
+    server: str | None = None
+    """The external Temporal server and namespace. None is the embedded one."""
+    ui_url: str | None = None
+
+    @property
+    def task_queue(self) -> str:
+        return self.settings.task_queue or f"burnish-{self.id}"
+
+    @property
+    def branch(self) -> str:
+        return f"burnish/{self.id}"
+
+
+class RunContext(BaseModel):
+    """A workflow's first argument."""
+
+    id: str
+    settings: Settings
+    limits: Limits
+    tree: TreeId

@@ -1,0 +1,28 @@
+import pytest
+
+from adapters.documents import read_document
+from domain.errors import BurnishError
+
+TEXT = "# Größe\n\n| “a” | – |\n|---|---|\nÀÉÎ costs €5\n"
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_as_people_save_it_reads_the_same(tmp_path, encoding, ending):
+    (tmp_path / "plan.md").write_bytes(TEXT.replace("\n", ending).encode(encoding))
+    assert read_document(tmp_path / "plan.md", "plan") == TEXT
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"\xef\xbb\xbf \r\n", "is empty"),
+        (b"x" * (2**20 + 1), "over the limit of 1 MB"),
+        (b"PK\x03\x04\0\0\x81", "not text"),
+    ],
+    ids=["empty", "large", "binary"],
+)
+def test_an_unusable_file_is_refused_with_the_cause(tmp_path, content, words):
+    (tmp_path / "plan.md").write_bytes(content)
+    with pytest.raises(BurnishError, match=words):
+        read_document(tmp_path / "plan.md", "plan")

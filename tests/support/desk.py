@@ -1,0 +1,74 @@
+import asyncio
+import dataclasses
+import itertools
+import uuid
+from datetime import UTC, datetime
+
+from temporalio.testing import ActivityEnvironment
+
+from activities.agent.conversation import Message
+from activities.agent.scope import AgentScope
+from activities.agent.tools.dispatch import ToolUse, carry_on, use_tool
+from activities.checks import Check, check_tree
+from activities.injected import ADAPTERS
+from adapters.git.checkout import Checkout
+from adapters.git.snapshot import freeze_git_facts, take_snapshot
+from adapters.storage.runs import RunStore
+from cli.demo.messages import call
+from domain.agent.job import AgentJob, AgentState, Brief
+from domain.run import RunRecord
+from domain.run.settings import Settings
+from domain.run.spend import Limits
+from worker.assembly import default_adapters
+
+
+class Desk:
+    """One agent's tools on a snapshot of a real repository, without Temporal or a model."""
+
+    def __init__(self, repo, role="implementer", **settings):
+        checkout, self.settings = Checkout.containing(repo.path), Settings(**settings)
+        self.store = RunStore(uuid.uuid4().hex)
+        self.origin = take_snapshot(checkout, self.settings.copied)
+        freeze_git_facts(checkout, self.store)
+        facts = {"id": self.store.id, "workflow": "Test", "title": "Test", "started": datetime.now(UTC)}
+        self.store.save_record(RunRecord(**facts, origin=self.origin, settings=self.settings))
+        self.scope = AgentScope(self.store, "agent")
+        brief = Brief(role=role, tree=self.origin.tree, facts={})
+        self.scope.begin(AgentJob(title="agent", brief=brief, max_turns=9, limits=Limits(budget=1)))
+        self.state = AgentState(head="", tree=self.origin.tree)
+        self._ids = map(str, itertools.count())
+
+    def activity(self, function, argument):
+        ADAPTERS.set(default_adapters())
+        environment = ActivityEnvironment()
+        environment.info = dataclasses.replace(environment.info, workflow_id=f"{self.store.id}/agent")
+        return asyncio.run(environment.run(function, argument))
+
+    def reply(self, *calls):
+        content = [one | {"id": next(self._ids)} for one in calls]
+        head = self.scope.conversation.add(Message(parent=None, role="assistant", content=content))
+        move = carry_on(self.scope, self.state.but(head=head), head, 0)
+        while move.pending:
+            move = self.activity(use_tool, ToolUse(state=move.state, reply=head, index=move.pending.index))
+        self.state = move.state
+        return move
+
+    def __call__(self, tool, **arguments):
+        self.reply(call(tool, **arguments))
+        return self.scope.conversation.message(self.state.head)["content"][0]["content"]
+
+    def run(self, command):
+        return self("run", command=command)
+
+    def verify(self, command):
+        return check_tree(self.store, Check(command=command, tree=self.state.tree))
+
+    def entry(self, path):
+        return self.scope.tree(self.state).entry(path)
+
+    def content(self, path):
+        return self.scope.tree(self.state).read(self.entry(path))
+
+    @property
+    def files(self):
+        return self.scope.tree(self.state).files(self.entry(""))

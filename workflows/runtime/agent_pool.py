@@ -1,0 +1,78 @@
+"""A run's agents: how many work at once, and how they pause and go on."""
+
+import asyncio
+
+from temporalio import workflow
+
+from domain.agent.job import AgentJob, Brief, Move
+from domain.content.text import slugify
+from domain.roles import ROLES
+from domain.run import RunContext
+from domain.run.spend import Limits, Pause
+from domain.run.timing import WORKFLOW_TASK_TIMEOUT
+from workflows.runtime.agent import Agent
+from workflows.runtime.calls import Calls, Cancelled, Incomplete, label
+
+
+class AgentPool:
+    def __init__(self, context: RunContext, calls: Calls) -> None:
+        self.limits = context.limits
+        self._settings = context.settings
+        self._calls = calls
+        # An agent has one call in flight at most, so this caps the calls across every worker of a pool.
+        self._places = asyncio.Semaphore(context.settings.max_concurrent_calls)
+        self._pause: Pause | None = None
+        self._fault: Incomplete | None = None
+        self._working = 0
+        self._resumptions = 0
+
+    @property
+    def pause(self) -> Pause | None:
+        """Set only once every agent has stopped, so that the worker may leave."""
+        return None if self._working else self._pause
+
+    def resume(self, limits: Limits) -> None:
+        self.limits, self._pause = limits, None
+        self._resumptions += 1
+
+    def give_up(self, fault: Incomplete) -> Incomplete:
+        """The run can have no verdict now, so no more agents are started. Returns the fault that came first."""
+        self._fault, self._pause = self._fault or fault, None
+        return self._fault
+
+    async def work(self, title: str, brief: Brief) -> Move:
+        """One agent's last move, however often it pauses on the way. A title is used once in a workflow."""
+        max_turns = self._settings.for_role(brief.role).max_turns or ROLES[brief.role].max_turns
+        async with self._places:
+            move: Move | None = None
+            while move is None or move.pause:
+                try:
+                    await self._calls.until(lambda: self._pause is None)
+                    if self._fault:
+                        raise self._fault
+                    state = move.state if move else None
+                    move = await self._run_child(
+                        AgentJob(title=title, brief=brief, max_turns=max_turns, limits=self.limits, state=state)
+                    )
+                except Cancelled:
+                    if move is None:
+                        raise
+                    return Move(state=move.state, failure="it was cancelled")
+            return move
+
+    async def _run_child(self, job: AgentJob) -> Move:
+        resumptions = self._resumptions
+        self._working += 1
+        try:
+            # The id stays the same after a pause, because stored replies are found by it.
+            name = f"{workflow.info().workflow_id}/{slugify(job.title, 80)}"
+            child = await workflow.start_child_workflow(
+                Agent.run, job, id=name, static_summary=label(job.title), task_timeout=WORKFLOW_TASK_TIMEOUT
+            )
+            move: Move = await self._calls.finish(child, job.title)
+        finally:
+            self._working -= 1
+        # An agent that stopped at limits which have been raised since need not wait for another resume.
+        if move.pause and resumptions == self._resumptions and not self._fault:
+            self._pause = move.pause
+        return move

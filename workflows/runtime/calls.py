@@ -1,0 +1,104 @@
+"""How a workflow waits for an activity or a child: with shared retry policies, and ready to be cancelled."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from datetime import timedelta
+from typing import Any, TypeVar, cast
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, FailureError
+
+from domain.content.markdown import for_web_ui
+from domain.content.text import one_line
+from domain.run.timing import HEARTBEAT_TIMEOUT
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+# Crashes use up attempts too, so the interval does not grow. A model outage names its own delays, and has no cap.
+_RETRY = RetryPolicy(initial_interval=timedelta(milliseconds=300), backoff_coefficient=1, maximum_attempts=100)
+RETRY_THROUGH_OUTAGES = RetryPolicy(initial_interval=_RETRY.initial_interval, backoff_coefficient=1)
+
+
+class Cancelled(Exception):
+    pass
+
+
+class Incomplete(Exception):
+    """No verdict can be had."""
+
+
+class Stopped(Incomplete):
+    """A child was ended from outside, and could not hand back its work."""
+
+
+def label(text: str) -> str:
+    """For the Web UI, which reads summaries as Markdown. The server allows them 400 bytes."""
+    return for_web_ui(one_line(text, 80))
+
+
+def start_activity(
+    activity: Callable[[In], Awaitable[Out]], argument: In, summary: str, retry: RetryPolicy = _RETRY
+) -> workflow.ActivityHandle[Out]:
+    return workflow.start_activity(
+        activity,
+        argument,
+        summary=label(summary),
+        start_to_close_timeout=timedelta(days=1),
+        heartbeat_timeout=HEARTBEAT_TIMEOUT,
+        retry_policy=retry,
+        cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    )
+
+
+class Calls:
+    """Cancellation is a flag that every wait watches, so that work is always wound up and never torn off."""
+
+    def __init__(self) -> None:
+        self.cancelled = False
+
+    async def shield(self, work: Coroutine[Any, Any, Out]) -> Out:
+        """Turn Temporal's own cancellation into the flag."""
+        task = asyncio.create_task(work)
+        while not task.done():
+            try:
+                await workflow.wait_condition(task.done)
+            except asyncio.CancelledError:
+                self.cancelled = True
+        return task.result()
+
+    def stop_if_cancelled(self) -> None:
+        if self.cancelled:
+            raise Cancelled
+
+    async def until(self, condition: Callable[[], bool]) -> None:
+        await workflow.wait_condition(lambda: self.cancelled or condition())
+        self.stop_if_cancelled()
+
+    async def activity(
+        self, activity: Callable[[In], Awaitable[Out]], argument: In, summary: str, retry: RetryPolicy = _RETRY
+    ) -> Out:
+        self.stop_if_cancelled()
+        return await self.finish(start_activity(activity, argument, summary, retry), summary)
+
+    async def finish(self, handle: "asyncio.Task[Out]", what: str) -> Out:
+        """The result, even of something that was cancelled: an agent answers with its last checkpoint."""
+        await workflow.wait_condition(lambda: self.cancelled or handle.done())
+        handle.cancel()
+        try:
+            return await handle
+        except FailureError as error:
+            self.stop_if_cancelled()
+            cause = error.cause if isinstance(error.cause, FailureError) else error
+            if isinstance(error, ActivityError):
+                raise Incomplete(f'"{one_line(what, 60)}" could not be done: {cause.message}') from error
+            raise Stopped(f'"{one_line(what, 60)}" was stopped: {cause.message}') from error
+
+
+async def together(work: Iterable[Awaitable[Out]]) -> list[Out]:
+    """Run side by side, and let all of them end before raising, so that nothing is left spending."""
+    results = await asyncio.gather(*work, return_exceptions=True)
+    if errors := [result for result in results if isinstance(result, BaseException)]:
+        raise errors[0]
+    return cast("list[Out]", results)

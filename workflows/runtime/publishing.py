@@ -1,0 +1,55 @@
+"""Keeping the memo, the Web UI, a parent run and the user's notify command told of a run's progress."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from temporalio import workflow
+from temporalio.exceptions import FailureError
+
+from activities.notification import notify
+from domain.run import Progress, Status
+from domain.web_ui import current_details
+from workflows.runtime.calls import start_activity
+
+STAGE_PROGRESS = "stage_progress"
+
+
+class Publisher:
+    """Watches the progress, so that neither a process nor a signal handler has to remember to announce it."""
+
+    def __init__(self, progress: Callable[[], Progress], *, notifies: bool) -> None:
+        self._progress = progress
+        self._notifies = notifies and workflow.info().parent is None
+        self._published: Progress | None = None
+        self._notifications: list[asyncio.Task[None]] = []
+        self._notified: object = None
+        self._closing = False
+        self._watcher = asyncio.create_task(self._watch())
+
+    async def close(self, last: Progress) -> None:
+        self._closing = True
+        await self._watcher
+        self._publish(last)
+        await asyncio.gather(*self._notifications, return_exceptions=True)
+
+    async def _watch(self) -> None:
+        while True:
+            await workflow.wait_condition(lambda: self._closing or self._progress() != self._published)
+            if self._closing:
+                return
+            self._publish(self._progress())
+            if parent := workflow.info().parent:
+                with suppress(FailureError):
+                    await workflow.get_external_workflow_handle(parent.workflow_id).signal(
+                        STAGE_PROGRESS, self._published
+                    )
+
+    def _publish(self, progress: Progress) -> None:
+        self._published = progress
+        workflow.upsert_memo({"progress": progress})
+        workflow.set_current_details(current_details(progress))
+        news = (progress.status, progress.steps[-1:], progress.summary if progress.status is Status.PAUSED else "")
+        if self._notifies and progress.status is not Status.RUNNING and news != self._notified:
+            self._notified = news
+            self._notifications.append(start_activity(notify, progress, f"notify: {progress.status}"))

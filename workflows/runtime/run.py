@@ -1,0 +1,197 @@
+"""What every process shares: signals, progress, agents, commits and delivery."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
+from temporalio import workflow
+from temporalio.common import RawValue
+from temporalio.exceptions import ActivityError
+
+from activities.checks import Check, run_check, run_setup
+from activities.diffs import Comparison, prepare_change
+from activities.ending import recover_work, save_result
+from domain.agent.job import AgentState, Brief
+from domain.content.diffs import Change
+from domain.content.text import one_line
+from domain.errors import explain
+from domain.roles import Role, S
+from domain.run import Commit, Conclusion, Outcome, Progress, Ref, RunContext, Status, Step, TreeId
+from domain.run.commands import CommandResult
+from domain.run.details import Details
+from domain.run.spend import Limits
+from workflows.runtime.agent_pool import AgentPool
+from workflows.runtime.calls import Calls, Cancelled, Incomplete, Stopped, start_activity
+from workflows.runtime.publishing import Publisher
+
+_SHOWN = 40
+
+
+class Run:
+    """A process subclasses this and hands its story to `conduct`. As a child it is a stage, and delivers nothing."""
+
+    def __init__(self, context: RunContext) -> None:
+        self.context = context
+        self.id, self.settings = context.id, context.settings
+        self.tree = context.tree
+        self.commits: list[Commit] = []
+        self.steps: list[Step] = []
+        self.ignored: list[str] = []
+        self.signals_seen = 0
+        self.product: Ref | None = None
+        self.calls = Calls()
+        self.agents = AgentPool(context, self.calls)
+
+    # What a process says about itself.
+
+    def live_details(self) -> dict[str, Any]:
+        """The JSON that `status` shows while the run is open. It goes into the memo at every step: keep it small."""
+        return {}
+
+    def details(self) -> dict[str, Any]:
+        """The JSON of the result. It is asked for however the run ends."""
+        return self.live_details()
+
+    def report_sections(self) -> dict[str, dict[str, Any]]:
+        raise NotImplementedError
+
+    def standing(self) -> Conclusion:
+        if pause := self.agents.pause:
+            return Conclusion(
+                status=Status.PAUSED,
+                summary=pause.reason,
+                next=f"burnish resume {self.id} {pause.resume_flags}".strip(),
+            )
+        return Conclusion(status=Status.RUNNING)
+
+    def progress(self) -> Progress:
+        return Progress(
+            **dict(Conclusion(status=Status.RUNNING) if self.calls.cancelled else self.standing()),
+            tree=self.tree,
+            steps=self.steps[-_SHOWN:],
+            ignored=self.ignored[-_SHOWN:],
+            signals_seen=self.signals_seen,
+            details=Details(**to_jsonable_python(self.live_details())),
+        )
+
+    # Signals. They take anything, because a payload that failed to parse would be dropped without a trace.
+
+    @workflow.signal
+    def cancel(self, *_: Any) -> None:
+        self.calls.cancelled = True
+
+    @workflow.signal
+    def resume(self, *payloads: Any) -> None:
+        self.signals_seen += 1
+        raised = payloads[0] if payloads and payloads[0] is not None else {}
+        try:
+            wanted = dict(self.agents.limits) | raised if isinstance(raised, dict) else raised
+            self.agents.resume(Limits.model_validate(wanted))
+        except ValidationError as error:
+            self.ignore(f"a malformed resume ({explain(error)})")
+
+    @workflow.signal(dynamic=True)
+    def unknown_signal(self, name: str, _: Sequence[RawValue]) -> None:
+        self.signals_seen += 1
+        self.ignore(f'the unknown signal "{name}"')
+
+    def ignore(self, what: str) -> None:
+        self.ignored.append(one_line(what, 200))
+
+    # The life of a run.
+
+    async def conduct(self, process: Callable[[], Awaitable[Conclusion]]) -> Outcome:
+        async def from_start_to_delivery() -> Outcome:
+            publisher = Publisher(self.progress, notifies=self.settings.notify is not None)
+            outcome = self._outcome(await self._conclude(process))
+            if workflow.info().parent is None:
+                outcome = await self._deliver(outcome)
+            last_word = {name: getattr(outcome, name) for name in Conclusion.model_fields}
+            await publisher.close(self.progress().model_copy(update=last_word))
+            return outcome
+
+        return await self.calls.shield(from_start_to_delivery())
+
+    async def _conclude(self, process: Callable[[], Awaitable[Conclusion]]) -> Conclusion:
+        try:
+            return await process()
+        except Cancelled:
+            status, summary = Status.CANCELLED, "Cancelled. The work so far is on the branch, with no verdict."
+        except Incomplete as fault:
+            status, summary = Status.INCOMPLETE, f"No verdict: {str(fault).rstrip('.')}."
+            if isinstance(fault, Stopped):
+                self.tree = await start_activity(recover_work, None, "recover the last checkpoint")
+        if self.steps and not self.steps[-1].result:
+            self.end_step(status, ok=False)
+        self.commit(f"Keep unfinished work\n\n{summary}")
+        return Conclusion(
+            status=status, summary=summary, next=f"burnish {'diff' if self.commits else 'report'} {self.id}"
+        )
+
+    def _outcome(self, conclusion: Conclusion) -> Outcome:
+        return Outcome(
+            **dict(self.progress()) | dict(conclusion) | {"details": to_jsonable_python(self.details())},
+            commits=self.commits,
+            sections=to_jsonable_python(self.report_sections()),
+            product=self.product,
+        )
+
+    async def _deliver(self, outcome: Outcome) -> Outcome:
+        try:
+            return await start_activity(save_result, outcome, "deliver the branch and the report")
+        except ActivityError as error:
+            summary = f"The result could not be saved ({error.cause}). Before that: {outcome.summary}"
+            return outcome.model_copy(update={"status": Status.INCOMPLETE, "summary": summary})
+
+    # What a process is written in.
+
+    def begin_step(self, title: str) -> None:
+        self.steps.append(Step(title=one_line(title, 100)))
+
+    def end_step(self, result: str, *, ok: bool | None = True) -> None:
+        self.steps[-1] = Step(title=self.steps[-1].title, result=one_line(result, 100), ok=ok)
+
+    def commit(self, message: str) -> None:
+        if self.tree != (self.commits[-1].tree if self.commits else self.context.tree):
+            self.commits.append(Commit(tree=self.tree, message=message))
+
+    async def agent(self, role: Role[S], title: str, facts: dict[str, Any], *, tries: int = 1, **more: Any) -> S:
+        """A fresh agent's submission. `more` is the rest of its Brief."""
+        try:
+            return (await self.agent_and_state(role, title, facts, **more))[0]
+        except Incomplete as fault:
+            if tries == 1:
+                raise self.agents.give_up(fault) from None
+            return await self.agent(role, f"{title} again", facts, tries=tries - 1, **more)
+
+    async def agent_and_state(
+        self, role: Role[S], title: str, facts: dict[str, Any], **more: Any
+    ) -> tuple[S, AgentState]:
+        move = await self.agents.work(
+            title, Brief(role=role.name, tree=self.tree, facts=to_jsonable_python(facts), **more)
+        )
+        if role.writes:
+            self.tree = move.state.tree
+        if move.submission is None:
+            self.calls.stop_if_cancelled()
+            raise Incomplete(f"the {role.name.replace('_', ' ')} failed ({title}): {move.failure}")
+        return role.submission.model_validate(move.submission), move.state
+
+    async def set_up(self) -> None:
+        if command := self.settings.setup:
+            self.begin_step("setup")
+            await self.calls.activity(run_setup, command, f"setup: {command}")
+            self.end_step("done")
+
+    async def change_since(self, base: TreeId) -> Change:
+        return await self.calls.activity(prepare_change, Comparison(base=base, tree=self.tree), "prepare the diff")
+
+    async def check(self, title: str, command: str, tree: TreeId) -> CommandResult:
+        return await self.calls.activity(run_check, Check(command=command, tree=tree), f"{title}: {command}")
+
+    async def verify(self, title: str, command: str, tree: TreeId) -> CommandResult:
+        self.begin_step(title)
+        result = await self.check(title, command, tree)
+        self.end_step(result.ending, ok=result.passed)
+        return result
