@@ -1,7 +1,10 @@
 """The flags that several commands share."""
 
+import inspect
+from collections.abc import Callable, Mapping
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -60,3 +63,38 @@ Ticket = Annotated[
     str, Argument(metavar="TICKET", help="A file, or the URL of a GitHub issue, a Jira issue or a page.")
 ]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Where the review and plan-v2 go. Default: beside the plan.")]
+
+# Flags that only set the setting of their name, by what they are about.
+SPENDING = {"model": Model, "budget": Budget, "max_tokens": MaxTokens, "max_turns": MaxTurns, "task_queue": TaskQueue}
+COMMANDS = {"verify": Verify, "setup": Setup, "sandbox": Sandbox}
+EDITING = {"max_fixes": MaxFixes, "fix_verify": FixVerify}
+REVIEWING = {
+    "dry_rounds": DryRounds,
+    "max_rounds": MaxRounds,
+    "reviewers": Reviewers,
+    "lenses": Lenses,
+    "min_severity": MinSeverity,
+}
+
+Command = Callable[..., None]
+
+
+def setting_flags(*groups: Mapping[str, object]) -> Callable[[Command], Command]:
+    """Give a command these flags after its own. It finds their values in `context.params`, for `load_settings`."""
+    flags = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+        for group in groups
+        for name, flag in group.items()
+    ]
+
+    def add_to(command: Command) -> Command:
+        own = inspect.signature(command)
+
+        @wraps(command)
+        def with_flags(**given: Any) -> None:
+            command(**{name: given[name] for name in own.parameters})
+
+        with_flags.__signature__ = own.replace(parameters=[*own.parameters.values(), *flags])  # type: ignore[attr-defined]
+        return with_flags
+
+    return add_to

@@ -14,25 +14,16 @@ commands = Typer()
     short_help="Implement a task, review it twice, fix it, verify it.",
     epilog=o.example('burnish reviewed-edit "Add --json to export" --criteria "Valid JSON" --verify "pytest -q"'),
 )
+@o.setting_flags(o.COMMANDS, o.EDITING, o.SPENDING)
 def reviewed_edit(
     context: Context,
     task: Annotated[str | None, Argument(metavar="TASK", help="What to do.")] = None,
     criteria: Annotated[str | None, Option(metavar="TEXT", help="What must be true afterwards.")] = None,
-    verify: o.Verify = None,
     task_file: Annotated[Path | None, Option(metavar="FILE", help="Read the task from a file.")] = None,
     criteria_file: Annotated[Path | None, Option(metavar="FILE", help="Read the criteria from a file.")] = None,
     plan: Annotated[Path | None, Option(metavar="FILE", help="A plan to follow, as the task.")] = None,
     ticket: Annotated[str | None, Option(metavar="FILE|URL", help="A ticket, as the criteria.")] = None,
-    max_fixes: o.MaxFixes = None,
-    fix_verify: o.FixVerify = None,
-    setup: o.Setup = None,
-    sandbox: o.Sandbox = None,
     repo: o.Repo = Path(),
-    model: o.Model = None,
-    budget: o.Budget = None,
-    max_tokens: o.MaxTokens = None,
-    max_turns: o.MaxTurns = None,
-    task_queue: o.TaskQueue = None,
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
@@ -49,17 +40,13 @@ def reviewed_edit(
     short_help="Review a plan, ask what only you can decide, write plan-v2.",
     epilog=o.example("burnish refine-plan docs/plan.md https://github.com/OWNER/REPO/issues/12"),
 )
+@o.setting_flags(o.SPENDING)
 def refine_plan(
     context: Context,
     plan: o.Plan,
     ticket: o.Ticket,
     out: o.Out = None,
     repo: o.Repo = Path(),
-    model: o.Model = None,
-    budget: o.Budget = None,
-    max_tokens: o.MaxTokens = None,
-    max_turns: o.MaxTurns = None,
-    task_queue: o.TaskQueue = None,
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
@@ -74,6 +61,7 @@ def refine_plan(
     short_help="Review a change blind, refute, fix, until reviews stay quiet.",
     epilog=o.example('burnish review-loop --verify "pytest -q"', "burnish review-loop 128 --no-fix"),
 )
+@o.setting_flags(o.COMMANDS, o.REVIEWING, o.SPENDING)
 def review_loop(
     context: Context,
     target: Annotated[
@@ -85,20 +73,7 @@ def review_loop(
     ] = None,
     no_fix: Annotated[bool, Option("--no-fix", help="One round that only reports.")] = False,
     after: Annotated[str | None, Option(metavar="RUN", help="Go on from that run's branch and ledger.")] = None,
-    verify: o.Verify = None,
-    dry_rounds: o.DryRounds = None,
-    max_rounds: o.MaxRounds = None,
-    reviewers: o.Reviewers = None,
-    lenses: o.Lenses = None,
-    min_severity: o.MinSeverity = None,
-    setup: o.Setup = None,
-    sandbox: o.Sandbox = None,
     repo: o.Repo = Path(),
-    model: o.Model = None,
-    budget: o.Budget = None,
-    max_tokens: o.MaxTokens = None,
-    max_turns: o.MaxTurns = None,
-    task_queue: o.TaskQueue = None,
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
@@ -114,27 +89,13 @@ def review_loop(
     short_help="All three in one run: from a plan to a reviewed branch.",
     epilog=o.example('burnish deliver docs/plan.md ticket.md --verify "pytest -q" --budget 25'),
 )
+@o.setting_flags(o.COMMANDS, o.EDITING, o.REVIEWING, o.SPENDING)
 def deliver(
     context: Context,
     plan: o.Plan,
     ticket: o.Ticket,
-    verify: o.Verify = None,
     out: o.Out = None,
-    max_fixes: o.MaxFixes = None,
-    fix_verify: o.FixVerify = None,
-    dry_rounds: o.DryRounds = None,
-    max_rounds: o.MaxRounds = None,
-    reviewers: o.Reviewers = None,
-    lenses: o.Lenses = None,
-    min_severity: o.MinSeverity = None,
-    setup: o.Setup = None,
-    sandbox: o.Sandbox = None,
     repo: o.Repo = Path(),
-    model: o.Model = None,
-    budget: o.Budget = None,
-    max_tokens: o.MaxTokens = None,
-    max_turns: o.MaxTurns = None,
-    task_queue: o.TaskQueue = None,
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
