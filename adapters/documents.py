@@ -2,16 +2,18 @@
 
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from domain.content.sizes import DOCUMENT_BYTES, megabytes
 from domain.errors import BurnishError
 
+_ENCODINGS = ("utf-8", "cp1252", "utf-16le", "utf-16be")
+
 
 def decode_document(data: bytes, name: str) -> str:
-    # The threshold is for telling text from noise, and would turn away tables and code.
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=100).best()
-    if decoded is None or "\0" in (text := str(decoded)) or text.startswith(("%PDF-", "{\\rtf")):
+    from bs4.dammit import UnicodeDammit
+
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS[:2])
+    text = decoded.unicode_markup or ""
+    if (text and decoded.original_encoding not in _ENCODINGS) or "\0" in text or text.startswith(("%PDF-", "{\\rtf")):
         raise BurnishError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as plain text in UTF-8")
     return within_limit(text.replace("\r\n", "\n").replace("\r", "\n"), name)
 

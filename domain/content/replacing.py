@@ -39,6 +39,7 @@ def replace_once(content: bytes, old: str, new: str) -> bytes:
     trail = _shared_length(old[lead:][::-1], new[lead:][::-1])
     first, last = _raw_offset(raw, start + lead), _raw_offset(raw, start + len(old) - trail)
     inserted = new[lead : len(new) - trail].replace("\n", _line_ending_at(raw, first))
+    _require_encodable(raw, inserted, codec[0])
     return (raw[:first] + inserted + raw[last:]).encode(*codec)
 
 
@@ -46,11 +47,23 @@ def rewrite(content: bytes, text: str) -> bytes:
     """New contents for an existing file, in its encoding, with its byte order mark and its line endings."""
     codec = _codec(content)
     raw = content.decode(*codec)
+    _require_encodable(raw, text, codec[0])
     if "\r" not in text and raw.count("\r\n") * 2 > raw.count("\n"):
         text = text.replace("\n", "\r\n")
     if raw.startswith("\ufeff"):
         text = "\ufeff" + text.removeprefix("\ufeff")
     return text.encode(*codec)
+
+
+def _require_encodable(raw: str, text: str, encoding: str) -> None:
+    """A file does not say whether it is Windows-1252, Shift-JIS or another, and only ASCII is the same in all."""
+    if encoding != "utf-8" or text.isascii() or not re.search("[\udc80-\udcff]", raw):
+        return
+    if "\ufffd" in text or not raw.startswith("\ufeff"):
+        raise ToolError(
+            "this file is not UTF-8, so only ASCII can be written into it, and what is shown as \ufffd cannot be "
+            "written back; edit on each side of such characters, or run a command that uses the file's encoding"
+        )
 
 
 def _only_match(text: str, old: str) -> int:

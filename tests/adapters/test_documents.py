@@ -1,6 +1,8 @@
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
-from adapters.documents import read_document
+from adapters.documents import decode_document, read_document
 from domain.errors import BurnishError
 
 TEXT = "# Größe\n\n| “a” | – |\n|---|---|\nÀÉÎ costs €5\n"
@@ -26,3 +28,11 @@ def test_an_unusable_file_is_refused_with_the_cause(tmp_path, content, words):
     (tmp_path / "plan.md").write_bytes(content)
     with pytest.raises(BurnishError, match=words):
         read_document(tmp_path / "plan.md", "plan")
+
+
+@given(st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1))
+@example("`a` → `b`")
+@example("≥ 3")
+@example('<meta charset="latin-1"> é')
+def test_valid_utf8_is_utf8(text):
+    assert decode_document(f"# {text}".encode(), "plan") == f"# {text}"

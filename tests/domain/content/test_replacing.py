@@ -45,7 +45,13 @@ AWKWARD = st.lists(
 LINES = st.lists(st.text("xyzé\t ", max_size=4), min_size=1, max_size=4)
 
 
-@given(AWKWARD, AWKWARD, LINES, LINES, st.sampled_from(["\n", "\r\n"]))
+@given(
+    AWKWARD,
+    AWKWARD,
+    LINES,
+    LINES.map(lambda lines: [line.replace("é", "e") for line in lines]),
+    st.sampled_from(["\n", "\r\n"]),
+)
 def test_bytes_outside_an_edit_never_change(before, after, old_lines, new_lines, ending):
     old, new = "<" + "\n".join(old_lines) + ">", "[" + "\n".join(new_lines) + "]"
     edited = replace_once(before + old.replace("\n", ending).encode() + after, old, new)
@@ -56,3 +62,16 @@ def test_bytes_outside_an_edit_never_change(before, after, old_lines, new_lines,
 def test_a_rewritten_file_keeps_its_mark_and_its_endings():
     assert rewrite(b"\xef\xbb\xbfa\r\nb\r\n", "c\nd\n") == b"\xef\xbb\xbfc\r\nd\r\n"
     assert source_text(b"\xef\xbb\xbfa\r\n\xff") == "a\n\ufffd"
+
+
+@pytest.mark.parametrize(
+    ("content", "old", "new"),
+    [
+        ("a prêt b".encode("cp1252"), "a pr\ufffdt b", "c pr\ufffdt d"),
+        ("# 設定\nx = 1\n".encode("shift_jis"), "x = 1", "x = 1  # 日本語"),
+    ],
+)
+def test_a_file_in_an_older_encoding_is_not_given_a_second_one(content, old, new):
+    for change in (lambda: replace_once(content, old, new), lambda: rewrite(content, new)):
+        with pytest.raises(ToolError, match="not UTF-8"):
+            change()
