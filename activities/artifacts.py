@@ -11,7 +11,7 @@ from activities.templates.rendering import render
 from adapters.storage.runs import RunStore
 from domain.errors import BurnishError
 from domain.plan.answers import AnswerSheet
-from domain.plan.artifacts import artifact_stem
+from domain.plan.artifacts import artifact_stem, without_earlier_appendices
 from domain.plan.request import Draft, PlanRequest
 from domain.plan.submissions import PlanReview, Revision
 from domain.run import Ref
@@ -49,7 +49,7 @@ def write_revision(plan: RevisedPlan) -> WrittenPlan:
     draft = Draft.model_validate_json(store.get(plan.draft))
     left_open = {question.id: question for question in plan.sheet.left_open(plan.revision)}
     facts = {**dict(plan), "text": draft.plan, "findings": plan.review.by_id(), "left_open": left_open}
-    text = render(store, "reports/plan_v2.md", facts)
+    text = without_earlier_appendices(render(store, "reports/plan_v2.md", facts))
     path, *companion = _publish(
         store, plan, "plan-v2", {".md": text} | ({".json": draft.companion} if draft.companion else {})
     )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from adapters.documents import read_document
+from adapters.git.clone import Clone
 from adapters.git.tree import Tree
 from adapters.sources.tickets import is_url, load_ticket, without_credentials
 from client.starting.launch import Launch
@@ -14,6 +15,7 @@ from client.starting.started import Started
 from domain.errors import BurnishError, ToolError
 from domain.plan.artifacts import plan_slug
 from domain.plan.request import Draft, PlanRequest, is_orchestration_plan, named_paths
+from domain.run import Origin
 
 _MOST_PATHS = 1000
 
@@ -46,8 +48,10 @@ class PlanInputs:
             ticket_source=self._ticket_source,
             ticket=put(self.ticket),
             out=self._out,
-            slug=plan_slug(self._path.stem),
-            named_paths=put(_check_paths(launch, named_paths(f"{self.text}\n{self._companion or ''}"))),
+            slug=plan_slug(self._path),
+            named_paths=put(
+                check_paths(launch.origin, self._path.parent, named_paths(f"{self.text}\n{self._companion or ''}"))
+            ),
         )
 
     def _read_companion(self) -> str | None:
@@ -57,7 +61,7 @@ class PlanInputs:
                 text = read_document(path, "plan's companion")
                 try:
                     json.loads(text)
-                except ValueError as error:
+                except (ValueError, RecursionError) as error:
                     raise BurnishError(
                         f"the plan's companion {path} is not valid JSON ({error}); mend or move it"
                     ) from error
@@ -72,20 +76,29 @@ def _writable(folder: Path) -> Path:
     return folder
 
 
-def _check_paths(launch: Launch, paths: list[str]) -> str:
-    origin = launch.origin
-    tree = Tree(launch.checkout.clone, origin.tree, origin.root)
+def check_paths(origin: Origin, plans_folder: Path, paths: list[str]) -> str:
+    """A plan names a path from the root, with or without a slash before it, or from its own folder."""
+    tree = Tree(Clone(origin.git_dir), origin.tree, origin.root)
     root = tree.entry("")
     by_name = {file.rpartition("/")[2]: file for file in tree.files(root)} if root else {}
 
-    def finding(path: str) -> str:
+    def inside(path: str) -> str | None:
         try:
-            real = tree.resolve(path)
+            return tree.resolve(path)
         except ToolError:
+            return None
+
+    def finding(path: str) -> str:
+        beside = os.path.normpath(plans_folder / path)
+        places = [real for way in (path, beside, path.lstrip("/")) if (real := inside(way)) is not None]
+        found = [real for real in places if tree.entry(real) or (origin.lends(real) and (origin.root / real).exists())]
+        if found:
+            return "exists" if found[0] == os.path.normpath(path) else f"exists, as {found[0] or 'the root'}"
+        if not path.startswith("/") and os.path.lexists(beside) and plans_folder != origin.root:
+            return "exists beside the plan, where you cannot read it"
+        if not places:
             return "not in the repository"
-        if tree.entry(real) or (origin.lends(real) and (origin.root / real).exists()):
-            return "exists"
-        elsewhere = by_name.get(real.rpartition("/")[2])
+        elsewhere = by_name.get(places[0].rpartition("/")[2])
         return f"missing (there is a {elsewhere})" if elsewhere else "missing"
 
     return "\n".join(f"{path}: {finding(path)}" for path in paths[:_MOST_PATHS]) or "It names no paths."

@@ -10,12 +10,13 @@ class Section(NamedTuple):
     level: int
     title: str
     text: str
+    lines: slice
 
 
 def sections(document: str) -> list[Section]:
     """Every heading, with the text up to the next heading of its level or above."""
     lines = document.split("\n")
-    tokens = MarkdownIt().disable("inline").parse(document.replace("\xa0", " "))
+    tokens = MarkdownIt().disable("inline").parse(document.replace("\xa0", " ").replace("\r", " "))
     headings = [
         (int(token.tag[1]), title.content, token.map[0])
         for token, title in pairwise(tokens)
@@ -24,6 +25,7 @@ def sections(document: str) -> list[Section]:
     found: list[Section] = []
     next_start = dict.fromkeys(range(1, 7), len(lines))
     for level, title, start in reversed(headings):
-        found.append(Section(level, title, "\n".join(lines[start : next_start[level]]).rstrip()))
+        own = slice(start, next_start[level])
+        found.append(Section(level, title, "\n".join(lines[own]).rstrip(), own))
         next_start.update(dict.fromkeys(range(level, 7), start))
     return found[::-1]

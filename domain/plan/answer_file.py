@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import dropwhile
 from typing import Any
 
 from pydantic import ValidationError
@@ -14,11 +15,16 @@ from domain.plan.answers import AnswerSignal
 _SPACE = r"[^\S\n]"
 _ID = rf"[*`]*([CX]\d+)[*`]*{_SPACE}*"
 _AT_A_LINE_START = rf"^{_SPACE}*(?:(?:[-*+•]|#+|\d+[.)]){_SPACE}+)?{_ID}(?:[=:]|[-–—.)](?=\s))[*`]*"
-_AFTER_ANOTHER_ANSWER = rf"(?<=[\"\d]){_SPACE}+([CX]\d+)="
+# Within a line, "x1=5" and "see C2: it says" may be words of an answer.
+_AFTER_A_CHOICE = rf"(?<=[\"”\d])(?:[,;]{_SPACE}*|{_SPACE}+(?=\w+=))"
+_AFTER_WORDS = rf"(?<=\S)[,;]?{_SPACE}+(?=(?-i:[CX])\d+=)"
+_AFTER_ANOTHER_ANSWER = rf"(?:{_AFTER_A_CHOICE}|{_AFTER_WORDS})([CX]\d+){_SPACE}*[=:]"
+_COMMENT = re.compile(rf"(?im)^{_SPACE}*#{_SPACE}*[CX]\d+{_SPACE}*=.*\n?")
 _ANSWER_START = re.compile(f"{_AT_A_LINE_START}|{_AFTER_ANOTHER_ANSWER}", re.IGNORECASE | re.MULTILINE)
 
 
 def parse_answer_file(content: str, name: str) -> AnswerSignal:
+    content = _COMMENT.sub("", content)
     bare = re.sub(r"(?m)^(```|#|//).*$", "", content).strip()
     if bare.startswith("{") or name.lower().endswith(".json"):
         return _from_json(bare, name)
@@ -36,7 +42,7 @@ def _from_json(text: str, name: str) -> AnswerSignal:
         data = json.loads(text, object_pairs_hook=_each_once)
         is_signal = not isinstance(data, dict) or set(data) & set(AnswerSignal.model_fields)
         return AnswerSignal.model_validate(data if is_signal else {"answers": data})
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         cause = explain(error) if isinstance(error, ValidationError) else error
         raise BurnishError(f'{name} is not valid ({cause}); write {{"answers": {{"C1": "..."}}}}') from error
 
@@ -47,7 +53,13 @@ def _each_once(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
+def _is_between_answers(line: str) -> bool:
+    return not line.strip() or line.startswith("#")
+
+
 def _unwrapped(answer: str) -> str:
-    """Without quotes around it, or a heading after it that belongs to the next answer."""
-    answer = re.sub(r"(\n(#.*)?)+\Z", "", answer.rstrip()).strip()
+    """Without quotes around it, a comma that parts it from the next, or a heading that belongs to the next."""
+    first, *rest = answer.rstrip().split("\n")
+    answer = "\n".join([first, *reversed(list(dropwhile(_is_between_answers, reversed(rest))))]).strip()
+    answer = re.sub(r"""(?s)^(\d+|["“'].*["”'])[,;]$""", r"\1", answer)
     return re.sub(r"""(?s)^["“']([^"“”]*)["”']$""", r"\1", answer)

@@ -1,17 +1,43 @@
-"""What refine-plan's files are called."""
+"""What refine-plan's files are called, and how they end."""
 
 import re
 from datetime import UTC, datetime
+from pathlib import PurePath
 
+from domain.content.outline import sections
 from domain.content.text import slugify
 
 _ARTIFACT = re.compile(r"\d{8}-\d{6}Z?_(?P<slug>.+)_[^_]+")
+_SAYS_NOTHING = ("plan", "tasks", "spec", "design", "todo", "readme", "index")
+_CHANGES = "Changes from original"
+_EARLIER_ID = re.compile(r"(?m)^- (?=[CX]\d)")
 
 
-def plan_slug(stem: str) -> str:
-    """The slug of a plan that is an artifact itself, or else one made from its file's name."""
-    artifact = _ARTIFACT.fullmatch(stem)
-    return artifact["slug"] if artifact else slugify(stem, 60) or "plan"
+def plan_slug(plan: PurePath) -> str:
+    """The slug of a plan that is an artifact itself, or else one made from its name or its folder's."""
+    if artifact := _ARTIFACT.fullmatch(plan.stem):
+        return artifact["slug"]
+    name = plan.parent.name if plan.stem.lower() in _SAYS_NOTHING else plan.stem
+    return slugify(name, 60) or "plan"
+
+
+def without_earlier_appendices(revised: str) -> str:
+    """A plan-v2 that is refined again ends with one of each: the new table of changes, and lists that hold both."""
+    for title in ("Assumptions", "Open questions", _CHANGES):
+        if len(found := [one for one in sections(revised) if (one.level, one.title) == (2, title)]) < 2:
+            continue
+        *earlier, last = found
+        lines = revised.split("\n")
+        # The user's own section of such a name does not open with our words.
+        opening = "\n\n".join(last.text.split("\n\n")[:2])
+        ours = [one for one in earlier if title == _CHANGES or one.text.startswith(opening)]
+        if title != _CHANGES:
+            items = [_EARLIER_ID.sub("- Earlier ", one.text.removeprefix(opening).strip()) for one in ours]
+            lines[last.lines] = ["\n".join([last.text, *items]), ""]
+        for one in reversed(ours):
+            del lines[one.lines]
+        revised = "\n".join(lines)
+    return revised
 
 
 def artifact_stem(moment: datetime, slug: str, kind: str) -> str:

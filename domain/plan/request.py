@@ -13,8 +13,11 @@ from domain.errors import explain
 from domain.run import Ref
 
 _ORCHESTRATION_SECTIONS = {"overview", "steps", "dependencies", "risks", "questions"}
-_PATH = re.compile(r"(?<![\w/.:@~-])((?:\.{0,2}/)?[\w.@-]+(?:/[\w.@\[\]-]+)*/?)")
-_FILE_NAME = re.compile(r"(/[^/]*|[\w-]{2})\.[a-z][a-z0-9]{0,4}$|\w\.[a-z][a-z0-9]{1,4}$")
+# Web frameworks name folders and files (group), (.)intercepted, [id], [[...slug]], +page and $id.
+_BRACKETED = r"\[\[?[\w.=-]+\]\]?|\([\w.-]+\)(?=/|\w)"
+_FIRST_NAME = rf"(?:[\w.@-]+|(?:{_BRACKETED})(?=/))"
+_PATH = re.compile(rf"(?<![\w/.:@~-])(/?{_FIRST_NAME}(?:/(?:[\w.@+$-]|{_BRACKETED})+)*/?)")
+_FILE_NAME = re.compile(r"/[^/]*\.[a-z][a-z0-9]{0,9}$|[\w-]{2}\.[a-z]$|\w\.[a-z][a-z0-9]{1,4}$")
 
 
 class PlanRequest(BaseModel):
@@ -84,8 +87,8 @@ def named_paths(text: str) -> list[str]:
     """What looks like a path: a file name with an ending, a folder with its slash, or a slashed name set as code."""
     in_code = set(re.findall(r"`([^`\n]+)`", text))
     spaced = [span for span in sorted(in_code) if re.fullmatch(r"[\w.-]+/[\w ./-]+\.\w+", span)]
-    words = (word.rstrip(".") for word in _PATH.findall(text))
+    words = (word.rstrip(".") for word in _PATH.findall(text.replace("](", "] (")))
     paths = [
         word for word in words if _FILE_NAME.search(word) or word.endswith("/") or ("/" in word and word in in_code)
     ]
-    return list(dict.fromkeys(path.removeprefix("./") for path in [*paths, *spaced]))
+    return list(dict.fromkeys([*paths, *spaced]))

@@ -1,5 +1,6 @@
 import json
 from datetime import datetime, timedelta, timezone
+from pathlib import PurePath
 
 import pytest
 from pydantic import ValidationError
@@ -22,10 +23,12 @@ SECTIONS = "".join(
         ("My Café_Plan (final)", "my-cafe-plan-final"),
         ("word " * 30, "-".join(["word"] * 12)),
         ("???", "plan"),
+        ("specs/001-export/tasks", "001-export"),
+        ("specs/Login/PLAN", "login"),
     ],
 )
 def test_slugs(stem, slug):
-    assert plan_slug(stem) == slug
+    assert plan_slug(PurePath(f"{stem}.md")) == slug
 
 
 def test_timestamps_are_utc():
@@ -51,7 +54,7 @@ def test_a_companions_faults(steps, words):
 
 def test_named_paths():
     plan = "Edit src/a.py, `lib/b` and ./docs/. See https://x.test/y.html and/or e.g. `src/é f.py`; README.md."
-    assert {"src/a.py", "lib/b", "docs/", "README.md", "src/é f.py"} <= set(named_paths(plan))
+    assert {"src/a.py", "lib/b", "./docs/", "README.md", "src/é f.py"} <= set(named_paths(plan))
     assert not {"and/or", "e.g", "x.test/y.html", "y.html"} & set(named_paths(plan))
 
 
