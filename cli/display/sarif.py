@@ -36,14 +36,13 @@ def as_sarif(view: RunView) -> dict[str, Any]:
 
 def _result(entry: Entry) -> dict[str, Any]:
     place: dict[str, Any] = {"artifactLocation": {"uri": quote(entry.file.lstrip("/")), "uriBaseId": "%SRCROOT%"}}
-    if entry.line and entry.line > 0:
-        place["region"] = {"startLine": entry.line}
+    place["region"] = {"startLine": max(entry.line or 1, 1)}  # GitHub's code scanning requires one.
     text = printable("\n\n".join(filter(None, [entry.claim, entry.failure, entry.reason])))
     return {
         "ruleId": entry.source,
         "level": _LEVELS[entry.severity] if entry.status is State.OPEN else "note",
-        # In a SARIF message, square brackets can make a link.
-        "message": {"text": text.replace("](", "\\](")},
+        # In a SARIF message, square brackets can make a link, and braces a placeholder.
+        "message": {"text": text.replace("](", "\\](").replace("{", "{{").replace("}", "}}")},
         "locations": [{"physicalLocation": place}],
         "partialFingerprints": {"burnishFinding/v1": hashlib.sha256("\0".join(entry.identity).encode()).hexdigest()},
         "properties": {"id": entry.id, "status": entry.status, "severity": entry.severity},
