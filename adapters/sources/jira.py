@@ -3,12 +3,14 @@
 import base64
 import os
 import re
+from contextlib import suppress
 from typing import Any
 
 from adapters.sources.web import MAX_PAGES, fetch, parse_url, same_origin
 from domain.errors import BurnishError
 
 _KEY = r"[A-Z][A-Z0-9_]*-\d+"
+_GATEWAY = "https://api.atlassian.com/ex/jira"
 
 
 def issue_at(url: str) -> tuple[str, str] | None:
@@ -16,16 +18,29 @@ def issue_at(url: str) -> tuple[str, str] | None:
     address = parse_url(url)
     origin = f"{address.scheme}://{address.netloc.decode()}"
     if browsed := re.fullmatch(rf"(.*)/browse/({_KEY})/?", address.path):
-        return origin + browsed[1], browsed[2]
-    if _is_configured(url) or address.host.endswith(".atlassian.net"):
-        named = re.search(rf"(?:^|/)({_KEY})/?$", address.params.get("selectedIssue") or address.path)
-        return (os.environ["JIRA_URL"].rstrip("/") if _is_configured(url) else origin, named[1]) if named else None
+        return _gateway_of(origin) or origin + browsed[1], browsed[2]
+    named = re.search(rf"(?:^|/)({_KEY})/?$", address.params.get("selectedIssue") or address.path)
+    if named and _is_configured(url):
+        return _configured(), named[1]
+    if named and address.host.endswith(".atlassian.net"):
+        return _gateway_of(origin) or origin, named[1]
+    return None
+
+
+def _gateway_of(site: str) -> str | None:
+    """A scoped token works only at Atlassian's gateway. If JIRA_URL is one, a site can say whether it is its own."""
+    if gateway := re.fullmatch(r".*/ex/jira/([\w-]+)", _configured()):
+        with suppress(BurnishError):
+            if fetch(f"{site}/_edge/tenant_info").json().get("cloudId") == gateway[1]:
+                return gateway[0]
     return None
 
 
 def issue_text(site: str, key: str) -> str:
     def get(path: str) -> Any:
         advice = f"check the address, and set JIRA_URL={site}, JIRA_EMAIL and JIRA_API_TOKEN"
+        if site.endswith(".atlassian.net"):
+            advice += f" (for a scoped token, JIRA_URL={_GATEWAY}/ID, with the cloudId from {site}/_edge/tenant_info)"
         return fetch(f"{site}/rest/api/2/issue/{key}{path}", _headers(site), if_denied=advice).json()
 
     issue = get("?expand=names")
@@ -47,9 +62,12 @@ def issue_text(site: str, key: str) -> str:
     raise BurnishError(f"{key} has over {MAX_PAGES} pages of comments")
 
 
+def _configured() -> str:
+    return os.environ.get("JIRA_URL", "").strip().rstrip("/")
+
+
 def _is_configured(url: str) -> bool:
-    configured = os.environ.get("JIRA_URL")
-    return configured is not None and same_origin(parse_url(url), parse_url(configured))
+    return bool(_configured()) and same_origin(parse_url(url), parse_url(_configured()))
 
 
 def _headers(site: str) -> dict[str, str]:

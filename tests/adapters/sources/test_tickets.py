@@ -101,3 +101,19 @@ def test_a_tickets_address_is_kept_without_its_credentials():
     assert (
         without_credentials("https://u:p@a.test/t?id=7&access_token=x") == "https://a.test/t?id=7&access_token=REDACTED"
     )
+
+
+def test_a_scoped_jira_token_goes_to_the_gateway_of_the_site_that_is_browsed(sites, monkeypatch):
+    gateway, site, other = sites(), sites(), sites()
+    monkeypatch.setenv("JIRA_URL", f"{gateway.url}/ex/jira/cloud-1")
+    monkeypatch.setenv("JIRA_API_TOKEN", "t")
+    site.serve("/_edge/tenant_info", {"cloudId": "cloud-1"})
+    other.serve("/_edge/tenant_info", {"cloudId": "cloud-2"})
+    api = "/ex/jira/cloud-1/rest/api/2/issue/AB-1"
+    gateway.serve(f"{api}?expand=names", {"fields": {"summary": "TITLE"}})
+    gateway.serve(f"{api}/comment?startAt=0&maxResults=100", {"comments": []})
+
+    assert "AB-1: TITLE" in load_ticket(f"{site.url}/browse/AB-1")
+    with pytest.raises(BurnishError, match="JIRA_URL"):
+        load_ticket(f"{other.url}/browse/AB-1")
+    assert (gateway.authorizations, site.authorizations | other.authorizations) == ({"Bearer t"}, {None})
