@@ -31,6 +31,6 @@ def prepare_change(comparison: Comparison) -> Change:
         parts=[Part(text=store.put(text), paths=paths) for text, paths in split(reviewed, settings.diff_part_bytes)],
         lines=sum(item.file.added + item.file.removed for item in reviewed),
         reviewed=[item.file.path for item in reviewed],
-        skipped={file.path: file.skipped for file in files if file.skipped},
+        skipped={file.path: file.left_unread for file in files if file.left_unread},
         altered_checks=[file.path for file in checks],
     )

@@ -5,7 +5,7 @@ from hypothesis import settings
 
 from adapters.storage.home import FOLDERS
 from tests.support.desk import Desk
-from tests.support.repository import Repository
+from tests.support.repository import GIT_ENV, Repository
 from tests.support.rig import NOT_INHERITED
 from tests.support.web import Site
 
@@ -34,6 +34,15 @@ def repo(tmp_path):
         "ticket.md": "THE TICKET\n",
     }
     return Repository.create(tmp_path / "project", files)
+
+
+@pytest.fixture
+def put_on_path(monkeypatch):
+    def put(folder):
+        monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
+        monkeypatch.setitem(GIT_ENV, "PATH", os.environ["PATH"])
+
+    return put
 
 
 @pytest.fixture

@@ -1,14 +1,19 @@
 """Bringing a run's own changes into a working tree that may have moved on."""
 
 import os
-import re
+from collections.abc import Iterator
 from pathlib import Path
+
+from filelock import FileLock
 
 from adapters.git.changes import changed_paths
 from adapters.git.checkout import Checkout
-from adapters.git.command import GitError, nul_separated
+from adapters.git.clone import Clone
+from adapters.git.command import Git, GitError, nul_separated
 from adapters.git.snapshot import scratch_index, snapshot_into
-from adapters.git.tree import SUBMODULE, Tree
+from adapters.git.swap import Swap, is_folder
+from adapters.git.tree import FOLDER, SUBMODULE, Tree
+from adapters.git.untracked import add_files, edited, stop_overlooking
 from domain.content.text import listing
 from domain.errors import BurnishError
 from domain.run import RunRecord, TreeId
@@ -18,48 +23,81 @@ class Conflict(BurnishError):
     exit_code = 1
 
 
-def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list[str]:
-    """Merge in memory, and touch files only if all of it fits. Returns the paths that changed."""
-    clone = checkout.clone
-    with scratch_index(checkout) as git:
+def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId, *, base: TreeId | None = None) -> list[str]:
+    """Merge what leads from `base`, by default the run's first tree, to `result`. Returns the paths that changed.
+
+    The merge is made in memory, and files are touched only if all of it fits.
+    """
+    clone, swap, base = checkout.clone, Swap(checkout), base or record.origin.tree
+    with scratch_index(checkout) as git, FileLock(clone.folder / "apply.lock"):
+        _clear_up(swap, checkout)
+        add_files(git, stop_overlooking(git, set(changed_paths(clone, base, result)).__contains__))
         now = snapshot_into(git, checkout, record.settings.copied).tree
-        base = clone.commit(record.origin.tree, None, "base", record.started)
-        ours, theirs = (clone.commit(tree, base, "side", record.started) for tree in (now, result))
-        answer = clone.git("merge-tree", "--write-tree", "-z", "--name-only", ours, theirs, allow=(1,))
-        merged, *rest = os.fsdecode(answer).split("\0")
-        conflicts = rest[: rest.index("")]
+        merged, conflicts = merge(clone, record, base, now, result)
         paths = changed_paths(clone, now, merged)
-        conflicts += _unseen_files_in_the_way(checkout.root, Tree(clone, now), Tree(clone, TreeId(merged)), paths)
-        if conflicts or len(rest) > 1:
-            raise _conflict(record, listing(conflicts) or "a renamed folder")
-        # In a sparse checkout git would otherwise count a file as written and leave it out.
-        tracked = [path for path in paths if Tree(clone, now).entry(path)]
-        git("update-index", "--no-skip-worktree", "-z", "--stdin", stdin=nul_separated(tracked))
-        git("update-index", "-q", "--refresh", allow=(1,))
-        try:
-            git("read-tree", "--no-sparse-checkout", "-m", "-u", now, merged)
-        except GitError as error:
-            if hidden := re.search("Entry '(.*)' not uptodate", str(error)):  # Git was told to overlook this edit.
-                raise _conflict(record, hidden[1]) from error
-            raise
+        written = [path for path in paths if _is_file(Tree(clone, merged), path)]
+        removed = [
+            path for path in paths if _is_file(Tree(clone, now), path) and not _is_file(Tree(clone, merged), path)
+        ]
+        if conflicts := conflicts or list(_unseen_files_in_the_way(checkout.root, Tree(clone, now), written)):
+            raise Conflict(
+                f"the run's changes conflict with yours in {listing(conflicts)}, so nothing was changed; "
+                f'commit or stash your work, run "git merge {record.branch}" and resolve the conflict there'
+            )
+        if paths:
+            try:
+                _write(git, swap, merged, removed, written)
+            except (OSError, GitError) as error:
+                raise BurnishError(
+                    f"cannot write to {checkout.root} ({error}), so nothing was changed; "
+                    "check its free space and permissions, and apply again"
+                ) from error
+            finally:
+                _clear_up(swap, checkout)
     return paths
 
 
-def _conflict(record: RunRecord, where: str) -> Conflict:
-    return Conflict(
-        f"the run's changes conflict with yours in {where}, so nothing was changed; "
-        f'commit or stash your work, run "git merge {record.branch}" and resolve the conflict there'
-    )
+def merge(clone: Clone, record: RunRecord, base: TreeId, ours: TreeId, theirs: TreeId) -> tuple[TreeId, list[str]]:
+    """The merged tree, and where it has conflicts."""
+    parent = clone.commit(base, None, "base", record.started)
+    sides = (clone.commit(tree, parent, "side", record.started) for tree in (ours, theirs))
+    answer = clone.git("merge-tree", "--write-tree", "-z", "--name-only", *sides, allow=(1,))
+    merged, *rest = os.fsdecode(answer).split("\0")
+    return TreeId(merged), rest[: rest.index("")] or (["a renamed folder"] if len(rest) > 1 else [])
 
 
-def _unseen_files_in_the_way(root: Path, now: Tree, merged: Tree, paths: list[str]) -> list[str]:
-    """Git overwrites an ignored file without asking, and a snapshot leaves out some untracked ones."""
+def _write(git: Git, swap: Swap, merged: TreeId, removed: list[str], written: list[str]) -> None:
+    swap.begin()
+    # Git writes the files, so that they get the user's line endings and filters.
+    staging = git.using(GIT_INDEX_FILE=f"{git.env['GIT_INDEX_FILE']}.merged")
+    staging("read-tree", "--no-sparse-checkout", merged)
+    staging("checkout-index", f"--prefix={swap.new}/", "-z", "--stdin", stdin=nul_separated(written))
+    if moving := sorted({*removed, *written}.intersection(edited(git))):
+        raise Conflict(f"{listing(moving)} changed just now, so nothing was applied; apply again")
+    swap.carry_out(removed, written)
 
-    def is_folder(path: Path) -> bool:
-        return path.is_dir() and not path.is_symlink()
 
-    at_risk = []
-    for path in (root / path for path in paths if (entry := merged.entry(path)) and entry.mode != SUBMODULE):
-        at_risk += [path, *path.parents, *(path.rglob("*") if is_folder(path) else [])]
-    files = [path for path in dict.fromkeys(at_risk) if os.path.lexists(path) and not is_folder(path)]
-    return [name for name in (str(path.relative_to(root)) for path in files) if not now.entry(name)]
+def _clear_up(swap: Swap, checkout: Checkout) -> None:
+    try:
+        swap.clear_up()
+    except OSError as error:
+        raise BurnishError(
+            f"an unfinished apply in {checkout.root} cannot be undone ({error}); mend that, and apply again"
+        ) from error
+
+
+def _is_file(tree: Tree, path: str) -> bool:
+    """A link counts. A submodule's folder is for "git submodule update" to change."""
+    return (entry := tree.entry(path)) is not None and entry.mode not in (FOLDER, SUBMODULE)
+
+
+def _unseen_files_in_the_way(root: Path, now: Tree, written: list[str]) -> Iterator[str]:
+    """Ignored files are in no tree, and a snapshot leaves out some untracked ones."""
+    at_risk: list[Path] = []
+    for path in map(Path, written):
+        steps = [root / step for step in (*reversed(path.parents), path)]
+        obstacle = next((step for step in steps if not is_folder(step)), None)
+        at_risk += [obstacle] if obstacle else (root / path).rglob("*")
+    for file in dict.fromkeys(at_risk):
+        if os.path.lexists(file) and not is_folder(file) and not _is_file(now, name := str(file.relative_to(root))):
+            yield name

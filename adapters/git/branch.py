@@ -1,7 +1,9 @@
 """Delivering a run's work: the one thing that a run writes to the user's repository."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+from adapters.git.checkout import promisor_remote
 from adapters.git.clone import Clone
 from adapters.git.command import Git
 from domain.run import Commit, RunRecord
@@ -26,16 +28,22 @@ def create_branch(record: RunRecord, commits: Sequence[Commit]) -> None:
     user = Git(origin.git_dir, as_user=True).using(GIT_DIR=origin.git_dir)
     # Asked afresh, because the user may have rewritten and pruned the commit that the run started from.
     tips = [*filter(None, [origin.head]), *user.text("for-each-ref", "--format=%(objectname)").split()]
-    wanted = "\n".join([tip, *(f"^{name}" for name in _present(clone.git, _present(user, tips))), ""])
-    user(
-        "unpack-objects", "-q", stdin=clone.git("pack-objects", "--quiet", "--revs", "--stdout", stdin=wanted.encode())
-    )
+    hand_over(clone, user, tip, known=_present(clone.git, _present(user, tips)))
 
     ref = f"refs/heads/{record.branch}"
     # A branch that is there was delivered by an earlier attempt, and the user may have built on it since.
     if not user.maybe("rev-parse", "--quiet", "--verify", ref):
-        (origin.git_dir / f"{ref}.lock").unlink(missing_ok=True)
+        with suppress(FileNotFoundError, NotADirectoryError):  # With reftable, refs/heads is a file.
+            (origin.git_dir / f"{ref}.lock").unlink()
         user("update-ref", "-m", f"burnish: {record.workflow}", ref, tip)
+
+
+def hand_over(clone: Clone, user: Git, name: str, *, known: Sequence[str]) -> None:
+    """Copy a commit or a tree into the user's repository, less what it shares with those that are there."""
+    wanted = "\n".join([name, *(f"^{other}" for other in known), ""]).encode()
+    missing = "allow-any" if promisor_remote(user) else "error"
+    pack = clone.git("pack-objects", "--quiet", "--revs", f"--missing={missing}", "--stdout", stdin=wanted)
+    user("unpack-objects", "-q", stdin=pack)
 
 
 def _present(git: Git, objects: list[str]) -> list[str]:

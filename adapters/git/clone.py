@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import zlib
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -32,7 +33,9 @@ class Clone:
         with FileLock(self.folder.with_suffix(".lock")):
             if not self.objects.exists():
                 object_format = user.text("rev-parse", "--show-object-format")
-                self.git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
+                # Workspaces copy this configuration and write packed-refs, whatever format git comes to prefer.
+                git = self.git.using(GIT_DEFAULT_REF_FORMAT="files")
+                git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
             for objects in _object_folders(self._source / "objects"):
                 try:
                     self._adopt(objects)
@@ -47,6 +50,10 @@ class Clone:
 
     def has(self, name: str) -> bool:
         return self.git.maybe("rev-parse", "--quiet", "--verify", f"{name}^{{object}}") is not None
+
+    def first_bytes(self, blob: str) -> bytes:
+        with self.git.process("cat-file", "blob", blob) as process:
+            return process.stdout.read(8000) if process.stdout else b""
 
     def tree_of(self, commit: str | None) -> TreeId:
         return TreeId(self.git.text("rev-parse", f"{commit}^{{tree}}") if commit else self.git.text("mktree"))
@@ -67,9 +74,31 @@ def _object_folders(objects: Path) -> list[Path]:
 
 
 def _link_or_copy(source: str, target: str) -> None:
-    if os.path.lexists(target):
+    """A file that the user has replaced is taken again, since that is how a damaged object is mended."""
+    theirs, ours, partial = Path(source), Path(target), Path(f"{target}.partial")
+    is_known = ours.exists()
+    if is_known and ours.samefile(theirs):
         return
+    partial.unlink(missing_ok=True)
     try:
-        os.link(source, target)
+        os.link(theirs, partial)
     except OSError:  # Another file system, or another user's file.
-        Path(shutil.copy(source, f"{target}.partial")).replace(target)
+        if is_known and _is_a_later_copy(ours.stat(), theirs.stat()):
+            return
+        shutil.copy(theirs, partial)
+    if is_known and _is_damaged(theirs):
+        partial.unlink()
+    else:
+        partial.replace(ours)
+
+
+def _is_a_later_copy(ours: os.stat_result, theirs: os.stat_result) -> bool:
+    return ours.st_size == theirs.st_size and ours.st_mtime_ns >= theirs.st_mtime_ns
+
+
+def _is_damaged(file: Path) -> bool:
+    """Only a loose object can hold a run's work, so only those are checked before ours is given up."""
+    try:
+        return file.parent.name != "pack" and not zlib.decompress(file.read_bytes())
+    except zlib.error:
+        return True

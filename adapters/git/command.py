@@ -21,6 +21,7 @@ _CONFIG = {
     "core.splitIndex": "false",
     "core.untrackedCache": "false",
     "core.safecrlf": "false",
+    "core.ignoreStat": "false",
     "core.quotePath": "false",
     "core.fsync": "committed",
     "core.fsyncMethod": "batch",
@@ -72,6 +73,12 @@ class Git:
     def fields(self, *args: str | Path) -> list[str]:
         """The output of a command that was given -z."""
         return os.fsdecode(self(*args)).split("\0")[:-1]
+
+    def switched_on(self, section: str, key: str) -> list[str]:
+        """Each NAME for which the setting `section.NAME.key` is true."""
+        rows = self.text("config", "--type=bool", "--get-regexp", rf"^{section}\..*\.{key}$", allow=(1,)).splitlines()
+        values = dict(row.removeprefix(f"{section}.").rsplit(f".{key} ", 1) for row in rows)
+        return [name for name, value in values.items() if value == "true"]
 
     @contextmanager
     def process(self, *args: str | Path) -> Iterator["subprocess.Popen[bytes]"]:

@@ -8,14 +8,17 @@ from pathlib import Path
 
 from adapters.git.checkout import Checkout
 from adapters.git.command import Git
+from adapters.git.filters import freeze_filters
 from adapters.git.tree import SUBMODULE
 from adapters.git.untracked import (
     NEVER_WORK,
     add_files,
+    edited,
     excluding,
     is_dependency_folder,
     outside_the_tree,
     staged,
+    stop_overlooking,
     unfit,
     untracked_work,
 )
@@ -40,6 +43,7 @@ def scratch_index(checkout: Checkout) -> Iterator[Git]:
 
 
 def take_snapshot(checkout: Checkout, copy: Sequence[str]) -> Origin:
+    checkout.require_nothing_half_done()
     with scratch_index(checkout) as git:
         return snapshot_into(git, checkout, copy)
 
@@ -47,7 +51,8 @@ def take_snapshot(checkout: Checkout, copy: Sequence[str]) -> Origin:
 def snapshot_into(git: Git, checkout: Checkout, copy: Sequence[str]) -> Origin:
     head = checkout.commit("HEAD")
     is_copied = path_filter(tuple(copy))
-    git("add", "--update")
+    # Without these, git passes over a submodule that is set to be ignored, and an edit outside a sparse checkout.
+    git("add", "--update", "--force", "--sparse")
     untracked = [path for path in untracked_work(git) if not is_copied(path)]
     untracked = [path for path in untracked if not (checkout.root / path).is_relative_to(home_path())]
     reasons = {path: "named like a secret" if is_secret(path) else unfit(checkout.root, path) for path in untracked}
@@ -58,7 +63,9 @@ def snapshot_into(git: Git, checkout: Checkout, copy: Sequence[str]) -> Origin:
     wanted = git.fields("ls-files", "-z", "--others", "--ignored", *excluding(copy)) if copy else []
     copied = [path for path in outside if is_install_product(path)] + wanted
     submodules = [path for mode, _, path in staged(git) if mode == SUBMODULE]
-    reasons |= {path: "uncommitted work in a submodule" for path in submodules if _is_dirty(checkout.root / path)}
+    unseen = {path: "uncommitted work in a submodule" for path in submodules if _is_dirty(checkout.root / path)}
+    if hidden := set(stop_overlooking(git)):
+        unseen |= {path: "an edit that git was told to overlook" for path in edited(git) if path in hidden}
     return Origin(
         root=checkout.root,
         git_dir=checkout.git_dir,
@@ -69,7 +76,7 @@ def snapshot_into(git: Git, checkout: Checkout, copy: Sequence[str]) -> Origin:
         submodules=submodules,
         large_files={path: blob for _, blob, path in staged(git, ":(attr:filter=lfs)")},
         copied=[path for path in copied if not is_within(path, dependencies)],
-        left_out=[f"{path} ({reason})" for path, reason in reasons.items() if reason],
+        left_out=[f"{path} ({reason})" for path, reason in (reasons | unseen).items() if reason],
     )
 
 
@@ -78,7 +85,8 @@ def freeze_git_facts(checkout: Checkout, store: RunStore) -> None:
     home = [f"/{home_path().relative_to(checkout.root)}/"] if home_path().is_relative_to(checkout.root) else []
     store.write(EXCLUDES, checkout.excludes() + "\n".join([*NEVER_WORK, *home]).encode())
     store.write(REFS, checkout.refs())
+    freeze_filters(checkout, store)
 
 
 def _is_dirty(submodule: Path) -> bool:
-    return (submodule / ".git").exists() and bool(Git(submodule, as_user=True)("status", "--porcelain"))
+    return (submodule / ".git").exists() and bool(Git(submodule, as_user=True)("status", "--porcelain", "-unormal"))

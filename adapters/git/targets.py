@@ -1,7 +1,6 @@
 """Which two commits a review compares."""
 
-import re
-from urllib.parse import urlsplit
+from collections.abc import Sequence
 
 from adapters.git.checkout import Checkout
 from adapters.git.command import GitError
@@ -10,19 +9,29 @@ from domain.errors import BurnishError
 _USUAL_DEFAULTS = ("main", "master", "develop", "trunk")
 
 
-def default_branch(checkout: Checkout) -> str:
-    pointed_at = checkout.git.maybe("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
-    if pointed_at and checkout.commit(pointed_at):
-        return pointed_at
-    configured = checkout.git.maybe("config", "init.defaultBranch")
-    names = [*filter(None, [configured]), *_USUAL_DEFAULTS]
-    for name in (*names, *(f"origin/{name}" for name in names)):
-        if checkout.commit(name):
-            return name
-    branches = checkout.git.text("for-each-ref", "--format=%(refname:short)", "refs/heads").split()
-    branches = [name for name in branches if not name.startswith("burnish/")]
-    if len(branches) == 1:
-        return branches[0]
+def default_branches(checkout: Checkout) -> list[str]:
+    """The default branch's remote copies. The local one may be behind them, and counts only if there are none."""
+    git, names = checkout.git, list(remotes(checkout)) or ["origin"]
+    rows = git.text("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes").split("\n")
+    refs = {ref: target for ref, _, target in (row.partition(" ") for row in rows)}
+
+    def copies(branch: str) -> list[str]:
+        return [f"{remote}/{branch}" for remote in names if f"refs/remotes/{remote}/{branch}" in refs]
+
+    # Any other remote may be a teammate's clone, whose HEAD is whatever they work on.
+    pointed_at = [
+        target.removeprefix(f"refs/remotes/{remote}/")
+        for remote in [name for name in names if name in ("upstream", "origin")] or names[:1]
+        if (target := refs.get(f"refs/remotes/{remote}/HEAD"))
+    ]
+    if found := [copy for branch in dict.fromkeys(pointed_at) for copy in copies(branch)]:
+        return found
+    local = [ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")]
+    local = [branch for branch in local if not branch.startswith("burnish/")]
+    configured = git.maybe("config", "init.defaultBranch")
+    for branch in (*filter(None, [configured]), *_USUAL_DEFAULTS, *(local if len(local) == 1 else [])):
+        if copies(branch) or branch in local:
+            return copies(branch) or [branch]
     raise BurnishError("cannot tell which branch is the default; pass --base BRANCH")
 
 
@@ -33,42 +42,37 @@ def named_commit(checkout: Checkout, name: str) -> str:
     return commit
 
 
-def merge_base(checkout: Checkout, head: tuple[str, str], base: tuple[str, str]) -> str:
-    """Each of the two is a name for the user and its commit."""
-    found = checkout.git_into_clone.maybe("merge-base", head[1], base[1])
-    if found:
-        return found
+def nearest_merge_base(checkout: Checkout, head: tuple[str, str], bases: Sequence[tuple[str, str]]) -> tuple[str, str]:
+    """Each of these, and the answer, is a name for the user and a commit."""
+    git = checkout.git_into_clone
+    if found := [(name, shared) for name, commit in bases if (shared := git.maybe("merge-base", head[1], commit))]:
+        return min(found, key=lambda base: int(git.text("rev-list", "--count", f"{base[1]}..{head[1]}")))
     shallow = checkout.git.text("rev-parse", "--is-shallow-repository") == "true"
     cause = 'this clone is shallow; run "git fetch --unshallow" or' if shallow else "they share no history;"
-    raise BurnishError(f"no merge base between {head[0]} and {base[0]}: {cause} pass --base")
+    raise BurnishError(f"no merge base between {head[0]} and {bases[0][0]}: {cause} pass --base")
 
 
 def remotes(checkout: Checkout) -> dict[str, str]:
-    """Each remote's `owner/name`, the one that pull requests most likely go to first."""
+    """Each remote's URL, the one that pull requests most likely go to first."""
     rows = (checkout.git.maybe("config", "--get-regexp", r"^remote\..*\.url$") or "").splitlines()
     urls = {
         key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in (row.partition(" ") for row in rows)
     }
-    order = sorted(urls, key=lambda name: (name != "upstream", name != "origin"))
-    paths = {name: urlsplit(urls[name]).path.rstrip("/").removesuffix(".git") for name in order}
-    return {name: "/".join(re.split("[:/]", path)[-2:]) for name, path in paths.items()}
+    return {name: urls[name] for name in sorted(urls, key=lambda name: (name != "upstream", name != "origin"))}
 
 
-def fetch_privately(checkout: Checkout, remote: str, wanted: dict[str, str]) -> None:
-    """Get each ref whose commit is missing into the private clone, moving none of the user's refs."""
+def rewritten_url(checkout: Checkout, remote: str) -> str:
+    """After the user's `insteadOf` rules."""
+    return checkout.git.text("ls-remote", "--get-url", "--", remote)
+
+
+def fetch_pull_request(checkout: Checkout, remote: str, wanted: dict[str, str]) -> None:
+    """Get each ref whose commit is missing. A partial clone gets their files too, since a branch will hold them."""
     refs = [ref for ref, commit in wanted.items() if not checkout.clone.has(commit)]
     if not refs:
         return
-    options = (
-        "--quiet",
-        "--no-tags",
-        "--no-write-fetch-head",
-        "--no-write-commit-graph",
-        "--no-recurse-submodules",
-        "--no-prune",
-    )
     try:
-        checkout.git_into_clone("fetch", *options, "--refmap=", "--", remote, *refs)
+        checkout.fetch_privately(remote, refs, "fetch", "--no-filter")
     except GitError as error:
         raise BurnishError(f"cannot fetch the pull request from {remote} ({error}); fetch it yourself first") from error
     if missing := [commit for commit in wanted.values() if not checkout.clone.has(commit)]:

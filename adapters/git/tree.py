@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -35,11 +36,17 @@ class Tree:
     def resolve(self, path: str, *, follow_last: bool = True) -> str:
         return confine(path, self._link_target, root=self._root, follow_last=follow_last)
 
-    def entry(self, path: str) -> TreeEntry | None:
+    def entry(self, path: str, *, into_submodules: bool = False) -> TreeEntry | None:
         entry: TreeEntry | None = TreeEntry(FOLDER, self.id)
         for name in filter(None, path.split("/")):
+            if into_submodules and entry and entry.mode == SUBMODULE:
+                entry = self.inside(entry)
             entry = _listing(self.clone.folder, entry.id).get(name) if entry and entry.mode == FOLDER else None
         return entry
+
+    def inside(self, submodule: TreeEntry) -> TreeEntry | None:
+        """A submodule as a folder, if its commit is at hand."""
+        return TreeEntry(FOLDER, self.clone.tree_of(submodule.id)) if self.clone.has(submodule.id) else None
 
     def read(self, entry: TreeEntry) -> bytes:
         with self.clone.git.process("cat-file", "blob", entry.id) as process:
@@ -62,16 +69,26 @@ class Tree:
         return TreeId(self._rebuilt(self.id, changes) or self.clone.tree_of(None))
 
     def ignores(self, path: str, excludes: bytes) -> bool:
-        """Ask git, in a folder that holds nothing but the .gitignore files above the path."""
-        with tempfile.TemporaryDirectory() as scratch, tempfile.NamedTemporaryFile(buffering=0) as personal:
-            personal.write(excludes)
-            for folder in Path(path).parents:
-                if (rules := self.entry(str(folder / ".gitignore"))) and rules.is_file:
-                    (scratch / folder).mkdir(parents=True, exist_ok=True)
-                    (scratch / folder / ".gitignore").write_bytes(self.read(rules))
-            git = Git(Path(scratch), self.clone.git.env).using(GIT_WORK_TREE=scratch)
-            check = ("-c", f"core.excludesFile={personal.name}", "check-ignore", "--no-index", "--", f"./{path}")
-            return git.maybe(*check) is not None
+        check = ("check-ignore", "--no-index", "--", f"./{path}")
+        with self.rules_alone(".gitignore", [path], "core.excludesFile", excludes) as (git, setting):
+            return git.maybe(*setting, *check) is not None
+
+    def rule_files(self, name: str, paths: Iterable[str]) -> dict[Path, TreeEntry]:
+        """The files of this name in the folders above the paths."""
+        places = {folder / name for path in paths for folder in Path(path).parents}
+        return {place: entry for place in places if (entry := self.entry(str(place))) and entry.is_file}
+
+    @contextmanager
+    def rules_alone(
+        self, name: str, paths: Iterable[str], setting: str, personal: bytes
+    ) -> Iterator[tuple[Git, tuple[str, str]]]:
+        """Git in a folder that holds nothing but `rule_files`, and the option that adds the personal rules."""
+        with tempfile.TemporaryDirectory() as scratch, tempfile.NamedTemporaryFile(buffering=0) as file:
+            file.write(personal)
+            for place, entry in self.rule_files(name, paths).items():
+                (scratch / place).parent.mkdir(parents=True, exist_ok=True)
+                (scratch / place).write_bytes(self.read(entry))
+            yield Git(Path(scratch), self.clone.git.env).using(GIT_WORK_TREE=scratch), ("-c", f"{setting}={file.name}")
 
     def _link_target(self, path: str) -> str | None:
         entry = self.entry(path)

@@ -1,6 +1,7 @@
 """A folder and its index: what is staged, and which of the rest is work, a dependency or unfit for a checkpoint."""
 
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,6 +44,31 @@ def unfit(root: Path, path: str) -> str | None:
 def add_files(git: Git, paths: Sequence[str]) -> None:
     if paths:
         git("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_separated(paths))
+
+
+def overlooked(git: Git) -> dict[str, list[str]]:
+    """The files whose edits git has been told not to see, by the option of update-index that told it."""
+    rows = [row for row in git.fields("ls-files", "-z", "-v") if row[0] != "H"]
+    return {
+        "assume-unchanged": [row[2:] for row in rows if row[0].islower()],
+        "skip-worktree": [row[2:] for row in rows if row[0] in "Ss"],
+    }
+
+
+def stop_overlooking(git: Git, is_wanted: Callable[[str], bool] = bool) -> list[str]:
+    """In a scratch index. Files that a sparse checkout leaves out stay as they are, and do not count as deleted."""
+    seen = []
+    for flag, paths in overlooked(git).items():
+        if present := [path for path in paths if is_wanted(path) and os.path.lexists(git.folder / path)]:
+            git("update-index", f"--no-{flag}", "-z", "--stdin", stdin=nul_separated(present))
+            seen += present
+    return seen
+
+
+def edited(git: Git) -> list[str]:
+    """The files that differ from the index."""
+    git("update-index", "-q", "--ignore-submodules", "--refresh", allow=(1,))
+    return git.fields("diff-files", "-z", "--name-only", "--ignore-submodules")
 
 
 def excluding(patterns: Sequence[str]) -> list[str]:

@@ -1,23 +1,29 @@
 """GitHub's issues and pull requests, through its REST API."""
 
-import os
 import re
-import subprocess
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
+from adapters.sources.github_servers import Server, host_of_remote, server_at
 from adapters.sources.web import MAX_PAGES, fetch, parse_url, same_origin
 from domain.content.text import one_line, storable
 from domain.errors import BurnishError
 from domain.review.ledger import Entry
 
-_PUBLIC_API = "https://api.github.com"
-_ITEM = re.compile(r"/(?P<repo>[\w.-]+/[\w.-]+)/(?P<kind>issues|pull)/(?P<number>\d+)(/.*)?")
+_ITEM = re.compile(r"/(?P<repo>[\w.-]+/[\w.-]+)/(?P<kind>issues|pull)/(?P<number>\d{1,18})(/.*)?")
+
+
+class Project(NamedTuple):
+    server: Server
+    name: str
+    """`owner/name`."""
+
+    def is_same(self, other: "Project") -> bool:
+        return (self.server, self.name.lower()) == (other.server, other.name.lower())
 
 
 class Item(NamedTuple):
-    repo: str
+    project: Project
     kind: str
     number: int
 
@@ -32,15 +38,20 @@ class PullRequest(NamedTuple):
 
 def item_at(url: str) -> Item | None:
     """Only a URL on github.com or on the configured server counts: any site can have such a path."""
-    address, api_host = parse_url(url), parse_url(_api_url()).host
-    match = _ITEM.fullmatch(address.path)
-    if match and address.host in ("github.com", "www.github.com", api_host, api_host.removeprefix("api.")):
-        return Item(match["repo"], match["kind"], int(match["number"]))
+    address = parse_url(url)
+    if (match := _ITEM.fullmatch(address.path)) and (server := server_at(address.host)):
+        return Item(Project(server, match["repo"]), match["kind"], int(match["number"]))
     return None
 
 
+def project_at(remote_url: str) -> Project | None:
+    server = server_at(host_of_remote(remote_url))
+    path = remote_url.rstrip("/").removesuffix(".git")
+    return server and Project(server, "/".join(re.split("[:/]", path)[-2:]))
+
+
 def issue_text(item: Item) -> str:
-    api, path = _Api(), f"/repos/{item.repo}/issues/{item.number}"
+    api, path = _Api(item.project.server), f"/repos/{item.project.name}/issues/{item.number}"
     issue = api.one(path)
     comments = [
         f"## Comment by {_author(comment)}\n\n{comment.get('body') or ''}" for comment in api.all(f"{path}/comments")
@@ -48,8 +59,8 @@ def issue_text(item: Item) -> str:
     return "\n\n".join([f"# {issue['title']}", issue.get("body") or "", *comments])
 
 
-def pull_request(repo: str, number: int) -> PullRequest:
-    api, path = _Api(), f"/repos/{repo}/pulls/{number}"
+def pull_request(project: Project, number: int) -> PullRequest:
+    api, path = _Api(project.server), f"/repos/{project.name}/pulls/{number}"
     pull = api.one(path)
     threads: dict[object, Entry] = {}
     for comment in api.all(f"{path}/comments"):
@@ -73,10 +84,10 @@ def pull_request(repo: str, number: int) -> PullRequest:
 
 
 class _Api:
-    def __init__(self) -> None:
-        self._url = _api_url()
+    def __init__(self, server: Server) -> None:
+        self._url, self._if_denied = server.api, f"check the address, and {server.how_to_log_in}"
         self._headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-        if token := _token(parse_url(self._url).host.removeprefix("api.")):
+        if token := server.token():
             self._headers["Authorization"] = f"Bearer {token}"
 
     def one(self, path: str) -> Any:
@@ -95,20 +106,7 @@ class _Api:
         raise BurnishError(f"{path} has over {MAX_PAGES} pages")
 
     def _get(self, url: str) -> Any:
-        return fetch(url, self._headers, if_denied='check the address, and set GITHUB_TOKEN or run "gh auth login"')
-
-
-def _api_url() -> str:
-    return (os.environ.get("GITHUB_API_URL") or _PUBLIC_API).rstrip("/")
-
-
-def _token(host: str) -> str:
-    token = os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or ""
-    if not token:
-        with suppress(OSError, subprocess.SubprocessError):
-            command = ["gh", "auth", "token", "--hostname", host]
-            token = subprocess.run(command, capture_output=True, text=True, timeout=10, check=True).stdout
-    return token.strip()
+        return fetch(url, self._headers, if_denied=self._if_denied)
 
 
 def _author(comment: Any) -> str:

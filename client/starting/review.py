@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from adapters.git.changes import file_patches, require_reviewable
+from adapters.git.readable import bring_submodule_commits
 from adapters.git.steering import SteeringFiles
 from client.starting.launch import Launch
 from client.starting.started import Started
@@ -37,10 +38,12 @@ def review_request(launch: Launch, target: Target, *, fix: bool) -> ReviewReques
         launch.tell("Head", f"{target.name} at {target.head[:10]}")
     settings, base = launch.settings, checkout.clone.tree_of(target.base)
 
+    bring_submodule_commits(checkout.clone, checkout.root, base, launch.origin.tree)
     patches = file_patches(checkout.clone, base, launch.origin.tree, settings.generated)
-    skipped = [f"{item.file.path} ({item.file.skipped})" for item in patches if item.file.skipped]
-    if len(skipped) == len(patches):
-        only = f" but for {listing(skipped)}" if skipped else ""
+    skipped = [f"{item.file.path} ({item.file.left_unread})" for item in patches if item.file.left_unread]
+    if all(item.file.skipped for item in patches):
+        unseen = [*skipped, *launch.origin.left_out]
+        only = f" but for {listing(unseen)}" if unseen else ""
         raise BurnishError(
             f"Nothing to review: there is no difference from {target.base_name}{only}; name a branch, or pass --base"
         )

@@ -38,6 +38,7 @@ def find_target(folder: Path, name: str | None, after: str | None, flags: Mappin
     open_home()
     checkout = Checkout.containing(folder)
     checkout.require_no_conflicts()
+    checkout.require_nothing_half_done()
     checkout.clone.sync(checkout.git)
     base = load_settings(flags, None).base
     if after:
@@ -51,8 +52,10 @@ def _named(checkout: Checkout, name: str | None, base: str | None) -> Target:
     head = targets.named_commit(checkout, name) if name else checkout.commit("HEAD")
     if head is None:
         raise BurnishError("this repository has no commits, so there is no base to review against; commit one first")
-    base = base or targets.default_branch(checkout)
-    merge_base = targets.merge_base(checkout, (name or "HEAD", head), (base, targets.named_commit(checkout, base)))
+    bases = [
+        (one, targets.named_commit(checkout, one)) for one in ([base] if base else targets.default_branches(checkout))
+    ]
+    base, merge_base = targets.nearest_merge_base(checkout, (name or "HEAD", head), bases)
     switch = [shlex.join(["git", "switch", name])] if name and head != checkout.commit("HEAD") else []
     return Target(
         name or checkout.branch() or head[:10], head, base, merge_base, is_checkout=not name, before_applying=switch
@@ -63,26 +66,32 @@ def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
     from adapters.sources import github
 
     remotes = targets.remotes(checkout)
+    projects = {
+        remote: project
+        for remote, url in remotes.items()
+        if (project := github.project_at(url) or github.project_at(targets.rewritten_url(checkout, remote)))
+    }
+    own_server = "for a server of your own, set GITHUB_API_URL=https://HOST/api/v3"
     if is_url(name):
         if not (item := github.item_at(name)) or item.kind != "pull":
-            raise BurnishError(f"{name} is not a GitHub pull request; for a server of your own, set GITHUB_API_URL")
-        repo, number = item.repo, item.number
-    elif remotes:
-        repo, number = next(iter(remotes.values())), int(name.removeprefix("#"))
+            raise BurnishError(f"{name} is not a GitHub pull request; {own_server}")
+        project, number = item.project, item.number
+    elif projects:
+        project, number = next(iter(projects.values())), int(name.removeprefix("#"))
     else:
-        raise BurnishError(f"this repository has no remote to find pull request {name} on; pass its URL")
+        raise BurnishError(
+            f"this repository has no remote on GitHub to find pull request {name} on; pass its URL, or {own_server}"
+        )
     try:
-        pull = github.pull_request(repo, number)
+        pull = github.pull_request(project, number)
     except (KeyError, TypeError, AttributeError) as error:
         raise BurnishError("the server did not answer with a pull request; check GITHUB_API_URL") from error
-    remote = next(
-        (remote for remote in remotes if remotes[remote].lower() == repo.lower()), next(iter(remotes), "origin")
-    )
+    remote = next((one for one in projects if projects[one].is_same(project)), next(iter(remotes), "origin"))
     wanted = {f"refs/pull/{number}/head": pull.head} | ({} if base else {f"refs/heads/{pull.base_branch}": pull.base})
-    targets.fetch_privately(checkout, remote, wanted)
+    targets.fetch_pull_request(checkout, remote, wanted)
     against = (base, targets.named_commit(checkout, base)) if base else (pull.base_branch, pull.base)
-    merge_base = targets.merge_base(checkout, (f"pull request {number}", pull.head), against)
-    target = Target(f"PR {number}", pull.head, against[0], merge_base)
+    base, merge_base = targets.nearest_merge_base(checkout, (f"pull request {number}", pull.head), [against])
+    target = Target(f"PR {number}", pull.head, base, merge_base)
     target.description, target.findings = pull.description, pull.comments
     target.before_applying = [f"gh pr checkout {number}"] if pull.head != checkout.commit("HEAD") else []
     return target

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import BaseModel
 
 from domain.content.file_kinds import is_test, is_test_configuration
 from domain.content.ids import Ref, TreeId
 from domain.content.text import listing
+
+Skipped = Literal["binary", "generated", "submodule", "notebook outputs and metadata", "encoding"]
 
 
 class ChangedFile(BaseModel):
@@ -17,14 +19,30 @@ class ChangedFile(BaseModel):
     old_path: str
     added: int
     removed: int
-    skipped: Literal["binary", "generated"] | None = None
+    skipped: Skipped | None = None
+    is_notebook: bool = False
+    """Its patch shows the cells' source alone."""
+    only_added_to: bool = False
+
+    @classmethod
+    def unread(cls, path: str, why: Skipped) -> Self:
+        return cls(path=path, old_path=path, status="changed", added=0, removed=0, skipped=why)
+
+    @property
+    def left_unread(self) -> Skipped | None:
+        """Why all of it, or some of it, is not in the diff."""
+        return self.skipped or ("notebook outputs and metadata" if self.is_notebook else None)
 
     def alters_checks(self, verify: str | None) -> bool:
         """Whether this could make the checks pass without making the code right."""
         if is_test_configuration(self.path):
             return True
         run_by_verify = [word.removeprefix("./") for word in re.findall(r"[\w./-]+", verify or "")]
-        return self.status != "added" and (is_test(self.old_path) or self.old_path in run_by_verify)
+        if self.status == "added":
+            return False
+        if is_test(self.old_path) and not self.old_path.endswith(".sh"):  # Any line of a script can end it.
+            return not self.only_added_to
+        return is_test(self.old_path) or self.old_path in run_by_verify
 
 
 class FilePatch(BaseModel):

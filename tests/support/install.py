@@ -6,11 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-from adapters.programs import TEMPORAL, find_program
+from adapters.programs import TEMPORAL, fetched_program, find_program
 from adapters.sandbox.isolation import isolation_for
 from domain.run.settings import Settings
 
 COMPOSE = ("docker-compose", "docker-compose")
+GIT_LFS = ("git-lfs", "git-lfs")
+GIT_WITH_REFTABLE = ("git", "git>=2.45")
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
@@ -22,6 +24,8 @@ def chromium():
 def main():
     find_program(*TEMPORAL)
     find_program(*COMPOSE)
+    find_program(*GIT_LFS)
+    fetched_program(*GIT_WITH_REFTABLE)
     print(isolation_for(Settings()).description)
     if chromium():
         return

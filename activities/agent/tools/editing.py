@@ -4,6 +4,7 @@ from pathlib import PurePosixPath
 
 from activities.agent.scope import AgentScope
 from activities.agent.tools.reading import file_entry
+from adapters.git.filters import required_filters
 from adapters.git.tree import FILE, FOLDER, SUBMODULE, Tree, TreeEntry
 from adapters.storage.runs import EXCLUDES
 from domain.agent.job import AgentState
@@ -45,13 +46,18 @@ def _changeable(scope: AgentScope, state: AgentState, asked: str, *, follow_last
         raise ToolError(f"{path} is protected and cannot be changed")
     if follow_last and path in record.origin.large_files:
         raise ToolError(f"{path} is stored in LFS, and its contents cannot be changed here")
+    if follow_last and (name := required_filters(scope.store, tree, [path]).get(path)):
+        raise ToolError(f"git stores {path} through the user's {name} filter, so it cannot be written here")
+    for parent in map(str, PurePosixPath(path).parents[:-1]):
+        if (entry := tree.entry(parent)) and entry.mode == SUBMODULE:
+            raise ToolError(f"{parent} is a submodule, and its files cannot be changed here")
     return tree, path
 
 
 def _require_room(scope: AgentScope, tree: Tree, path: str) -> None:
     for parent in map(str, PurePosixPath(path).parents[:-1]):
         if (entry := tree.entry(parent)) and entry.mode != FOLDER:
-            raise ToolError(f"{parent} is a {'submodule' if entry.mode == SUBMODULE else 'file'}, not a folder")
+            raise ToolError(f"{parent} is a file, not a folder")
     if scope.store.record.origin.lends(path) or tree.ignores(path, scope.store.require(EXCLUDES)):
         raise ToolError(f"{path} is ignored by git, so it would be neither reviewed nor delivered")
 

@@ -57,7 +57,8 @@ def search(scope: AgentScope, state: AgentState, asked: Search) -> str:
     tree, path, installed = _locate(scope, state, asked.path)
     if installed:
         return paged(installed.search(asked.pattern, path), asked, otherwise="No matches.")
-    _existing(tree, path)
+    if _existing(tree, path) != tree.entry(path):
+        raise ToolError(f"{path} is in a submodule, which can be read but not searched")
     lines = matching_lines(tree.clone.git, asked.pattern, tree.id, *literal(path))
     return paged((line.removeprefix(f"{tree.id}:") for line in lines), asked, otherwise="No matches.")
 
@@ -75,9 +76,11 @@ def _locate(scope: AgentScope, state: AgentState, asked: str) -> tuple[Tree, str
 
 
 def _existing(tree: Tree, path: str) -> TreeEntry:
-    entry = tree.entry(path)
+    entry = tree.entry(path, into_submodules=True)
     if entry is None:
-        raise ToolError(f"{path} does not exist here (ignored files and the insides of submodules cannot be read)")
+        raise ToolError(
+            f"{path} does not exist here (ignored files cannot be read, nor submodules that the change did not move)"
+        )
     if entry.mode == SUBMODULE:
         raise ToolError(f"{path} is a submodule, at commit {entry.id}")
     return entry

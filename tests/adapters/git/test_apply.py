@@ -1,7 +1,28 @@
+import itertools
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from adapters.git.apply import Conflict, apply_changes
 from adapters.git.checkout import Checkout
+from adapters.git.swap import Swap
+from domain.errors import BurnishError
+
+LINES = "".join(f"line {number}\n" for number in range(20))
+KINDS = {
+    "nothing": ":",
+    "file": "echo {word} > thing",
+    "program": "echo {word} > thing; chmod +x thing",
+    "link": "ln -s {word} thing",
+    "folder": "mkdir -p thing/deep; echo {word} > thing/deep/a",
+}
+
+
+def apply(repo, agent, **options):
+    return apply_changes(Checkout.containing(repo.path), agent.store.record, agent.state.tree, **options)
 
 
 @pytest.mark.parametrize(
@@ -15,7 +36,7 @@ def test_a_file_that_git_does_not_see_is_never_overwritten(repo, desk, command, 
     repo.write({".git/info/exclude": unseen, unseen: "mine"})
     before = repo.fingerprint()
     with pytest.raises(Conflict, match=unseen):
-        apply_changes(Checkout.containing(repo.path), agent.store.record, agent.state.tree)
+        apply(repo, agent)
     assert repo.fingerprint() == before
 
 
@@ -24,16 +45,115 @@ def test_files_outside_a_sparse_checkout_are_written(repo, desk):
     repo.git("sparse-checkout", "set", "near")
     agent = desk()
     agent.run("echo 1 > far/b; echo 2 > far/c")
-    apply_changes(Checkout.containing(repo.path), agent.store.record, agent.state.tree)
+    apply(repo, agent)
     assert [(repo.path / "far" / name).read_text() for name in "bc"] == ["1\n", "2\n"]
+    assert apply(repo, agent) == []
 
 
 @pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
-def test_an_edit_that_git_was_told_to_overlook_is_a_conflict(repo, desk, flag):
+def test_an_edit_that_git_was_told_to_overlook_is_named_and_merged_like_any_other(repo, desk, flag):
+    repo.commit({"long.txt": LINES})
+    repo.git("update-index", flag, "long.txt", "app.py")
+    repo.write({"long.txt": LINES.replace("line 0", "CLASH")})
     agent = desk()
-    agent.run("echo theirs > app.py")
-    repo.git("update-index", flag, "app.py")
-    repo.write({"app.py": "mine"})
-    with pytest.raises(Conflict, match=r"app\.py"):
-        apply_changes(Checkout.containing(repo.path), agent.store.record, agent.state.tree)
-    assert (repo.path / "app.py").read_text() == "mine"
+    agent("edit_file", path="long.txt", old="line 0", new="THEIRS")
+    assert agent.origin.left_out == ["long.txt (an edit that git was told to overlook)"]
+    with pytest.raises(Conflict, match=r"long\.txt"):
+        apply(repo, agent)
+
+    repo.write({"long.txt": LINES.replace("line 19", "MINE")})
+    apply(repo, agent)
+    assert (repo.path / "long.txt").read_text() == LINES.replace("line 0", "THEIRS").replace("line 19", "MINE")
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_every_change_of_kind_is_applied(repo, desk):
+    pairs = list(itertools.permutations(KINDS, 2))
+
+    def script(side, word):
+        steps = (
+            f"(mkdir -p {'-'.join(pair)}; cd {'-'.join(pair)}; rm -rf thing; {KINDS[pair[side]]})" for pair in pairs
+        )
+        return "; ".join(steps).format(word=word)
+
+    repo.write({"link-folder/old/deep/a": "seen through the link"})
+    subprocess.run(script(0, "old"), shell=True, cwd=repo.path, check=True)
+    repo.commit()
+    agent = desk()
+    agent.run(script(1, "new"))
+    apply(repo, agent)
+    repo.git("add", "-A")
+    assert repo.git("write-tree") == agent.state.tree != agent.origin.tree
+
+
+def test_a_later_tree_can_be_the_base(repo, desk):
+    agent = desk()
+    agent("write_file", path="app.py", content="first\n")
+    apply(repo, agent)
+    applied = agent.state.tree
+    agent("write_file", path="app.py", content="second\n")
+    assert apply(repo, agent, base=applied) == ["app.py"] and (repo.path / "app.py").read_text() == "second\n"
+
+
+@pytest.fixture
+def tangled(repo, desk):
+    """A run that edits, renames and replaces files, two of which have uncommitted work."""
+    repo.commit({"a.txt": LINES, "b.txt": LINES.upper(), "folder/x": "x", "file": "f"})
+    agent = desk()
+    agent.run("sed -i 's/line 0/THEIRS/' a.txt; mv b.txt c.txt; rm -r folder file; mkdir file; touch folder file/y")
+    repo.write({"a.txt": LINES + "MINE\n", "b.txt": LINES.upper() + "MINE\n"})
+    return agent
+
+
+def test_a_write_that_is_cut_short_changes_nothing(repo, tangled, tmp_path, monkeypatch):
+    tangled("write_file", path="z.txt", content="large\n" * 10_000)
+    (tmp_path / "git").write_text(
+        f'#!/bin/sh\ncase "$*" in *checkout-index*) trap "" XFSZ; ulimit -f 8;; esac\nexec {shutil.which("git")} "$@"\n'
+    )
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    before = repo.fingerprint()
+    with pytest.raises(BurnishError, match=r"z\.txt.*nothing was changed.*free space"):
+        apply(repo, tangled)
+    assert repo.fingerprint() == before
+
+
+def stopping_after(patch, renames, fault):
+    calls = itertools.count()
+
+    def or_stop(rename):
+        def attempt(*paths):
+            if next(calls) == renames:
+                raise fault
+            return rename(*paths)
+
+        return attempt
+
+    for name in ("rename", "replace"):
+        patch.setattr(Path, name, or_stop(getattr(Path, name)))
+
+
+def test_an_apply_that_fails_at_any_rename_is_undone(repo, tangled, monkeypatch):
+    before = repo.fingerprint()
+    for renames in range(8):
+        with monkeypatch.context() as patch, pytest.raises(BurnishError, match="nothing was changed"):
+            stopping_after(patch, renames, OSError("No space left on device"))
+            apply(repo, tangled)
+        assert repo.fingerprint() == before
+
+
+@pytest.mark.parametrize("renames", [2, 5, 7])
+def test_an_apply_that_is_killed_is_finished_by_the_next(repo, tangled, monkeypatch, renames):
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        stopping_after(patch, renames, SystemExit())
+        patch.setattr(Swap, "clear_up", lambda _: None)
+        apply(repo, tangled)
+    with (repo.path / "a.txt").open("a") as file:
+        file.write("LATER\n")
+
+    apply(repo, tangled)
+
+    assert (repo.path / "a.txt").read_text() == LINES.replace("line 0", "THEIRS") + "MINE\nLATER\n"
+    assert (repo.path / "c.txt").read_text() == LINES.upper() + "MINE\n"
+    assert (repo.path / "folder").is_file() and (repo.path / "file/y").is_file()
+    assert not {"b.txt", ".burnish-apply"} & {path.name for path in repo.path.iterdir()}

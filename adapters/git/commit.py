@@ -1,0 +1,102 @@
+"""Committing a run's own change as the user, and nothing else of theirs."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from adapters.git.apply import Conflict, apply_changes, merge
+from adapters.git.branch import hand_over
+from adapters.git.changes import changed_paths
+from adapters.git.checkout import Checkout
+from adapters.git.command import nul_separated
+from adapters.git.snapshot import scratch_index
+from adapters.git.tree import FOLDER, Tree
+from adapters.git.untracked import overlooked
+from domain.content.text import listing
+from domain.errors import BurnishError
+from domain.run import RunRecord, TreeId
+
+_NAMES_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+
+
+class NotCommitted(BurnishError):
+    exit_code = 1
+
+
+class Committed(NamedTuple):
+    paths: list[str]
+    commit: str | None
+    """None if HEAD has the change already."""
+
+
+def commit_changes(
+    checkout: Checkout, record: RunRecord, result: TreeId, message: str, *, base: TreeId | None = None
+) -> Committed:
+    """Merge the change into the working tree, the index and HEAD, each for itself, so that they differ as before."""
+    checkout.require_nothing_half_done()
+    if (lock := checkout.git_path("index.lock")).exists():
+        raise BurnishError(f"another git command is at work, so nothing was changed; let it end, or remove {lock}")
+    clone, base = checkout.clone, base or record.origin.tree
+    with scratch_index(checkout) as git:
+        staged = TreeId(git.text("write-tree"))
+    head = clone.tree_of(checkout.commit("HEAD"))
+    wanted, conflicts = merge(clone, record, base, head, result)
+    to_stage, clashes = (staged, []) if conflicts else merge(clone, record, head, staged, wanted)
+    if conflicts or clashes:
+        raise Conflict(
+            f"the run's changes cannot be committed apart from yours in {listing(conflicts or clashes)}, so nothing "
+            f'was changed; commit your own work first, or run "burnish apply {record.id}" and commit it all together'
+        )
+    applied = apply_changes(checkout, record, result, base=base)
+    if wanted == head:
+        return Committed(applied, None)
+
+    hand_over(clone, checkout.git, wanted, known=[head])
+    hand_over(clone, checkout.git, to_stage, known=[wanted, staged])
+    # Staged first, so that no kill leaves an index that would take the commit back.
+    _restage(checkout, staged, to_stage)
+    if not _git_commit(checkout, wanted, message):
+        _restage(checkout, to_stage, staged)
+        raise NotCommitted(
+            "git did not make the commit, and the run's changes are in your working tree, uncommitted; "
+            f'mend what git or its hook said above, then commit them, or run "burnish apply {record.id} --commit" again'
+        )
+    commit = checkout.commit("HEAD")
+    if (made := TreeId(checkout.git.text("rev-parse", "HEAD^{tree}"))) != wanted:  # A hook has formatted it.
+        clone.sync(checkout.git)
+        formatted, clashes = merge(clone, record, wanted, to_stage, made)
+        if not clashes:
+            hand_over(clone, checkout.git, formatted, known=[made, to_stage])
+            _restage(checkout, to_stage, formatted)
+    return Committed(changed_paths(clone, head, made), commit)
+
+
+def _restage(checkout: Checkout, old: TreeId, new: TreeId) -> None:
+    """Only the entries that differ are touched, and they keep their flags."""
+    git, tree, flags = checkout.git, Tree(checkout.clone, new), overlooked(checkout.git)
+    entries = {path: tree.entry(path) for path in changed_paths(checkout.clone, old, new)}
+    kept = {path: entry for path, entry in entries.items() if entry and entry.mode != FOLDER}
+    rows = [f"0 {'0' * len(new)}\t{path}" for path in entries if path not in kept]
+    rows += [f"{entry.mode} {entry.id}\t{path}" for path, entry in kept.items()]
+    git("update-index", "-z", "--index-info", stdin=nul_separated(rows))
+    git("update-index", "-q", "--refresh", allow=(1,))
+    for flag, paths in flags.items():
+        git("update-index", f"--{flag}", "-z", "--stdin", stdin=nul_separated(filter(kept.__contains__, paths)))
+
+
+def _git_commit(checkout: Checkout, tree: TreeId, message: str) -> bool:
+    """The user's own git, with their hooks, signing and terminal, on an index that holds the tree alone."""
+    with tempfile.TemporaryDirectory() as scratch:
+        index, text = Path(scratch, "index"), Path(scratch, "message")
+        text.write_bytes(message.encode())
+        with suppress(FileNotFoundError):
+            shutil.copy2(checkout.git_path("index"), index)
+        checkout.git.using(GIT_INDEX_FILE=index)("read-tree", "--reset", tree)
+        env = {name: value for name, value in os.environ.items() if name not in _NAMES_ANOTHER_REPOSITORY}
+        command = ["git", "commit", "--quiet", f"--file={text}"]
+        done = subprocess.run(command, cwd=checkout.root, env=env | {"GIT_INDEX_FILE": str(index)}, check=False)
+    return done.returncode == 0

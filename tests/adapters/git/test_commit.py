@@ -1,0 +1,98 @@
+import subprocess
+
+import pytest
+
+from adapters.git.apply import Conflict, apply_changes
+from adapters.git.checkout import Checkout
+from adapters.git.commit import NotCommitted, commit_changes
+from tests.support.repository import Repository
+
+LINES = "".join(f"line {number}\n" for number in range(20))
+
+
+def sign_in(repo):
+    repo.git("config", "user.name", "The User")
+    repo.git("config", "user.email", "user@localhost")
+
+
+def commit(repo, agent):
+    return commit_changes(Checkout.containing(repo.path), agent.store.record, agent.state.tree, "Do it\n\nWhy.\n")
+
+
+def hook(repo, name, script):
+    repo.write({f".git/hooks/{name}": f"#!/bin/sh\n{script}\n"})
+    (repo.path / ".git/hooks" / name).chmod(0o755)
+
+
+def own_work(repo):
+    """Lines and status, since line numbers and hashes move with the commit."""
+    diffs = [repo.git("diff", "-U0", *options).split("\n") for options in ((), ("--cached",))]
+    return [[line for line in diff if line[:1] in "+-"] for diff in diffs], repo.git("status", "--porcelain")
+
+
+@pytest.fixture
+def agent(repo, desk):
+    """It edits a file in which the user has a staged and an unstaged line."""
+    sign_in(repo)
+    repo.commit({"long.txt": LINES})
+    repo.write({"long.txt": LINES.replace("line 10", "STAGED"), "staged.txt": "s\n", "intended.txt": "i\n"})
+    repo.git("add", "long.txt", "staged.txt")
+    repo.git("add", "--intent-to-add", "intended.txt")
+    repo.write({"long.txt": LINES.replace("line 10", "STAGED") + "UNSTAGED\n", "notes.txt": "mine\n"})
+    agent = desk()
+    agent.run("sed -i 's/line 0/THEIRS/' long.txt; rm app.py; mkdir app.py; echo new > app.py/new")
+    return agent
+
+
+@pytest.mark.parametrize("applied_before", [False, True])
+def test_only_the_runs_change_is_committed_and_the_users_work_stays_as_it_was(repo, agent, applied_before):
+    before = own_work(repo)
+    if applied_before:
+        apply_changes(Checkout.containing(repo.path), agent.store.record, agent.state.tree)
+    assert commit(repo, agent) == (["app.py", "app.py/new", "long.txt"], repo.git("rev-parse", "HEAD"))
+    assert repo.show("HEAD", "long.txt").decode() == LINES.replace("line 0", "THEIRS") and own_work(repo) == before
+    assert repo.git("log", "-1", "--format=%an %cn %B") == "The User The User Do it\n\nWhy.\n"
+    assert commit(repo, agent) == ([], None)
+    repo.git("fsck")
+
+
+def test_the_users_hooks_and_signing_apply(repo, agent, tmp_path):
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True)
+    for setting in ("commit.gpgsign=true", "gpg.format=ssh", f"user.signingkey={tmp_path / 'key'}"):
+        repo.git("config", *setting.split("="))
+    hook(repo, "pre-commit", "echo formatted > app.py/new; git add app.py/new")
+    hook(repo, "commit-msg", 'echo "Ticket: 7" >> "$1"')
+    before = own_work(repo)
+    commit(repo, agent)
+    assert all(words in repo.git("cat-file", "commit", "HEAD") for words in ("SSH SIGNATURE", "Ticket: 7"))
+    assert repo.show("HEAD", "app.py/new") == b"formatted\n" and own_work(repo) == before
+
+
+def test_a_hook_that_refuses_loses_nothing(repo, agent, capfd):
+    hook(repo, "pre-commit", "echo THE REASON; exit 1")
+    before = repo.git("rev-parse", "HEAD"), repo.git("ls-files", "--stage")
+    with pytest.raises(NotCommitted, match="in your working tree"):
+        commit(repo, agent)
+    assert (repo.git("rev-parse", "HEAD"), repo.git("ls-files", "--stage")) == before
+    assert all(word in (repo.path / "long.txt").read_text() for word in ("THEIRS", "STAGED", "UNSTAGED"))
+    assert "THE REASON" in capfd.readouterr().err
+    hook(repo, "pre-commit", "exit 0")
+    assert commit(repo, agent).commit
+
+
+def test_a_change_to_uncommitted_work_cannot_be_committed_alone(repo, agent):
+    agent("write_file", path="notes.txt", content="mine, improved\n")
+    before = repo.fingerprint()
+    with pytest.raises(Conflict, match=r"apart from yours in notes\.txt"):
+        commit(repo, agent)
+    assert repo.fingerprint() == before
+
+
+def test_the_first_commit_of_a_repository(desk, repo):
+    repo.path = Repository.create(repo.path.with_name("new")).path
+    sign_in(repo)
+    repo.write({"mine.txt": "mine\n"})
+    agent = desk()
+    agent("write_file", path="new.txt", content="new\n")
+    commit(repo, agent)
+    assert repo.files("HEAD") == ["new.txt"] and repo.git("status", "--porcelain") == "?? mine.txt"
