@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
+from activities.attempts import seen_through, shared_between_attempts
 from adapters.environment import redact
 from domain.content.text import one_line
 from domain.errors import BurnishError
-from domain.run.timing import HEARTBEAT_INTERVAL
+from domain.run.timing import HEARTBEAT_TIMEOUT, HEARTBEATS_MISSED
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -39,18 +40,16 @@ def is_cancelled() -> bool:
 def _as_activity(
     name: str, function: Callable[[In], object], start: Callable[[In], Awaitable[Out]]
 ) -> Activity[In, Out]:
+    attempt = shared_between_attempts if inspect.iscoroutinefunction(function) else seen_through
+
     @wraps(function)
     async def run(argument: In) -> Out:
-        work = asyncio.ensure_future(start(argument))
+        pace = (activity.info().heartbeat_timeout or HEARTBEAT_TIMEOUT) / HEARTBEATS_MISSED
         try:
-            while not (await asyncio.wait([work], timeout=HEARTBEAT_INTERVAL.total_seconds()))[0]:
-                activity.heartbeat()
-            return work.result()
-        except asyncio.CancelledError:
-            if inspect.iscoroutinefunction(function):
-                work.cancel()
-            await asyncio.gather(work, return_exceptions=True)
-            raise
+            async with attempt(lambda: start(argument)) as work:
+                while not (await asyncio.wait([work], timeout=pace.total_seconds()))[0]:
+                    activity.heartbeat()
+                return work.result()
         except ApplicationError:
             raise
         except BurnishError as error:

@@ -33,7 +33,7 @@ def salvage(store: RunStore, progress: Progress, why: str) -> Outcome:
     tree = store.latest_tree()
     commits = [Commit(tree=tree, message=f"Keep unfinished work\n\n{why}")] if tree != store.record.origin.tree else []
     outcome = Outcome(
-        status=Status.INCOMPLETE,
+        status=Status.CANCELLED if store.was_forced else Status.INCOMPLETE,
         summary=f"No verdict. {why}",
         next=f"burnish diff {store.id}",
         tree=tree,

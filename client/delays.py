@@ -15,6 +15,7 @@ from temporalio.client import Client, WorkflowExecutionDescription
 from adapters.storage.runs import RunStore
 from domain.content.text import one_line
 from domain.run import Status
+from worker.build import installed_build
 from worker.connection import RPC_TIMEOUT
 from worker.own import own_worker
 
@@ -48,6 +49,8 @@ async def _missing_worker(
 ) -> list[str]:
     queue = store.record.settings.task_queue
     if queue is None:
+        if status is Status.RUNNING and own_worker(store).runs_other_than(installed_build()):
+            return [f'its worker runs another build of Burnish; "burnish resume {store.id}" replaces it']
         if own_worker(store).is_alive:
             return []
         return [] if status is Status.WAITING else [f'no worker is running; "burnish resume {store.id}" starts one']

@@ -10,7 +10,7 @@ from client.inspection import Inspector, Observation, Unreachable
 from domain.errors import BurnishError
 from domain.run import Status
 from domain.run.view import RunView
-from worker.own import own_worker, start_own_worker
+from worker.own import own_worker, replace_outdated_worker, start_own_worker
 
 _TICK_SECONDS = 0.1
 _TICKS_BETWEEN_LOOKS = 5
@@ -34,6 +34,8 @@ class Follower:
     async def watch(
         self, is_enough: Callable[[Observation], bool], show: Callable[[RunView], None] = lambda _: None
     ) -> RunView:
+        # Only once, or commands of two installations that follow one run would replace each other's worker for ever.
+        replace_outdated_worker(self.store)
         delays: list[str] = []
         delays_due = time.monotonic() + _DELAYS_EVERY_SECONDS
         while True:

@@ -14,7 +14,8 @@ from domain.errors import BurnishError
 from domain.run import Outcome, Progress, Status
 from domain.run.view import RunView
 from worker.connection import RPC_TIMEOUT, Temporal
-from worker.own import is_settled, progress_of
+from worker.embedded import ServerDoesNotStart
+from worker.own import is_settled, progress_of, replace_outdated_worker
 
 _TIME_TO_START = timedelta(minutes=1)
 
@@ -47,7 +48,16 @@ class Inspector:
                 raise Unreachable(str(error)) from error
         return self._client
 
+    async def terminate(self, store: RunStore, reason: str) -> None:
+        try:
+            await (await self.client()).get_workflow_handle(store.id).terminate(reason=reason, rpc_timeout=RPC_TIMEOUT)
+        except RPCError as error:
+            if error.status is not RPCStatusCode.NOT_FOUND:
+                raise Unreachable(f"Temporal did not end the run ({error}); try again") from error
+
     async def signal(self, store: RunStore, name: str, *payload: Any) -> None:
+        await self.client()
+        replace_outdated_worker(store)  # Or it would act on the signal first.
         try:
             await (
                 (await self.client()).get_workflow_handle(store.id).signal(name, args=payload, rpc_timeout=RPC_TIMEOUT)
@@ -62,6 +72,10 @@ class Inspector:
             return Observation(self._view(store, outcome))
         try:
             return await self._ask_temporal(store, for_delays)
+        except Unreachable:
+            if outcome is None:
+                raise
+            return Observation(self._view(store, outcome))
         except RPCError as error:
             raise Unreachable(f"Temporal at {self.temporal.address} did not answer ({error}); try again") from error
 
@@ -121,7 +135,9 @@ class Inspector:
         if outcome is None:
             from activities.ending import salvage
 
-            if run and run.status is WorkflowExecutionStatus.COMPLETED:
+            if store.was_forced:
+                why = "The run was cancelled by force."
+            elif run and run.status is WorkflowExecutionStatus.COMPLETED:
                 why = progress.summary
             else:
                 why = (
@@ -145,20 +161,30 @@ def view_of(store: RunStore) -> RunView:
 
 
 def views_of(stores: Sequence[RunStore]) -> list[RunView]:
-    """A run on another server than the one configured here is listed, with a note in place of its progress."""
+    """An open run that is on another server, or on one that does not start, has a note in place of its progress."""
 
     async def look_at_each() -> list[RunView]:
         inspector, views = Inspector(), []
+        no_server: Unreachable | None = None
         for store in stores:
             try:
-                views.append((await inspector.look(store, for_delays=False)).view)
-            except Unreachable:
-                raise
+                if no_server and not store.outcome():  # Trying again for each run would take as long each time.
+                    views.append(_unknown(store, "its server does not start", no_server))
+                else:
+                    views.append((await inspector.look(store, for_delays=False)).view)
+            except Unreachable as error:
+                if not isinstance(error.__cause__, ServerDoesNotStart):
+                    raise
+                no_server = error
+                views.append(_unknown(store, "its server does not start", error))
             except BurnishError as error:
-                views.append(
-                    store.view(Progress(status=Status.RUNNING, summary=str(error), tree=store.record.origin.tree))
-                )
-                views[-1].step = "on another server"
+                views.append(_unknown(store, "on another server", error))
         return views
 
     return asyncio.run(look_at_each())
+
+
+def _unknown(store: RunStore, step: str, why: BurnishError) -> RunView:
+    view = store.view(Progress(status=Status.RUNNING, summary=str(why), tree=store.record.origin.tree))
+    view.step = step
+    return view

@@ -1,9 +1,10 @@
 """Finding the run that the user means."""
 
+import logging
 from pathlib import Path
 
 from adapters.storage.home import open_home
-from adapters.storage.runs import RunStore
+from adapters.storage.runs import RunStore, UnreadableRun
 from domain.content.text import listing
 from domain.errors import BurnishError
 
@@ -15,13 +16,22 @@ def is_in_a_repository(folder: Path) -> bool:
 def runs_in(folder: Path | None) -> list[RunStore]:
     """The runs of the folder's repository, or of every repository, newest first."""
     open_home()
-    stores = RunStore.all()
+    stores = list(filter(_is_readable, RunStore.all()))
     if folder is not None:
         from adapters.git.checkout import Checkout
 
         git_dir = Checkout.containing(folder).git_dir
         stores = [store for store in stores if store.record.origin.git_dir == git_dir]
     return sorted(stores, key=lambda store: store.record.started, reverse=True)
+
+
+def _is_readable(store: RunStore) -> bool:
+    try:
+        _ = store.record, store.outcome()
+    except UnreadableRun as error:
+        logging.getLogger("burnish").warning("Skipped %s: %s", store.id, error)
+        return False
+    return True
 
 
 def find_run(name: str | None, folder: Path = Path()) -> RunStore:

@@ -28,7 +28,7 @@ def bring_down() -> Stopped:
     open_home()
     with ThreadPoolExecutor(32) as threads:
         workers = sum(threads.map(lambda store: own_worker(store).stop(), RunStore.all()))
-    return Stopped(EmbeddedServer().daemon.stop(), workers)
+    return Stopped(EmbeddedServer().stop(), workers)
 
 
 def web_ui_url(store: RunStore | None) -> str:

@@ -90,10 +90,16 @@ class Cancellation(NamedTuple):
     had_ended: bool = False
 
 
-def cancel(store: RunStore) -> Cancellation:
+def cancel(store: RunStore, *, force: bool = False) -> Cancellation:
+    """With `force` no worker is needed: the run is terminated, and its last checkpoint is delivered from here."""
     view = view_of(store)
     if not view.status.is_open:
         return Cancellation(view, had_ended=True)
+    if force:
+        store.mark_forced()
+        asyncio.run(Inspector().terminate(store, "burnish cancel --force"))
+        own_worker(store).stop(patience=3)
+        return Cancellation(view_of(store))
     follower, deadline = Follower(store), time.monotonic() + _CANCEL_WITHIN_SECONDS
     asyncio.run(follower.inspector.signal(store, "cancel"))
 

@@ -18,6 +18,8 @@ from activities.injected import Adapters
 from activities.notification import notify
 from adapters.storage.home import open_store
 from domain.run.timing import HEARTBEAT_INTERVAL
+from worker.admission import Admission
+from worker.heartbeats import Heartbeats
 from worker.injection import Injection
 from workflows.deliver import Deliver
 from workflows.refine_plan import RefinePlan
@@ -43,10 +45,12 @@ ACTIVITIES = [
 MAX_ACTIVITIES = 64
 
 
-def workflow_runner() -> SandboxedWorkflowRunner:
+def workflow_runner(*loaded_once: str) -> SandboxedWorkflowRunner:
     """Workflows use `activities` only for names and types, and `domain` is pure, so neither is imported anew."""
     return SandboxedWorkflowRunner(
-        SandboxRestrictions.default.with_passthrough_modules("activities", "adapters", "domain", "opentelemetry")
+        SandboxRestrictions.default.with_passthrough_modules(
+            "activities", "adapters", "domain", "opentelemetry", *loaded_once
+        )
     )
 
 
@@ -54,14 +58,17 @@ def default_adapters() -> Adapters:
     return Adapters(store=open_store())
 
 
-def build_worker(client: Client, task_queue: str, drain: timedelta, adapters: Adapters) -> Worker:
+def build_worker(
+    client: Client, task_queue: str, drain: timedelta, adapters: Adapters, heartbeat: timedelta = HEARTBEAT_INTERVAL
+) -> Worker:
     return Worker(
         client,
         task_queue=task_queue,
         workflows=WORKFLOWS,
         activities=ACTIVITIES,  # type: ignore[arg-type]
-        interceptors=[Injection(adapters)],
-        workflow_runner=workflow_runner(),
+        interceptors=[Admission(client, adapters.store), Injection(adapters), Heartbeats(heartbeat)],
+        # The sandbox would import each workflow anew, from files that an upgrade may have replaced.
+        workflow_runner=workflow_runner("workflows"),
         max_concurrent_activities=MAX_ACTIVITIES,
         max_cached_workflows=200,
         graceful_shutdown_timeout=drain,

@@ -2,14 +2,12 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache, cached_property
 from typing import Any
 from urllib.parse import quote
 
-from temporalio.api.namespace.v1 import NamespaceConfig
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, UpdateNamespaceRequest
 from temporalio.client import Client, Interceptor
 from temporalio.envconfig import ClientConfig
@@ -23,6 +21,8 @@ from worker.payloads import CONVERTER
 
 RPC_TIMEOUT = timedelta(seconds=10)
 _RETENTION_SECONDS = 30 * 24 * 3600
+_NO_CONNECTION = (RuntimeError, RPCError, TimeoutError, ValueError)
+_CLOUD_HOSTS = (".tmprl.cloud", ".api.temporal.io")
 
 
 @cache
@@ -60,37 +60,39 @@ class Temporal:
         """What a run records of its server. The embedded one has no name, because its port may change."""
         return None if self.embedded else f"{self.address}/{self.namespace}"
 
+    @property
+    def is_cloud(self) -> bool:
+        return self.address.lower().split("//")[-1].partition(":")[0].endswith(_CLOUD_HOSTS)
+
     def ui_url(self, run: str | None, configured: str | None) -> str | None:
         base = self.embedded.ports.ui_url if self.embedded else configured and configured.rstrip("/")
         return base and f"{base}/namespaces/{quote(self.namespace)}/workflows{'/' + quote(run, safe='') if run else ''}"
 
     async def connect(self, interceptors: Sequence[Interceptor] = (), *, start_server: bool = True) -> Client:
-        is_new = self.embedded is not None and start_server and await asyncio.to_thread(self.embedded.ensure_running)
-        config = {"target_host": self.address} if self.embedded else self._config
-        deadline = time.monotonic() + (20 if is_new else 0)
-        while True:
-            try:
-                async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
-                    client = await Client.connect(
-                        **config, data_converter=CONVERTER, runtime=_runtime(), interceptors=interceptors
-                    )
-                    await self._check_namespace(client, is_new)
-                return client
-            except (RuntimeError, RPCError, TimeoutError, ValueError) as error:
-                if time.monotonic() > deadline:
-                    remedy = (
-                        'run "burnish down" and try again' if self.embedded else "check TEMPORAL_ADDRESS and the server"
-                    )
-                    cause = one_line(str(error) or "no answer", 200)
-                    raise BurnishError(f"cannot reach Temporal at {self.address} ({cause}); {remedy}") from error
-                await asyncio.sleep(0.1)
+        if self.embedded and start_server:
+            await asyncio.to_thread(self.embedded.ensure_running, lambda: asyncio.run(self._set_up_namespace()))
+        try:
+            async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
+                client = await self._client(interceptors)
+                if not self.embedded:
+                    await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=self.namespace))
+        except _NO_CONNECTION as error:
+            remedy = 'run "burnish down" and try again' if self.embedded else "check TEMPORAL_ADDRESS and the server"
+            cause = one_line(str(error) or "no answer", 200)
+            raise BurnishError(f"cannot reach Temporal at {self.address} ({cause}); {remedy}") from error
+        return client
 
-    async def _check_namespace(self, client: Client, is_new: bool) -> None:
-        if is_new:
-            config = NamespaceConfig()
-            config.workflow_execution_retention_ttl.FromSeconds(_RETENTION_SECONDS)
-            await client.workflow_service.update_namespace(
-                UpdateNamespaceRequest(namespace=self.namespace, config=config)
-            )
-        elif not self.embedded:
-            await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=self.namespace))
+    async def _client(self, interceptors: Sequence[Interceptor] = ()) -> Client:
+        config = {"target_host": self.address} if self.embedded else self._config
+        return await Client.connect(**config, data_converter=CONVERTER, runtime=_runtime(), interceptors=interceptors)
+
+    async def _set_up_namespace(self) -> bool:
+        """Whether the embedded server is far enough to take it."""
+        request = UpdateNamespaceRequest(namespace=self.namespace)
+        request.config.workflow_execution_retention_ttl.FromSeconds(_RETENTION_SECONDS)
+        try:
+            async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
+                await (await self._client()).workflow_service.update_namespace(request)
+        except _NO_CONNECTION:
+            return False
+        return True

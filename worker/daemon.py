@@ -5,24 +5,34 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
 from adapters.storage.home import home_path
+
+if TYPE_CHECKING:
+    from psutil import Process
+
+Answer = TypeVar("Answer")
+
+# The child inherits the lock and notes its own id, so there is no moment at which killing its starter orphans it.
+_NOTE_AND_RUN = 'echo "$$ $1" > "$0.build" && echo $$ > "$0.pid" && shift && exec "$@"'
 
 
 class Daemon:
     """Alive while it holds its lock. The kernel frees that on any death, so no crash or reboot leaves it stale."""
 
     def __init__(self, folder: Path, name: str) -> None:
-        self._lock = folder / f"{name}.lock"
+        self._stem = folder / name
         self._pid = folder / f"{name}.pid"
+        self.lock = folder / f"{name}.lock"
         self.log = folder / f"{name}.log"
 
     @property
     def is_alive(self) -> bool:
-        with suppress(FileNotFoundError), self._lock.open() as lock:
+        with suppress(FileNotFoundError), self.lock.open() as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -35,10 +45,20 @@ class Daemon:
             return int(self._pid.read_text()) if self.is_alive else None
         return None
 
-    def start(self, argv: Sequence[str | Path]) -> "subprocess.Popen[bytes] | None":
+    def runs_other_than(self, build: str) -> bool:
+        """Whether it is running, and has recorded another build or none."""
+        if (pid := self.pid) is None:
+            return False
+        with suppress(FileNotFoundError):
+            return self._stem.with_suffix(".build").read_text().split() != [str(pid), build]
+        return True
+
+    def start(
+        self, argv: Sequence[str | Path], build: str = "", variables: Mapping[str, str] | None = None
+    ) -> "subprocess.Popen[bytes] | None":
         """The new process, or None if one is running."""
-        self._lock.parent.mkdir(parents=True, exist_ok=True)
-        with self._lock.open("a") as lock, self.log.open("ab") as log:
+        self.lock.parent.mkdir(parents=True, exist_ok=True)
+        with self.lock.open("a") as lock, self.log.open("ab") as log:
             while True:
                 with suppress(BlockingIOError):
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -46,12 +66,11 @@ class Daemon:
                 if self.is_alive:  # If not, someone was only asking.
                     return None
             self._pid.unlink(missing_ok=True)
-            # The child inherits the lock and notes its own id, so there is no moment at which killing us orphans it.
             return subprocess.Popen(
-                ["/bin/sh", "-c", 'echo $$ > "$0" && exec "$@"', self._pid, *argv],
-                cwd=self._lock.parent,
+                ["/bin/sh", "-c", _NOTE_AND_RUN, self._stem, build, *argv],
+                cwd=self.lock.parent,
                 # Temporal does not start for a user without a name, as one in a container may be.
-                env={"USER": "burnish", **os.environ} | {"BURNISH_HOME": str(home_path())},
+                env={"USER": "burnish", **(variables or os.environ)} | {"BURNISH_HOME": str(home_path())},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -59,23 +78,38 @@ class Daemon:
                 start_new_session=True,
             )
 
+    def ports(self) -> set[int]:
+        sockets = self._ask(lambda process: process.net_connections("tcp4")) or []
+        return {one.laddr.port for one in sockets if one.laddr and one.status == "LISTEN"}
+
+    def program(self) -> Path | None:
+        return self._ask(lambda process: Path(process.exe()))
+
+    def variables(self) -> dict[str, str] | None:
+        return self._ask(lambda process: process.environ())
+
     def disown_if_frozen(self) -> None:
         """Make room for a successor to a process that has been stopped by a signal, and may yet be continued."""
+        if self._ask(lambda process: process.status()) == "stopped":
+            self.lock.unlink(missing_ok=True)
+
+    def stop(self, patience: float = 15) -> bool:
+        """Whether it was running. A successor that another command starts meanwhile is left alone."""
+        was_alive, deadline = self.is_alive, time.monotonic() + patience
+        while (pid := self.pid) is None and self.is_alive and time.monotonic() < deadline:
+            time.sleep(0.02)  # It has yet to note its id.
+        for how in (signal.SIGTERM, signal.SIGKILL):
+            if pid and self.pid == pid:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, how)
+            deadline = time.monotonic() + patience
+            while pid and self.pid == pid and time.monotonic() < deadline:
+                time.sleep(0.02)
+        return was_alive
+
+    def _ask(self, question: "Callable[[Process], Answer]") -> Answer | None:
         import psutil
 
         with suppress(psutil.Error):
-            if (pid := self.pid) and psutil.Process(pid).status() == psutil.STATUS_STOPPED:
-                self._lock.unlink(missing_ok=True)
-
-    def stop(self, patience: float = 15) -> bool:
-        """Whether it was running."""
-        was_alive = self.is_alive
-        for how in (signal.SIGTERM, signal.SIGKILL):
-            deadline, sent = time.monotonic() + patience, False
-            while self.is_alive and time.monotonic() < deadline:
-                if not sent and (pid := self.pid):
-                    with suppress(ProcessLookupError):
-                        os.kill(pid, how)
-                    sent = True
-                time.sleep(0.02)
-        return was_alive
+            return question(psutil.Process(pid)) if (pid := self.pid) else None
+        return None

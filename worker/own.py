@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from datetime import timedelta
 
 from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
@@ -12,6 +13,7 @@ from temporalio.service import RPCError
 from adapters.storage.home import run_folder
 from adapters.storage.runs import RunStore
 from domain.run import Progress, Status
+from worker.build import installed_build
 from worker.connection import Temporal
 from worker.daemon import Daemon
 
@@ -24,12 +26,23 @@ def own_worker(store: RunStore) -> Daemon:
     return Daemon(run_folder(store.id), "worker")
 
 
-def start_own_worker(store: RunStore) -> "subprocess.Popen[bytes] | None":
-    if store.record.settings.task_queue:
+def start_own_worker(store: RunStore, variables: Mapping[str, str] | None = None) -> "subprocess.Popen[bytes] | None":
+    worker = own_worker(store)
+    worker.disown_if_frozen()
+    if store.record.settings.task_queue or worker.is_alive:
         return None
     command = ["worker", "--task-queue", store.record.task_queue, "--for-run", store.id, "--drain", "2"]
-    own_worker(store).disown_if_frozen()
-    return own_worker(store).start([*BURNISH_COMMAND, *command])
+    return worker.start([*BURNISH_COMMAND, *command], installed_build(), variables)
+
+
+def replace_outdated_worker(store: RunStore) -> None:
+    """Its successor keeps its environment, so an upgrade changes neither the run's key nor its toolchain."""
+    worker = own_worker(store)
+    worker.disown_if_frozen()
+    if worker.is_alive and worker.runs_other_than(installed_build()):
+        variables = worker.variables()
+        worker.stop()
+        start_own_worker(store, variables)
 
 
 async def progress_of(description: WorkflowExecutionDescription) -> Progress | None:

@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import json
+import re
 from collections.abc import Sequence
 
 from temporalio.api.common.v1 import Payload
@@ -10,9 +11,11 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.converter import PayloadCodec, SerializationContext, WithSerializationContext
 
 from adapters.storage.runs import RunStore
+from domain.errors import BurnishError
 
 _INLINE_BYTES = 128 * 1024
 _MARK = "burnish-stored"
+_STORED = re.compile(r"[^./][^/]*/[0-9a-f]{32}")
 
 
 class StoreLargePayloads(PayloadCodec, WithSerializationContext):
@@ -34,12 +37,16 @@ class StoreLargePayloads(PayloadCodec, WithSerializationContext):
         if len(payload.data) <= _INLINE_BYTES or not self._workflow_id or payload.metadata["encoding"] != b"json/plain":
             return payload
         store = RunStore.of_workflow(self._workflow_id)
+        if not store.exists:  # The workflow is no run's, and gets no room in the store.
+            return payload
         note = {"run": store.id, "blob": await asyncio.to_thread(store.put, payload.data.decode())}
         return Payload(metadata={"encoding": b"json/plain", _MARK: b"1"}, data=json.dumps(note).encode())
 
 
 def _fetched(payload: Payload) -> Payload:
     note = json.loads(payload.data)
+    if not _STORED.fullmatch(f"{note['run']}/{note['blob']}"):  # Whoever can reach Temporal can write a note.
+        raise BurnishError("a payload names something other than a stored text")
     return Payload(metadata={"encoding": b"json/plain"}, data=RunStore(note["run"]).get(note["blob"]).encode())
 
 

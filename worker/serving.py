@@ -12,24 +12,32 @@ from adapters.storage.home import open_home
 from adapters.storage.runs import RunStore
 from domain.errors import BurnishError
 from worker.assembly import MAX_ACTIVITIES, build_worker, default_adapters
+from worker.build import until_replaced
 from worker.connection import Temporal
+from worker.heartbeats import heartbeat_interval
 from worker.own import until_not_needed
 from worker.telemetry import tracing
 
 _WIND_UP_SECONDS = 5
+_UPGRADED = "Burnish's files have changed since this worker started; start it again to run the new build"
 _log = logging.getLogger("burnish")
 
 
-def run_worker(task_queue: str, drain: float, run: str | None) -> None:
+class Upgraded(BurnishError):
+    exit_code = os.EX_TEMPFAIL  # So that a supervisor which restarts only what has failed starts the new build.
+
+
+def run_worker(task_queue: str, drain: float, run: str | None, heartbeat: float | None, build: str) -> None:
+    """`build` is what was installed before this module was imported."""
     open_home()
     if not task_queue.strip():
         raise BurnishError("--task-queue is empty; give the queue a name")
     if run is None:  # A run's own worker needs no key in order to cancel it or to keep it waiting.
         require_key()
-    asyncio.run(serve(task_queue, drain, run))
+    asyncio.run(serve(task_queue, drain, run, heartbeat, build))
 
 
-async def serve(task_queue: str, drain: float, run: str | None) -> None:
+async def serve(task_queue: str, drain: float, run: str | None, heartbeat: float | None, build: str) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     _log.setLevel(logging.INFO)
     loop, told_to_stop = asyncio.get_running_loop(), asyncio.Event()
@@ -41,16 +49,22 @@ async def serve(task_queue: str, drain: float, run: str | None) -> None:
         temporal = Temporal()
         # A run's own worker never starts the server, or it could undo `burnish down`.
         client = await temporal.connect(interceptors, start_server=run is None)
-        worker = build_worker(client, task_queue, timedelta(seconds=drain), default_adapters())
+        interval = heartbeat_interval(heartbeat, on_cloud=temporal.is_cloud)
+        worker = build_worker(client, task_queue, timedelta(seconds=drain), default_adapters(), interval)
         working = asyncio.create_task(worker.run())
-        _log.info("Worker %d is polling %s at %s", os.getpid(), task_queue, temporal.address)
-        reasons = [working, asyncio.create_task(told_to_stop.wait())]
-        if run:
-            reasons.append(asyncio.create_task(until_not_needed(temporal, client, RunStore(run))))
+        _log.info("Worker %d is polling %s at %s (build %s)", os.getpid(), task_queue, temporal.address, build)
+        # No one would restart a run's own worker, so after an upgrade it goes on until a command replaces it.
+        over = asyncio.create_task(until_not_needed(temporal, client, RunStore(run)) if run else until_replaced(build))
+        reasons = [working, over, asyncio.create_task(told_to_stop.wait())]
         await asyncio.wait(reasons, return_when=asyncio.FIRST_COMPLETED)
         if working.done():
             working.result()
+        upgraded = Upgraded(_UPGRADED) if run is None and over.done() else None
+        if upgraded:
+            _log.warning("Worker %d takes no more work: %s", os.getpid(), upgraded)
         _log.info("Worker %d is finishing what it has begun", os.getpid())
         stopped, _ = await asyncio.wait([asyncio.create_task(worker.shutdown())], timeout=drain + _WIND_UP_SECONDS)
     if not stopped:  # With the server gone the SDK would wait for ever, and a retry makes up for anything lost here.
-        os._exit(0)
+        os._exit(upgraded.exit_code if upgraded else 0)
+    if upgraded:
+        raise upgraded

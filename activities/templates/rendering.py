@@ -5,13 +5,20 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import DictLoader, Environment, StrictUndefined
 
 from adapters.storage.runs import RunStore
 from domain.content import markdown, text
 
 _FOLDERS = (Path(__file__).parent, Path(__file__).parent.parent)
 """Workflows that were added to the first release keep their templates in activities/prompts and activities/reports."""
+
+# Read now, because an upgrade can replace the files under a live worker.
+_TEMPLATES = {
+    path.relative_to(folder).as_posix(): path.read_text("utf-8")
+    for folder in reversed(_FOLDERS)
+    for path in folder.rglob("[!.]*.md")
+}
 
 
 def quoted(content: object, tag: str) -> str:
@@ -24,7 +31,7 @@ def quoted(content: object, tag: str) -> str:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=FileSystemLoader(_FOLDERS),
+        loader=DictLoader(_TEMPLATES),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -15,7 +15,8 @@ from adapters.environment import redact
 from domain.content.sizes import OUTPUT_HEAD_BYTES, OUTPUT_TAIL_BYTES
 from domain.content.text import printable
 
-_SUPERVISOR = Path(__file__).with_name("supervisor.py")
+# Read now: were an upgrade to move the file under a live worker, Python's exit code would pass for the command's.
+_SUPERVISOR = Path(__file__).with_name("supervisor.py").read_text("utf-8")
 
 
 class Finished(NamedTuple):
@@ -58,7 +59,7 @@ def run_process(
         given.write(stdin)
         given.seek(0)
         process = subprocess.Popen(
-            [sys.executable, "-I", _SUPERVISOR, str(their_end), *argv],
+            [sys.executable, "-I", "-c", _SUPERVISOR, str(their_end), *argv],
             cwd=folder,
             env=env,
             stdin=given,

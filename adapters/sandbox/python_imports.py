@@ -2,12 +2,14 @@
 
 import json
 import os
-import shutil
 from pathlib import Path
 
 from adapters.sandbox.python_installs import copied_modules, editable_roots
 from adapters.sandbox.workspace import Workspace
 from adapters.storage.home import home_path
+
+# Read now, because an upgrade can replace the file under a live worker.
+_HOOK = Path(__file__).with_name("sitecustomize_redirect.py").read_bytes()
 
 
 def python_variables(workspace: Workspace, python_path: str, *, sandboxed: bool) -> dict[str, str]:
@@ -26,6 +28,6 @@ def python_variables(workspace: Workspace, python_path: str, *, sandboxed: bool)
         "copies": list(copies),
     }
     workspace.python_hook.mkdir(exist_ok=True)
-    shutil.copy(Path(__file__).with_name("sitecustomize_redirect.py"), workspace.python_hook / "sitecustomize.py")
+    (workspace.python_hook / "sitecustomize.py").write_bytes(_HOOK)
     folders = [str(workspace.python_hook), python_path, *(str(here / source) for source in dict.fromkeys(sources))]
     return {"PYTHONPATH": os.pathsep.join(filter(None, folders)), "BURNISH_REDIRECT": json.dumps(told, default=str)}

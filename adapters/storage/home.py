@@ -1,16 +1,15 @@
 """The folder that holds all of Burnish's state."""
 
 import os
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from platformdirs.unix import Unix
 
-from adapters.storage.files import write_once
+from adapters.storage.files import replace_file, write_once
 from adapters.storage.folder import FolderStore
 from adapters.storage.store import Store
 from domain.errors import BurnishError
-
-FORMAT = 1
 
 # The XDG folders on macOS too: "Application Support" has a space, which breaks the scripts of a virtual environment.
 FOLDERS = Unix("burnish")
@@ -33,22 +32,41 @@ def workspaces_folder(run: str) -> Path:
     return run_folder(run) / "work"
 
 
-def open_home() -> Path:
-    """Create the home folder, or check that this version can read it."""
+def _make_private(home: Path) -> None:
+    home.chmod(0o700)
+
+
+MIGRATIONS: tuple[Callable[[Path], None], ...] = (_make_private,)
+"""The one at index N takes a home from format N to N + 1, and a new folder has format 0. A crash may repeat one."""
+
+
+def open_home(migrations: Sequence[Callable[[Path], None]] = MIGRATIONS) -> Path:
+    """Create the home folder, or bring it to this version's format."""
     home = home_path()
-    marker = home / "format"
     try:
-        if not marker.exists():
-            if not home.exists():  # It may be inside a repository, as it often is in CI.
-                write_once(home / ".gitignore", "*\n")
-            home.chmod(0o700)
-            write_once(marker, f"{FORMAT}\n")
-        found = marker.read_text(errors="replace").strip()
+        if not home.exists():  # It may be inside a repository, as it often is in CI.
+            write_once(home / ".gitignore", "*\n")
+        if _format_of(home) < len(migrations):
+            from filelock import FileLock
+
+            with FileLock(home / "format.lock"):
+                while (found := _format_of(home)) < len(migrations):
+                    migrations[found](home)
+                    replace_file(home / "format", f"{found + 1}\n")
+        found = _format_of(home)
     except OSError as error:
         raise BurnishError(f"cannot use {home} as the home folder: {error.strerror}; set BURNISH_HOME") from error
-    if found != str(FORMAT):
+    if found > len(migrations):
         raise BurnishError(
-            f"{home} has format {found}, from a newer Burnish than this one (format {FORMAT}); "
+            f"{home} has format {found}, from a newer Burnish than this one (format {len(migrations)}); "
             "upgrade Burnish, or set BURNISH_HOME to another folder"
         )
     return home
+
+
+def _format_of(home: Path) -> int:
+    marker = home / "format"
+    text = marker.read_text("utf-8-sig", errors="replace").strip() if marker.exists() else "0"
+    if not text.isdecimal():
+        raise BurnishError(f"{marker} does not hold a format's number; restore it, or set BURNISH_HOME elsewhere")
+    return int(text)

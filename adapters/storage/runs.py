@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TypeVar
 
@@ -11,8 +12,8 @@ from pydantic import BaseModel, ValidationError
 from adapters.storage.home import open_store
 from adapters.storage.spending import Spending, read_spending
 from adapters.storage.store import Store
-from domain.content.text import storable
-from domain.errors import BurnishError
+from domain.content.text import one_line, storable
+from domain.errors import BurnishError, explain
 from domain.run import Outcome, Progress, Ref, RunRecord, TreeId
 from domain.run.spend import Charge, Limits, usage_of
 from domain.run.view import AgentStatus, RunView
@@ -23,6 +24,10 @@ REPORT = "report.md"
 EXCLUDES = "excludes"
 REFS = "refs"
 SPEND = "spend.jsonl"
+
+
+class UnreadableRun(BurnishError):
+    pass
 
 
 class RunStore:
@@ -72,6 +77,16 @@ class RunStore:
     def _key(self, name: str) -> str:
         return f"runs/{self.id}/{name}".removesuffix("/")
 
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            cause = explain(error) if isinstance(error, ValidationError) else str(error)
+            raise UnreadableRun(
+                f"{self.address(name)} cannot be read ({one_line(cause, 100)}); mend it, or delete the run's folder"
+            ) from error
+
     # Texts, by their hash.
 
     def put(self, text: str) -> Ref:
@@ -87,18 +102,20 @@ class RunStore:
 
     @property
     def exists(self) -> bool:
-        return self.read("run.json") is not None
+        return "run.json" in self.names("")
 
     @cached_property
     def record(self) -> RunRecord:
-        return RunRecord.model_validate(json.loads(self.require("run.json")))
+        with self._reading("run.json"):
+            return RunRecord.model_validate(json.loads(self.require("run.json")))
 
     def save_record(self, record: RunRecord) -> None:
         # The standard library's JSON can carry file names that are not UTF-8, and pydantic's cannot.
         self.write("run.json", json.dumps(record.model_dump(), indent=2, default=str))
 
     def outcome(self) -> Outcome | None:
-        return self.read_model("outcome.json", Outcome)
+        with self._reading("outcome.json"):
+            return self.read_model("outcome.json", Outcome)
 
     def save_outcome(self, outcome: Outcome) -> None:
         self.write("outcome.json", outcome.model_dump_json(indent=2))
@@ -110,6 +127,14 @@ class RunStore:
 
     def mark_closed(self) -> None:
         self.write("closed", "", durable=False)
+
+    @property
+    def was_forced(self) -> bool:
+        """Whether the user had it terminated, by "cancel --force"."""
+        return self.read("forced") is not None
+
+    def mark_forced(self) -> None:
+        self.write("forced", "")
 
     def free(self) -> None:
         for name in ("agents", "blobs"):

@@ -87,18 +87,25 @@ def attach(run: o.OptionalRun = None, repo: o.Repo = Path(), detach: o.Detach = 
 
 
 @commands.command(epilog=o.example("burnish cancel edit-add-json"))
-def cancel(run: o.Run, json: o.Json = False) -> None:
+def cancel(
+    run: o.Run,
+    force: Annotated[
+        bool, Option("--force", help="End a run that no worker can move, at its last checkpoint.")
+    ] = False,
+    json: o.Json = False,
+) -> None:
     """Stop a run, and deliver its work so far."""
     from cli.display.console import say
     from cli.display.screens import show_run
     from client import steering
     from client.lookup import find_run
 
-    view, had_ended = steering.cancel(find_run(run))
+    view, had_ended = steering.cancel(find_run(run), force=force)
     if had_ended:
         say(f"{view.run} had ended already.")
     elif view.status.is_open:
         say("The cancellation is recorded, and takes effect as soon as a worker takes the run.")
+        say(f'"burnish cancel {view.run} --force" ends it without one.')
     show_run(view, as_json=json)
 
 

@@ -75,7 +75,17 @@ def worker(
     drain: Annotated[float, Option(metavar="SECONDS", min=0, help="How long to let work finish on SIGTERM.")] = 60,
     for_run: Annotated[str | None, Option(hidden=True)] = None,
 ) -> None:
-    """Work for a pool until stopped."""
+    """Work for a pool until stopped.
+
+    When Burnish is upgraded under it, it finishes what it has begun and exits with 75.
+    """
+    from worker.build import installed_build
+
+    build = installed_build()
+
+    from client.lookup import find_run
+    from client.settings import load_settings
     from worker.serving import run_worker
 
-    run_worker(task_queue, drain, for_run)
+    settings = find_run(for_run).record.settings if for_run else load_settings({}, None)
+    run_worker(task_queue, drain, for_run, settings.heartbeat, build)

@@ -30,6 +30,7 @@ from domain.run import Origin, Ref, RunContext, RunRecord
 from domain.run.settings import DEFAULT_MODEL, Settings
 from domain.run.spend import TOKEN_GUARD, Limits, dollars
 from domain.run.timing import WORKFLOW_TASK_TIMEOUT
+from worker.admission import expect_start
 from worker.connection import RPC_TIMEOUT, Temporal
 from worker.own import start_own_worker
 from worker.telemetry import tracing
@@ -121,13 +122,15 @@ class Launch:
                 server=temporal.name,
                 ui_url=temporal.ui_url(run, settings.ui_url),
             )
+            limits = Limits(budget=settings.budget, max_tokens=settings.max_tokens)
+            arguments = [RunContext(id=run, settings=settings, limits=limits, tree=self.origin.tree), request]
+            expect_start(self.store, self.workflow, record.task_queue, arguments)
             self.store.save_record(record)
             self._is_sent = True
-            limits = Limits(budget=settings.budget, max_tokens=settings.max_tokens)
             try:
                 await client.start_workflow(
                     self.workflow,
-                    args=[RunContext(id=run, settings=settings, limits=limits, tree=self.origin.tree), request],
+                    args=arguments,
                     id=run,
                     task_queue=record.task_queue,
                     task_timeout=WORKFLOW_TASK_TIMEOUT,

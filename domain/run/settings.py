@@ -8,7 +8,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeI
 
 DEFAULT_MODEL = "claude-sonnet-5-5"
 
-USER_ONLY = frozenset({"sandbox", "network", "pass_env", "notify", "prices", "task_queue", "ui_url", "base"})
+USER_ONLY = frozenset(
+    {"sandbox", "network", "pass_env", "notify", "prices", "task_queue", "heartbeat", "ui_url", "base"}
+)
 """Settings that widen trust, could switch off the budget, or choose what is reviewed. A repository cannot set them."""
 
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
@@ -87,6 +89,7 @@ class Settings(BaseModel):
     pass_env: Names = ()
     notify: Text | None = None
     task_queue: Annotated[Text | None, BeforeValidator(lambda name: name or None)] = None
+    heartbeat: Annotated[float, Field(ge=1, le=600)] | None = None
     ui_url: Text | None = None
 
     def for_role(self, role: str) -> RoleSettings:

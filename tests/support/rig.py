@@ -63,6 +63,7 @@ class Rig:
         self.user_home.mkdir(parents=True)
         self.model = ScriptedServer(Cast())
         self.cwd = self.folder
+        self.command = BURNISH
         self._processes = []
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
         self.env = self.model.environment(inherited) | {
@@ -83,7 +84,7 @@ class Rig:
         for process in self._processes:
             process.kill()
             process.wait()
-        for name in ("runs/*/worker", "temporal/server"):
+        for name in ("runs/*/worker", "temporal/server", "temporal/ui"):
             for process in self._daemons(name):
                 process.kill()
         self.model.__exit__()
@@ -95,7 +96,9 @@ class Rig:
     def spawn(self, *args, env=None, cwd=None, log=None):
         variables = {name: value for name, value in (self.env | (env or {})).items() if value is not None}
         streams = {"stdin": subprocess.DEVNULL, "stdout": log or subprocess.PIPE, "stderr": log or subprocess.PIPE}
-        process = subprocess.Popen([BURNISH, *map(str, args)], cwd=cwd or self.cwd, env=variables, text=True, **streams)
+        process = subprocess.Popen(
+            [self.command, *map(str, args)], cwd=cwd or self.cwd, env=variables, text=True, **streams
+        )
         self._processes.append(process)
         return process
 

@@ -1,0 +1,80 @@
+import time
+
+from tests.support.cast import Gate, notes, plan_review, question, turns, write
+from tests.support.rig import wait_for
+
+
+def test_cancel_by_force_needs_no_worker_and_delivers_the_last_checkpoint(burnish, repo):
+    gate = Gate(notes())
+    burnish.cast(notes=turns(write("kept.txt", "kept"), gate))
+    worker = burnish.start_worker("short-lived")
+    run = burnish.edit("--detach", "--task-queue", "short-lived")["run"]
+    gate.wait()
+    worker.kill()
+    gate.opened.set()
+
+    result = burnish.json("cancel", run, "--force")
+
+    assert (result.code, result["status"]) == (0, "cancelled") and "by force" in result.report
+    assert repo.show(result["branch"], "kept.txt") == b"kept"
+    assert "had ended already" in burnish("cancel", run, "--force").err
+
+
+def test_only_a_worker_of_another_build_is_replaced_and_its_successor_has_its_key(burnish):
+    burnish.cast(plan_review=plan_review(question("layout")))
+    run = burnish.json("refine-plan", "plan.md", "ticket.md", "--task-queue", "")["run"]
+    first = burnish.own_worker(run)
+    assert burnish("attach", run).code == 4 and burnish.own_worker(run) == first
+
+    (burnish.home / "runs" / run / "worker.build").write_text(f"{first.pid} another\n")
+
+    assert burnish("attach", run, env={"ANTHROPIC_API_KEY": None}).code == 4
+    assert wait_for(lambda: burnish.own_worker(run)) != first
+    assert burnish("answer", run, "C1=1", env={"ANTHROPIC_API_KEY": None}).code == 0
+
+
+def test_a_reply_that_arrives_after_the_machine_slept_is_kept(alone):
+    gate = Gate(notes())
+    cast = alone.cast(notes=turns(write("new.txt", "new"), gate))
+    run = alone.edit("--detach")["run"]
+    gate.wait()
+    sleepers = [alone.own_worker(run), alone.server()]
+    for process in sleepers:
+        process.suspend()
+    time.sleep(8)  # Any sleep past the heartbeat timeout is the same.
+    for process in reversed(sleepers):
+        process.resume()
+        time.sleep(1)
+
+    def is_retried():
+        agent = alone.workflow_ids(run)[-1]
+        return '"attempt": 2' in alone.temporal("workflow", "describe", "--workflow-id", agent, "-o", "json")
+
+    wait_for(is_retried)
+    time.sleep(2)  # The first attempt learns of its end from its next heartbeat.
+    gate.opened.set()
+
+    result = alone.json("attach", run)
+    assert result.code == 0 and len(cast.of("notes")) == 2 and result["usage"]["calls"] == 4
+
+
+def test_the_heartbeat_setting_sets_every_activitys_timeout(burnish):
+    run = burnish.edit("--task-queue", "", env={"BURNISH_HEARTBEAT": "5"})["run"]
+    events = [event for name in burnish.workflow_ids(run) for event in burnish.history(name).events]
+    scheduled = [event.activity_task_scheduled_event_attributes for event in events]
+    assert {one.heartbeat_timeout.seconds for one in scheduled if one.activity_id} == {30}
+
+
+def test_an_unreadable_record_is_named_and_skipped(burnish):
+    whole, damaged = burnish.edit()["run"], burnish.edit()["run"]
+    record = burnish.home / "runs" / damaged / "run.json"
+    original = record.read_bytes()
+    try:
+        for content in (original[:40], b"{}", b"\xff\0"):
+            record.write_bytes(content)
+            listed = burnish.json("list")
+            assert (listed.code, [one["run"] for one in listed.json]) == (0, [whole]) and str(record) in listed.err
+        assert burnish("status", damaged).is_refusal(str(record), "cannot be read")
+        assert burnish.json("status")["run"] == whole and burnish("clean", whole).code == 0
+    finally:
+        record.write_bytes(original)

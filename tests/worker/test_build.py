@@ -1,0 +1,23 @@
+import tomllib
+
+from worker.build import PARTS, ROOT, installed_build
+
+
+def test_the_build_covers_all_that_is_installed():
+    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
+    assert set(PARTS) == set(wheel["only-include"])
+
+
+def test_an_edit_or_a_move_is_another_build_and_a_cache_is_not(tmp_path):
+    prompt = tmp_path / "activities/prompt.md"
+    prompt.parent.mkdir()
+    prompt.write_text("one")
+    first = installed_build(tmp_path)
+    for litter in ("module.pyc", ".#prompt.md", "prompt.md~"):
+        prompt.with_name(litter).write_text("x")
+    assert installed_build(tmp_path) == first
+
+    prompt.write_text("two")
+    edited = installed_build(tmp_path)
+    prompt.rename(prompt.with_name("moved.md"))
+    assert len({first, edited, installed_build(tmp_path)}) == 3
