@@ -1,8 +1,9 @@
-"""Agent roles. A role is data: its prompt is activities/prompts/<name>.md."""
+"""Agent roles. A role is data: its prompt is activities/templates/prompts/<name>.md."""
 
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from domain.agent.facts import Facts
 from domain.agent.submission import Submission
 from domain.agent.tools import (
     DeleteFile,
@@ -17,8 +18,11 @@ from domain.agent.tools import (
     Tool,
     WriteFile,
 )
+from domain.edit.facts import ObjectionFacts, QualityFacts, SpecFacts, TaskFacts
 from domain.edit.verdicts import Notes, QualityVerdict, SpecVerdict
+from domain.plan.facts import PlanFacts, RevisionFacts
 from domain.plan.submissions import PlanReview, Revision
+from domain.review.facts import ClaimFacts, FixFacts, LensFacts, MatchFacts
 from domain.review.findings import Findings, Fixes, Matches, Ruling
 from domain.run.settings import Settings
 
@@ -32,6 +36,7 @@ class Role(Generic[S]):
     submission: type[S]
     max_turns: int
     reads_dependencies: bool = False
+    facts: type[Facts] = Facts
 
     @property
     def writes(self) -> bool:
@@ -42,18 +47,20 @@ _READING = (ReadFile, ListFiles, Search)
 _REVIEWING = (*_READING, ReadDiff)
 _WRITING = (*_REVIEWING, EditFile, WriteFile, DeleteFile, RunCommand)
 
-IMPLEMENTER = Role("implementer", _WRITING, Notes, 150)
-SPEC_REVIEWER = Role("spec_reviewer", _REVIEWING, SpecVerdict, 40)
-QUALITY_REVIEWER = Role("quality_reviewer", _REVIEWING, QualityVerdict, 40)
-EDIT_FIXER = Role("edit_fixer", _WRITING, Notes, 100)
+IMPLEMENTER = Role("implementer", _WRITING, Notes, 150, facts=TaskFacts)
+SPEC_REVIEWER = Role("spec_reviewer", _REVIEWING, SpecVerdict, 40, facts=SpecFacts)
+QUALITY_REVIEWER = Role("quality_reviewer", _REVIEWING, QualityVerdict, 40, facts=QualityFacts)
+EDIT_FIXER = Role("edit_fixer", _WRITING, Notes, 100, facts=ObjectionFacts)
 
-PLAN_REVIEWER = Role("plan_reviewer", _READING, PlanReview, 30, reads_dependencies=True)
-PLAN_REVISER = Role("plan_reviser", (*_READING, ReadPlan, EditPlan), Revision, 30, reads_dependencies=True)
+PLAN_REVIEWER = Role("plan_reviewer", _READING, PlanReview, 30, reads_dependencies=True, facts=PlanFacts)
+PLAN_REVISER = Role(
+    "plan_reviser", (*_READING, ReadPlan, EditPlan), Revision, 30, reads_dependencies=True, facts=RevisionFacts
+)
 
-REVIEWER = Role("reviewer", _REVIEWING, Findings, 40)
-MATCHER = Role("matcher", _READING, Matches, 10)
-SKEPTIC = Role("skeptic", _REVIEWING, Ruling, 25)
-FIXER = Role("fixer", _WRITING, Fixes, 100)
+REVIEWER = Role("reviewer", _REVIEWING, Findings, 40, facts=LensFacts)
+MATCHER = Role("matcher", _READING, Matches, 10, facts=MatchFacts)
+SKEPTIC = Role("skeptic", _REVIEWING, Ruling, 25, facts=ClaimFacts)
+FIXER = Role("fixer", _WRITING, Fixes, 100, facts=FixFacts)
 
 ROLES: dict[str, Role[Any]] = {role.name: role for role in list(globals().values()) if isinstance(role, Role)}
 

@@ -1,6 +1,5 @@
 """refine-plan: review a plan, wait for the user's answers, write plan-v2."""
 
-import shlex
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,17 @@ from temporalio import workflow
 from activities.artifacts import ReviewedPlan, RevisedPlan, WrittenPlan, write_review, write_revision
 from domain.content.text import count
 from domain.plan.answers import AnswerSheet
+from domain.plan.details import NamedPlanFinding, PlanDetails, PlanResult
+from domain.plan.facts import PlanFacts, RevisionFacts
 from domain.plan.request import PlanRequest
 from domain.plan.submissions import PlanFinding, PlanReview
 from domain.roles import PLAN_REVIEWER, PLAN_REVISER
 from domain.run import Conclusion, Outcome, RunContext, Status
+from domain.run.next_steps import Next
 from workflows.runtime.run import Run
 
 
-@workflow.defn
+@workflow.defn(name="RefinePlan")
 class RefinePlan(Run):
     @workflow.init
     def __init__(self, context: RunContext, request: PlanRequest) -> None:
@@ -45,7 +47,7 @@ class RefinePlan(Run):
 
     async def review(self) -> PlanReview:
         self.begin_step("review the plan")
-        review = await self.agent(PLAN_REVIEWER, "plan review", {"request": self.request})
+        review = await self.agent(PLAN_REVIEWER, "plan-review", PlanFacts(request=self.request))
         reviewed = ReviewedPlan(request=self.request, review=review, moment=workflow.now())
         self.written_review = await self.calls.activity(write_review, reviewed, "write the plan review")
         self.findings, self.sheet = review.by_id(), AnswerSheet.for_review(review)
@@ -61,7 +63,7 @@ class RefinePlan(Run):
             self.is_asking = False
         self.end_step(f"{len(self.sheet.answers)} answered{', and free text' if self.sheet.text else ''}")
 
-    @workflow.signal
+    @workflow.signal(name="answer")
     def answer(self, *payloads: Any) -> None:
         self.signals_seen += 1
         if not self.is_asking:
@@ -72,9 +74,9 @@ class RefinePlan(Run):
 
     async def revise(self, review: PlanReview) -> list[str]:
         self.begin_step("revise the plan")
-        facts = {"request": self.request, "findings": self.findings, "sheet": self.sheet}
+        facts = RevisionFacts(request=self.request, findings=self.findings, sheet=self.sheet)
         revision, state = await self.agent_and_state(
-            PLAN_REVISER, "plan revision", facts, draft=self.request.draft, context={"findings": list(self.findings)}
+            PLAN_REVISER, "plan-revision", facts, draft=self.request.draft, context={"findings": list(self.findings)}
         )
         revised = RevisedPlan(
             request=self.request,
@@ -91,37 +93,36 @@ class RefinePlan(Run):
 
     def ready(self, summary: str, *yours: str) -> Conclusion:
         plan = self.written_plan.path if self.written_plan else self.request.plan_path
-        command = ["burnish", "reviewed-edit", "--plan", str(plan), "--ticket", self.request.ticket_source]
+        verify = self.settings.verify or "YOUR_TEST_COMMAND"
         assumed = [f"{name} is an assumption: {self.sheet.answers[name]}" for name in self.sheet.assumed]
         return Conclusion(
             status=Status.PASSED,
             summary=summary,
             yours=[*yours, *assumed],
-            next=shlex.join([*command, "--verify", self.settings.verify or "YOUR_TEST_COMMAND"]),
+            next=Next.REVIEWED_EDIT.of("--plan", plan, "--ticket", self.request.ticket_source, "--verify", verify),
         )
 
     def standing(self) -> Conclusion:
         if not self.is_asking:
             return super().standing()
         summary = f"Waiting for your answers to {count(len(self.sheet.unanswered), 'question')}."
-        return Conclusion(status=Status.WAITING, summary=summary, next=f"burnish answer {self.id}")
+        return Conclusion(status=Status.WAITING, summary=summary, next=Next.ANSWER.of(self.id))
 
-    def live_details(self) -> dict[str, Any]:
-        return {
-            "plan": self.request.plan_path,
-            "review": self.written_review,
-            "revised": self.written_plan and self.written_plan.path,
-            "revised_companion": self.written_plan and self.written_plan.companion,
-            "questions": self.sheet.unanswered if self.is_asking else [],
-            "answers": self.sheet.answers,
-            "assumed": self.sheet.assumed,
-            "answer_text": self.sheet.text,
-        }
+    def live_details(self) -> PlanDetails:
+        return PlanDetails(
+            plan=self.request.plan_path,
+            review=self.written_review,
+            revised=self.written_plan.path if self.written_plan else None,
+            revised_companion=self.written_plan.companion if self.written_plan else None,
+            questions=self.sheet.unanswered if self.is_asking else [],
+            answers=self.sheet.answers,
+            assumed=self.sheet.assumed,
+            answer_text=self.sheet.text,
+        )
 
-    def details(self) -> dict[str, Any]:
-        return self.live_details() | {
-            "plan_findings": [{"id": name, **dict(one)} for name, one in self.findings.items()]
-        }
+    def details(self) -> PlanResult:
+        findings = [NamedPlanFinding(id=name, **dict(one)) for name, one in self.findings.items()]
+        return PlanResult(**dict(self.live_details()), plan_findings=findings)
 
     def report_sections(self) -> dict[str, dict[str, Any]]:
         return {"refine_plan": {}}

@@ -19,7 +19,7 @@ from workflows.runtime.run import Run
 _TRIES = 2
 
 
-@workflow.defn
+@workflow.defn(name="ReviewLoop")
 class ReviewLoop(Run):
     @workflow.init
     def __init__(self, context: RunContext, request: ReviewRequest) -> None:

@@ -15,7 +15,7 @@ from workflows.runtime.calls import together
 from workflows.runtime.run import Run
 
 
-@workflow.defn
+@workflow.defn(name="ReviewedEdit")
 class ReviewedEdit(Run):
     change: Change
     """What the latest reviews were shown."""

@@ -35,7 +35,8 @@ def open_conversation(job: AgentJob) -> AgentState:
     """The first request is made of the brief and of nothing else: not the agent's name, the time or the run."""
     scope, brief = AgentScope.current(), job.brief
     scope.begin(job)
-    prompt = render_blocks(scope.store, f"prompts/{brief.role}.md", brief.facts)
+    facts = scope.role.facts.model_validate(brief.facts.model_dump())
+    prompt = render_blocks(scope.store, f"prompts/{brief.role}.md", dict(facts))
     system = Message(
         parent=None, role="system", content=[text_block(prompt["system"])], tools=_tool_definitions(scope.role)
     )

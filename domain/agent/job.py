@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from domain.agent.facts import Facts
 from domain.run import Ref, TreeId
 from domain.run.spend import Limits, Pause
 
@@ -14,8 +15,7 @@ class Brief(BaseModel):
 
     role: str
     tree: TreeId
-    facts: dict[str, Any]
-    """The variables of the role's prompt."""
+    facts: Facts
     base: TreeId | None = None
     """What `read_diff` compares against."""
     library: dict[str, Ref] = {}

@@ -8,6 +8,8 @@ from pydantic import BaseModel, SerializeAsAny
 
 from domain.content.ids import Ref, TreeId
 from domain.run.details import Details
+from domain.run.evidence import Decision, Evidence
+from domain.run.next_steps import Next
 
 
 class Status(StrEnum):
@@ -54,6 +56,18 @@ class Conclusion(BaseModel, frozen=True):
     yours: list[str] = []
     next: str | None = None
 
+    def held_to(self, decision: Decision, run: str) -> "Conclusion":
+        """What a process proposes, as far as the evidence bears it out."""
+        if self.status is not Status.PASSED or decision.is_pass:
+            return self.model_copy(update={"evidence": list(dict.fromkeys([*self.evidence, *decision.lines]))})
+        return Conclusion(
+            status=Status.FAILED if decision.failed else Status.INCOMPLETE,
+            summary=decision.reason,
+            evidence=list(dict.fromkeys(decision.lines)),
+            yours=self.yours,
+            next=Next.REPORT.of(run),
+        )
+
 
 class Progress(Conclusion, frozen=True):
     """A run's memo: all that `status` can show without a worker."""
@@ -62,12 +76,15 @@ class Progress(Conclusion, frozen=True):
     steps: list[Step] = []
     ignored: list[str] = []
     signals_seen: int = 0
+    waits: int = 0
     details: SerializeAsAny[Details] = Details()
 
 
 class Outcome(Progress, frozen=True):
     """A workflow's result."""
 
+    grounds: list[Evidence] = []
+    """The evidence that the status was decided on."""
     commits: list[Commit] = []
     sections: dict[str, dict[str, Any]] = {}
     """The report templates that tell `details`, each with what more it needs."""

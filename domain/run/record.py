@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from domain.content.ids import TreeId
 from domain.content.paths import is_within
+from domain.run.rules import Rules
 from domain.run.settings import Settings
 from domain.run.spend import Limits
 
@@ -65,3 +66,4 @@ class RunContext(BaseModel):
     settings: Settings
     limits: Limits
     tree: TreeId
+    rules: Rules = Rules.FIRST

@@ -13,7 +13,7 @@ MAX_STRIKES = 4
 MAX_REJECTIONS = 4
 
 
-@workflow.defn
+@workflow.defn(name="Agent")
 class Agent:
     @workflow.init
     def __init__(self, job: AgentJob) -> None:

@@ -22,7 +22,7 @@ class AgentPool:
         # An agent has one call in flight at most, so this caps the calls across every worker of a pool.
         self._places = asyncio.Semaphore(context.settings.max_concurrent_calls)
         self._pause: Pause | None = None
-        self._fault: Incomplete | None = None
+        self.fault: Incomplete | None = None
         self._working = 0
         self._resumptions = 0
 
@@ -37,42 +37,41 @@ class AgentPool:
 
     def give_up(self, fault: Incomplete) -> Incomplete:
         """The run can have no verdict now, so no more agents are started. Returns the fault that came first."""
-        self._fault, self._pause = self._fault or fault, None
-        return self._fault
+        self.fault, self._pause = self.fault or fault, None
+        return self.fault
 
-    async def work(self, title: str, brief: Brief) -> Move:
-        """One agent's last move, however often it pauses on the way. A title is used once in a workflow."""
+    async def work(self, name: str, title: str, brief: Brief) -> Move:
+        """One agent's last move, however often it pauses on the way. A name is used once in a workflow."""
         max_turns = self._settings.for_role(brief.role).max_turns or ROLES[brief.role].max_turns
         async with self._places:
             move: Move | None = None
             while move is None or move.pause:
                 try:
                     await self._calls.until(lambda: self._pause is None)
-                    if self._fault:
-                        raise self._fault
+                    if self.fault:
+                        raise self.fault
                     state = move.state if move else None
-                    move = await self._run_child(
-                        AgentJob(title=title, brief=brief, max_turns=max_turns, limits=self.limits, state=state)
-                    )
+                    job = AgentJob(title=title, brief=brief, max_turns=max_turns, limits=self.limits, state=state)
+                    move = await self._run_child(name, job)
                 except Cancelled:
                     if move is None:
                         raise
                     return Move(state=move.state, failure="it was cancelled")
             return move
 
-    async def _run_child(self, job: AgentJob) -> Move:
+    async def _run_child(self, name: str, job: AgentJob) -> Move:
         resumptions = self._resumptions
         self._working += 1
         try:
             # The id stays the same after a pause, because stored replies are found by it.
-            name = f"{workflow.info().workflow_id}/{slugify(job.title, 80)}"
+            child_id = f"{workflow.info().workflow_id}/{slugify(name, 80)}"
             child = await workflow.start_child_workflow(
-                Agent.run, job, id=name, static_summary=label(job.title), task_timeout=WORKFLOW_TASK_TIMEOUT
+                Agent.run, job, id=child_id, static_summary=label(job.title), task_timeout=WORKFLOW_TASK_TIMEOUT
             )
             move: Move = await self._calls.finish(child, job.title)
         finally:
             self._working -= 1
         # An agent that stopped at limits which have been raised since need not wait for another resume.
-        if move.pause and resumptions == self._resumptions and not self._fault:
+        if move.pause and resumptions == self._resumptions and not self.fault:
             self._pause = move.pause
         return move

@@ -57,6 +57,8 @@ class Calls:
 
     def __init__(self) -> None:
         self.cancelled = False
+        self.waits = 0
+        """How often the workflow has begun to wait. Whatever it does between two waits takes no time."""
 
     async def shield(self, work: Coroutine[Any, Any, Out]) -> Out:
         """Turn Temporal's own cancellation into the flag."""
@@ -73,6 +75,7 @@ class Calls:
             raise Cancelled
 
     async def until(self, condition: Callable[[], bool]) -> None:
+        self.waits += not condition()
         await workflow.wait_condition(lambda: self.cancelled or condition())
         self.stop_if_cancelled()
 
@@ -84,6 +87,7 @@ class Calls:
 
     async def finish(self, handle: "asyncio.Task[Out]", what: str) -> Out:
         """The result, even of something that was cancelled: an agent answers with its last checkpoint."""
+        self.waits += 1
         await workflow.wait_condition(lambda: self.cancelled or handle.done())
         handle.cancel()
         try:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from temporalio import workflow
 from temporalio.exceptions import FailureError
@@ -15,15 +16,35 @@ from workflows.runtime.calls import start_activity
 STAGE_PROGRESS = "stage_progress"
 
 
-class Publisher:
-    """Watches the progress, so that neither a process nor a signal handler has to remember to announce it."""
+class Cues(NamedTuple):
+    """Publishing is a command in the history, so when it happens must be the same on every replay."""
 
-    def __init__(self, progress: Callable[[], Progress], *, notifies: bool) -> None:
+    to_publish: Callable[[Progress], object]
+    to_notify: Callable[[Progress], object]
+
+
+def cues_of_events(events: Callable[[], object]) -> Cues:
+    """By what the run does, so that any step or word can be changed under an open run."""
+    return Cues(lambda progress: (progress.status, events()), lambda progress: (progress.status, progress.waits))
+
+
+FIRST_CUES = Cues(
+    lambda progress: progress.model_copy(update={"waits": 0}),
+    lambda progress: (progress.status, progress.steps[-1:], progress.status is Status.PAUSED and progress.summary),
+)
+"""The first rules go by what the progress says."""
+
+
+class Publisher:
+    """Watches the run, so that neither a process nor a signal handler has to remember to announce anything."""
+
+    def __init__(self, progress: Callable[[], Progress], cues: Cues, *, notifies: bool) -> None:
+        self.cues = cues
         self._progress = progress
         self._notifies = notifies and workflow.info().parent is None
-        self._published: Progress | None = None
-        self._notifications: list[asyncio.Task[None]] = []
+        self._published: object = None
         self._notified: object = None
+        self._notifications: list[asyncio.Task[None]] = []
         self._closing = False
         self._watcher = asyncio.create_task(self._watch())
 
@@ -35,21 +56,21 @@ class Publisher:
 
     async def _watch(self) -> None:
         while True:
-            await workflow.wait_condition(lambda: self._closing or self._progress() != self._published)
+            await workflow.wait_condition(
+                lambda: self._closing or self.cues.to_publish(self._progress()) != self._published
+            )
             if self._closing:
                 return
-            self._publish(self._progress())
+            self._publish(progress := self._progress())
             if parent := workflow.info().parent:
                 with suppress(FailureError):
-                    await workflow.get_external_workflow_handle(parent.workflow_id).signal(
-                        STAGE_PROGRESS, self._published
-                    )
+                    await workflow.get_external_workflow_handle(parent.workflow_id).signal(STAGE_PROGRESS, progress)
 
     def _publish(self, progress: Progress) -> None:
-        self._published = progress
+        self._published = self.cues.to_publish(progress)
         workflow.upsert_memo({"progress": progress})
         workflow.set_current_details(current_details(progress))
-        news = (progress.status, progress.steps[-1:], progress.summary if progress.status is Status.PAUSED else "")
+        news = self.cues.to_notify(progress)
         if self._notifies and progress.status is not Status.RUNNING and news != self._notified:
             self._notified = news
             self._notifications.append(start_activity(notify, progress, f"notify: {progress.status}"))

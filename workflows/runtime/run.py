@@ -1,9 +1,9 @@
 """What every process shares: signals, progress, agents, commits and delivery."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 from temporalio import workflow
 from temporalio.common import RawValue
@@ -12,6 +12,7 @@ from temporalio.exceptions import ActivityError
 from activities.checks import Check, run_check, run_setup
 from activities.diffs import Comparison, prepare_change
 from activities.ending import recover_work, save_result
+from domain.agent.facts import Facts
 from domain.agent.job import AgentState, Brief
 from domain.content.diffs import Change
 from domain.content.text import one_line
@@ -20,12 +21,26 @@ from domain.roles import Role, S
 from domain.run import Commit, Conclusion, Outcome, Progress, Ref, RunContext, Status, Step, TreeId
 from domain.run.commands import CommandResult
 from domain.run.details import Details
+from domain.run.evidence import AGENTS, Evidence, Gate, decide
+from domain.run.next_steps import Next
+from domain.run.rules import Rules
 from domain.run.spend import Limits
 from workflows.runtime.agent_pool import AgentPool
 from workflows.runtime.calls import Calls, Cancelled, Incomplete, Stopped, start_activity
-from workflows.runtime.publishing import Publisher
+from workflows.runtime.publishing import FIRST_CUES, STAGE_PROGRESS, Publisher, cues_of_events
+from workflows.runtime.stages import Stages
 
 _SHOWN = 40
+"""The memo is written again and again, so an open run shows only its last steps."""
+
+
+class Extras(TypedDict, total=False):
+    """The rest of an agent's Brief."""
+
+    base: TreeId
+    library: dict[str, Ref]
+    draft: Ref
+    context: dict[str, Any]
 
 
 class Run:
@@ -33,23 +48,29 @@ class Run:
 
     def __init__(self, context: RunContext) -> None:
         self.context = context
-        self.id, self.settings = context.id, context.settings
+        self.id, self.settings, self.rules = context.id, context.settings, context.rules
         self.tree = context.tree
         self.commits: list[Commit] = []
+        self.evidence: list[Evidence] = []
         self.steps: list[Step] = []
         self.ignored: list[str] = []
         self.signals_seen = 0
         self.product: Ref | None = None
         self.calls = Calls()
         self.agents = AgentPool(context, self.calls)
+        self.stages = Stages(self.rules, self.calls)
 
     # What a process says about itself.
 
-    def live_details(self) -> dict[str, Any]:
-        """The JSON that `status` shows while the run is open. It goes into the memo at every step: keep it small."""
-        return {}
+    def gates(self) -> list[Gate]:
+        """What must hold of that which is delivered. A process only proposes `passed`: these decide."""
+        return [Gate(name=AGENTS, subject=self.tree)]
 
-    def details(self) -> dict[str, Any]:
+    def live_details(self) -> Details | dict[str, Any]:
+        """The JSON that `status` shows while the run is open. It goes into the memo at every step: keep it small."""
+        return Details()
+
+    def details(self) -> Details | dict[str, Any]:
         """The JSON of the result. It is asked for however the run ends."""
         return self.live_details()
 
@@ -58,30 +79,29 @@ class Run:
 
     def standing(self) -> Conclusion:
         if pause := self.agents.pause:
-            return Conclusion(
-                status=Status.PAUSED,
-                summary=pause.reason,
-                next=f"burnish resume {self.id} {pause.resume_flags}".strip(),
-            )
+            resume = Next.RESUME.of(self.id, *pause.resume_flags.split())
+            return Conclusion(status=Status.PAUSED, summary=pause.reason, next=resume)
         return Conclusion(status=Status.RUNNING)
 
     def progress(self) -> Progress:
-        return Progress(
+        own = Progress(
             **dict(Conclusion(status=Status.RUNNING) if self.calls.cancelled else self.standing()),
             tree=self.tree,
             steps=self.steps[-_SHOWN:],
             ignored=self.ignored[-_SHOWN:],
             signals_seen=self.signals_seen,
+            waits=self.calls.waits,
             details=Details(**to_jsonable_python(self.live_details())),
         )
+        return self.stages.combined_with(own)
 
     # Signals. They take anything, because a payload that failed to parse would be dropped without a trace.
 
-    @workflow.signal
+    @workflow.signal(name="cancel")
     def cancel(self, *_: Any) -> None:
         self.calls.cancelled = True
 
-    @workflow.signal
+    @workflow.signal(name="resume")
     def resume(self, *payloads: Any) -> None:
         self.signals_seen += 1
         raised = payloads[0] if payloads and payloads[0] is not None else {}
@@ -90,11 +110,17 @@ class Run:
             self.agents.resume(Limits.model_validate(wanted))
         except ValidationError as error:
             self.ignore(f"a malformed resume ({explain(error)})")
+        self.stages.forward("resume", [self.agents.limits])
+
+    @workflow.signal(name=STAGE_PROGRESS)
+    def stage_progress(self, progress: Progress) -> None:
+        self.stages.hear(progress)
 
     @workflow.signal(dynamic=True)
-    def unknown_signal(self, name: str, _: Sequence[RawValue]) -> None:
+    def unknown_signal(self, name: str, payloads: Sequence[RawValue]) -> None:
         self.signals_seen += 1
-        self.ignore(f'the unknown signal "{name}"')
+        if not self.stages.forward(name, payloads):
+            self.ignore(f'the unknown signal "{name}"')
 
     def ignore(self, what: str) -> None:
         self.ignored.append(one_line(what, 200))
@@ -103,19 +129,34 @@ class Run:
 
     async def conduct(self, process: Callable[[], Awaitable[Conclusion]]) -> Outcome:
         async def from_start_to_delivery() -> Outcome:
-            publisher = Publisher(self.progress, notifies=self.settings.notify is not None)
+            cues = FIRST_CUES if self.rules is Rules.FIRST else cues_of_events(self._events)
+            self._publisher = Publisher(self.progress, cues, notifies=self.settings.notify is not None)
             outcome = self._outcome(await self._conclude(process))
             if workflow.info().parent is None:
                 outcome = await self._deliver(outcome)
             last_word = {name: getattr(outcome, name) for name in Conclusion.model_fields}
-            await publisher.close(self.progress().model_copy(update=last_word))
+            await self._publisher.close(self.progress().model_copy(update=last_word))
             return outcome
 
         return await self.calls.shield(from_start_to_delivery())
 
+    def _events(self) -> object:
+        return self.calls.waits, self.signals_seen, self.calls.cancelled, self.stages.reports
+
+    def may_gather_evidence(self) -> bool:
+        """Asked when the story is over. False only on the replay of an ending that the first release ran."""
+        if self.rules is Rules.FIRST:
+            if not workflow.patched("evidence"):
+                return False
+            self._publisher.cues = cues_of_events(self._events)
+        return True
+
     async def _conclude(self, process: Callable[[], Awaitable[Conclusion]]) -> Conclusion:
         try:
-            return await process()
+            proposal = await process()
+            if not self.agents.fault:
+                self.attest(AGENTS, holds=True)
+            return proposal.held_to(decide(self.gates(), self.evidence), self.id)
         except Cancelled:
             status, summary = Status.CANCELLED, "Cancelled. The work so far is on the branch, with no verdict."
         except Incomplete as fault:
@@ -125,13 +166,13 @@ class Run:
         if self.steps and not self.steps[-1].result:
             self.end_step(status, ok=False)
         self.commit(f"Keep unfinished work\n\n{summary}")
-        return Conclusion(
-            status=status, summary=summary, next=f"burnish {'diff' if self.commits else 'report'} {self.id}"
-        )
+        return Conclusion(status=status, summary=summary, next=(Next.DIFF if self.commits else Next.REPORT).of(self.id))
 
     def _outcome(self, conclusion: Conclusion) -> Outcome:
+        whole = {"steps": self.steps, "details": to_jsonable_python(self.details())}
         return Outcome(
-            **dict(self.progress()) | dict(conclusion) | {"details": to_jsonable_python(self.details())},
+            **dict(self.progress()) | dict(conclusion) | whole,
+            grounds=decide(self.gates(), self.evidence).grounds,
             commits=self.commits,
             sections=to_jsonable_python(self.report_sections()),
             product=self.product,
@@ -156,27 +197,53 @@ class Run:
         if self.tree != (self.commits[-1].tree if self.commits else self.context.tree):
             self.commits.append(Commit(tree=self.tree, message=message))
 
-    async def agent(self, role: Role[S], title: str, facts: dict[str, Any], *, tries: int = 1, **more: Any) -> S:
-        """A fresh agent's submission. `more` is the rest of its Brief."""
+    def attest(self, gate: str, *lines: str, holds: bool, subject: str | None = None) -> None:
+        """Record a judgement of the present tree, or of another subject."""
+        self.evidence.append(Evidence(gate=Gate(name=gate, subject=subject or self.tree), holds=holds, lines=[*lines]))
+
+    async def agent(
+        self,
+        role: Role[S],
+        name: str,
+        facts: Facts | dict[str, Any],
+        *,
+        title: str = "",
+        tries: int = 1,
+        **extras: Unpack[Extras],
+    ) -> S:
+        """A fresh agent's submission. Its name is its id, which histories hold; its title is only shown."""
         try:
-            return (await self.agent_and_state(role, title, facts, **more))[0]
+            return (await self.agent_and_state(role, name, facts, title=title, **extras))[0]
         except Incomplete as fault:
             if tries == 1:
                 raise self.agents.give_up(fault) from None
-            return await self.agent(role, f"{title} again", facts, tries=tries - 1, **more)
+            return await self.agent(
+                role, f"{name}-again", facts, title=title and f"{title} again", tries=tries - 1, **extras
+            )
 
     async def agent_and_state(
-        self, role: Role[S], title: str, facts: dict[str, Any], **more: Any
+        self, role: Role[S], name: str, facts: Facts | dict[str, Any], *, title: str = "", **extras: Unpack[Extras]
     ) -> tuple[S, AgentState]:
-        move = await self.agents.work(
-            title, Brief(role=role.name, tree=self.tree, facts=to_jsonable_python(facts), **more)
-        )
+        title = title or name.replace("-", " ")
+        brief = Brief(role=role.name, tree=self.tree, facts=Facts(**to_jsonable_python(facts)), **extras)
+        move = await self.agents.work(name, title, brief)
         if role.writes:
             self.tree = move.state.tree
         if move.submission is None:
             self.calls.stop_if_cancelled()
             raise Incomplete(f"the {role.name.replace('_', ' ')} failed ({title}): {move.failure}")
         return role.submission.model_validate(move.submission), move.state
+
+    async def stage(self, workflow_type: str, name: str, request: BaseModel) -> Outcome:
+        """Run another process on this run's tree and budget, and take over its work and its evidence."""
+        context = self.context.model_copy(update={"tree": self.tree, "limits": self.agents.limits})
+        outcome = await self.stages.run(workflow_type, name, context, request)
+        self.tree = outcome.tree
+        self.commits += outcome.commits
+        self.steps += outcome.steps
+        self.ignored += outcome.ignored
+        self.evidence += outcome.grounds
+        return outcome
 
     async def set_up(self) -> None:
         if command := self.settings.setup:

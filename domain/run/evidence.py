@@ -1,0 +1,61 @@
+"""The rule of evidence: a judgement counts for what it was made on, and for nothing else."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from domain.content.text import listing
+
+AGENTS = "agents"
+"""The gate of a process that declares none: every agent finished."""
+READING = "reading"
+"""Some of the change could be shown to its reviewers."""
+VERIFY = "verify"
+
+
+class Gate(BaseModel, frozen=True):
+    """One thing that must hold of one subject."""
+
+    name: str
+    subject: str
+    """The hash of a tree or a plan."""
+
+
+class Evidence(BaseModel, frozen=True):
+    gate: Gate
+    holds: bool
+    lines: list[str] = []
+    """How a report tells it."""
+
+
+class Decision(BaseModel, frozen=True):
+    grounds: list[Evidence]
+    """The last word on each gate."""
+    missing: list[Gate]
+
+    @property
+    def failed(self) -> list[Gate]:
+        return [one.gate for one in self.grounds if not one.holds]
+
+    @property
+    def is_pass(self) -> bool:
+        return not self.failed and not self.missing
+
+    @property
+    def lines(self) -> list[str]:
+        return [line for one in self.grounds for line in one.lines]
+
+    @property
+    def reason(self) -> str:
+        names = listing([gate.name for gate in self.failed or self.missing])
+        if self.failed:
+            return f"Not passed: {names} does not hold for what is delivered."
+        return f"No verdict: nothing shows that {names} holds for what is delivered."
+
+
+def decide(gates: Sequence[Gate], evidence: Sequence[Evidence]) -> Decision:
+    latest = {one.gate: one for one in evidence}
+    return Decision(
+        grounds=[latest[gate] for gate in gates if gate in latest],
+        missing=[gate for gate in gates if gate not in latest],
+    )

@@ -1,0 +1,21 @@
+"""The commands that a run suggests."""
+
+import shlex
+from enum import StrEnum
+
+
+class Next(StrEnum):
+    ANSWER = "answer"
+    APPLY = "apply"
+    DIFF = "diff"
+    REPORT = "report"
+    RESUME = "resume"
+    REVIEW_LOOP = "review-loop"
+    REVIEWED_EDIT = "reviewed-edit"
+
+    def of(self, *arguments: object) -> str:
+        return shlex.join(["burnish", self.value, *map(str, arguments)])
+
+
+def in_turn(*commands: str) -> str:
+    return " && ".join(commands)

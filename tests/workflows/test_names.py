@@ -1,0 +1,35 @@
+"""Open runs' histories hold these names. Add to the lists, and never change or remove one."""
+
+from temporalio import activity, workflow
+
+from worker.assembly import ACTIVITIES, WORKFLOWS
+
+SIGNALS = {"cancel", "resume", "stage_progress"}
+
+
+def test_the_workflow_types_and_their_signals():
+    definitions = map(workflow._Definition.must_from_class, WORKFLOWS)
+    assert {one.name: set(filter(None, one.signals)) for one in definitions} == {
+        "Agent": set(),
+        "Deliver": SIGNALS,
+        "RefinePlan": SIGNALS | {"answer"},
+        "ReviewLoop": SIGNALS,
+        "ReviewedEdit": SIGNALS,
+    }
+
+
+def test_the_activity_types():
+    assert {activity._Definition.must_from_callable(one).name for one in ACTIVITIES} == {
+        "build_baseline",
+        "call_model",
+        "deliver",
+        "notify",
+        "open_conversation",
+        "prepare_change",
+        "recover_work",
+        "run_check",
+        "run_setup",
+        "use_tool",
+        "write_review",
+        "write_revision",
+    }
