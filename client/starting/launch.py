@@ -27,6 +27,7 @@ from domain.content.text import count, headline, listing, slugify
 from domain.errors import BurnishError
 from domain.roles import models_in_use
 from domain.run import Origin, Ref, RunContext, RunRecord
+from domain.run.rules import CURRENT_RULES
 from domain.run.settings import DEFAULT_MODEL, Settings
 from domain.run.spend import TOKEN_GUARD, Limits, dollars
 from domain.run.timing import WORKFLOW_TASK_TIMEOUT
@@ -123,7 +124,10 @@ class Launch:
                 ui_url=temporal.ui_url(run, settings.ui_url),
             )
             limits = Limits(budget=settings.budget, max_tokens=settings.max_tokens)
-            arguments = [RunContext(id=run, settings=settings, limits=limits, tree=self.origin.tree), request]
+            arguments = [
+                RunContext(id=run, settings=settings, limits=limits, tree=self.origin.tree, rules=CURRENT_RULES),
+                request,
+            ]
             expect_start(self.store, self.workflow, record.task_queue, arguments)
             self.store.save_record(record)
             self._is_sent = True

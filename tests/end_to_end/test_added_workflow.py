@@ -1,10 +1,8 @@
 """A workflow that someone added to the first release, in the four steps that its manual gave, still runs."""
 
 import shutil
-import sys
 from pathlib import Path
 
-from tests.support import rig
 from tests.support.cast import notes
 
 ROOT = Path(__file__).parents[2]
