@@ -84,7 +84,12 @@ def _review_plan(_: str) -> list[list[Block]]:
     }
     coverage = [
         {"requirement": "Point out items with fewer than 10 left", "step": "1, 2", "status": "Covered"},
-        {"requirement": "Scripts that read the CSV keep working", "step": "2", "status": "Partial"},
+        {
+            "requirement": "Scripts that read the CSV keep working",
+            "step": "2",
+            "status": "Partial",
+            "finding": where["title"],
+        },
     ]
     summary = "The plan names a file that does not exist, and leaves open where the warning goes."
     return [

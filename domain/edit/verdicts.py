@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import Field, StrictBool
 
-from domain.agent.submission import Said, Submission
+from domain.agent.submission import Circumstances, Said, Submission
+from domain.errors import ToolError
 
 
 class Notes(Submission):
@@ -22,12 +23,11 @@ class SpecVerdict(Submission):
     compliant: StrictBool
     gaps: list[Said] = Field([], description="Each unmet requirement and what is missing. Empty when compliant.")
 
-    @model_validator(mode="after")
-    def _agrees_with_itself(self) -> Self:
+    def accept(self, circumstances: Circumstances) -> Self:
         if self.compliant and self.gaps:
-            raise ValueError("a compliant change has no gaps: set compliant to false, or leave the gaps out")
+            raise ToolError("a compliant change has no gaps: set compliant to false, or leave the gaps out")
         if not self.compliant and not self.gaps:
-            raise ValueError("a change that is not compliant needs at least one gap")
+            raise ToolError("a change that is not compliant needs at least one gap")
         return self
 
     @classmethod
@@ -44,10 +44,9 @@ class QualityVerdict(Submission):
     issues: list[Said] = Field([], description="Each problem, with its file, function and line.")
     fixes: list[Said] = Field([], description="The change that would resolve each issue.")
 
-    @model_validator(mode="after")
-    def _gives_reasons(self) -> Self:
+    def accept(self, circumstances: Circumstances) -> Self:
         if not self.approved and not self.issues:
-            raise ValueError("a rejection needs at least one issue")
+            raise ToolError("a rejection needs at least one issue")
         return self
 
     @classmethod

@@ -40,6 +40,9 @@ class Draft(BaseModel):
     plan: str
     companion: str | None
 
+    def reads_like(self, other: "Draft") -> bool:
+        return f"{self.plan} {self.companion}".split() == f"{other.plan} {other.companion}".split()
+
 
 class PlanStep(BaseModel, coerce_numbers_to_str=True):
     id: str = Field(min_length=1)

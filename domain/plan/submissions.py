@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from domain.agent.submission import ModelInput, Said, Submission, require_known
+from domain.agent.submission import Circumstances, ModelInput, Said, Submission
+from domain.errors import ToolError
 from domain.plan.request import Draft, companion_fault
 
 _FOCUSES = {
@@ -43,23 +44,37 @@ class PlanFinding(ModelInput, coerce_numbers_to_str=True):
     options: list[Said] = []
     recommended: str = Field("", description="The option that you would choose, in its exact words.")
 
-    @model_validator(mode="after")
-    def _goes_to_the_right_party(self) -> Self:
+    @property
+    def fault(self) -> str | None:
+        """Why it would go to the wrong party."""
         if self.focus not in _FOCUSES[self.kind]:
-            raise ValueError(f"a {self.kind} finding has one of the focuses {', '.join(_FOCUSES[self.kind])}")
+            return f"a {self.kind} finding has one of the focuses {', '.join(_FOCUSES[self.kind])}"
         if self.focus == "ux" and self.resolution == "auto":
-            raise ValueError("UX is the user's to decide: set the resolution to user and ask a question")
+            return "UX is the user's to decide: set the resolution to user and ask a question"
         if self.focus in ("facts", "structure") and self.resolution == "user":
-            raise ValueError("facts and structure are settled from the code: set the resolution to auto")
+            return "facts and structure are settled from the code: set the resolution to auto"
         if self.resolution == "user" and not self.question.strip():
-            raise ValueError("a finding for the user needs a question")
-        return self
+            return "a finding for the user needs a question"
+        return None
 
 
 class Coverage(ModelInput, coerce_numbers_to_str=True):
     requirement: Said
     step: str = Field("", description="The step of the plan that meets it, if any.")
     status: Annotated[Literal["Covered", "Gap", "Partial"], BeforeValidator(lambda value: str(value).capitalize())]
+    finding: str = Field("", description="For a Gap or a Partial: the title of your finding about it.")
+    """Once accepted, that finding's id."""
+
+    def as_finding(self) -> PlanFinding:
+        extent = "does not cover" if self.status == "Gap" else "covers only part of"
+        return PlanFinding(
+            kind="correctness",
+            focus="traceability",
+            resolution="auto",
+            title=self.requirement,
+            description=f"The plan {extent} this requirement of the ticket.",
+            evidence=f"Coverage: {self.status}, step {self.step or 'none'}.",
+        )
 
 
 class PlanReview(Submission):
@@ -67,19 +82,30 @@ class PlanReview(Submission):
 
     tool = "submit_plan_review"
     summary: Said = Field(description="At most three sentences.")
-    findings: list[PlanFinding] = []
-    coverage: list[Coverage] = Field([], description="One row for each requirement of the ticket.")
+    findings: list[PlanFinding] = Field(description="Empty if the plan is sound.")
+    coverage: list[Coverage] = Field(
+        description="One row for each requirement of the ticket.", json_schema_extra={"minItems": 1}
+    )
 
-    @field_validator("summary")
-    @classmethod
-    def _three_sentences(cls, summary: str) -> str:
-        return " ".join(re.split(r"(?<=[.!?])\s+(?=[A-Z])", summary)[:3])
+    def accept(self, circumstances: Circumstances) -> Self:
+        if not self.coverage:
+            raise ToolError("coverage: give one row for each requirement of the ticket")
+        if faults := [f"findings.{number}: {one.fault}" for number, one in enumerate(self.findings) if one.fault]:
+            raise ToolError("; ".join(faults))
+        self.summary = " ".join(re.split(r"(?<=[.!?])\s+(?=[A-Z])", self.summary)[:3])
+        return self.with_gaps_as_findings()
 
-    @model_validator(mode="after")
-    def _gaps_are_findings(self) -> Self:
-        if not self.findings and any(row.status != "Covered" for row in self.coverage):
-            raise ValueError("a requirement that is not covered needs a traceability finding")
-        return self
+    def with_gaps_as_findings(self) -> Self:
+        """Each row that is not covered names its finding by id, and gets a new one if it had none."""
+        review, known = self.model_copy(deep=True), self.by_id()
+        ids = {key.casefold(): name for name, finding in known.items() for key in (name, finding.title)}
+        next_number = sum(name.startswith("X") for name in known) + 1
+        for row in review.coverage:
+            row.finding = ids.get(row.finding.strip().casefold(), "")
+            if row.status != "Covered" and not row.finding:
+                review.findings.append(row.as_finding())
+                row.finding, next_number = f"X{next_number}", next_number + 1
+        return review
 
     def by_id(self) -> dict[str, PlanFinding]:
         numbers: Counter[str] = Counter()
@@ -97,6 +123,9 @@ class PlanChange(ModelInput):
     quote: str = Field(
         "", description="Only for a question that the user's free text answers: the exact words of it that do so."
     )
+    no_edit_needed: Annotated[str, AfterValidator(str.strip)] = Field(
+        "", description="Only if you made no edit for this finding: why the plan is right as it stands."
+    )
 
 
 class Revision(Submission):
@@ -105,15 +134,30 @@ class Revision(Submission):
     tool = "submit_revision"
     changes: list[PlanChange]
 
-    @model_validator(mode="after")
-    def _is_complete(self, info: ValidationInfo) -> Self:
-        if not info.context:
-            return self
+    def accept(self, circumstances: Circumstances) -> Self:
         resolved = [change.finding for change in self.changes]
-        require_known(resolved, info)
-        if missing := [name for name in info.context["findings"] if name not in resolved]:
-            raise ValueError(f"these findings are not accounted for: {', '.join(missing)}")
-        draft = Draft.model_validate_json(info.context["draft"])
+        circumstances.require_known(resolved)
+        if missing := [name for name in circumstances.ids["findings"] if name not in resolved]:
+            raise ToolError(f"these findings are not accounted for: {', '.join(missing)}")
+        first, draft = (
+            Draft.model_validate_json(one or "") for one in (circumstances.first_draft, circumstances.draft)
+        )
+        if draft.reads_like(first) and self.edits_claimed:
+            raise ToolError(
+                f"the plan is unchanged; for each of {', '.join(self.edits_claimed)}, make the change with edit_plan, "
+                "or say in no_edit_needed why it needs none"
+            )
         if draft.companion is not None and (fault := companion_fault(draft.companion)):
-            raise ValueError(f"the companion is invalid; mend it with edit_plan: {fault}")
+            raise ToolError(f"the companion is invalid; mend it with edit_plan: {fault}")
         return self
+
+    @property
+    def edits_claimed(self) -> list[str]:
+        return [change.finding for change in self.changes if not change.no_edit_needed]
+
+    def account_of(self, finding: str) -> str:
+        return " ".join(
+            f"No edit needed: {change.no_edit_needed}" if change.no_edit_needed else change.resolution
+            for change in self.changes
+            if change.finding == finding
+        )

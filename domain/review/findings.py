@@ -3,9 +3,11 @@
 import re
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, StrictBool, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, StrictBool
 
-from domain.agent.submission import ModelInput, Said, Submission, require_known
+from domain.agent.submission import Circumstances, ModelInput, Said, Submission
+from domain.content.locations import locate
+from domain.errors import ToolError
 from domain.run.settings import Severity
 
 _OTHER_SCALE = {"critical": "blocker", "high": "major", "medium": "minor", "low": "nit"}
@@ -45,6 +47,16 @@ class Findings(Submission):
     checked: list[Said] = Field(min_length=1, description="What you examined, and for what.")
     findings: list[Finding]
 
+    def accept(self, circumstances: Circumstances) -> Self:
+        for finding in self.findings:
+            if place := locate(finding.path, circumstances.has_path):
+                finding.path, finding.line = place.path, finding.line or place.line
+            elif (
+                not circumstances.was_sent_back
+            ):  # A finding is not lost for its path: the fault may be a missing file.
+                raise ToolError(f"{finding.path} does not exist; give the file at fault, from the repository's root")
+        return self
+
 
 class Match(ModelInput):
     finding: Said
@@ -55,12 +67,11 @@ class Matches(Submission):
     """Name the candidates that repeat another finding. Leave out those that are new."""
 
     tool = "submit_matches"
-    matches: list[Match] = []
+    matches: list[Match]
 
-    @model_validator(mode="after")
-    def _names_real_findings(self, info: ValidationInfo) -> Self:
-        require_known((match.finding for match in self.matches), info, "candidates")
-        require_known((match.same_as for match in self.matches if match.same_as), info)
+    def accept(self, circumstances: Circumstances) -> Self:
+        circumstances.require_known((match.finding for match in self.matches), "candidates")
+        circumstances.require_known(match.same_as for match in self.matches if match.same_as)
         return self
 
 
@@ -89,9 +100,12 @@ class Fixes(Submission):
     security_boundary: StrictBool = Field(
         False, description="Always say: did you touch login, secrets, access rules, sandbox limits or outbound data?"
     )
-    fixes: list[Fix] = []
+    fixes: list[Fix]
 
-    @model_validator(mode="after")
-    def _names_real_findings(self, info: ValidationInfo) -> Self:
-        require_known((fix.finding for fix in self.fixes), info)
+    def accept(self, circumstances: Circumstances) -> Self:
+        circumstances.require_known(fix.finding for fix in self.fixes)
+        if "security_boundary" not in self.model_fields_set:
+            if not circumstances.was_sent_back:
+                raise ToolError("security_boundary: say true or false")
+            self.security_boundary = True  # Silence is not a no, and a yes costs only a round.
         return self

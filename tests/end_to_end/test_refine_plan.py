@@ -102,7 +102,8 @@ def test_free_text_ends_the_wait_and_what_it_leaves_out_is_marked_open(burnish):
         {"finding": "C2", "resolution": "Blue.", "quote": "words that the user never wrote"},
         {"finding": "X1", "resolution": "Mended."},
     ]
-    burnish.cast(plan_review=TWO_QUESTIONS, revision=call("submit_revision", changes=changes))
+    edit = call("edit_plan", old="Greet.", new="Greet, stacked.")
+    burnish.cast(plan_review=TWO_QUESTIONS, revision=turns(edit, call("submit_revision", changes=changes)))
     done = burnish.json("answer", burnish.json(*REFINE)["run"], "--text", "Please stack them.")
     plan = Path(done["revised"]).read_text()
     assert "| C1: layout | Stacked. |" in plan and "| C2: colour | Left open" in plan and "- C2 (open)" in plan

@@ -11,8 +11,10 @@ from activities.agent.conversation import Block, tool_calls
 from activities.agent.scope import AgentScope
 from activities.agent.tools import drafting, editing, reading, running
 from activities.durable import durable_in_thread
+from adapters.git.tree import Tree
 from domain.agent import tools
 from domain.agent.job import AgentState, Move, PendingCall
+from domain.agent.submission import Circumstances
 from domain.content.sizes import SUBMISSION_BYTES
 from domain.content.text import one_line, storable
 from domain.errors import ToolError, explain
@@ -92,7 +94,7 @@ def _answer(scope: AgentScope, state: AgentState, call: Block) -> AgentState:
     try:
         if (tool := _tool_for(scope, call)) is None:
             raise ToolError(f"you have no tool called {call['name']}")
-        arguments = tool.model_validate(call["input"])
+        arguments = tool.from_call(call["input"])
         if tool in _CHANGERS:
             text, state = _CHANGERS[tool](scope, state, arguments)
         else:
@@ -113,9 +115,22 @@ def _submission(scope: AgentScope, state: AgentState, call: Block, *, is_last: b
         raise ToolError("an earlier call in this reply failed; read its error, then submit again")
     if len(json.dumps(call["input"])) > SUBMISSION_BYTES:
         raise ToolError(f"it is over {SUBMISSION_BYTES:,} bytes; be briefer")
-    context = scope.job.brief.context | {"draft": state.draft and scope.store.get(state.draft)}
+    circumstances = _circumstances(scope, state)
     try:
-        submission: BaseModel = scope.role.submission.model_validate(call["input"], context=context)
+        given = scope.role.submission.from_call(call["input"], {**circumstances.ids, "draft": circumstances.draft})
     except ValidationError as error:
         raise ToolError(explain(error)) from error
-    return submission.model_dump(mode="json")
+    accepted: BaseModel = scope.role.submission.accept(given, circumstances)
+    return accepted.model_dump(mode="json")
+
+
+def _circumstances(scope: AgentScope, state: AgentState) -> Circumstances:
+    brief, tree = scope.job.brief, scope.tree(state)
+    trees = (tree, Tree(tree.clone, brief.base or brief.tree))
+    return Circumstances(
+        ids=brief.context,
+        has_path=lambda path: any(one.entry(path, into_submodules=True) for one in trees),
+        first_draft=brief.draft and scope.store.get(brief.draft),
+        draft=state.draft and scope.store.get(state.draft),
+        was_sent_back=state.rejections > 0,
+    )

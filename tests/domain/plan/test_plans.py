@@ -3,8 +3,8 @@ from datetime import datetime, timedelta, timezone
 from pathlib import PurePath
 
 import pytest
-from pydantic import ValidationError
 
+from domain.agent.submission import Circumstances
 from domain.plan.artifacts import artifact_stem, plan_slug
 from domain.plan.request import companion_fault, is_orchestration_plan, named_paths
 from domain.plan.submissions import PlanFinding, PlanReview
@@ -68,11 +68,13 @@ def test_named_paths():
     ],
 )
 def test_a_finding_must_go_to_the_right_party(finding):
-    with pytest.raises(ValidationError):
-        PlanFinding.model_validate(finding)
+    assert PlanFinding.model_validate(finding).fault
 
 
 def test_ids_are_given_in_order_and_the_summary_is_three_sentences():
+    covered = {"requirement": "r", "status": "Covered"}
     found = [plan_finding("a"), question("b", focus="Behavior"), plan_finding("c", question=None)]
-    review = PlanReview(summary="One. Two, e.g. this. Three! Four.", findings=found)
+    review = PlanReview(summary="One. Two, e.g. this. Three! Four.", findings=found, coverage=[covered]).accept(
+        Circumstances()
+    )
     assert list(review.by_id()) == ["X1", "C1", "X2"] and review.summary == "One. Two, e.g. this. Three!"
