@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from temporalio import activity
 
+from adapters.environment import hide_keys_of
+from adapters.models.backend import ModelBackend
 from adapters.storage.runs import RunStore
 from adapters.storage.store import Store
 
@@ -12,10 +14,13 @@ from adapters.storage.store import Store
 @dataclass(frozen=True)
 class Adapters:
     store: Store
+    models: ModelBackend
 
 
 ADAPTERS: ContextVar[Adapters] = ContextVar("adapters")
 
 
 def current_store() -> RunStore:
-    return RunStore.of_workflow(activity.info().workflow_id or "", ADAPTERS.get().store)
+    store = RunStore.of_workflow(activity.info().workflow_id or "", ADAPTERS.get().store)
+    hide_keys_of(store.record.settings)
+    return store

@@ -1,12 +1,12 @@
 """Telling the user, by a command of theirs, that a run needs them or has ended."""
 
 import json
-import os
 
 from temporalio import activity
 
 from activities.durable import durable_in_thread
 from activities.injected import current_store
+from adapters.environment import notify_environment
 from adapters.sandbox.process import run_process, shell
 from adapters.storage.home import home_path
 from domain.run import Progress
@@ -23,7 +23,7 @@ def notify(progress: Progress) -> None:
     exit_code, output = run_process(
         shell(store.record.settings.notify or ":"),
         root if root.is_dir() else home_path(),
-        {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")},
+        notify_environment(store.record.settings),
         _TIMEOUT_SECONDS,
         activity.is_cancelled,
         stdin=json.dumps(view.as_json()).encode() + b"\n",

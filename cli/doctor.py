@@ -4,24 +4,25 @@ import asyncio
 import re
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from rich.text import Text
 
-from adapters.models.credentials import require_key
+from adapters.models.endpoints import Endpoint
+from adapters.models.readiness import require_ready
 from adapters.sandbox.isolation import isolation_for
 from adapters.storage.home import open_home
 from cli.display.console import stdout
 from client.lookup import is_in_a_repository
 from domain.content.text import one_line
 from domain.errors import BurnishError
-from domain.roles import models_in_use
-from domain.run.settings import RoleSettings, Settings
+from domain.models import ModelChoice, choices_for, distinct
+from domain.run.settings import Settings
 from worker.connection import Temporal
 
 _OLDEST_GIT = (2, 38)
-_CALL_SECONDS = 30
 
 
 class Caution(Exception):
@@ -67,39 +68,40 @@ class Doctor:
             )
         return isolation.description
 
-    def model(self) -> str:
-        require_key()
-        from adapters.models.client import ask
-        from adapters.models.faults import ModelFault, NeedsUser
-        from adapters.models.pricing import has_price
+    def models(self) -> Iterator[Callable[[], str]]:
+        """A check for each model in use."""
+        for choice in distinct(choices_for(self._settings).values()):
 
-        models = models_in_use(self._settings)
+            def model(choice: ModelChoice = choice) -> str:
+                return _check_model(choice)
 
-        async def call_each() -> None:
-            for model in models:
-                greeting = {"messages": [{"role": "user", "content": "Say OK."}]}
-                await asyncio.wait_for(ask(greeting, RoleSettings(model=model), max_tokens=16), _CALL_SECONDS)
+            yield model
 
-        try:
-            asyncio.run(call_each())
-        except NeedsUser as fault:
-            raise BurnishError(str(fault)) from fault
-        except (ModelFault, TimeoutError) as fault:
-            raise BurnishError(
-                f"{str(fault) or 'no answer'}; check the model's name, ANTHROPIC_BASE_URL and the network"
-            ) from fault
-        if unpriced := [model for model in models if not has_price(model, self._settings)]:
-            raise Caution(
-                f"the key works, but the price of {unpriced[0]} is unknown; set `prices` so that --budget applies"
-            )
-        return f"the key works with {', '.join(models)}"
+
+def _check_model(choice: ModelChoice) -> str:
+    require_ready([choice])
+    from adapters.models.checkup import calls_tools
+    from adapters.models.pricing import has_price
+    from adapters.models.providers import Providers
+
+    named = f"{choice.model} through {choice.provider_name} at {Endpoint.of(choice).place}"
+    if not asyncio.run(calls_tools(Providers(), choice)):
+        if "claude" in choice.model:  # Which can call tools, wherever it is served.
+            raise Caution(f"{named} answers, but did not call the tool that it was asked to; check any gateway")
+        raise BurnishError(
+            f"{named} answers, but did not call the tool that it was asked to; choose a model that can, "
+            "and turn on the server's tool calling"
+        )
+    if not has_price(choice):
+        raise Caution(f"{named} works, but its price is unknown; set `prices` so that --budget applies")
+    return f"{named} works"
 
 
 def examine(folder: Path) -> bool:
     doctor = Doctor(folder)
     if not _report(doctor.git):
         return False
-    checks = (doctor.home, doctor.settings, doctor.temporal, doctor.sandbox, doctor.model)
+    checks = chain([doctor.home, doctor.settings, doctor.temporal, doctor.sandbox], doctor.models())
     return all([_report(check) for check in checks])  # noqa: C419 (every check runs)
 
 

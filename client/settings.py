@@ -3,7 +3,7 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from pydantic import ValidationError
@@ -16,12 +16,15 @@ from pydantic_settings import (
 )
 
 from adapters.documents import read_document
+from adapters.environment import hide_keys_of
 from adapters.git.steering import SteeringFiles
 from adapters.storage.home import FOLDERS
 from domain.content.file_kinds import path_filter
 from domain.errors import BurnishError
+from domain.models import choices_for
 from domain.roles import ROLES
-from domain.run.settings import USER_ONLY, Settings
+from domain.run.providers import DEFAULT_PROVIDER, KINDS
+from domain.run.settings import USER_ONLY, RoleSettings, Settings
 
 REPOSITORY_FILE = "burnish.toml"
 _PREFIX = "BURNISH_"
@@ -41,10 +44,10 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
         _parse(read_document(user_file, "config file", may_be_empty=True), str(user_file)) if user_file.exists() else {}
     )
     from_repository = _parse((repository and repository.read(REPOSITORY_FILE)) or "", REPOSITORY_FILE)
-    if refused := sorted(USER_ONLY & set(from_repository)):
+    if refused := next(_users_own(from_repository), None):
         raise BurnishError(
-            f'{REPOSITORY_FILE} sets "{refused[0]}", which a repository may not; '
-            f"move it to {user_file} or {_PREFIX}{refused[0].upper()}"
+            f'{REPOSITORY_FILE} sets "{refused}", which a repository may not; '
+            f"move it to {user_file} or {_PREFIX}{refused.upper().replace('.', '__')}"
         )
     layers = {"--": given, _PREFIX: _from_variables(), REPOSITORY_FILE: from_repository, str(user_file): from_user}
     for source, layer in layers.items():
@@ -57,11 +60,40 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
         ) -> tuple[PydanticBaseSettingsSource, ...]:
             return tuple(InitSettingsSource(settings_cls, layer) for layer in layers.values())
 
-    values = Layered().model_dump()
-    # A flag is the user's latest word, so it also outranks what a file says of one role.
+    settings: Settings = Layered()
+    values = settings.model_dump()
     for role in values["roles"].values():
-        role.update({name: None for name in role if name in given})
-    return Settings.model_validate(values)
+        _outrank(role, given, settings.provider)
+    settings = _with_providers_pinned(Settings.model_validate(values), any("model" in one for one in layers.values()))
+    hide_keys_of(settings)
+    return settings
+
+
+def _users_own(layer: Mapping[str, Any]) -> Iterator[str]:
+    yield from sorted(USER_ONLY & set(layer))
+    roles = layer.get("roles")
+    for name, role in roles.items() if isinstance(roles, dict) else ():
+        yield from (f"roles.{name}.{key}" for key in sorted(USER_ONLY) if isinstance(role, dict) and key in role)
+
+
+def _outrank(role: dict[str, Any], flags: Mapping[str, Any], provider: str) -> None:
+    """A flag is the user's latest word, also over one role's table. But a model's name holds only at its provider."""
+    outranked = set(flags)
+    if role.get("provider") not in (None, provider):
+        outranked = outranked | {"model", "fallback_model"} if "provider" in flags else outranked - {"model"}
+    role.update(dict.fromkeys(outranked & set(role)))
+
+
+def _with_providers_pinned(settings: Settings, has_model: bool) -> Settings:
+    """The first release ignores an unknown setting and refuses one in a role, so there its workers must find it."""
+    roles = dict(settings.roles)
+    for name, choice in choices_for(settings).items():
+        own = roles.get(name, RoleSettings())
+        if not (KINDS[choice.provider.kind].is_claude or has_model or own.model):
+            raise BurnishError(f"{choice.provider_name} has no default model; pass --model ID, or set model")
+        if choice.provider_name != DEFAULT_PROVIDER or DEFAULT_PROVIDER in settings.providers:
+            roles[name] = own.model_copy(update={"provider": choice.provider_name})
+    return settings.model_copy(update={"roles": roles})
 
 
 def _parse(text: str, name: str) -> dict[str, Any]:
@@ -110,9 +142,8 @@ def _check(layer: Mapping[str, Any], source: str) -> None:
     except ValidationError as error:
         fault = error.errors()[0]
         key = ".".join(part for part in fault["loc"] if isinstance(part, str))
-        why = (
-            "it is not a setting" if fault["type"] == "extra_forbidden" else fault["msg"][0].lower() + fault["msg"][1:]
-        )
+        said = fault["msg"].removeprefix("Value error, ")
+        why = "it is not a setting" if fault["type"] == "extra_forbidden" else said[0].lower() + said[1:]
         raise BurnishError(f"{spelled(key)} is not valid: {why}") from error
     for role in settings.roles:
         require_known(role, ROLES, "roles.")

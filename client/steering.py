@@ -4,12 +4,13 @@ import asyncio
 import time
 from typing import NamedTuple
 
-from adapters.models.credentials import require_key
+from adapters.models.readiness import require_ready
 from adapters.storage.runs import RunStore
 from client.following import Follower, glance
 from client.inspection import Inspector, Observation, view_of
 from client.lookup import runs_in
 from domain.errors import BurnishError
+from domain.models import choices_for
 from domain.plan.answers import AnswerSignal
 from domain.plan.details import PlanDetails
 from domain.run import Status
@@ -54,7 +55,7 @@ def resume(store: RunStore, *, budget: float | None = None, max_tokens: int | No
         and status is not Status.WAITING
         and (status is Status.PAUSED or not worker.is_alive)
     ):
-        require_key()
+        require_ready(choices_for(store.record.settings, store.record.workflow).values())
     if status is Status.PAUSED:
         worker.stop()  # It is about to leave, and has the old key.
     if status is Status.PAUSED or limits:

@@ -24,7 +24,6 @@ from domain.plan.facts import PlanFacts, RevisionFacts
 from domain.plan.submissions import PlanReview, Revision
 from domain.review.facts import ClaimFacts, FixFacts, LensFacts, MatchFacts
 from domain.review.findings import Findings, Fixes, Matches, Ruling
-from domain.run.settings import Settings
 
 S = TypeVar("S", bound=Submission)
 
@@ -63,7 +62,3 @@ SKEPTIC = Role("skeptic", _REVIEWING, Ruling, 25, facts=ClaimFacts)
 FIXER = Role("fixer", _WRITING, Fixes, 100, facts=FixFacts)
 
 ROLES: dict[str, Role[Any]] = {role.name: role for role in list(globals().values()) if isinstance(role, Role)}
-
-
-def models_in_use(settings: Settings) -> list[str]:
-    return list(dict.fromkeys(str(settings.for_role(role).model) for role in ROLES))

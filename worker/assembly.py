@@ -16,6 +16,7 @@ from activities.diffs import prepare_change
 from activities.ending import recover_work, save_result
 from activities.injected import Adapters
 from activities.notification import notify
+from adapters.models.providers import Providers
 from adapters.storage.home import open_store
 from domain.run.timing import HEARTBEAT_INTERVAL
 from worker.admission import Admission
@@ -55,7 +56,7 @@ def workflow_runner(*loaded_once: str) -> SandboxedWorkflowRunner:
 
 
 def default_adapters() -> Adapters:
-    return Adapters(store=open_store())
+    return Adapters(store=open_store(), models=Providers())
 
 
 def build_worker(

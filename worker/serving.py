@@ -7,7 +7,6 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-from adapters.models.credentials import require_key
 from adapters.storage.home import open_home
 from adapters.storage.runs import RunStore
 from domain.errors import BurnishError
@@ -32,8 +31,6 @@ def run_worker(task_queue: str, drain: float, run: str | None, heartbeat: float 
     open_home()
     if not task_queue.strip():
         raise BurnishError("--task-queue is empty; give the queue a name")
-    if run is None:  # A run's own worker needs no key in order to cancel it or to keep it waiting.
-        require_key()
     asyncio.run(serve(task_queue, drain, run, heartbeat, build))
 
 

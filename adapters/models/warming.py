@@ -32,7 +32,8 @@ async def turn_to_warm(folder: Path, prefix: str) -> AsyncIterator[Callable[[], 
         return warmed.exists() and time.time() - warmed.stat().st_mtime < _STILL_CACHED_SECONDS
 
     def begun() -> None:
-        warmed.touch()
+        with suppress(OSError):  # A full disk must not cost the reply that has just begun.
+            warmed.touch()
         lock.release()
 
     deadline = time.monotonic() + _LONGEST_WAIT_SECONDS

@@ -33,7 +33,10 @@ OptionalRun = Annotated[
 Repo = Annotated[Path, Option(metavar="DIR", help="A folder in the repository.", show_default=False)]
 Json = Annotated[bool, Option("--json", help="Print JSON on stdout.")]
 Detach = Annotated[bool, Option("--detach", help="Return at once instead of following the run.")]
-Model = Annotated[str | None, Option(metavar="ID", help="The model for every role.")]
+Provider = Annotated[
+    str | None, Option(metavar="NAME", help="The provider for every role: a table of your config, or a kind.")
+]
+Model = Annotated[str | None, Option(metavar="ID", help="The model for every role that has no provider of its own.")]
 Budget = Annotated[
     float | None, Option(metavar="USD", help="Pause when the run has cost this much in all. Default: 10.")
 ]
@@ -65,7 +68,14 @@ Ticket = Annotated[
 Out = Annotated[Path | None, Option(metavar="DIR", help="Where the review and plan-v2 go. Default: beside the plan.")]
 
 # Flags that only set the setting of their name, by what they are about.
-SPENDING = {"model": Model, "budget": Budget, "max_tokens": MaxTokens, "max_turns": MaxTurns, "task_queue": TaskQueue}
+SPENDING = {
+    "provider": Provider,
+    "model": Model,
+    "budget": Budget,
+    "max_tokens": MaxTokens,
+    "max_turns": MaxTurns,
+    "task_queue": TaskQueue,
+}
 COMMANDS = {"verify": Verify, "setup": Setup, "sandbox": Sandbox}
 EDITING = {"max_fixes": MaxFixes, "fix_verify": FixVerify}
 REVIEWING = {

@@ -83,9 +83,12 @@ def worker(
 
     build = installed_build()
 
+    from adapters.models.readiness import require_some_provider
     from client.lookup import find_run
     from client.settings import load_settings
     from worker.serving import run_worker
 
     settings = find_run(for_run).record.settings if for_run else load_settings({}, None)
+    if for_run is None:  # A run's own worker needs no key in order to cancel it or to keep it waiting.
+        require_some_provider(settings)
     run_worker(task_queue, drain, for_run, settings.heartbeat, build)

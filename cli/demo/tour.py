@@ -1,5 +1,6 @@
 """The demo runs the commands that a user would type, and shows each one first."""
 
+import json
 import os
 import shlex
 import subprocess
@@ -8,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from adapters.models.credentials import require_key
+from adapters.models.readiness import require_ready
 from adapters.storage.home import home_path
 from cli.demo.sample import BRANCH, VERIFY, create_sample
 from cli.demo.script import demo_script
@@ -16,7 +17,10 @@ from cli.demo.server import ScriptedServer
 from cli.display.console import stdout
 from client.lookup import find_run
 from client.settings import load_settings
+from domain.models import choices_for
 from domain.run import Status
+from domain.run.providers import DEFAULT_PROVIDER
+from domain.run.settings import DEFAULT_MODEL
 from worker.own import BURNISH_COMMAND
 
 _COMMANDS = {
@@ -31,23 +35,34 @@ _COMMANDS = {
     "review-loop": [BRANCH, "--verify", VERIFY],
 }
 _LIVE_BUDGET = "2"
+_SCRIPTED = "scripted-demo"
 
 
 def run_demo(workflows: Sequence[str], *, live: bool) -> int:
+    settings = load_settings({}, None)
     if live:
-        require_key()
+        require_ready(choices_for(settings).values())
     folder = Path(tempfile.mkdtemp(prefix="burnish-demo-")).resolve()
     create_sample(folder)
     env = os.environ | {"BURNISH_HOME": str(home_path())}
     # The workers of a configured pool would call the real model, with their own key.
-    own_worker = ["--task-queue", ""] if load_settings({}, None).task_queue else []
+    flags = ["--task-queue", ""] if settings.task_queue else []
     with ExitStack() as stack:
         if live:
             stdout.print(
                 f"This demo calls the real model, with a budget of ${_LIVE_BUDGET} for each workflow.", style="bold"
             )
         else:
-            env = stack.enter_context(ScriptedServer(demo_script)).environment(env)
+            server = stack.enter_context(ScriptedServer(demo_script))
+            keys = {provider.api_key_env for provider in settings.providers.values()}
+            env = server.environment({name: value for name, value in env.items() if name not in keys})
+            if {choice.provider_name for choice in choices_for(settings).values()} != {
+                DEFAULT_PROVIDER
+            } or settings.providers:
+                # The user's own providers would be called for real.
+                table = {"kind": "anthropic", "base_url": server.url, "api_key_env": "ANTHROPIC_API_KEY"}
+                env["BURNISH_PROVIDERS"] = json.dumps({_SCRIPTED: table})
+                flags += ["--provider", _SCRIPTED, "--model", DEFAULT_MODEL]
             stdout.print(
                 "The model's replies are scripted, so this needs no key and the costs shown are simulated.",
                 style="bold",
@@ -60,9 +75,7 @@ def run_demo(workflows: Sequence[str], *, live: bool) -> int:
             return subprocess.run(command, cwd=folder, env=env, stdin=subprocess.DEVNULL, check=False).returncode
 
         for workflow in map(str, workflows):
-            exit_code = burnish(
-                workflow, *_COMMANDS[workflow], *own_worker, *(["--budget", _LIVE_BUDGET] if live else [])
-            )
+            exit_code = burnish(workflow, *_COMMANDS[workflow], *flags, *(["--budget", _LIVE_BUDGET] if live else []))
             if exit_code == Status.WAITING.exit_code and workflow == "refine-plan":
                 exit_code = burnish(
                     "answer", find_run(None, folder).id, *(["--accept-recommended"] if live else ["C1=1"])

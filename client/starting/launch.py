@@ -14,22 +14,23 @@ from adapters.git.changes import changed_paths
 from adapters.git.checkout import Checkout
 from adapters.git.snapshot import freeze_git_facts, take_snapshot
 from adapters.git.steering import SteeringFiles
-from adapters.models.credentials import require_key
+from adapters.models.readiness import require_ready
 from adapters.sandbox.isolation import isolation_for
 from adapters.sandbox.plain import require_usable
 from adapters.storage.home import open_home
 from adapters.storage.runs import RunStore
 from client.settings import load_settings
+from client.starting.models import model_facts
 from client.starting.started import Started
 from domain.content.file_kinds import path_filter
 from domain.content.markdown import for_web_ui
 from domain.content.text import count, headline, listing, slugify
 from domain.errors import BurnishError
-from domain.roles import models_in_use
+from domain.models import choices_for
 from domain.run import Origin, Ref, RunContext, RunRecord
 from domain.run.rules import CURRENT_RULES
-from domain.run.settings import DEFAULT_MODEL, Settings
-from domain.run.spend import TOKEN_GUARD, Limits, dollars
+from domain.run.settings import Settings
+from domain.run.spend import Limits
 from domain.run.timing import WORKFLOW_TASK_TIMEOUT
 from worker.admission import expect_start
 from worker.connection import RPC_TIMEOUT, Temporal
@@ -69,7 +70,7 @@ class Launch:
     def configure(self, steering: SteeringFiles) -> None:
         self.steering, self.settings = steering, load_settings(self._flags, steering)
         if not self.settings.task_queue:
-            require_key()
+            require_ready(choices_for(self.settings, self.workflow).values())
         self.checkout.require_room_for_branches()
 
     def from_checkout(self, steering: SteeringFiles | None = None) -> None:
@@ -103,7 +104,7 @@ class Launch:
         if runs_commands:
             self._check_isolation()
             self._tell_what_commands_get()
-        self._tell_spending()
+        self._facts += model_facts(self.settings, self.workflow)
         freeze_git_facts(self.checkout, self.store)
         asyncio.run(self._start_workflow(request))
         ui_url = self.store.record.ui_url
@@ -166,20 +167,3 @@ class Launch:
             self.tell("Setup", f"{self.settings.setup} (with network)")
         if copies := list(filter(path_filter(self.settings.copied), self.origin.copied)):
             self.tell("Copies", f"{listing(copies, 20)} (commands, and so the model, can read them)")
-
-    def _tell_spending(self) -> None:
-        settings = self.settings
-        models = models_in_use(settings)
-        limits = [f"budget {dollars(settings.budget)}"]
-        if models != [DEFAULT_MODEL]:
-            from adapters.models.pricing import has_price
-
-            if unpriced := [model for model in models if not has_price(model, settings)]:
-                guard = settings.max_tokens or TOKEN_GUARD
-                self.tell(
-                    "Warning",
-                    f"the price of {listing(unpriced)} is unknown, so the limit is {guard:,} tokens (--max-tokens)",
-                )
-        if settings.max_tokens:
-            limits.append(f"at most {settings.max_tokens:,} tokens")
-        self.tell("Model", f"{', '.join(models)}; {', '.join(limits)}")

@@ -67,6 +67,8 @@ class Move(BaseModel):
 
     submission: dict[str, Any] | None = None
     failure: str | None = None
+    is_hopeless: bool = False
+    """Another agent with the same brief would fail in the same way."""
     pause: Pause | None = None
     pending: PendingCall | None = None
     state: AgentState

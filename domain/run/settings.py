@@ -6,10 +6,24 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, StringConstraints
 
+from domain.run.providers import DEFAULT_PROVIDER, Provider, Word
+
 DEFAULT_MODEL = "claude-sonnet-5-5"
 
 USER_ONLY = frozenset(
-    {"sandbox", "network", "pass_env", "notify", "prices", "task_queue", "heartbeat", "ui_url", "base"}
+    {
+        "provider",
+        "providers",
+        "sandbox",
+        "network",
+        "pass_env",
+        "notify",
+        "prices",
+        "task_queue",
+        "heartbeat",
+        "ui_url",
+        "base",
+    }
 )
 """Settings that widen trust, could switch off the budget, or choose what is reviewed. A repository cannot set them."""
 
@@ -33,6 +47,8 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_UNSET_IS_LEFT_OUT = Field(exclude_if=lambda value: value is None)
+"""The first release's workers refuse a null here, and they can serve a run that does not use the setting."""
 
 
 class Price(BaseModel, frozen=True, extra="forbid"):
@@ -45,7 +61,9 @@ class Price(BaseModel, frozen=True, extra="forbid"):
 
 
 class RoleSettings(BaseModel, frozen=True, extra="forbid"):
+    provider: Annotated[Word | None, _UNSET_IS_LEFT_OUT] = None
     model: Text | None = None
+    fallback_model: Annotated[Text | None, _UNSET_IS_LEFT_OUT] = None
     effort: Effort | None = None
     max_turns: PositiveInt | None = None
 
@@ -53,11 +71,14 @@ class RoleSettings(BaseModel, frozen=True, extra="forbid"):
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, serialize_by_alias=True)
 
+    provider: Word = DEFAULT_PROVIDER
+    providers: dict[Word, Provider] = {}
     model: Text = DEFAULT_MODEL
+    fallback_model: Text | None = None
     effort: Effort | None = None
     roles: dict[str, RoleSettings] = {}
     max_turns: PositiveInt | None = None
-    max_output_tokens: PositiveInt = 32_000
+    max_output_tokens: Annotated[PositiveInt | None, _UNSET_IS_LEFT_OUT] = None
     context_window: PositiveInt | None = None
 
     budget: Positive = 10.0
@@ -65,6 +86,7 @@ class Settings(BaseModel):
     prices: dict[str, Price] = {}
     max_concurrent_calls: PositiveInt = 8
     max_retry_wait: Positive = 120.0
+    stream_timeout: Positive = 600.0
 
     verify: Text | None = None
     setup: Text | None = None
@@ -94,6 +116,11 @@ class Settings(BaseModel):
 
     def for_role(self, role: str) -> RoleSettings:
         own = self.roles.get(role, RoleSettings())
+        provider = own.provider or self.provider
         return RoleSettings(
-            model=own.model or self.model, effort=own.effort or self.effort, max_turns=own.max_turns or self.max_turns
+            provider=provider,
+            model=own.model or self.model,
+            fallback_model=own.fallback_model or (self.fallback_model if provider == self.provider else None),
+            effort=own.effort or self.effort,
+            max_turns=own.max_turns or self.max_turns,
         )

@@ -24,6 +24,10 @@ class Charge(BaseModel):
     cache_read_tokens: int
     output_tokens: int
     cost_usd: float | None = None
+    provider: str | None = None
+    model: str | None = None
+    estimated: bool = False
+    """The service gave no count, or the reply broke off before it did."""
 
     @property
     def prompt_tokens(self) -> int:
@@ -39,6 +43,7 @@ class Total(BaseModel):
     cache_read_tokens: int
     output_tokens: int
     cost_usd: float | None
+    estimated_calls: int = 0
 
     @classmethod
     def of(cls, charges: Sequence[Charge]) -> "Total":
@@ -50,6 +55,7 @@ class Total(BaseModel):
             cache_read_tokens=sum(charge.cache_read_tokens for charge in charges),
             output_tokens=sum(charge.output_tokens for charge in charges),
             cost_usd=round(sum(costs), 6) if len(costs) == len(charges) else None,
+            estimated_calls=sum(charge.estimated for charge in charges),
         )
 
     @property
@@ -61,13 +67,32 @@ class Total(BaseModel):
         return "cost unknown" if self.cost_usd is None else dollars(self.cost_usd)
 
 
+class RoleUsage(Total):
+    provider: str | None = None
+    model: str | None = None
+    fallback_model: str | None = None
+    """Set if it was called."""
+
+    @classmethod
+    def of(cls, charges: Sequence[Charge]) -> "RoleUsage":
+        named = [charge for charge in charges if charge.model]
+        model, fallback_model, *_ = [*dict.fromkeys(charge.model for charge in named), None, None]
+        provider = named[0].provider if named else None
+        return cls(**Total.of(charges).model_dump(), provider=provider, model=model, fallback_model=fallback_model)
+
+    @property
+    def played_by(self) -> str:
+        models = ", then ".join(filter(None, [self.model, self.fallback_model]))
+        return f"{models} at {self.provider}" if models else ""
+
+
 class Usage(Total):
-    by_role: dict[str, Total]
+    by_role: dict[str, RoleUsage]
 
 
 def usage_of(charges: Sequence[Charge]) -> Usage:
     roles = dict.fromkeys(charge.role for charge in charges)
-    by_role = {role: Total.of([charge for charge in charges if charge.role == role]) for role in roles}
+    by_role = {role: RoleUsage.of([charge for charge in charges if charge.role == role]) for role in roles}
     return Usage(**Total.of(charges).model_dump(), by_role=by_role)
 
 

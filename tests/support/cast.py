@@ -140,7 +140,7 @@ class Cast:
             "matches": call("submit_matches", matches=[]),
             "ruling": ruling("confirmed"),
             "fixes": turns(lambda request: write("".join(tagged(request, "finding")) + ".txt", "fixed\n"), fixes),
-            "": Reply([text("OK")], "end_turn"),
+            "": call("report_ready", ready=True),
         } | parts
 
     def __call__(self, request):

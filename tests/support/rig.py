@@ -19,7 +19,8 @@ from cli.demo.server import ScriptedServer
 from tests.support.cast import Cast
 
 BURNISH = str(Path(sys.executable).with_name("burnish"))
-NOT_INHERITED = ("ANTHROPIC_", "CLAUDE_", "BURNISH_", "TEMPORAL_", "OTEL_", "GIT_", "GITHUB_", "GH_", "JIRA_", "XDG_")
+_OF_PROVIDERS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "AWS_", "AZURE_", "GOOGLE_", "GCLOUD_", "CLOUDSDK_", "CLOUD_ML_")
+NOT_INHERITED = (*_OF_PROVIDERS, "BURNISH_", "TEMPORAL_", "OTEL_", "GIT_", "GITHUB_", "GH_", "JIRA_", "XDG_")
 _CACHE = FOLDERS.user_cache_path.parent
 
 

@@ -29,6 +29,10 @@ class Incomplete(Exception):
     """No verdict can be had."""
 
 
+class Hopeless(Incomplete):
+    """Another agent with the same brief would fail in the same way."""
+
+
 class Stopped(Incomplete):
     """A child was ended from outside, and could not hand back its work."""
 

@@ -26,7 +26,7 @@ from domain.run.next_steps import Next
 from domain.run.rules import Rules
 from domain.run.spend import Limits
 from workflows.runtime.agent_pool import AgentPool
-from workflows.runtime.calls import Calls, Cancelled, Incomplete, Stopped, start_activity
+from workflows.runtime.calls import Calls, Cancelled, Hopeless, Incomplete, Stopped, start_activity
 from workflows.runtime.publishing import FIRST_CUES, STAGE_PROGRESS, Publisher, cues_of_events
 from workflows.runtime.stages import Stages
 
@@ -215,7 +215,7 @@ class Run:
         try:
             return (await self.agent_and_state(role, name, facts, title=title, **extras))[0]
         except Incomplete as fault:
-            if tries == 1:
+            if tries == 1 or isinstance(fault, Hopeless):
                 raise self.agents.give_up(fault) from None
             return await self.agent(
                 role, f"{name}-again", facts, title=title and f"{title} again", tries=tries - 1, **extras
@@ -231,7 +231,8 @@ class Run:
             self.tree = move.state.tree
         if move.submission is None:
             self.calls.stop_if_cancelled()
-            raise Incomplete(f"the {role.name.replace('_', ' ')} failed ({title}): {move.failure}")
+            fault = Hopeless if move.is_hopeless else Incomplete
+            raise fault(f"the {role.name.replace('_', ' ')} failed ({title}): {move.failure}")
         return role.submission.model_validate(move.submission), move.state
 
     async def stage(self, workflow_type: str, name: str, request: BaseModel) -> Outcome:

@@ -1,26 +1,26 @@
 import asyncio
 import os
-import re
-from typing import get_args
 
-import anthropic
 import pytest
 
-from adapters.models import client
+from adapters.models.backend import Meter
 from adapters.models.faults import ModelFault, NeedsUser, Transient, WindowFull
-from adapters.models.pricing import has_price
+from adapters.models.providers import Providers
 from cli.demo.messages import HttpError
 from cli.demo.server import ScriptedServer
-from domain.run.settings import DEFAULT_MODEL, RoleSettings, Settings
+from domain.agent.messages import Message, text_block
+from domain.models import choose_model
+from domain.run.settings import Settings
 
 
 @pytest.fixture
 def fault_for(monkeypatch):
     def ask(error):
+        system = Message(parent=None, role="system", content=[text_block("Hi")], tools=[])
+        messages = [system, Message(parent=None, role="user", content=[text_block("Hi")])]
         with ScriptedServer(lambda _: error) as server, pytest.raises(ModelFault) as raised:
             monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
-            client._client.cache_clear()
-            asyncio.run(client.ask({"messages": [{"role": "user", "content": "Hi"}]}, RoleSettings(model="m"), 9))
+            asyncio.run(Providers().ask(choose_model(Settings(), ""), messages, Meter()))
         return raised.value
 
     return ask
@@ -54,12 +54,3 @@ def test_waits_grow_to_a_cap_unless_the_service_names_one(fault_for):
 def test_an_error_that_repeats_the_key_does_not_store_it(fault_for):
     key = os.environ["ANTHROPIC_API_KEY"]
     assert key not in str(fault_for(HttpError(401, "authentication_error", f"bad key {key}")))
-
-
-def test_the_default_model_is_the_newest_sonnet_with_a_known_price():
-    sonnets = [
-        name
-        for name in get_args(get_args(anthropic.types.Model)[0])
-        if "sonnet" in name and has_price(name, Settings())
-    ]
-    assert max(sonnets, key=lambda name: list(map(int, re.findall(r"\d+", name)))) == DEFAULT_MODEL

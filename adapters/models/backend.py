@@ -1,0 +1,47 @@
+"""What an agent needs of a model, whoever serves it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from domain.agent.messages import Message
+from domain.models import ModelChoice
+
+_CHARACTERS_PER_TOKEN = 4
+
+
+class Tokens(NamedTuple):
+    """No token is counted in two of these."""
+
+    input: int = 0
+    cache_write: int = 0
+    cache_read: int = 0
+    output: int = 0
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_write + self.cache_read
+
+
+def estimated_tokens(characters: int) -> int:
+    return characters // _CHARACTERS_PER_TOKEN
+
+
+@dataclass
+class Meter:
+    """What one call has used so far. It is the caller's, because a reply that fails or is cut short is billed too."""
+
+    on_begin: Callable[[], None] = lambda: None
+    tokens: Tokens | None = None
+    """None until the reply begins."""
+    is_estimate: bool = True
+
+
+class ModelBackend(Protocol):
+    async def ask(self, choice: ModelChoice, messages: Sequence[Message], meter: Meter) -> Message:
+        """The whole reply, as yet without a parent, or a ModelFault. The first message is the system's."""
+
+    def context_window(self, choice: ModelChoice) -> int: ...
+
+    def cost(self, choice: ModelChoice, tokens: Tokens) -> float | None:
+        """In US dollars. An unknown price is None, never zero."""

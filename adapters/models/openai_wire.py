@@ -1,0 +1,141 @@
+"""What OpenAI's two formats share: the client, the count of tokens, and the guard against a prompt cut short."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Iterator, Sequence
+from typing import Any
+
+import httpx2
+import openai
+from pydantic_core import from_json
+
+from adapters.models import pricing
+from adapters.models.backend import Tokens, estimated_tokens
+from adapters.models.endpoints import Endpoint
+from adapters.models.faults import NeedsUser, Transient, Unparsable, WindowFull, classify, connection_failed
+from adapters.models.streaming import TIMEOUT, Listener, require_stream
+from domain.agent.messages import Block, Message
+from domain.models import ModelChoice
+
+_UNLISTED_OUTPUT_TOKENS = 32_000
+_REPEATS = re.compile(r"(.{1,4}?)\1{2,}", re.DOTALL)
+
+
+class OpenAIWire(ABC):
+    path: str
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        # Given no key, the SDK would send OPENAI_API_KEY. Servers that need none take any.
+        client = openai.AsyncOpenAI(
+            api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0, timeout=TIMEOUT
+        )
+        if not endpoint.is_usual:  # It takes these from variables too, and no option stops it.
+            client.organization, client.project, client._custom_headers = None, None, {}
+        self._client = client
+
+    @abstractmethod
+    def body(self, choice: ModelChoice, messages: Sequence[Message], max_tokens: int | None) -> dict[str, Any]: ...
+
+    @abstractmethod
+    async def read(self, events: AsyncIterator[Block], listener: Listener) -> Message: ...
+
+    async def ask(self, choice: ModelChoice, messages: Sequence[Message], listener: Listener) -> Message:
+        sent = estimated_tokens(sum(map(len, _texts(messages))))
+        if self._endpoint.may_cut_prompts and sent > (window := pricing.context_window(choice)):
+            raise WindowFull(f"about {sent:,} tokens, for a window of {window:,}")
+        body = self.body(choice, messages, _output_limit(choice)) | {"model": choice.model, "stream": True}
+        try:
+            # Untyped both ways, so that fields which only another server knows go back to it as they came.
+            stream = await self._client.post(
+                self.path, body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+            )
+            async with stream:
+                require_stream(stream.response)
+                reply = await self.read(_events(stream, listener, sent), listener)
+        except openai.APIStatusError as error:
+            raise classify(error.status_code, error.body, error.response.headers) from error
+        except (openai.APIConnectionError, httpx2.TransportError) as error:
+            raise connection_failed(error) from error
+        except openai.APIError as error:
+            raise classify(200, error.body, {}) from error
+        except json.JSONDecodeError as error:
+            raise Transient(f"the stream was damaged: {error}") from error
+        if self._endpoint.may_cut_prompts and listener.prompt_tokens is not None:
+            _require_whole_prompt(messages, sent, listener.prompt_tokens)
+        # Half of a surrogate pair could not be sent back.
+        sendable: Message = json.loads(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))
+        return sendable
+
+
+async def _events(stream: openai.AsyncStream[object], listener: Listener, sent: int) -> AsyncIterator[Block]:
+    has_begun = False
+    async for event in stream:
+        if not has_begun:
+            has_begun = True
+            listener.began(Tokens(input=sent))
+        if isinstance(event, dict):
+            yield event
+
+
+def _output_limit(choice: ModelChoice) -> int | None:
+    """A listed model stops at its own limit, and refuses a higher one. A local server might never stop."""
+    if choice.max_output_tokens or pricing.listing_of(choice):
+        return choice.max_output_tokens
+    return min(_UNLISTED_OUTPUT_TOKENS, pricing.context_window(choice) // 4)
+
+
+def _texts(messages: Sequence[Message]) -> Iterator[str]:
+    """All that the model must read. A server may leave earlier reasoning out."""
+    yield json.dumps(messages[0]["tools"])
+    for message in messages:
+        for block in message["content"]:
+            yield str(block.get("text") or block.get("content") or block.get("input") or "")
+
+
+def _require_whole_prompt(messages: Sequence[Message], sent: int, counted: int) -> None:
+    """Indentation and rules of dashes take few tokens for their length, so a low count is tried without them."""
+    if counted * 2 < sent and counted * 2 < estimated_tokens(len(_REPEATS.sub(r"\1", "".join(_texts(messages))))):
+        raise NeedsUser(
+            f"The server read {counted:,} tokens of about {sent:,}, so it has cut the prompt and its reply was not "
+            "used. Raise the server's context size (Ollama: OLLAMA_CONTEXT_LENGTH) to context_window or more."
+        )
+
+
+def count(listener: Listener, prompt: int | None, details: Block | None, output: int | None) -> None:
+    """The prompt's count includes its cached tokens. Some servers send zeros for a count that they do not keep."""
+    if prompt:
+        read = min((details or {}).get("cached_tokens") or 0, prompt)
+        write = min((details or {}).get("cache_write_tokens") or 0, prompt - read)
+        listener.counted(Tokens(prompt - read - write, write, read, output or 0))
+
+
+def tool_use(call_id: str, name: str, arguments: str) -> Block:
+    try:
+        return {"type": "tool_use", "id": call_id, "name": name, "input": from_json(arguments.strip() or "{}")}
+    except (ValueError, TypeError) as error:
+        raise Unparsable(str(error)) from error
+
+
+def function_of(tool: Block) -> Block:
+    return {"name": tool["name"], "description": tool["description"], "parameters": tool["input_schema"]}
+
+
+def text_of(message: Message) -> str:
+    return "\n\n".join(block["text"] for block in message["content"] if block["type"] == "text")
+
+
+def turns_of(messages: Sequence[Message]) -> list[Message]:
+    """With the user's messages in a row as one, since some servers insist that the roles take turns."""
+    turns: list[Message] = []
+    for message in messages:
+        if turns and turns[-1]["role"] == message["role"] == "user":
+            turns[-1] = Message(parent=None, role="user", content=turns[-1]["content"] + message["content"])
+        else:
+            turns.append(message)
+    return turns
+
+
+def results_of(message: Message) -> list[Block]:
+    return [block for block in message["content"] if block["type"] == "tool_result"]

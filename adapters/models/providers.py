@@ -1,0 +1,115 @@
+"""The model backend that calls the providers that the settings name."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+from opentelemetry import trace
+
+from adapters.models import pricing
+from adapters.models.backend import Meter, Tokens
+from adapters.models.endpoints import Endpoint
+from adapters.models.faults import KeyRefused, ModelFault, NeedsUser, Refused, Transient, Unparsable, WindowFull
+from adapters.models.streaming import Listener, Wire
+from domain.agent.messages import Message
+from domain.errors import BurnishError
+from domain.models import ModelChoice
+
+_TRACED_AS = {
+    "bedrock": "aws.bedrock",
+    "vertex": "gcp.vertex_ai",
+    "foundry": "azure.ai.inference",
+    "openai-chat": "openai",
+}
+"""OpenTelemetry's names, where they are not ours."""
+
+
+class Providers:
+    def __init__(self) -> None:
+        self._wires: dict[Endpoint, Wire] = {}
+        self._connecting = asyncio.Lock()
+
+    async def ask(self, choice: ModelChoice, messages: Sequence[Message], meter: Meter) -> Message:
+        endpoint = Endpoint.of(choice)
+        with _span(choice, endpoint, meter) as span, self._naming(endpoint):
+            wire = self._wires.get(endpoint) or await self._connect(endpoint)
+            try:
+                async with asyncio.timeout(choice.stream_timeout) as deadline:
+                    reply = await wire.ask(choice, messages, Listener(meter, deadline, choice.stream_timeout))
+            except TimeoutError:
+                raise Transient(f"the model said nothing for {choice.stream_timeout:g} s (stream_timeout)") from None
+            span.set_attribute("gen_ai.response.finish_reasons", [reply["stop_reason"]])
+        reply["tokens"] = sum(meter.tokens or ())
+        return reply
+
+    def context_window(self, choice: ModelChoice) -> int:
+        with self._naming(Endpoint.of(choice)):
+            return pricing.context_window(choice)
+
+    def cost(self, choice: ModelChoice, tokens: Tokens) -> float | None:
+        return pricing.cost_of(choice, tokens)
+
+    async def _connect(self, endpoint: Endpoint) -> Wire:
+        async with self._connecting:
+            if endpoint not in self._wires:
+                # Importing an SDK takes seconds, in which heartbeats must go on.
+                self._wires[endpoint] = await asyncio.to_thread(_wire_to, endpoint)
+            return self._wires[endpoint]
+
+    @contextmanager
+    def _naming(self, endpoint: Endpoint) -> Iterator[None]:
+        """A fault says which provider it came from."""
+        where = f"{endpoint.name} at {endpoint.place}"
+        try:
+            yield
+        except (WindowFull, Refused, Unparsable):
+            raise
+        except Transient as fault:
+            raise type(fault)(f"{where}: {fault}", fault.retry_after) from fault
+        except (NeedsUser, BurnishError) as fault:
+            self._wires.pop(endpoint, None)  # A cloud's client holds on to the credentials that it found.
+            if isinstance(fault, KeyRefused):
+                raise NeedsUser(f"The key was refused by {where} ({fault}). {endpoint.key_remedy}.") from fault
+            raise NeedsUser(f"Calls to {where} cannot go on: {str(fault).rstrip('.')}.") from fault
+        except ModelFault as fault:
+            raise ModelFault(f"{where}: {fault}") from fault
+
+
+def _wire_to(endpoint: Endpoint) -> Wire:
+    endpoint.require_usable()
+    if endpoint.kind.is_claude:
+        from adapters.models.claude import ClaudeWire
+
+        return ClaudeWire(endpoint)
+    from adapters.models.openai_chat import ChatWire
+    from adapters.models.openai_responses import ResponsesWire
+
+    return ResponsesWire(endpoint) if endpoint.provider.kind == "openai" else ChatWire(endpoint)
+
+
+@contextmanager
+def _span(choice: ModelChoice, endpoint: Endpoint, meter: Meter) -> Iterator[trace.Span]:
+    """By the GenAI conventions, and never with a word of a prompt, a reply or an error."""
+    attributes = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": _TRACED_AS.get(choice.provider.kind, choice.provider.kind),
+        "gen_ai.request.model": choice.model,
+        "server.address": urlsplit(endpoint.place).hostname or endpoint.place,
+        "burnish.provider": choice.provider_name,
+    }
+    tracer = trace.get_tracer("burnish")
+    span = tracer.start_span(f"chat {choice.model}", kind=trace.SpanKind.CLIENT, attributes=attributes)
+    try:
+        yield span
+    except ModelFault as fault:
+        span.set_status(trace.StatusCode.ERROR)
+        span.set_attribute("error.type", type(fault).__name__)
+        raise
+    finally:
+        if tokens := meter.tokens:
+            span.set_attribute("gen_ai.usage.input_tokens", tokens.prompt)
+            span.set_attribute("gen_ai.usage.cache_creation.input_tokens", tokens.cache_write)
+            span.set_attribute("gen_ai.usage.cache_read.input_tokens", tokens.cache_read)
+            span.set_attribute("gen_ai.usage.output_tokens", tokens.output)
+        span.end()

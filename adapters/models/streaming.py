@@ -1,0 +1,60 @@
+"""What every wire format does alike while a reply comes in."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Protocol
+
+import httpx2
+
+from adapters.models.backend import Meter, Tokens, estimated_tokens
+from adapters.models.faults import NeedsUser, Unreachable
+from domain.agent.messages import Message
+from domain.models import ModelChoice
+
+TIMEOUT = httpx2.Timeout(None, connect=15)
+"""Pings would keep a read timeout from ever passing, so `Listener` has the only deadline after the connection's."""
+NO_REPLY = "(no reply)"
+"""Stands in for a reply with nothing in it, which no service takes back."""
+
+
+class Listener:
+    """Keeps the meter up to date, and puts the deadline off whenever the model really says something."""
+
+    def __init__(self, meter: Meter, deadline: asyncio.Timeout, patience: float) -> None:
+        self._meter, self._deadline, self._patience = meter, deadline, patience
+        self._characters = 0
+
+    @property
+    def prompt_tokens(self) -> int | None:
+        """As the service counted them, if it did."""
+        return None if self._meter.is_estimate or not self._meter.tokens else self._meter.tokens.prompt
+
+    def began(self, prompt: Tokens) -> None:
+        self._meter.tokens = prompt
+        self._meter.on_begin()
+        self.heard(0)
+
+    def heard(self, characters: int) -> None:
+        """Output is counted only at the end of a stream, so until then it is estimated."""
+        self._characters += characters
+        if (tokens := self._meter.tokens) and self._meter.is_estimate:
+            self._meter.tokens = tokens._replace(output=max(tokens.output, estimated_tokens(self._characters)))
+        if not self._deadline.expired():
+            self._deadline.reschedule(asyncio.get_running_loop().time() + self._patience)
+
+    def counted(self, tokens: Tokens) -> None:
+        self._meter.tokens, self._meter.is_estimate = tokens, False
+
+
+class Wire(Protocol):
+    """One provider, through its SDK."""
+
+    async def ask(self, choice: ModelChoice, messages: Sequence[Message], listener: Listener) -> Message: ...
+
+
+def require_stream(response: httpx2.Response) -> None:
+    content_type = response.headers.get("content-type", "")
+    if "html" in content_type:
+        raise Unreachable("a web page came instead of a reply, as from a proxy or a wrong URL")
+    if "application/json" in content_type:
+        raise NeedsUser("The endpoint does not stream its replies. Set its URL to one that does.")

@@ -1,0 +1,35 @@
+"""What a user is told at the start about models: where the code goes, and what limits the bill."""
+
+from collections.abc import Iterator
+
+from adapters.models.endpoints import Endpoint
+from domain.content.text import listing
+from domain.models import ModelChoice, choices_for, distinct
+from domain.run.settings import DEFAULT_MODEL, Settings
+from domain.run.spend import TOKEN_GUARD, dollars
+
+
+def model_facts(settings: Settings, workflow: str) -> Iterator[tuple[str, str]]:
+    by_role = choices_for(settings, workflow)
+    choices = distinct(by_role.values())
+    if unpriced := list(dict.fromkeys(choice.model for choice in choices if not _has_price(choice))):
+        guard = settings.max_tokens or TOKEN_GUARD
+        yield "Warning", f"the price of {listing(unpriced)} is unknown, so the limit is {guard:,} tokens (--max-tokens)"
+    limits = [f"budget {dollars(settings.budget)}"]
+    if settings.max_tokens:
+        limits.append(f"at most {settings.max_tokens:,} tokens")
+    yield "Model", f"{', '.join(dict.fromkeys(choice.model for choice in choices))}; {', '.join(limits)}"
+    providers = {choice.provider_name: choice for choice in choices}
+    for name, choice in providers.items():
+        on_the_pool = settings.task_queue and not choice.provider.base_url
+        place = "the address that the pool's workers have for it" if on_the_pool else Endpoint.of(choice).place
+        roles = [role for role, its in by_role.items() if its.provider_name == name]
+        yield "Provider", f"{name}: code goes to {place}" + (f" ({', '.join(roles)})" if len(providers) > 1 else "")
+
+
+def _has_price(choice: ModelChoice) -> bool:
+    if choice.model == DEFAULT_MODEL and choice.provider.kind == "anthropic":
+        return True
+    from adapters.models.pricing import has_price  # Its catalogue is slow to load.
+
+    return has_price(choice)
