@@ -25,6 +25,7 @@ class Entry(Finding):
     id: str
     source: str
     """The lens that raised it, or "inherited" for a pull request's comment."""
+    also_raised_by: list[str] = []
     round: int = 0
     status: State = State.UNJUDGED
     reason: str = ""
@@ -33,6 +34,10 @@ class Entry(Finding):
     """The round of the last fix, unless a skeptic has since found that it failed."""
     proved: bool = False
     proof: str = ""
+
+    @property
+    def raised_by(self) -> list[str]:
+        return [self.source, *self.also_raised_by]
 
     @property
     def label(self) -> str:
@@ -52,7 +57,7 @@ class Ledger(BaseModel):
         candidates: dict[tuple[str, str, str], Entry] = {}
         for source, finding in raised:
             if twin := known.get(finding.identity) or candidates.get(finding.identity):
-                self._note_repeat(twin, finding)
+                self._note_repeat(twin, finding, [source])
             else:
                 name = f"F{len(self.entries) + len(candidates) + 1}"
                 candidates[finding.identity] = Entry(id=name, source=source, **finding.model_dump())
@@ -79,7 +84,7 @@ class Ledger(BaseModel):
         for candidate in candidates:
             original = standing.get(earlier.get(candidate.id, ""))
             if original and original.file == candidate.file:
-                self._note_repeat(original, candidate)
+                self._note_repeat(original, candidate, candidate.raised_by)
                 standing[candidate.id] = original
             else:
                 entry = candidate.model_copy(update={"id": f"F{len(self.entries) + 1}", "round": round_number})
@@ -92,7 +97,8 @@ class Ledger(BaseModel):
     def _counts(self, finding: Finding) -> bool:
         return weight(finding.severity) >= weight(self.floor)
 
-    def _note_repeat(self, entry: Entry, finding: Finding) -> None:
+    def _note_repeat(self, entry: Entry, finding: Finding, sources: list[str]) -> None:
+        entry.also_raised_by = list(dict.fromkeys([*entry.raised_by, *sources]))[1:]
         entry.severity = max(entry.severity, finding.severity, key=weight)
         if entry.status in (State.FIXED, State.BELOW_FLOOR) and self._counts(finding):
             entry.status, entry.line = State.UNJUDGED, finding.line

@@ -1,0 +1,1 @@
+"""Measuring reviews: changes with known faults, and how many of those a review finds."""

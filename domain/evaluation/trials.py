@@ -1,0 +1,100 @@
+"""One review of one case, and the judge's word on what it found."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+from pydantic import BaseModel, Field, ValidationInfo, model_validator
+
+from domain.agent.submission import ModelInput, Said, Submission, require_known
+from domain.evaluation.cases import Case, digest
+from domain.review.ledger import Entry
+from domain.run.spend import Charge
+
+JUDGE_MODEL = "claude-sonnet-5-5"
+"""Figures hold only for one judge, so this does not follow the default model."""
+
+
+class Pair(ModelInput):
+    fault: Said = Field(description="The id of a known fault, such as K1.")
+    finding: Said = Field(description="The id of a finding that reports it, such as F1.")
+
+
+class Pairs(Submission):
+    """Name each finding that reports a known fault. An empty list is a good answer when it is true."""
+
+    tool = "submit_pairs"
+    pairs: list[Pair]
+
+    @model_validator(mode="after")
+    def _names_real_ones(self, info: ValidationInfo) -> Self:
+        require_known((pair.fault for pair in self.pairs), info, "faults")
+        require_known((pair.finding for pair in self.pairs), info)
+        return self
+
+
+class Configuration(BaseModel, frozen=True):
+    name: str
+    flags: dict[str, Any]
+    key: str
+    """Stands for the settings that can change what a review finds."""
+
+
+class Trial(BaseModel):
+    """What is kept, so that a restart goes on from it."""
+
+    run: str | None = None
+    findings: list[Entry] | None = None
+    """None until the run has given a verdict."""
+    failure: str = ""
+    """Why there is no verdict."""
+    has_ended: bool = False
+    review_usd: float = 0
+    judge_charges: list[Charge] = []
+    judgements: dict[str, list[Pair]] = {}
+    """By the judge, and the faults that it was shown."""
+
+    @property
+    def judge_usd(self) -> float:
+        return sum(charge.cost_usd or 0 for charge in self.judge_charges)
+
+    @property
+    def cost_usd(self) -> float:
+        return self.review_usd + self.judge_usd
+
+
+class Seat(BaseModel, frozen=True):
+    """The place of one trial in an evaluation."""
+
+    case: Case
+    configuration: Configuration
+    repeat: int
+    judge: str
+
+    @property
+    def key(self) -> str:
+        return digest(self.case.change_key, self.configuration.key, self.repeat)
+
+    @property
+    def judgement_key(self) -> str:
+        return digest(self.judge, [fault.model_dump() for fault in self.case.expected])
+
+    def pairs_in(self, trial: Trial) -> list[Pair] | None:
+        """None if there is no verdict, or none that this judge has labelled."""
+        return trial.judgements.get(self.judgement_key)
+
+
+class Plan(BaseModel, frozen=True):
+    cases: list[Case]
+    configurations: list[Configuration]
+    repeats: int
+    judge: str
+
+    def seats_of(self, case: Case) -> Iterator[Seat]:
+        for repeat in range(self.repeats):
+            for configuration in self.configurations:
+                yield Seat(case=case, configuration=configuration, repeat=repeat, judge=self.judge)
+
+    @property
+    def seats(self) -> list[Seat]:
+        """Case by case, so that configurations can be compared wherever the money runs out."""
+        return [seat for case in self.cases for seat in self.seats_of(case)]
