@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, ValidationInfo, model_validator
+from pydantic import BaseModel, Field
 
-from domain.agent.submission import ModelInput, Said, Submission, require_known
+from domain.agent.submission import Circumstances, ModelInput, Said, Submission
 from domain.evaluation.cases import Case, digest
 from domain.review.ledger import Entry
 from domain.run.spend import Charge
@@ -25,10 +25,9 @@ class Pairs(Submission):
     tool = "submit_pairs"
     pairs: list[Pair]
 
-    @model_validator(mode="after")
-    def _names_real_ones(self, info: ValidationInfo) -> Self:
-        require_known((pair.fault for pair in self.pairs), info, "faults")
-        require_known((pair.finding for pair in self.pairs), info)
+    def accept(self, circumstances: Circumstances) -> Self:
+        circumstances.require_known((pair.fault for pair in self.pairs), "faults")
+        circumstances.require_known(pair.finding for pair in self.pairs)
         return self
 
 

@@ -1,0 +1,1 @@
+"""Making cases, reviewing them, and reporting how the reviews did."""
