@@ -7,15 +7,18 @@ from temporalio import workflow
 
 from activities.artifacts import ReviewedPlan, RevisedPlan, WrittenPlan, write_review, write_revision
 from domain.content.text import count
-from domain.plan.answers import AnswerSheet
+from domain.plan.answers import AnswerSheet, Question
 from domain.plan.details import NamedPlanFinding, PlanDetails, PlanResult
 from domain.plan.facts import PlanFacts, RevisionFacts
 from domain.plan.request import PlanRequest
-from domain.plan.submissions import PlanFinding, PlanReview
+from domain.plan.submissions import PlanReview
 from domain.roles import PLAN_REVIEWER, PLAN_REVISER
-from domain.run import Conclusion, Outcome, RunContext, Status
+from domain.run import Conclusion, Outcome, Ref, RunContext, Status
+from domain.run.evidence import Gate, decide
 from domain.run.next_steps import Next
 from workflows.runtime.run import Run
+
+_REVIEW, _FINDINGS = "plan review", "plan findings"
 
 
 @workflow.defn(name="RefinePlan")
@@ -25,7 +28,9 @@ class RefinePlan(Run):
         super().__init__(context)
         self.request = request
         self.product = request.plan
-        self.findings: dict[str, PlanFinding] = {}
+        self.reviewed = request.plan
+        self.review = PlanReview(summary="Not reviewed yet.", findings=[], coverage=[])
+        self.left_open: list[Question] = []
         self.sheet = AnswerSheet(questions={})
         self.is_asking = False
         self.written_review: Path | None = None
@@ -36,23 +41,44 @@ class RefinePlan(Run):
         return await self.conduct(self.refine)
 
     async def refine(self) -> Conclusion:
-        review = await self.review()
-        if not review.findings:
-            return self.ready("The review found nothing to change: the original plan is ready.")
-        if self.sheet.questions:
-            await self.ask()
-        left_open = await self.revise(review)
-        still = f" {count(len(left_open), 'question')} left open." if left_open else ""
-        return self.ready(f"The plan was revised for {count(len(review.findings), 'finding')}.{still}", *left_open)
+        await self.review_plan("plan-review")
+        await self.settle_findings("plan-revision")
+        if not self.holds(_REVIEW, _FINDINGS) and self.may_gather_evidence():  # The first release checked less.
+            if not self.holds(_REVIEW):
+                await self.review_plan("plan-review-again")
+            await self.settle_findings("plan-revision-again")
+        return self.ready()
 
-    async def review(self) -> PlanReview:
+    @property
+    def plan(self) -> Ref:
+        return self.written_plan.text if self.written_plan else self.request.plan
+
+    def gates(self) -> list[Gate]:
+        return [Gate(name=_REVIEW, subject=self.reviewed), Gate(name=_FINDINGS, subject=self.plan)]
+
+    def holds(self, *names: str) -> bool:
+        return decide([gate for gate in self.gates() if gate.name in names], self.evidence).is_pass
+
+    async def review_plan(self, name: str) -> None:
         self.begin_step("review the plan")
-        review = await self.agent(PLAN_REVIEWER, "plan-review", PlanFacts(request=self.request))
-        reviewed = ReviewedPlan(request=self.request, review=review, moment=workflow.now())
+        self.reviewed = self.plan
+        facts = PlanFacts(request=self.request.model_copy(update={"plan": self.reviewed}))
+        review = await self.agent(PLAN_REVIEWER, name, facts)
+        whole = self.review.followed_by(review).with_gaps_as_findings()
+        reviewed = ReviewedPlan(request=self.request, review=whole, moment=workflow.now())
         self.written_review = await self.calls.activity(write_review, reviewed, "write the plan review")
-        self.findings, self.sheet = review.by_id(), AnswerSheet.for_review(review)
-        self.end_step(f"{count(len(self.findings), 'finding')}, {len(self.sheet.questions)} for you")
-        return review
+        self.review, self.sheet.questions = whole, AnswerSheet.for_review(whole).questions
+        checked = f"the plan was checked against {count(len(review.coverage), 'requirement')}"
+        self.attest(_REVIEW, checked, holds=review.is_whole, subject=self.reviewed)
+        if review.findings or not whole.findings:
+            self.attest(_FINDINGS, holds=not whole.findings, subject=self.plan)
+        self.end_step(f"{count(len(whole.findings), 'finding')}, {len(self.sheet.questions)} for you")
+
+    async def settle_findings(self, name: str) -> None:
+        if not self.sheet.is_complete:
+            await self.ask()
+        if not self.holds(_FINDINGS):
+            await self.revise(name)
 
     async def ask(self) -> None:
         self.begin_step("your answers")
@@ -69,36 +95,45 @@ class RefinePlan(Run):
         if not self.is_asking:
             self.ignore("an answer that came when no question was open")
             return
-        for fault in self.sheet.record(payloads[0] if len(payloads) == 1 else payloads or {}):
+        for fault in self.sheet.record(payloads[0] if len(payloads) == 1 else payloads or {}, self.rules):
             self.ignore(fault)
 
-    async def revise(self, review: PlanReview) -> list[str]:
+    async def revise(self, name: str) -> None:
         self.begin_step("revise the plan")
-        facts = RevisionFacts(request=self.request, findings=self.findings, sheet=self.sheet)
+        findings, first = self.review.by_id(), self.request.draft
+        facts = RevisionFacts(request=self.request, findings=findings, sheet=self.sheet, coverage=self.review.coverage)
         revision, state = await self.agent_and_state(
-            PLAN_REVISER, "plan-revision", facts, draft=self.request.draft, context={"findings": list(self.findings)}
+            PLAN_REVISER, name, facts, draft=first, context={"findings": list(findings)}
         )
         revised = RevisedPlan(
             request=self.request,
-            review=review,
+            review=self.review,
             moment=workflow.now(),
             sheet=self.sheet,
             revision=revision,
-            draft=state.draft or self.request.draft,
+            draft=state.draft or first,
         )
         self.written_plan = await self.calls.activity(write_revision, revised, "write plan-v2")
-        self.product = self.written_plan.text
+        self.product, self.left_open = self.plan, self.sheet.left_open(revision)
+        settled = revision.settles(findings, is_edited=revised.draft != first)
+        self.attest(
+            _FINDINGS, f"plan-v2 accounts for {count(len(findings), 'finding')}", holds=settled, subject=self.plan
+        )
         self.end_step(self.written_plan.path.name)
-        return [f"{question.id} is open: {question.question}" for question in self.sheet.left_open(revision)]
 
-    def ready(self, summary: str, *yours: str) -> Conclusion:
-        plan = self.written_plan.path if self.written_plan else self.request.plan_path
+    def ready(self) -> Conclusion:
+        plan, summary = self.request.plan_path, "The review found nothing to change: the original plan is ready."
+        if self.written_plan:
+            still = f" {count(len(self.left_open), 'question')} left open." if self.left_open else ""
+            plan = self.written_plan.path
+            summary = f"The plan was revised for {count(len(self.review.findings), 'finding')}.{still}"
         verify = self.settings.verify or "YOUR_TEST_COMMAND"
+        left_open = [f"{question.id} is open: {question.question}" for question in self.left_open]
         assumed = [f"{name} is an assumption: {self.sheet.answers[name]}" for name in self.sheet.assumed]
         return Conclusion(
             status=Status.PASSED,
             summary=summary,
-            yours=[*yours, *assumed],
+            yours=[*left_open, *assumed],
             next=Next.REVIEWED_EDIT.of("--plan", plan, "--ticket", self.request.ticket_source, "--verify", verify),
         )
 
@@ -121,7 +156,7 @@ class RefinePlan(Run):
         )
 
     def details(self) -> PlanResult:
-        findings = [NamedPlanFinding(id=name, **dict(one)) for name, one in self.findings.items()]
+        findings = [NamedPlanFinding(id=name, **dict(one)) for name, one in self.review.by_id().items()]
         return PlanResult(**dict(self.live_details()), plan_findings=findings)
 
     def report_sections(self) -> dict[str, dict[str, Any]]:

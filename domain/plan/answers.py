@@ -7,6 +7,7 @@ from pydantic import BaseModel, StrictBool, ValidationError
 from domain.content.text import one_line
 from domain.errors import explain
 from domain.plan.submissions import PlanReview, Revision
+from domain.run.rules import CURRENT_RULES, Rules
 
 
 class Question(BaseModel):
@@ -18,15 +19,29 @@ class Question(BaseModel):
     recommended: str
 
     def spell_out(self, answer: str) -> str:
-        """An option's number stands for the option."""
+        """An option's number stands for the option, unless it is the text of another."""
         numbered = {str(number): option for number, option in enumerate(self.options, start=1)}
-        return numbered.get(answer.strip().rstrip(".)"), answer)
+        return answer.strip() if answer.strip() in self.options else numbered.get(answer.strip().rstrip(".)"), answer)
+
+    def fault_in(self, answer: str) -> str | None:
+        digit, last = self.spell_out(answer).strip().rstrip(".)"), len(self.options)
+        if last and self.spell_out(answer) not in self.options and digit in list("123456789"):
+            return (
+                f'{self.id} has options 1 to {last}, and no option {digit}; for the number itself, write "just {digit}"'
+            )
+        return None
 
 
 class AnswerSignal(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     answers: dict[str, str] | None = None
     text: str | None = None
     accept_recommended: StrictBool | None = None
+
+
+class RacingAnswerSignal(AnswerSignal):
+    """What the `answer` command sends. Of two that race the first counts, so that each can tell how it fared."""
+
+    seen_open: list[str] | None = None
 
 
 class AnswerSheet(BaseModel):
@@ -56,26 +71,33 @@ class AnswerSheet(BaseModel):
     def is_complete(self) -> bool:
         return bool(self.text) or not self.unanswered
 
-    def record(self, payload: object) -> list[str]:
+    def record(self, payload: object, rules: Rules = CURRENT_RULES) -> list[str]:
         """Take in one signal, and return what of it was ignored."""
         try:
-            signal = AnswerSignal.model_validate(payload)
+            signal = RacingAnswerSignal.model_validate(payload)
         except ValidationError as error:
             return [f"a malformed answer ({explain(error)})"]
         if not (signal.answers or (signal.text or "").strip() or signal.accept_recommended):
             return ["an answer signal that said nothing"]
-        faults = [self._record_one(name.strip().upper(), answer) for name, answer in (signal.answers or {}).items()]
+        named = {name.strip().upper() for name in signal.answers or {}}
+        if signal.seen_open and (self.is_complete or named.intersection(signal.seen_open, self.answers)):
+            return ["an answer that came a moment after another"]
+        faults = [
+            self._record_one(name.strip().upper(), answer, rules) for name, answer in (signal.answers or {}).items()
+        ]
         if signal.text and signal.text.strip():
             self.text = signal.text
         if signal.accept_recommended:
             faults += [self._assume(question) for question in self.unanswered]
         return [fault for fault in faults if fault]
 
-    def _record_one(self, name: str, answer: str) -> str | None:
+    def _record_one(self, name: str, answer: str, rules: Rules) -> str | None:
         if name not in self.questions:
             return f"an answer to {name}, which is not one of the questions"
         if not answer.strip():
             return f"an empty answer to {name}"
+        if rules >= Rules.EVIDENCE and (fault := self.questions[name].fault_in(answer)):
+            return f"an answer: {fault}"
         answer = self.questions[name].spell_out(answer)
         if self.answers.get(name) == answer and name not in self.assumed:
             return f"a repeated answer to {name}"

@@ -1,8 +1,9 @@
 """refine-plan's keys in a run's JSON."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from domain.plan.answers import Question
+from domain.plan.answers import AnswerSignal, Question
 from domain.plan.submissions import PlanFinding
 from domain.run.details import Details
 
@@ -17,6 +18,14 @@ class PlanDetails(Details):
     answers: dict[str, str] = {}
     assumed: list[str] = []
     answer_text: str = ""
+
+    def lost(self, signal: AnswerSignal, asked: Sequence[Question]) -> list[str]:
+        """What of a signal will never count, because another came first."""
+        given = {one.id: one.spell_out(text) for one in asked if (text := (signal.answers or {}).get(one.id))}
+        missing = [name for name, text in given.items() if self.answers.get(name) != text]
+        if signal.text and signal.text != self.answer_text:
+            missing.append("the free text")
+        return missing if not self.questions or set(missing) & set(self.answers) else []
 
 
 class NamedPlanFinding(PlanFinding):

@@ -3,7 +3,7 @@
 from domain.agent.facts import Facts
 from domain.plan.answers import AnswerSheet
 from domain.plan.request import PlanRequest
-from domain.plan.submissions import PlanFinding
+from domain.plan.submissions import Coverage, PlanFinding
 
 
 class PlanFacts(Facts):
@@ -13,3 +13,4 @@ class PlanFacts(Facts):
 class RevisionFacts(PlanFacts):
     findings: dict[str, PlanFinding]
     sheet: AnswerSheet
+    coverage: list[Coverage] = []

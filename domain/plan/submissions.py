@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -107,6 +108,17 @@ class PlanReview(Submission):
                 row.finding, next_number = f"X{next_number}", next_number + 1
         return review
 
+    @property
+    def is_whole(self) -> bool:
+        """The first release took an omission for an empty list. Its rows are known by having no `finding`."""
+        return bool(self.coverage) and bool(self.findings or "finding" in self.coverage[0].model_fields_set)
+
+    def followed_by(self, later: "PlanReview") -> "PlanReview":
+        """The later review, with the findings of both. The earlier ones keep their ids."""
+        titles = {name: finding.title for name, finding in later.by_id().items()}
+        rows = [row.model_copy(update={"finding": titles.get(row.finding, "")}) for row in later.coverage]
+        return PlanReview(summary=later.summary, findings=self.findings + later.findings, coverage=rows)
+
     def by_id(self) -> dict[str, PlanFinding]:
         numbers: Counter[str] = Counter()
         found = {}
@@ -154,6 +166,9 @@ class Revision(Submission):
     @property
     def edits_claimed(self) -> list[str]:
         return [change.finding for change in self.changes if not change.no_edit_needed]
+
+    def settles(self, findings: Iterable[str], *, is_edited: bool) -> bool:
+        return {change.finding for change in self.changes} >= set(findings) and (is_edited or not self.edits_claimed)
 
     def account_of(self, finding: str) -> str:
         return " ".join(

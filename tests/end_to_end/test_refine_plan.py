@@ -22,7 +22,7 @@ def test_a_plan_with_no_findings_is_ready_as_it_is(burnish, repo):
     result = burnish.json(*REFINE)
     assert (result.code, result["revised"]) == (0, None)
     assert "original plan is ready" in result["summary"] and not cast.of("revision")
-    assert re.fullmatch(r"\d{8}-\d{6}Z_plan_plan-review\.md", Path(result["review"]).name)
+    assert re.fullmatch(r"\d{8}-\d{6}Z_project_plan-review\.md", Path(result["review"]).name)
     assert "app.py: exists\nlib/new.py: missing" in cast.requests[0].prompt and "THE TICKET" in cast.requests[0].prompt
 
 

@@ -1,0 +1,74 @@
+"""How a run goes on from submissions that the first release let through, which no activity would now."""
+
+import asyncio
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from temporalio import workflow
+
+from activities.artifacts import WrittenPlan, write_review
+from domain.agent.job import AgentState
+from domain.plan.request import PlanRequest
+from domain.run import RunContext
+from domain.run.evidence import decide
+from domain.run.settings import Settings
+from domain.run.spend import Limits
+from tests.support.cast import plan_finding
+from workflows.refine_plan import RefinePlan
+
+ROW = {"requirement": "Greets", "step": "1", "status": "Covered"}
+GAP = ROW | {"status": "Gap"}
+FOUND = plan_finding("a")
+
+
+def review(findings, *coverage):
+    return {"summary": "s", "findings": findings, "coverage": list(coverage)}, None
+
+
+def revision(*ids, draft="edited"):
+    return {"changes": [{"finding": name, "resolution": "r"} for name in ids]}, draft
+
+
+CLEAN = review([], ROW | {"finding": ""})
+
+
+def holds_after(stored, monkeypatch, *, has_ended=False):
+    """Whether the gates hold once the agents have answered with each of these, in order."""
+    refs = dict.fromkeys(["plan", "draft", "ticket", "named_paths", "slug", "ticket_source", "plan_path", "out"], "x")
+    context = RunContext(id="r", settings=Settings(), limits=Limits(budget=1), tree="t")
+    run, left = RefinePlan(context, PlanRequest(**refs, companion=None, orchestration=False)), list(stored)
+
+    async def agent(role, *_, **__):
+        submission, draft = left.pop(0)
+        return role.submission.model_validate(submission), AgentState(head="h", tree="t", draft=draft)
+
+    async def activity(function, *_):
+        return Path("review") if function is write_review else WrittenPlan(path="v2", text=f"plan {len(left)}")
+
+    monkeypatch.setattr(workflow, "now", lambda: datetime.now(UTC))
+    run.agent_and_state, run.calls.activity, run.may_gather_evidence = agent, activity, lambda: not has_ended
+    asyncio.run(run.refine())
+    assert not left
+    return decide(run.gates(), run.evidence).is_pass
+
+
+@pytest.mark.parametrize(
+    ("before", "gathered"),
+    [
+        ([review([])], [CLEAN]),
+        ([review([], ROW)], [review([FOUND], ROW), revision("X1")]),
+        ([review([FOUND]), revision("X1")], [CLEAN]),
+        ([review([FOUND]), revision("X1")], [review([FOUND], ROW), revision("X1", "X2")]),
+        ([review([FOUND], GAP), revision("X1")], [revision("X1", "X2")]),
+        ([review([FOUND], ROW), revision("X1", draft="x")], [revision("X1")]),
+    ],
+)
+def test_it_passes_only_with_the_evidence_that_it_lacked(before, gathered, monkeypatch):
+    assert not holds_after(before, monkeypatch, has_ended=True)
+    assert holds_after(before + gathered, monkeypatch)
+
+
+@pytest.mark.parametrize("stored", [[CLEAN], [review([FOUND], ROW), revision("X1")]])
+def test_a_run_that_lacks_nothing_asks_no_further_agent(stored, monkeypatch):
+    assert holds_after(stored, monkeypatch)
