@@ -41,7 +41,7 @@ def find_run(name: str | None, folder: Path = Path()) -> RunStore:
         raise BurnishError('this repository has no runs yet; name one from "burnish list --all"')
     open_home()
     prefix = name.removeprefix("burnish/")
-    matches = [store for store in RunStore.all() if prefix and store.id.startswith(prefix)]
+    matches = RunStore.named(prefix) if prefix else []
     matches = [store for store in matches if store.id == prefix] or matches
     if not matches:
         raise BurnishError(f'there is no run "{name}"; see "burnish list --all"')

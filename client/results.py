@@ -8,7 +8,7 @@ from adapters.git.apply import apply_changes
 from adapters.git.checkout import Checkout
 from adapters.git.clone import Clone
 from adapters.storage.files import remove_folder
-from adapters.storage.home import run_folder, workspaces_folder
+from adapters.storage.home import workspaces_folder
 from adapters.storage.runs import REPORT, RunStore
 from client.inspection import view_of, views_of
 from client.lookup import is_in_a_repository
@@ -68,13 +68,12 @@ class Cleaned(NamedTuple):
 def clean_runs(stores: Sequence[RunStore]) -> Cleaned:
     views_of([store for store in stores if not store.is_closed])  # Looking is what finds a run closed.
     closed = [store for store in stores if store.is_closed]
-    before = sum(map(_size, closed))
-    for store in closed:
-        remove_folder(workspaces_folder(store.id))
-        store.free()
+    freed = sum(map(_free, closed))
     still_open = [store.id for store in stores if store not in closed]
-    return Cleaned([store.id for store in closed], still_open, before - sum(map(_size, closed)))
+    return Cleaned([store.id for store in closed], still_open, freed)
 
 
-def _size(store: RunStore) -> int:
-    return sum(path.lstat().st_size for path in run_folder(store.id).rglob("*"))
+def _free(store: RunStore) -> int:
+    size = sum(path.lstat().st_size for path in workspaces_folder(store.id).rglob("*"))
+    remove_folder(workspaces_folder(store.id))
+    return size + store.free()

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from adapters.storage.home import FOLDERS
+from tests.support.bucket import S3Server
 from tests.support.desk import Desk
 from tests.support.repository import GIT_ENV, Repository
 from tests.support.rig import NOT_INHERITED
@@ -67,3 +68,17 @@ def sites():
     for site in opened:
         site.shutdown()
         site.server_close()
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with S3Server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(s3, monkeypatch):
+    """The URL of an empty store, which this process is set to use."""
+    for name, value in (variables := s3.environment()).items():
+        monkeypatch.setenv(name, value)
+    return variables["BURNISH_STORE"]

@@ -17,7 +17,7 @@ from activities.ending import recover_work, save_result
 from activities.injected import Adapters
 from activities.notification import notify
 from adapters.models.providers import Providers
-from adapters.storage.home import open_store
+from adapters.storage.choice import open_store
 from domain.run.timing import HEARTBEAT_INTERVAL
 from worker.admission import Admission
 from worker.heartbeats import Heartbeats
@@ -55,8 +55,8 @@ def workflow_runner(*loaded_once: str) -> SandboxedWorkflowRunner:
     )
 
 
-def default_adapters() -> Adapters:
-    return Adapters(store=open_store(), models=Providers())
+def default_adapters(run: str | None = None) -> Adapters:
+    return Adapters(store=open_store(run), models=Providers())
 
 
 def build_worker(

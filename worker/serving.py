@@ -47,7 +47,7 @@ async def serve(task_queue: str, drain: float, run: str | None, heartbeat: float
         # A run's own worker never starts the server, or it could undo `burnish down`.
         client = await temporal.connect(interceptors, start_server=run is None)
         interval = heartbeat_interval(heartbeat, on_cloud=temporal.is_cloud)
-        worker = build_worker(client, task_queue, timedelta(seconds=drain), default_adapters(), interval)
+        worker = build_worker(client, task_queue, timedelta(seconds=drain), default_adapters(run), interval)
         working = asyncio.create_task(worker.run())
         _log.info("Worker %d is polling %s at %s (build %s)", os.getpid(), task_queue, temporal.address, build)
         # No one would restart a run's own worker, so after an upgrade it goes on until a command replaces it.

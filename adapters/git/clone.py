@@ -32,10 +32,7 @@ class Clone:
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder.with_suffix(".lock")):
             if not self.objects.exists():
-                object_format = user.text("rev-parse", "--show-object-format")
-                # Workspaces copy this configuration and write packed-refs, whatever format git comes to prefer.
-                git = self.git.using(GIT_DEFAULT_REF_FORMAT="files")
-                git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
+                self.create(user.text("rev-parse", "--show-object-format"))
             for objects in _object_folders(self._source / "objects"):
                 try:
                     self._adopt(objects)
@@ -44,6 +41,11 @@ class Clone:
             (self.folder / "shallow").unlink(missing_ok=True)
             with suppress(FileNotFoundError):
                 shutil.copy(self._source / "shallow", self.folder)
+
+    def create(self, object_format: str) -> None:
+        # Workspaces copy this configuration and write packed-refs, whatever format git comes to prefer.
+        git = self.git.using(GIT_DEFAULT_REF_FORMAT="files")
+        git("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
 
     def _adopt(self, objects: Path) -> None:
         shutil.copytree(objects, self.objects, ignore=_NOT_OBJECTS, copy_function=_link_or_copy, dirs_exist_ok=True)

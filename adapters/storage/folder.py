@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.storage.files import remove_folder, replace_file, write_once
@@ -9,6 +10,8 @@ from adapters.storage.store import Journal, JournalEntry
 
 
 class FolderStore:
+    is_remote = False
+
     def __init__(self, root: Path) -> None:
         self._root = root
 
@@ -30,6 +33,10 @@ class FolderStore:
             return sorted(entry.name for entry in os.scandir(self._root / prefix) if not entry.name.startswith("."))
         return []
 
+    def sizes(self, prefix: str) -> dict[str, int]:
+        files = (path for path in (self._root / prefix).rglob("[!.]*") if path.is_file())
+        return {str(path.relative_to(self._root)): path.stat().st_size for path in files}
+
     def delete(self, prefix: str) -> None:
         path = self._root / prefix
         if path.is_dir():
@@ -43,10 +50,13 @@ class FolderStore:
     def address(self, key: str) -> str:
         return f"{self._root}/{key}"
 
+    def check(self) -> None:
+        """Opening the home folder has done that."""
 
+
+@dataclass(frozen=True)
 class _Lines:
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    _path: Path
 
     def append(self, data: bytes) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)

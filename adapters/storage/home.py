@@ -7,8 +7,6 @@ from pathlib import Path
 from platformdirs.unix import Unix
 
 from adapters.storage.files import replace_file, write_once
-from adapters.storage.folder import FolderStore
-from adapters.storage.store import Store
 from domain.errors import BurnishError
 
 # The XDG folders on macOS too: "Application Support" has a space, which breaks the scripts of a virtual environment.
@@ -19,10 +17,6 @@ def home_path() -> Path:
     return Path(os.environ.get("BURNISH_HOME") or FOLDERS.user_data_path).expanduser().resolve()
 
 
-def open_store() -> Store:
-    return FolderStore(home_path())
-
-
 def run_folder(run: str) -> Path:
     """For what a run keeps on this machine alone, such as its worker's log."""
     return home_path() / "runs" / run
@@ -30,6 +24,11 @@ def run_folder(run: str) -> Path:
 
 def workspaces_folder(run: str) -> Path:
     return run_folder(run) / "work"
+
+
+def stand_in_folder(repository: str) -> Path:
+    """Where commands see a repository whose checkout is on another machine."""
+    return home_path() / "stand-ins" / repository
 
 
 def _make_private(home: Path) -> None:

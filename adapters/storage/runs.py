@@ -2,16 +2,19 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from adapters.storage.home import open_store
+from adapters.storage.choice import is_started_here, open_store, runs_started_here
+from adapters.storage.home import stand_in_folder
+from adapters.storage.memory import Memory
 from adapters.storage.spending import Spending, read_spending
-from adapters.storage.store import Store
+from adapters.storage.store import Damaged, Store
 from domain.content.text import one_line, storable
 from domain.errors import BurnishError, explain
 from domain.run import Outcome, Progress, Ref, RunRecord, TreeId
@@ -24,6 +27,10 @@ REPORT = "report.md"
 EXCLUDES = "excludes"
 REFS = "refs"
 SPEND = "spend.jsonl"
+CHECKPOINTS = "checkpoints"
+RESULTS = "results"
+
+_UNCHANGING = Memory(64 * 1024 * 1024)
 
 
 class UnreadableRun(BurnishError):
@@ -31,24 +38,41 @@ class UnreadableRun(BurnishError):
 
 
 class RunStore:
-    def __init__(self, run: str, store: Store | None = None) -> None:
+    def __init__(self, run: str, store: Store | None = None, *, is_for_worker: bool = False) -> None:
         self.id = run
-        self._store = store or open_store()
+        self._is_for_worker = is_for_worker
+        if store:
+            self.shared = store
+
+    @cached_property
+    def shared(self) -> Store:
+        """The whole store, for what several runs use."""
+        return open_store(self.id)
 
     @classmethod
     def of_workflow(cls, workflow_id: str, store: Store | None = None) -> "RunStore":
         """The id of a stage or an agent is its run's id, a slash and its own name."""
-        return cls(workflow_id.partition("/")[0], store)
+        return cls(workflow_id.partition("/")[0], store, is_for_worker=True)
 
     @classmethod
     def all(cls) -> list["RunStore"]:
+        """Those that were started with this home folder."""
+        return list(map(cls, runs_started_here()))
+
+    @classmethod
+    def named(cls, prefix: str) -> list["RunStore"]:
+        """Those whose id starts so, whoever started them. A whole id of one's own needs no search."""
+        if prefix in (own := runs_started_here()):
+            return [cls(prefix)]
         store = open_store()
-        return [run for run in (cls(name, store) for name in store.list("runs")) if run.exists]
+        others = [name for name in store.list("runs") if name.startswith(prefix) and name not in own]
+        mine = [cls(name) for name in own if name.startswith(prefix)]
+        return mine + [run for name in others if (run := cls(name, store)).exists]
 
     # Anything, by a name below the run's own.
 
     def read(self, name: str) -> bytes | None:
-        return self._store.get(self._key(name))
+        return self.shared.get(self.key(name))
 
     def read_model(self, name: str, model: type[Model]) -> Model | None:
         data = self.read(name)
@@ -59,22 +83,31 @@ class RunStore:
             raise BurnishError(f'{self.address(name)} is gone: it was deleted, or freed by "burnish clean"')
         return data
 
+    def _unchanging(self, name: str, is_intact: Callable[[bytes], bool] = lambda _: True) -> bytes:
+        if self.shared.is_remote and (known := _UNCHANGING.get(self.address(name))) is not None:
+            return known
+        if not is_intact(data := self.require(name)):
+            raise Damaged(self.address(name))
+        if self.shared.is_remote:
+            _UNCHANGING.put(self.address(name), data)
+        return data
+
     def write(self, name: str, data: str | bytes, *, durable: bool = True) -> None:
-        self._store.put(self._key(name), data.encode() if isinstance(data, str) else data, durable=durable)
+        self.shared.put(self.key(name), data.encode() if isinstance(data, str) else data, durable=durable)
 
     def write_once(self, name: str, text: str) -> str:
-        return self._store.put_if_absent(self._key(name), text.encode()).decode()
+        return self.shared.put_if_absent(self.key(name), text.encode()).decode()
 
     def names(self, below: str) -> list[str]:
-        return self._store.list(self._key(below))
+        return self.shared.list(self.key(below))
 
     def delete(self, name: str = "") -> None:
-        self._store.delete(self._key(name))
+        self.shared.delete(self.key(name))
 
     def address(self, name: str) -> str:
-        return self._store.address(self._key(name))
+        return self.shared.address(self.key(name))
 
-    def _key(self, name: str) -> str:
+    def key(self, name: str) -> str:
         return f"runs/{self.id}/{name}".removesuffix("/")
 
     @contextmanager
@@ -91,12 +124,16 @@ class RunStore:
 
     def put(self, text: str) -> Ref:
         data = storable(text).encode()
-        ref = Ref(hashlib.sha256(data).hexdigest()[:32])
-        self._store.put_if_absent(self._key(f"blobs/{ref}"), data)
+        ref = _hash(data)
+        if self.shared.is_remote:  # Reviewers store the same prompt at once, and it is the same whoever wins.
+            self.write(f"blobs/{ref}", data)
+            _UNCHANGING.put(self.address(f"blobs/{ref}"), data)
+        else:
+            self.shared.put_if_absent(self.key(f"blobs/{ref}"), data)
         return ref
 
     def get(self, ref: Ref) -> str:
-        return self.require(f"blobs/{ref}").decode()
+        return self._unchanging(f"blobs/{ref}", lambda data: _hash(data) == ref).decode()
 
     # What the run started from, and how it ended.
 
@@ -107,7 +144,15 @@ class RunStore:
     @cached_property
     def record(self) -> RunRecord:
         with self._reading("run.json"):
-            return RunRecord.model_validate(json.loads(self.require("run.json")))
+            record = RunRecord.model_validate(json.loads(self._unchanging("run.json")))
+        if record.shipment and (self._is_for_worker or not is_started_here(self.id)):
+            root = stand_in_folder(record.shipment.repository) / record.origin.root.name
+            return record.moved_to(root, root / ".git")
+        return record
+
+    def use_checkout(self, root: Path, git_dir: Path) -> None:
+        """For a run in a bucket, any clone of its repository will do."""
+        self.record = self.record.moved_to(root, git_dir)
 
     def save_record(self, record: RunRecord) -> None:
         # The standard library's JSON can carry file names that are not UTF-8, and pydantic's cannot.
@@ -136,17 +181,21 @@ class RunStore:
     def mark_forced(self) -> None:
         self.write("forced", "")
 
-    def free(self) -> None:
-        for name in ("agents", "blobs"):
+    def free(self) -> int:
+        """How many bytes that freed."""
+        names = ("agents", "blobs", CHECKPOINTS)
+        size = sum(size for name in names for size in self.shared.sizes(self.key(name)).values())
+        for name in names:
             self.delete(name)
+        return size
 
     # What it spends.
 
     def charge(self, charge: Charge) -> None:
-        self._store.journal(self._key(SPEND)).append(charge.model_dump_json().encode())
+        self.shared.journal(self.key(SPEND)).append(charge.model_dump_json().encode())
 
     def spending(self) -> Spending:
-        return read_spending(self._store.journal(self._key(SPEND)), self.address(SPEND))
+        return read_spending(self.shared.journal(self.key(SPEND)))
 
     def limits(self) -> Limits | None:
         """The limits that the user has set since the start."""
@@ -177,7 +226,7 @@ class RunStore:
             run=record.id,
             workflow=record.workflow,
             title=record.title,
-            repo=storable(str(record.origin.root)),
+            repo=storable(str((record.shipment or record.origin).root)),
             step="done" if outcome else progress.steps[-1].title if progress.steps else "starting",
             branch=outcome.branch if outcome else None,
             report=self.address(REPORT) if outcome and self.read(REPORT) is not None else None,
@@ -186,3 +235,7 @@ class RunStore:
             started=record.started,
             finished=outcome.finished if outcome else None,
         )
+
+
+def _hash(data: bytes) -> Ref:
+    return Ref(hashlib.sha256(data).hexdigest()[:32])

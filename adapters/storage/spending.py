@@ -36,12 +36,12 @@ class _Reader:
             return Spending(charges, unreadable)
 
 
-def read_spending(journal: Journal, address: str) -> Spending:
-    return _reader_of(address).read(journal)
+def read_spending(journal: Journal) -> Spending:
+    return _reader_of(journal).read(journal)
 
 
 @lru_cache(maxsize=256)
-def _reader_of(address: str) -> _Reader:
+def _reader_of(journal: Journal) -> _Reader:
     return _Reader()
 
 

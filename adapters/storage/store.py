@@ -1,6 +1,27 @@
-"""What a place that keeps runs must be able to do. Keys are names with slashes, and never paths."""
+"""What a place that keeps runs must be able to do. Keys are names with slashes, and none is below another."""
 
+from collections.abc import Hashable
 from typing import NamedTuple, Protocol
+
+from domain.content.text import one_line
+from domain.errors import BurnishError
+
+
+class StoreFault(BurnishError):
+    """It says nothing about what was asked for, so nothing may take it for an answer."""
+
+
+class StoreDown(StoreFault):
+    """It may answer later."""
+
+
+class StoreRefused(StoreFault):
+    """It will answer once someone has mended the credentials."""
+
+
+class Damaged(BurnishError):
+    def __init__(self, address: str, sign: str = "it does not match its hash") -> None:
+        super().__init__(f"{address} was not used ({one_line(sign, 200)}); restore it from a backup")
 
 
 class JournalEntry(NamedTuple):
@@ -8,7 +29,7 @@ class JournalEntry(NamedTuple):
     data: bytes
 
 
-class Journal(Protocol):
+class Journal(Hashable, Protocol):
     """A list that any process can add to without a lock, which a frozen worker could hold for ever."""
 
     def append(self, data: bytes) -> None: ...
@@ -18,6 +39,9 @@ class Journal(Protocol):
 
 
 class Store(Protocol):
+    is_remote: bool
+    """Whether its users may have no disk in common."""
+
     def get(self, key: str) -> bytes | None: ...
 
     def put(self, key: str, data: bytes, *, durable: bool = True) -> None:
@@ -29,6 +53,9 @@ class Store(Protocol):
     def list(self, prefix: str) -> list[str]:
         """The names directly below a prefix, sorted."""
 
+    def sizes(self, prefix: str) -> dict[str, int]:
+        """Every key below a prefix, with its bytes."""
+
     def delete(self, prefix: str) -> None:
         """The key, and every key below it."""
 
@@ -36,3 +63,6 @@ class Store(Protocol):
 
     def address(self, key: str) -> str:
         """Where a person finds it."""
+
+    def check(self) -> None:
+        """Make sure that it can be written to, and that the first writer wins."""

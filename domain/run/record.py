@@ -2,8 +2,9 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import Annotated, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, StringConstraints
 
 from domain.content.ids import TreeId
 from domain.content.paths import is_within
@@ -37,6 +38,18 @@ class Origin(BaseModel):
         return is_within(path, [*self.dependencies, *self.copied])
 
 
+class Shipment(BaseModel):
+    """What was uploaded for a run in a bucket."""
+
+    root: Path
+    """The checkout, on the machine that started the run."""
+    repository: Annotated[str, StringConstraints(pattern="^[0-9a-f]{32}$")]
+    parcels: list[str]
+    shallow: str = ""
+    landmarks: list[str] = []
+    """Commits by which another clone of the repository is known."""
+
+
 class RunRecord(BaseModel):
     """What the start command froze. Activities read it from the run's folder."""
 
@@ -49,6 +62,10 @@ class RunRecord(BaseModel):
     server: str | None = None
     """The external Temporal server and namespace. None is the embedded one."""
     ui_url: str | None = None
+    shipment: Shipment | None = None
+
+    def moved_to(self, root: Path, git_dir: Path) -> Self:
+        return self.model_copy(update={"origin": self.origin.model_copy(update={"root": root, "git_dir": git_dir})})
 
     @property
     def task_queue(self) -> str:

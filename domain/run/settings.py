@@ -20,6 +20,7 @@ USER_ONLY = frozenset(
         "notify",
         "prices",
         "task_queue",
+        "store",
         "heartbeat",
         "ui_url",
         "base",
@@ -111,6 +112,8 @@ class Settings(BaseModel):
     pass_env: Names = ()
     notify: Text | None = None
     task_queue: Annotated[Text | None, BeforeValidator(lambda name: name or None)] = None
+    store: Annotated[Text | None, Field(exclude=True)] = None
+    """Not frozen with the rest: a run is in its store."""
     heartbeat: Annotated[float, Field(ge=1, le=600)] | None = None
     ui_url: Text | None = None
 

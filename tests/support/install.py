@@ -13,6 +13,7 @@ from domain.run.settings import Settings
 COMPOSE = ("docker-compose", "docker-compose")
 GIT_LFS = ("git-lfs", "git-lfs")
 GIT_WITH_REFTABLE = ("git", "git>=2.45")
+SEAWEEDFS = ("weed", "seaweedfs")
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
@@ -24,6 +25,7 @@ def chromium():
 def main():
     find_program(*TEMPORAL)
     find_program(*COMPOSE)
+    find_program(*SEAWEEDFS)
     find_program(*GIT_LFS)
     fetched_program(*GIT_WITH_REFTABLE)
     print(isolation_for(Settings()).description)
