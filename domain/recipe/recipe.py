@@ -1,0 +1,43 @@
+"""A compiled workflow file: a graph with nothing left to look up."""
+
+from collections.abc import Collection
+
+from domain.recipe.actors import Actor
+from domain.recipe.format import Action, Artifact, Body, Command, Step, Workflow
+
+
+class Recipe(Body):
+    name: str
+    actors: dict[str, Actor] = {}
+    scripts: dict[str, str] = {}
+    """What bash is given for each command step. The step's own `command` is what people are shown."""
+    gates: dict[str, dict[str, str]] = {}
+    """For each terminal with `requires`: the steps that it requires, and the route that each must have taken."""
+
+    @property
+    def entry(self) -> Step:
+        return self.step(self.entry_step) if self.entry_step else self.steps[0]
+
+    @property
+    def commands(self) -> list[Command]:
+        return [step for step in self.steps if isinstance(step, Command)]
+
+    def step(self, name: str) -> Step:
+        return next(step for step in self.steps if step.name == name)
+
+    def artifact(self, name: str) -> Artifact:
+        return next(artifact for artifact in self.artifacts if artifact.name == name)
+
+    def edits(self, step: Step) -> bool:
+        """Whether a model can change files in this step."""
+        return isinstance(step, Workflow) or (isinstance(step, Action) and self.actors[step.actor].writes)
+
+    def reachable(self, start: str, avoiding: Collection[str] = ()) -> set[str]:
+        routes = {step.name: step.routes for step in self.steps}
+        found: set[str] = set()
+        ahead = [start]
+        while ahead:
+            if (name := ahead.pop()) not in found and name not in avoiding:
+                found.add(name)
+                ahead += routes[name].values()
+        return found

@@ -1,0 +1,109 @@
+"""The way that a run has taken through a recipe, and what follows from it."""
+
+from itertools import takewhile
+
+from pydantic import BaseModel
+
+from domain.content.ids import Ref, TreeId
+from domain.content.text import count
+from domain.recipe import limits
+from domain.recipe.format import DEFAULT_RUNS, SUCCESS, Check, Terminal, Work
+from domain.recipe.recipe import Recipe
+from domain.run.evidence import Evidence, Gate
+
+_MOST_EVENTS = 4
+
+
+class Result(BaseModel):
+    """What came of a step."""
+
+    route: str
+    tree: TreeId
+    headline: str
+    text: Ref
+    """All that it said or printed."""
+    artifacts: dict[str, Ref] = {}
+
+
+class Visit(Result):
+    step: str
+    type: str
+    actor: str | None = None
+    number: int
+    """Among the visits to its step."""
+    tree_before: TreeId
+
+    @property
+    def is_check(self) -> bool:
+        return self.type in ("command", "files_exist")
+
+    @property
+    def subject(self) -> TreeId:
+        """A check speaks of the tree that it was run on, and anyone else of the tree that they left."""
+        return self.tree_before if self.is_check else self.tree
+
+    def evidence(self, route: str) -> Evidence:
+        """On whether the step takes this route."""
+        said = self.headline if self.is_check else self.route
+        left = f", and it left tree {self.tree[:12]}" if self.tree != self.subject else ""
+        return Evidence(
+            gate=_gate(self.step, route, self.subject),
+            holds=self.route == route,
+            lines=[f"{self.step}: {said}, on tree {self.subject[:12]}{left}"],
+        )
+
+
+class Trail:
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self.visits: list[Visit] = []
+
+    def next_number(self, step: Work) -> int:
+        return sum(visit.step == step.name for visit in self.visits) + 1
+
+    def add(self, step: Work, tree_before: TreeId, result: Result) -> Visit:
+        about = step.model_dump(include={"type", "actor"}) | {"step": step.name, "number": self.next_number(step)}
+        self.visits.append(Visit(**dict(result), **about, tree_before=tree_before))
+        return self.visits[-1]
+
+    def cap_reached(self, step: Work) -> str | None:
+        """A check in a loop with another kind of step is held by that one's cap, unless it has its own."""
+        if len(self.visits) >= limits.VISITS:
+            return f"The run has reached the limit of {limits.VISITS} steps"
+        if step.max_runs and self.next_number(step) > step.max_runs:
+            return f'The step "{step.name}" has run {count(step.max_runs, "time")}, which is its max_runs'
+        if not step.max_runs and sum(visit.step == step.name for visit in self._latest_checks()) >= DEFAULT_RUNS:
+            return f'The step "{step.name}" has run {DEFAULT_RUNS} times in a loop of commands, the default max_runs'
+        return None
+
+    def writers(self, artifact: str) -> list[Visit]:
+        return [visit for visit in self.visits if artifact in visit.artifacts]
+
+    def news_for(self, step: Work) -> list[Visit]:
+        """What has just happened. One who judges is not told what another agent thinks of its own work."""
+        checks = self._latest_checks()
+        before = self.visits[: len(self.visits) - len(checks)][-1:]
+        told = [visit for visit in before if not visit.actor or self._recipe.edits(step)]
+        return told + [visit for visit in checks if visit.route != SUCCESS][-_MOST_EVENTS:]
+
+    def gates(self, terminal: Terminal, tree: TreeId) -> dict[str, Gate]:
+        """What must hold for the run to pass with this tree, by the step that can show it."""
+        if (required := self._recipe.gates.get(terminal.name)) is not None:
+            return {name: _gate(name, route, tree) for name, route in required.items()}
+        successes = [visit for visit in self.visits if visit.type == "command" and visit.route == SUCCESS]
+        # A command that changes files, as a formatter does, is not run again for its own changes.
+        return {
+            last.step: _gate(last.step, SUCCESS, last.subject if last.tree == tree else tree) for last in successes[-1:]
+        }
+
+    def checks_to_repeat(self, terminal: Terminal, tree: TreeId, evidence: list[Evidence]) -> list[Check]:
+        known = {one.gate for one in evidence}
+        steps = [self._recipe.step(name) for name, gate in self.gates(terminal, tree).items() if gate not in known]
+        return [step for step in steps if isinstance(step, Check)]
+
+    def _latest_checks(self) -> list[Visit]:
+        return list(takewhile(lambda visit: visit.is_check, reversed(self.visits)))[::-1]
+
+
+def _gate(step: str, route: str, tree: TreeId) -> Gate:
+    return Gate(name=f'the step "{step}"' + ("" if route == SUCCESS else f" with the route {route}"), subject=tree)

@@ -1,0 +1,55 @@
+"""Workflow files for tests."""
+
+import json
+
+from adapters.recipes.catalogue import Catalogue
+from cli.demo.messages import call
+from domain.recipe.compiler import compile_recipe
+from domain.recipe.source import Source
+
+OK = "{type: terminal, name: ok, outcome: success, summary: It holds.}"
+BAD = "{type: terminal, name: bad, outcome: failure, summary: It does not hold.}"
+
+
+def workflow_text(*steps, parameters=(), artifacts=(), more=""):
+    """The first step is on line 10."""
+    return "\n".join(
+        [
+            "---",
+            "name: sample",
+            "description: A sample.",
+            f"parameters: [{', '.join(f'{{name: {name}}}' for name in parameters)}]",
+            "---",
+            "task: THE TASK",
+            f"artifacts: [{', '.join(f'{{name: {name}}}' for name in artifacts)}]",
+            more,
+            "steps:",
+            *(f"  - {step}" for step in steps),
+        ]
+    )
+
+
+def _step(**keys):
+    return json.dumps(keys)
+
+
+def action(name, actor="worker", /, **more):
+    return _step(
+        type="action", name=name, **{"actor": actor, "instruction": f"Do {name}.", "routes": {"done": "ok"}} | more
+    )
+
+
+def command(name, line, /, **more):
+    return _step(type="command", name=name, command=line, **{"on_success": "ok", "on_failure": "ok"} | more)
+
+
+def requiring(*gates):
+    return _step(type="terminal", name="ok", outcome="success", summary="It holds.", requires=gates)
+
+
+def compiled(text, **values):
+    return compile_recipe(Source("sample.md", text), values, Catalogue("actor", None))
+
+
+def submit(route="done", summary="Did it.", **artifacts):
+    return call("submit_step", route=route, summary=summary, **({"artifacts": artifacts} if artifacts else {}))
