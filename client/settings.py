@@ -4,6 +4,7 @@ import difflib
 import os
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -40,9 +41,7 @@ class _Variables(EnvSettingsSource):
 def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) -> Settings:
     user_file = FOLDERS.user_config_path / "config.toml"
     given = {name: value for name, value in flags.items() if name in _NAMES and value is not None}
-    from_user = (
-        _parse(read_document(user_file, "config file", may_be_empty=True), str(user_file)) if user_file.exists() else {}
-    )
+    from_user = read_settings_file(user_file) if user_file.exists() else {}
     from_repository = _parse((repository and repository.read(REPOSITORY_FILE)) or "", REPOSITORY_FILE)
     if refused := next(_users_own(from_repository), None):
         raise BurnishError(
@@ -62,11 +61,18 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
 
     settings: Settings = Layered()
     values = settings.model_dump()
-    for role in values["roles"].values():
+    for name, role in values["roles"].items():
         _outrank(role, given, settings.provider)
+        role.update(given.get("roles", {}).get(name, {}))
     settings = _with_providers_pinned(Settings.model_validate(values), any("model" in one for one in layers.values()))
     hide_keys_of(settings)
     return settings
+
+
+def read_settings_file(file: Path) -> dict[str, Any]:
+    layer = _parse(read_document(file, "config file", may_be_empty=True), str(file))
+    _check(layer, str(file))
+    return layer
 
 
 def _users_own(layer: Mapping[str, Any]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """One review of one case, and the judge's word on what it found."""
 
-from collections.abc import Iterator
+from itertools import product
 from typing import Any, Self
 
 from pydantic import BaseModel, Field
@@ -81,6 +81,10 @@ class Seat(BaseModel, frozen=True):
         """None if there is no verdict, or none that this judge has labelled."""
         return trial.judgements.get(self.judgement_key)
 
+    def is_settled(self, trial: Trial) -> bool:
+        """A review that ended with no verdict is not tried again, which would pay twice and count only the luckier."""
+        return trial.has_ended and (trial.findings is None or self.pairs_in(trial) is not None)
+
 
 class Plan(BaseModel, frozen=True):
     cases: list[Case]
@@ -88,12 +92,10 @@ class Plan(BaseModel, frozen=True):
     repeats: int
     judge: str
 
-    def seats_of(self, case: Case) -> Iterator[Seat]:
-        for repeat in range(self.repeats):
-            for configuration in self.configurations:
-                yield Seat(case=case, configuration=configuration, repeat=repeat, judge=self.judge)
-
     @property
     def seats(self) -> list[Seat]:
         """Case by case, so that configurations can be compared wherever the money runs out."""
-        return [seat for case in self.cases for seat in self.seats_of(case)]
+        return [
+            Seat(case=case, configuration=configuration, repeat=repeat, judge=self.judge)
+            for case, repeat, configuration in product(self.cases, range(self.repeats), self.configurations)
+        ]

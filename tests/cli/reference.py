@@ -8,11 +8,19 @@ from typer.testing import CliRunner
 from cli.app import app
 
 PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
-COMMANDS = list(get_command(app).commands)
 
 
-def help_of(*command):
-    return CliRunner().invoke(app, [*command, "--help"], terminal_width=100).output
+def _names(group):
+    for name, command in getattr(group, "commands", {}).items():
+        yield name
+        yield from (f"{name} {below}" for below in _names(command))
+
+
+COMMANDS = list(_names(get_command(app)))
+
+
+def help_of(command=""):
+    return CliRunner().invoke(app, [*command.split(), "--help"], terminal_width=100).output
 
 
 def reference():

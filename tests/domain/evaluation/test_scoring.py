@@ -1,7 +1,9 @@
 import random
+from xml.etree import ElementTree
 
 import pytest
 
+from cli.display.evaluation import plot
 from domain.evaluation.cases import Case, Fault
 from domain.evaluation.scoring import report_of
 from domain.evaluation.statistics import Tally, rates_of, sign_test
@@ -139,3 +141,10 @@ def test_intervals_hold_the_true_figures_about_as_often_as_they_claim():
         one.low <= true <= one.high for stage in stages for one, true in ((stage.recall, 0.6), (stage.precision, 0.5))
     ]
     assert sum(held) >= 0.85 * len(held)
+
+
+def test_the_plot_has_a_point_for_each_stage_and_names_as_text():
+    review = [said("K1"), said("noise", "refuted")]
+    svg = ElementTree.fromstring(plot(report([case(1, 2)], **{"<a> & b": lambda _: review, "silent": lambda _: []})))
+    points = [(circle.get("cx"), circle.get("cy")) for circle in svg.findall("{*}circle")]
+    assert points == [("260.0", "220.0"), ("260.0", "20.0")] and "<a> & b" in "".join(svg.itertext())

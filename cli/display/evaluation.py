@@ -1,0 +1,138 @@
+"""What the `eval` commands show."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from cli.display.console import announce, say, stderr, stdout
+from domain.content.text import count, one_line
+from domain.evaluation.cases import Case
+from domain.evaluation.scoring import Report, Score
+from domain.evaluation.statistics import Estimate
+from domain.run.spend import dollars
+
+if TYPE_CHECKING:
+    from client.evaluation.mining import Yield
+    from client.evaluation.running import Evaluation, Headway
+
+_NO_VERDICTS_SHOWN = 10
+
+
+def print_cases(cases: Iterable[Case]) -> None:
+    kinds = []
+    for case in cases:
+        print(case.as_line(), flush=True)
+        kinds.append(case.is_control)
+    say(f"{count(kinds.count(False), 'case')} and {count(kinds.count(True), 'control')}.")
+
+
+def show_yield(counts: "Yield", *, tested: bool) -> None:
+    say(
+        f"Of {count(counts.commits, 'commit')}, small fixes with a test: {counts.fixes}; blamed on one small commit: "
+        f"{counts.blamed}" + (f"; with a test that fails there: {counts.kept}." if tested else ".")
+    )
+    if counts.failing_at_fix:
+        say(
+            f"The command failed at {count(counts.failing_at_fix, 'fix', 'fixes')}, where it should pass. "
+            f"It last said: {counts.last_failure[-300:]}"
+        )
+
+
+@contextmanager
+def headway_bar(evaluation: "Evaluation") -> Iterator[Callable[["Headway"], None]]:
+    """Where there is no terminal, a line for each review."""
+    plan, budget = evaluation.plan, dollars(evaluation.budget)
+    names = ", ".join(one.name for one in plan.configurations)
+    announce(
+        [
+            ("Reviews", f"{len(plan.seats):,}, of {count(len(plan.cases), 'case')}, with {names}"),
+            ("Judge", f"{plan.judge}; budget {budget} for everything"),
+            ("Results", str(evaluation.folder.path)),
+        ]
+    )
+    columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
+    bar = Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
+    task, has_estimate = bar.add_task(""), False
+
+    def show(headway: "Headway") -> None:
+        nonlocal has_estimate
+        if headway.estimate is not None and not has_estimate and headway.done < headway.total:
+            has_estimate, is_over = True, headway.estimate > evaluation.budget
+            warning = f", so the budget of {budget} will stop it early" if is_over else ""
+            announce([("Estimate", f"about {dollars(headway.estimate)} in all{warning}")])
+        words = f"{dollars(headway.spent)} of {budget}  {one_line(headway.case, 60)}".strip()
+        bar.update(task, completed=headway.done, total=headway.total, description=words)
+        if bar.disable:
+            say(f"{headway.done}/{headway.total} {words}")
+
+    with bar:
+        yield show
+
+
+def show_report(report: Report) -> None:
+    stdout.print(f"{count(report.cases, 'case')} and {count(report.controls, 'control')}; in %, with 95% intervals")
+    _table(
+        ["CONFIGURATION", "FINDINGS", "RECALL", "PRECISION", "F1", "FALSE ALARMS"],
+        [
+            [
+                score.configuration,
+                f"{stage.findings} {name}",
+                *map(_share, (stage.recall, stage.precision, stage.f1)),
+                f"{stage.false_alarms} of {stage.control_faults}" if stage.control_faults else "-",
+            ]
+            for score in report.scores
+            for name, stage in (("raised", score.raised), ("confirmed", score.confirmed))
+        ],
+    )
+    _table(
+        ["CONFIGURATION", "RUNS", "NO VERDICT", "NOT RUN", "REVIEWS", "JUDGE", "PER BUG"], [*map(_runs, report.scores)]
+    )
+    _table(
+        ["CONFIGURATION", "LENS", "FOUND", "FOUND ALONE"],
+        [
+            [one.configuration, name, lens.found, lens.alone]
+            for one in report.scores
+            for name, lens in one.lenses.items()
+        ],
+    )
+    _table(
+        ["CONFIGURATION", "AGAINST", "WINS", "LOSSES", "TIES", "P"],
+        [[one.first, one.second, one.wins, one.losses, one.ties, f"{one.p_value:.2g}"] for one in report.comparisons],
+    )
+    stdout.print()
+    failures = [(score.configuration, one) for score in report.scores for one in score.no_verdict]
+    for name, one in failures[:_NO_VERDICTS_SHOWN]:
+        stdout.print(one_line(f"No verdict on {one.case} with {name}: {one.why}", 400))
+    for note in report.notes:
+        stdout.print(one_line(note))
+
+
+def _runs(score: Score) -> list[object]:
+    per_bug = "-" if score.usd_per_bug is None else dollars(score.usd_per_bug)
+    costs = (dollars(score.review_usd), dollars(score.judge_usd), per_bug)
+    return [score.configuration, score.runs, len(score.no_verdict), score.not_run, *costs]
+
+
+def _share(estimate: Estimate | None) -> str:
+    return f"{estimate.value * 100:.0f} ({estimate.low * 100:.0f}–{estimate.high * 100:.0f})" if estimate else "-"
+
+
+def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    table = Table(*headings, box=None, header_style="dim", pad_edge=False)
+    for row in rows:
+        table.add_row(*(one_line(str(cell)) for cell in row))
+    if rows:
+        stdout.print()
+        stdout.print(table)
+
+
+def plot(report: Report) -> str:
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["line"] = one_line
+    return environment.from_string(Path(__file__).with_name("scores.svg.jinja").read_text()).render(report=report)
