@@ -10,6 +10,7 @@ from adapters.programs import TEMPORAL, fetched_program, find_program
 from adapters.sandbox.isolation import isolation_for
 from domain.run.settings import Settings
 
+ACTIONLINT = ("actionlint", "actionlint")
 COMPOSE = ("docker-compose", "docker-compose")
 GIT_LFS = ("git-lfs", "git-lfs")
 GIT_WITH_REFTABLE = ("git", "git>=2.45")
@@ -24,6 +25,7 @@ def chromium():
 
 def main():
     find_program(*TEMPORAL)
+    find_program(*ACTIONLINT)
     find_program(*COMPOSE)
     find_program(*SEAWEEDFS)
     find_program(*GIT_LFS)
