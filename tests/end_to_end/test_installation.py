@@ -1,27 +1,15 @@
-import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
+from tests.support.installing import this_source, uv
 from tests.support.repository import Repository
-
-ROOT = Path(__file__).parents[2]
-UV = Path(sys.executable).with_name("uv")
-# Taken before each test gets a home of its own: installing needs this machine's package settings and cache.
-INSTALLER_ENV = dict(os.environ)
-
-
-def uv(*args):
-    subprocess.run([UV, "--quiet", *map(str, args)], env=INSTALLER_ENV, check=True)
+from worker.build import ROOT
 
 
 def test_installed_from_a_wheel_and_from_a_git_url_it_runs_the_demo(burnish, repo, tmp_path):
     copy = Repository.create(tmp_path / "source")
-    for name in ("activities", "adapters", "cli", "client", "domain", "worker", "workflows"):
-        shutil.copytree(ROOT / name, copy.path / name)
-    files = ("pyproject.toml", "README.md", "burnish_launcher.py", ".gitignore")
-    copy.commit({name: (ROOT / name).read_bytes() for name in files})
+    this_source(copy.path)
+    copy.commit()
     uv("build", "--wheel", "--out-dir", tmp_path, copy.path)
     uv("venv", "--python", sys.executable, tmp_path / "env")
     repo.write(dict.fromkeys(["cli/__init__.py", "worker.py", "domain.py"], "raise SystemExit('the wrong module')"))

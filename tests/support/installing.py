@@ -1,0 +1,44 @@
+"""Installing Burnish as a user does: this version, or an earlier commit."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from worker.build import PARTS, ROOT
+
+FIRST_RELEASE = "151feff7daacebc3f961eb1becf3e45ed060e892"
+# Taken before each test gets a home of its own: installing needs this machine's package settings and cache.
+_INSTALLER_ENV = dict(os.environ)
+
+
+def uv(*args):
+    subprocess.run([Path(sys.executable).with_name("uv"), "--quiet", *map(str, args)], env=_INSTALLER_ENV, check=True)
+
+
+def is_in_history(commit):
+    return subprocess.run(["git", "cat-file", "-e", commit], cwd=ROOT, capture_output=True).returncode == 0
+
+
+def source_of(commit, folder):
+    folder.mkdir()
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x"], cwd=folder, input=archive, check=True)
+    return folder
+
+
+def this_source(folder):
+    folder.mkdir(exist_ok=True)
+    for name in (*PARTS, "requirements", "pyproject.toml", "README.md", ".gitignore"):
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
+    return folder
+
+
+def install(source, environment):
+    """The command, which replaces any that was there."""
+    if not environment.exists():
+        uv("venv", "--python", sys.executable, environment)
+    locked = ("--constraint", source / "requirements/runtime.txt")
+    uv("pip", "install", "--python", environment, "--reinstall-package", "burnish", *locked, source)
+    return environment / "bin/burnish"

@@ -1,0 +1,42 @@
+import pytest
+
+from tests.support import cast as c
+from tests.support.installing import FIRST_RELEASE, install, is_in_history, source_of, this_source
+from tests.support.rig import Rig, wait_for
+from tests.upgrades.record import leave_a_plan_waiting, leave_an_edit_paused
+
+
+@pytest.mark.skipif(not is_in_history(FIRST_RELEASE), reason="this copy lacks the history that holds the release")
+@pytest.mark.timeout(600)
+def test_runs_that_the_release_left_open_finish_when_this_version_is_installed_over_it(tmp_path, repo):
+    repo.branch({"app.py": "print()\n"})
+    repo.git("switch", "-q", "main")
+    with Rig(tmp_path / "rig") as rig:
+        rig.cwd = repo.path
+        rig.command = install(source_of(FIRST_RELEASE, tmp_path / "release"), tmp_path / "environment")
+        plan, paused = leave_a_plan_waiting(rig), leave_an_edit_paused(rig)
+        reviewer, implementer = c.Gate(c.findings(c.finding("one"))), c.Gate(c.run("echo ran > ran.txt"))
+        cast = rig.cast(findings=c.attempts(reviewer, c.findings()), notes=c.turns(implementer, c.notes()))
+        loop = rig.json("review-loop", "feature", "--lenses", "tests", "--dry-rounds", 1, "--detach")["run"]
+        working = rig.edit("--detach")["run"]
+        reviewer.wait()
+        implementer.wait()
+        assert all(rig.own_worker(run) for run in (plan, loop, working))
+
+        install(this_source(tmp_path / "this"), tmp_path / "environment")
+        # The release's workers meet the new files before any command can replace them.
+        reviewer.opened.set()
+        implementer.opened.set()
+        wait_for(lambda: "ModuleNotFoundError" in (rig.home / "runs" / loop / "worker.log").read_text())
+        wait_for(lambda: not rig.own_worker(working))
+
+        assert rig.json("answer", plan, "C1=1")["status"] == "passed"
+        assert "Greet warmly." in next(repo.path.rglob("*plan-v2*")).read_text()
+        for command, made in (
+            (("resume", paused, "--budget", 5), "new.txt"),
+            (("attach", loop), "F1.txt"),
+            (("attach", working), "ran.txt"),
+        ):
+            result = rig.json(*command)
+            assert result["status"] == "passed" and made in repo.files(result["branch"]), result
+        assert len(cast.agents("notes")) == 1
