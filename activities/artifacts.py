@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from activities.durable import durable_in_thread
 from activities.injected import current_store
 from activities.templates.rendering import render
+from adapters.storage.outbox import post
 from adapters.storage.runs import RunStore
 from domain.errors import BurnishError
 from domain.plan.answers import AnswerSheet
@@ -59,6 +60,11 @@ def write_revision(plan: RevisedPlan) -> WrittenPlan:
 def _publish(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
     """Write under the first free timestamp. The name is noted first, so that a retry knows its own files."""
     out, noted, moment = plan.request.out, f"{kind}.name", plan.moment
+    while store.shared.is_remote:
+        stem = artifact_stem(moment, plan.request.slug, kind)
+        if post(store, posted := {out / f"{stem}{suffix}": text for suffix, text in texts.items()}):
+            return list(posted)
+        moment += timedelta(seconds=1)
     while True:
         earlier = store.read(noted)
         is_retry = earlier is not None

@@ -11,7 +11,9 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from activities.attempts import seen_through, shared_between_attempts
+from activities.in_step import in_step_with_the_store
 from adapters.environment import redact
+from adapters.storage.store import StoreFault
 from domain.content.text import one_line
 from domain.errors import BurnishError
 from domain.run.timing import HEARTBEAT_TIMEOUT, HEARTBEATS_MISSED
@@ -46,11 +48,11 @@ def _as_activity(
     async def run(argument: In) -> Out:
         pace = (activity.info().heartbeat_timeout or HEARTBEAT_TIMEOUT) / HEARTBEATS_MISSED
         try:
-            async with attempt(lambda: start(argument)) as work:
+            async with attempt(lambda: in_step_with_the_store(start, argument)) as work:
                 while not (await asyncio.wait([work], timeout=pace.total_seconds()))[0]:
                     activity.heartbeat()
                 return work.result()
-        except ApplicationError:
+        except (ApplicationError, StoreFault):
             raise
         except BurnishError as error:
             raise ApplicationError(_told(error), type="BurnishError", non_retryable=True) from None

@@ -8,6 +8,7 @@ from activities.injected import current_store
 from activities.templates.rendering import render
 from adapters.git.branch import create_branch
 from adapters.git.changes import file_patches
+from adapters.git.checkpoints import fetch_checkpoints, keep_results
 from adapters.git.clone import Clone
 from adapters.git.command import GitError
 from adapters.storage.files import remove_folder
@@ -16,6 +17,7 @@ from adapters.storage.runs import REPORT, RunStore
 from domain.content.diffs import ChangedFile
 from domain.run import Commit, Outcome, Progress, Status, TreeId
 from domain.run.details import Details
+from domain.run.trees import trees_in
 
 
 @durable_in_thread("deliver")
@@ -48,8 +50,11 @@ def _save(store: RunStore, outcome: Outcome) -> Outcome:
     record = store.record
     clone = Clone(record.origin.git_dir)
     changes: dict[str, object] = {"finished": datetime.now(UTC)}
+    fetch_checkpoints(store, trees := trees_in(outcome.commits, outcome))
+    keep_results(store, trees)
     try:
-        create_branch(record, outcome.commits)
+        if not record.shipment:  # From a bucket, the next command that looks at the run makes it.
+            create_branch(record, outcome.commits)
         changes["branch"] = record.branch
     except GitError as error:
         changes["status"] = Status.INCOMPLETE

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from adapters.storage.runs import RunStore
+from adapters.storage.store import StoreDown
 from client.inspection import Inspector, Observation, Unreachable
 from domain.errors import BurnishError
 from domain.run import Status
@@ -42,7 +43,7 @@ class Follower:
             for_delays = time.monotonic() > delays_due
             try:
                 seen = await self.inspector.look(self.store, for_delays=for_delays)
-            except Unreachable as error:
+            except (Unreachable, StoreDown) as error:
                 if self.view is None:
                     raise
                 show(self.view.model_copy(update={"delays": [str(error)]}))
@@ -67,7 +68,7 @@ class Follower:
         """Each look costs the server some work, and a run may take hours. Its end shows in its folder for free."""
         for _ in range(_TICKS_BETWEEN_LOOKS):
             await asyncio.sleep(_TICK_SECONDS)
-            if self.store.outcome():
+            if not self.store.shared.is_remote and self.store.outcome():
                 return
 
     def _keep_worker_running(self) -> None:

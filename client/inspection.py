@@ -9,6 +9,7 @@ from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExec
 from temporalio.service import RPCError, RPCStatusCode
 
 from adapters.storage.runs import RunStore
+from client.collecting import collected_view
 from client.delays import find_delays
 from domain.errors import BurnishError
 from domain.run import Outcome, Progress, Status
@@ -150,7 +151,7 @@ class Inspector:
         return outcome
 
     def _view(self, store: RunStore, progress: Progress) -> RunView:
-        view = store.view(progress)
+        view = collected_view(store, progress)
         if store.record.server is None:
             view.ui_url = self.temporal.ui_url(store.id, None) if self.temporal.embedded else view.ui_url
         return view

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from adapters.storage.home import open_home
-from adapters.storage.runs import RunStore, UnreadableRun
+from adapters.storage.runs import RunStore
 from domain.content.text import listing
 from domain.errors import BurnishError
 
@@ -28,7 +28,7 @@ def runs_in(folder: Path | None) -> list[RunStore]:
 def _is_readable(store: RunStore) -> bool:
     try:
         _ = store.record, store.outcome()
-    except UnreadableRun as error:
+    except BurnishError as error:
         logging.getLogger("burnish").warning("Skipped %s: %s", store.id, error)
         return False
     return True
@@ -49,4 +49,9 @@ def find_run(name: str | None, folder: Path = Path()) -> RunStore:
         raise BurnishError(
             f'"{name}" could be {listing(sorted(store.id for store in matches), 4)}; give more of the id'
         )
+    if matches[0].shared.is_remote and is_in_a_repository(folder):
+        from adapters.git.checkout import Checkout
+        from client.collecting import adopt
+
+        adopt(matches[0], Checkout.containing(folder))
     return matches[0]

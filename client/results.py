@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from adapters.git.apply import apply_changes
 from adapters.git.checkout import Checkout
+from adapters.git.checkpoints import fetch_checkpoints
 from adapters.git.clone import Clone
 from adapters.storage.files import remove_folder
 from adapters.storage.home import workspaces_folder
@@ -42,6 +43,7 @@ def report_text(store: RunStore) -> str:
 def diff_of(store: RunStore, *, stat: bool = False, binary: bool = True) -> bytes:
     origin, outcome = store.record.origin, store.outcome()
     trees = (origin.tree, outcome.tree if outcome else store.latest_tree())
+    fetch_checkpoints(store, trees)
     form = ["--stat"] if stat else ["--patch", "--binary"] if binary else ["--patch"]
     return Clone(origin.git_dir).git("diff-tree", "-r", "--find-renames", *form, *trees)
 

@@ -3,6 +3,7 @@
 Every side effect is an activity, so that is where it is checked, and replay is untouched.
 """
 
+import asyncio
 import hashlib
 import json
 from collections.abc import Sequence
@@ -18,7 +19,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from adapters.storage.runs import RunStore
-from adapters.storage.store import Store
+from adapters.storage.store import Store, StoreFault
 from domain.errors import BurnishError
 from worker.connection import RPC_TIMEOUT
 from worker.payloads import CONVERTER, StoreLargePayloads
@@ -52,7 +53,7 @@ class Admission(Interceptor):
             async def execute_activity(self, input: ExecuteActivityInput) -> Any:
                 name, execution = activity.info().workflow_id, activity.info().workflow_run_id
                 if not (name and execution and await admits(name, execution)):
-                    why = "this worker's home folder has no run that was started with this input, so nothing was done"
+                    why = "this worker's store has no run that was started with this input, so nothing was done"
                     raise ApplicationError(why, type="NotAdmitted", non_retryable=True)
                 return await self.next.execute_activity(input)
 
@@ -63,6 +64,8 @@ class Admission(Interceptor):
             try:
                 if not await self._descends_from_a_start(workflow_id, execution):
                     return False
+            except StoreFault:
+                raise
             except BurnishError:  # It names a run or a stored payload that there is not.
                 return False
             except RPCError as error:
@@ -87,8 +90,8 @@ class Admission(Interceptor):
             return await self.admits(workflow_id, start.first_execution_run_id)
         if workflow_id != store.id:
             return False
-        if (expected := store.read(_START)) is None:
-            return await self._is_the_original(store, event)
+        if (expected := await asyncio.to_thread(store.read, _START)) is None:
+            return not self._store.is_remote and await self._is_the_original(store, event)
         arguments = await StoreLargePayloads().decode(start.input.payloads)
         return expected == _digest(start.workflow_type.name, start.task_queue.name, arguments)
 

@@ -22,6 +22,7 @@ from domain.run.timing import HEARTBEAT_INTERVAL
 from worker.admission import Admission
 from worker.heartbeats import Heartbeats
 from worker.injection import Injection
+from worker.outages import StoreOutages
 from workflows.deliver import Deliver
 from workflows.refine_plan import RefinePlan
 from workflows.review_loop import ReviewLoop
@@ -67,7 +68,12 @@ def build_worker(
         task_queue=task_queue,
         workflows=WORKFLOWS,
         activities=ACTIVITIES,  # type: ignore[arg-type]
-        interceptors=[Admission(client, adapters.store), Injection(adapters), Heartbeats(heartbeat)],
+        interceptors=[
+            StoreOutages(adapters.store),
+            Admission(client, adapters.store),
+            Injection(adapters),
+            Heartbeats(heartbeat),
+        ],
         # The sandbox would import each workflow anew, from files that an upgrade may have replaced.
         workflow_runner=workflow_runner("workflows"),
         max_concurrent_activities=MAX_ACTIVITIES,

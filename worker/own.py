@@ -10,6 +10,7 @@ from datetime import timedelta
 from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
 from temporalio.service import RPCError
 
+from adapters.storage.choice import is_started_here
 from adapters.storage.home import run_folder
 from adapters.storage.runs import RunStore
 from domain.run import Progress, Status
@@ -56,10 +57,16 @@ def is_settled(description: WorkflowExecutionDescription) -> bool:
 
 async def until_not_needed(temporal: Temporal, client: Client, store: RunStore) -> None:
     address, last_seen, progress = temporal.address, time.monotonic(), None
+    # A bucket that is down must not end the worker that is waiting for it.
+    in_bucket = store.shared.is_remote
+
+    def is_there() -> bool:
+        return is_started_here(store.id) if in_bucket else store.exists
+
     # A server that came back on another port is another server as far as this connection goes.
-    while temporal.address == address and store.exists and time.monotonic() - last_seen < _GIVE_UP_SECONDS:
+    while temporal.address == address and is_there() and time.monotonic() - last_seen < _GIVE_UP_SECONDS:
         await asyncio.sleep(2 if progress and progress.status is Status.WAITING else 0.3)
-        if store.is_closed:  # Which needs no server to tell, and that may be gone.
+        if not in_bucket and store.is_closed:  # Which needs no server to tell, and that may be gone.
             return
         try:
             description = await client.get_workflow_handle(store.id).describe(rpc_timeout=_PATIENCE)

@@ -15,6 +15,7 @@ from worker.build import until_replaced
 from worker.connection import Temporal
 from worker.heartbeats import heartbeat_interval
 from worker.own import until_not_needed
+from worker.sweeping import keep_sweeping
 from worker.telemetry import tracing
 
 _WIND_UP_SECONDS = 5
@@ -42,18 +43,23 @@ async def serve(task_queue: str, drain: float, run: str | None, heartbeat: float
     for how in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(how, told_to_stop.set)
 
+    adapters = default_adapters(run)
+    if run is None:
+        adapters.store.check()
     with tracing() as interceptors:
         temporal = Temporal()
         # A run's own worker never starts the server, or it could undo `burnish down`.
         client = await temporal.connect(interceptors, start_server=run is None)
         interval = heartbeat_interval(heartbeat, on_cloud=temporal.is_cloud)
-        worker = build_worker(client, task_queue, timedelta(seconds=drain), default_adapters(run), interval)
+        worker = build_worker(client, task_queue, timedelta(seconds=drain), adapters, interval)
         working = asyncio.create_task(worker.run())
         _log.info("Worker %d is polling %s at %s (build %s)", os.getpid(), task_queue, temporal.address, build)
+        sweeping = asyncio.create_task(keep_sweeping(adapters.store) if adapters.store.is_remote else asyncio.sleep(0))
         # No one would restart a run's own worker, so after an upgrade it goes on until a command replaces it.
         over = asyncio.create_task(until_not_needed(temporal, client, RunStore(run)) if run else until_replaced(build))
         reasons = [working, over, asyncio.create_task(told_to_stop.wait())]
         await asyncio.wait(reasons, return_when=asyncio.FIRST_COMPLETED)
+        sweeping.cancel()
         if working.done():
             working.result()
         upgraded = Upgraded(_UPGRADED) if run is None and over.done() else None

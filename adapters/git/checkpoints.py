@@ -8,8 +8,8 @@ from filelock import FileLock
 from adapters.git.checkout import promisor_remote
 from adapters.git.clone import Clone
 from adapters.git.command import Git
-from adapters.git.parcels import Shelf
-from adapters.storage.files import replace_file
+from adapters.git.parcels import NOTES, Shelf
+from adapters.storage.files import remove_folder, replace_file
 from adapters.storage.runs import CHECKPOINTS, RESULTS, RunStore
 from domain.run import TreeId
 from domain.run.record import Shipment
@@ -37,7 +37,7 @@ def keep_checkpoints(store: RunStore, trees: Iterable[TreeId], *, after: Sequenc
     if store.record.shipment:
         shelf = _shelf(store, CHECKPOINTS)
         for tree in trees:
-            if not shelf.is_exchanged(tree):
+            if tree not in after and not shelf.is_exchanged(tree):
                 _send(shelf, tree, after or [store.record.origin.tree])
 
 
@@ -47,6 +47,11 @@ def keep_results(store: RunStore, trees: Iterable[TreeId]) -> None:
         new = [tree for tree in dict.fromkeys(trees) if tree not in shipment.parcels]
         for before, tree in pairwise([store.record.origin.tree, *new]):
             _send(_shelf(store, RESULTS), tree, [before])
+
+
+def distrust_clone(store: RunStore) -> None:
+    """Everything is fetched again when it is next needed."""
+    remove_folder(Clone(store.record.origin.git_dir).folder / NOTES)
 
 
 def _shelf(store: RunStore, *places: str) -> Shelf:

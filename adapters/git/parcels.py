@@ -17,6 +17,7 @@ from adapters.storage.store import Damaged, Store
 from domain.errors import BurnishError
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+NOTES = "parcels"
 _PIECE_BYTES = 32 * 1024 * 1024
 _LOOSE_UP_TO = 100
 """Objects. Git slows down with every pack that it has to open."""
@@ -36,7 +37,7 @@ class Shelf:
 
     def __init__(self, store: Store, clone: Clone, *prefixes: str) -> None:
         self._store, self._clone, self._prefixes = store, clone, prefixes
-        self._notes = clone.folder / "parcels" / hashlib.sha256(store.address(prefixes[0]).encode()).hexdigest()[:16]
+        self._notes = clone.folder / NOTES / hashlib.sha256(store.address(prefixes[0]).encode()).hexdigest()[:16]
         self.bytes_sent = 0
 
     def names(self) -> list[str]:

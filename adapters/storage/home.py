@@ -26,6 +26,11 @@ def workspaces_folder(run: str) -> Path:
     return run_folder(run) / "work"
 
 
+def setups_folder() -> Path:
+    """For what `setup` has made on this machine for runs in a bucket."""
+    return home_path() / "setups"
+
+
 def stand_in_folder(repository: str) -> Path:
     """Where commands see a repository whose checkout is on another machine."""
     return home_path() / "stand-ins" / repository

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -17,17 +18,21 @@ from adapters.git.steering import SteeringFiles
 from adapters.models.readiness import require_ready
 from adapters.sandbox.isolation import isolation_for
 from adapters.sandbox.plain import require_usable
+from adapters.storage.choice import note_started_here
 from adapters.storage.home import open_home
 from adapters.storage.runs import RunStore
+from adapters.storage.store import StoreFault
 from client.settings import load_settings
 from client.starting.models import model_facts
 from client.starting.started import Started
+from client.starting.uploading import require_nothing_left_behind, upload, without_the_checkout
 from domain.content.file_kinds import path_filter
 from domain.content.markdown import for_web_ui
 from domain.content.text import count, headline, listing, slugify
 from domain.errors import BurnishError
 from domain.models import choices_for
 from domain.run import Origin, Ref, RunContext, RunRecord
+from domain.run.record import Shipment
 from domain.run.rules import CURRENT_RULES
 from domain.run.settings import Settings
 from domain.run.spend import Limits
@@ -52,7 +57,9 @@ class Launch:
         words = slugify(self.title, 100).encode("ascii", "ignore").decode().split("-")
         words = [word for word in words if word and word not in (kind, "a", "an", "the")][:4]
         self.store = RunStore("-".join([kind, *(word[:16] for word in words), secrets.token_hex(3)]))
+        self.store.shared.check()
         self._facts: list[tuple[str, str]] = []
+        self._shipment: Shipment | None = None
         self._is_sent = False
         if folder.resolve() != self.checkout.root:
             self.tell("Repository", f"{self.checkout.root} (paths and commands start at this root)")
@@ -62,7 +69,8 @@ class Launch:
 
     def __exit__(self, *_: object) -> None:
         if not self._is_sent:
-            self.store.delete()
+            with suppress(StoreFault):  # Which would hide why the start failed.
+                self.store.delete()
 
     def tell(self, label: str, text: str) -> None:
         self._facts.append((label, text))
@@ -101,11 +109,20 @@ class Launch:
         return {path: ref for ref, path in first_path.items()}
 
     def start(self, request: BaseModel, *, runs_commands: bool) -> Started:
+        in_bucket = self.store.shared.is_remote
+        if in_bucket:
+            if runs_commands:
+                require_nothing_left_behind(self.origin, self.settings)
+                self._tell_what_is_not_borrowed()
+            self.origin = without_the_checkout(self.origin)
         if runs_commands:
             self._check_isolation()
             self._tell_what_commands_get()
         self._facts += model_facts(self.settings, self.workflow)
         freeze_git_facts(self.checkout, self.store)
+        if in_bucket:
+            self._shipment, told = upload(self.checkout, self.store, self.origin, request)
+            self.tell("Uploaded", told)
         asyncio.run(self._start_workflow(request))
         ui_url = self.store.record.ui_url
         return Started(self.store, [("Run", self.store.id), *self._facts, *([("Web UI", ui_url)] if ui_url else [])])
@@ -123,6 +140,7 @@ class Launch:
                 settings=settings,
                 server=temporal.name,
                 ui_url=temporal.ui_url(run, settings.ui_url),
+                shipment=self._shipment,
             )
             limits = Limits(budget=settings.budget, max_tokens=settings.max_tokens)
             arguments = [
@@ -131,6 +149,8 @@ class Launch:
             ]
             expect_start(self.store, self.workflow, record.task_queue, arguments)
             self.store.save_record(record)
+            if self._shipment:
+                note_started_here(run, self.store.shared)
             self._is_sent = True
             try:
                 await client.start_workflow(
@@ -160,6 +180,10 @@ class Launch:
         if not isolation.bwrap:
             require_usable(self.origin)
         self.tell("Isolation", isolation.description)
+
+    def _tell_what_is_not_borrowed(self) -> None:
+        if self.origin.dependencies and not self.settings.setup:
+            self.tell("Warning", f"workers do not get {listing(self.origin.dependencies)}; set `setup` to install them")
 
     def _tell_what_commands_get(self) -> None:
         """A repository can set both of these, so the user must see them."""

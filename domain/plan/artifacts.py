@@ -13,6 +13,10 @@ _CHANGES = "Changes from original"
 _EARLIER_ID = re.compile(r"(?m)^- (?=[CX]\d)")
 
 
+def is_artifact(path: PurePath) -> bool:
+    return bool(_ARTIFACT.fullmatch(path.stem)) and path.suffix in (".md", ".json")
+
+
 def plan_slug(plan: PurePath) -> str:
     """The slug of a plan that is an artifact itself, or else one made from its name or its folder's."""
     if artifact := _ARTIFACT.fullmatch(plan.stem):

@@ -100,6 +100,10 @@ def dollars(amount: float) -> str:
     return f"${amount:.4f}" if 0 < amount < 0.01 else f"${amount:,.2f}"
 
 
+STORE_REFUSED = "StoreRefused"
+"""The type of an activity's failure that pauses its run. Histories hold it."""
+
+
 class Pause(BaseModel, frozen=True):
     """Why a run cannot go on until the user acts, and the flags that `resume` then needs."""
 

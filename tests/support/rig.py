@@ -94,11 +94,11 @@ class Rig:
         self.model.script = Cast(**parts)
         return self.model.script
 
-    def spawn(self, *args, env=None, cwd=None, log=None):
+    def spawn(self, *args, env=None, cwd=None, log=None, within=()):
         variables = {name: value for name, value in (self.env | (env or {})).items() if value is not None}
         streams = {"stdin": subprocess.DEVNULL, "stdout": log or subprocess.PIPE, "stderr": log or subprocess.PIPE}
         process = subprocess.Popen(
-            [self.command, *map(str, args)], cwd=cwd or self.cwd, env=variables, text=True, **streams
+            [*map(str, within), self.command, *map(str, args)], cwd=cwd or self.cwd, env=variables, text=True, **streams
         )
         self._processes.append(process)
         return process

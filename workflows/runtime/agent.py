@@ -7,7 +7,7 @@ from activities.agent.tools.dispatch import ToolUse, use_tool
 from activities.agent.turn import Turn, call_model
 from domain.agent.job import AgentJob, AgentState, Move
 from domain.run import Ref
-from workflows.runtime.calls import RETRY_THROUGH_OUTAGES, Calls, Cancelled, Incomplete
+from workflows.runtime.calls import RETRY_THROUGH_OUTAGES, Calls, Cancelled, Incomplete, Refused
 
 MAX_STRIKES = 4
 MAX_REJECTIONS = 4
@@ -20,6 +20,8 @@ class Agent:
         self.job = job
         self.calls = Calls()
         self.state = job.state or AgentState(head=Ref(""), tree=job.brief.tree)
+        self.settled = self.state
+        """As the turn began. From there it can be taken again, with its stored reply."""
 
     @workflow.run
     async def run(self, job: AgentJob) -> Move:
@@ -27,11 +29,13 @@ class Agent:
             return await self.calls.shield(self.converse())
         except Cancelled:
             return Move(state=self.state, failure="it was cancelled")
+        except Refused as refusal:
+            return Move(state=self.settled, pause=refusal.pause)
         except Incomplete as fault:
             return Move(state=self.state, failure=str(fault))
 
     async def converse(self) -> Move:
-        if self.job.state is None:
+        if not self.state.head:
             self.state = await self.calls.activity(open_conversation, self.job, "write the prompt")
         while not (failure := self.limit_reached()):
             if workflow.info().is_continue_as_new_suggested() and not self.calls.cancelled:
@@ -42,6 +46,7 @@ class Agent:
         return Move(state=self.state, failure=failure)
 
     async def take_turn(self) -> Move:
+        self.settled = self.state
         turn = Turn(state=self.state, limits=self.job.limits)
         move = await self.calls.activity(call_model, turn, f"model, turn {self.state.turn + 1}", RETRY_THROUGH_OUTAGES)
         self.state = move.state

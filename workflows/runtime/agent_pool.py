@@ -35,6 +35,10 @@ class AgentPool:
         self.limits, self._pause = limits, None
         self._resumptions += 1
 
+    async def wait_for_resume(self, pause: Pause) -> None:
+        self._pause = pause
+        await self._calls.until(lambda: self._pause is None)
+
     def give_up(self, fault: Incomplete) -> Incomplete:
         """The run can have no verdict now, so no more agents are started. Returns the fault that came first."""
         self.fault, self._pause = self.fault or fault, None

@@ -7,10 +7,11 @@ from typing import Any, TypeVar, cast
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ActivityError, FailureError
+from temporalio.exceptions import ActivityError, ApplicationError, FailureError
 
 from domain.content.markdown import for_web_ui
 from domain.content.text import one_line
+from domain.run.spend import STORE_REFUSED, Pause
 from domain.run.timing import HEARTBEAT_TIMEOUT
 
 In = TypeVar("In")
@@ -31,6 +32,14 @@ class Incomplete(Exception):
 
 class Hopeless(Incomplete):
     """Another agent with the same brief would fail in the same way."""
+
+
+class Refused(Incomplete):
+    """The store refused the worker. The same call can be made again once someone has mended that."""
+
+    @property
+    def pause(self) -> Pause:
+        return Pause(reason=f"A worker cannot go on: {self}.")
 
 
 class Stopped(Incomplete):
@@ -61,6 +70,8 @@ class Calls:
 
     def __init__(self) -> None:
         self.cancelled = False
+        self.pause: Callable[[Pause], Awaitable[None]] | None = None
+        """How to wait for the user. Without it, a refusal is raised."""
         self.waits = 0
         """How often the workflow has begun to wait. Whatever it does between two waits takes no time."""
 
@@ -86,8 +97,14 @@ class Calls:
     async def activity(
         self, activity: Callable[[In], Awaitable[Out]], argument: In, summary: str, retry: RetryPolicy = _RETRY
     ) -> Out:
-        self.stop_if_cancelled()
-        return await self.finish(start_activity(activity, argument, summary, retry), summary)
+        while True:
+            self.stop_if_cancelled()
+            try:
+                return await self.finish(start_activity(activity, argument, summary, retry), summary)
+            except Refused as refusal:
+                if not self.pause:
+                    raise
+                await self.pause(refusal.pause)
 
     async def finish(self, handle: "asyncio.Task[Out]", what: str) -> Out:
         """The result, even of something that was cancelled: an agent answers with its last checkpoint."""
@@ -98,10 +115,17 @@ class Calls:
             return await handle
         except FailureError as error:
             self.stop_if_cancelled()
+            if refusal := refusal_in(error):
+                raise refusal from error
             cause = error.cause if isinstance(error.cause, FailureError) else error
             if isinstance(error, ActivityError):
                 raise Incomplete(f'"{one_line(what, 60)}" could not be done: {cause.message}') from error
             raise Stopped(f'"{one_line(what, 60)}" was stopped: {cause.message}') from error
+
+
+def refusal_in(error: FailureError) -> Refused | None:
+    is_refusal = isinstance(error.cause, ApplicationError) and error.cause.type == STORE_REFUSED
+    return Refused(cast("ApplicationError", error.cause).message) if is_refusal else None
 
 
 async def together(work: Iterable[Awaitable[Out]]) -> list[Out]:

@@ -1,6 +1,7 @@
 """What every process shares: signals, progress, agents, commits and delivery."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any, TypedDict, Unpack
 
 from pydantic import BaseModel, ValidationError
@@ -26,7 +27,7 @@ from domain.run.next_steps import Next
 from domain.run.rules import Rules
 from domain.run.spend import Limits
 from workflows.runtime.agent_pool import AgentPool
-from workflows.runtime.calls import Calls, Cancelled, Hopeless, Incomplete, Stopped, start_activity
+from workflows.runtime.calls import Calls, Cancelled, Hopeless, Incomplete, Stopped, refusal_in, start_activity
 from workflows.runtime.publishing import FIRST_CUES, STAGE_PROGRESS, Publisher, cues_of_events
 from workflows.runtime.stages import Stages
 
@@ -58,6 +59,7 @@ class Run:
         self.product: Ref | None = None
         self.calls = Calls()
         self.agents = AgentPool(context, self.calls)
+        self.calls.pause = self.agents.wait_for_resume
         self.stages = Stages(self.rules, self.calls)
 
     # What a process says about itself.
@@ -182,6 +184,10 @@ class Run:
         try:
             return await start_activity(save_result, outcome, "deliver the branch and the report")
         except ActivityError as error:
+            if refusal := refusal_in(error):
+                with suppress(Cancelled):
+                    await self.agents.wait_for_resume(refusal.pause)
+                    return await self._deliver(outcome)
             summary = f"The result could not be saved ({error.cause}). Before that: {outcome.summary}"
             return outcome.model_copy(update={"status": Status.INCOMPLETE, "summary": summary})
 
