@@ -59,7 +59,7 @@ def test_a_plans_review_arrives_while_it_waits_and_a_teammate_can_answer(team, r
     waiting = team.json("refine-plan", "plan.md", "ticket.md")
     assert waiting["status"] == "waiting" and "Colour" in Path(waiting["review"]).read_text()
 
-    theirs = teammate("answer", waiting["run"], "X1=Left", "--json")
+    theirs = teammate("answer", waiting["run"], "C1=Left", "--json")
     ours = team.json("status")
     assert Path(theirs["revised"]).is_relative_to(teammate.repo.path) and Path(ours["revised"]).is_relative_to(
         repo.path
