@@ -14,7 +14,9 @@ RUN /opt/burnish/bin/pip install --no-cache-dir --no-deps /tmp/burnish \
     && ln -s /opt/burnish/bin/burnish /usr/local/bin/burnish \
     && rm -rf /tmp/burnish
 
-RUN useradd --create-home --uid 1000 burnish
+RUN useradd --create-home --uid 1000 burnish && install --directory --owner burnish /var/cache/burnish
+# A worker's cache. It is a volume because the sandbox cannot keep an overlay's layer on the container's own overlay.
+VOLUME /var/cache/burnish
 USER burnish
 WORKDIR /home/burnish
 ENTRYPOINT ["burnish"]

@@ -3,6 +3,27 @@ name: burnish
 
 x-database-password: &database-password ${POSTGRES_PASSWORD:-temporal}
 
+x-worker: &worker
+  build: .
+  restart: unless-stopped
+  init: true
+  stop_grace_period: 70s
+  deploy:
+    replicas: 2
+  cap_drop: [ALL]
+  # What bubblewrap needs in order to make a user namespace and mount /proc in it.
+  security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+
+x-worker-variables: &worker-variables
+  TEMPORAL_ADDRESS: temporal:7233
+  ANTHROPIC_API_KEY:
+  ANTHROPIC_BASE_URL:
+  OTEL_EXPORTER_OTLP_ENDPOINT: ${WORKER_OTLP_ENDPOINT:-}
+
+x-store-keys: &store-keys
+  AWS_ACCESS_KEY_ID: ${STORE_KEY_ID:-burnish}
+  AWS_SECRET_ACCESS_KEY: ${STORE_SECRET:-burnish-on-loopback}
+
 services:
   postgres:
     image: postgres:16.10
@@ -77,23 +98,15 @@ services:
     ports: ["127.0.0.1:8233:8080"]
 
   worker:
-    build: .
-    restart: unless-stopped
+    <<: *worker
     depends_on:
       namespace: {condition: service_completed_successfully}
     command: [worker, --task-queue, burnish]
     # The owner of the home folder and the repositories.
     user: ${WORKER_USER:-1000:1000}
-    init: true
-    stop_grace_period: 70s
-    deploy:
-      replicas: 2
     environment:
-      TEMPORAL_ADDRESS: temporal:7233
+      <<: *worker-variables
       BURNISH_HOME: ${BURNISH_HOME:-${HOME}/.local/share/burnish}
-      ANTHROPIC_API_KEY:
-      ANTHROPIC_BASE_URL:
-      OTEL_EXPORTER_OTLP_ENDPOINT: ${WORKER_OTLP_ENDPOINT:-}
     # At the same paths as on the host, because a run records them.
     volumes:
       - type: bind
@@ -102,9 +115,37 @@ services:
       - type: bind
         source: ${REPOSITORIES:-${HOME}/src}
         target: ${REPOSITORIES:-${HOME}/src}
-    cap_drop: [ALL]
-    # What bubblewrap needs in order to make a user namespace and mount /proc in it.
-    security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+
+  s3:
+    image: chrislusf/seaweedfs:4.18
+    profiles: [bucket]
+    restart: unless-stopped
+    # Only S3 asks for a key, so the server's other parts stay on the container's own loopback.
+    command: [server, -s3, -dir=/data, -ip=127.0.0.1, -ip.bind=127.0.0.1, -s3.ip.bind=0.0.0.0, -s3.port.iceberg=0,
+              -master.peers=none, -master.telemetry=false]
+    environment: *store-keys
+    volumes:
+      - s3:/data
+    ports: ["127.0.0.1:8333:8333"]
+    healthcheck:
+      # Which also makes the bucket.
+      test: [CMD-SHELL, "echo s3.bucket.create -name burnish | weed shell -master=127.0.0.1:9333; echo s3.bucket.list | weed shell -master=127.0.0.1:9333 | grep -q burnish"]
+      start_period: 2m
+      start_interval: 2s
+      interval: 1h
+
+  bucket-worker:
+    <<: *worker
+    profiles: [bucket]
+    depends_on:
+      namespace: {condition: service_completed_successfully}
+      s3: {condition: service_healthy}
+    command: [worker, --task-queue, burnish-bucket]
+    environment:
+      <<: [*worker-variables, *store-keys]
+      AWS_ENDPOINT_URL_S3: http://s3:8333
+      BURNISH_STORE: s3://burnish
+      BURNISH_HOME: /var/cache/burnish
 
   traces:
     image: jaegertracing/jaeger:2.10.0
@@ -123,3 +164,4 @@ networks:
 
 volumes:
   postgres:
+  s3:

@@ -43,14 +43,14 @@ class Stopwatch:
         return (self.arrivals[-1] - self.arrivals[0]) / (len(self.arrivals) - 1) * 1000
 
 
-def time_agent(rig, turns, action):
+def time_agent(rig, turns, action, queue="bench"):
     """An implementer that acts for so many turns and then submits. No other agent is timed."""
     watch = Stopwatch(
         lambda request: action(request.turn) if request.turn < turns else call("submit_notes", notes="Done.")
     )
     others = rig.cast()
     rig.model.script = lambda request: (watch if request.submits == "notes" else others)(request)
-    result = rig.edit("--task-queue", "bench", "--max-turns", turns + 10, "--budget", 10_000)
+    result = rig.edit("--task-queue", queue, "--max-turns", turns + 10, "--budget", 10_000)
     assert len(watch.arrivals) == turns + 1, result
     return watch.milliseconds_per_turn, result["run"]
 

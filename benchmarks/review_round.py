@@ -39,13 +39,18 @@ def one_round(rig, *flags):
     return (ended - began) / 1e9, result["usage"]
 
 
+def input_cost(usage):
+    """As a share of what it would be with no cache."""
+    written, cached, total = usage["cache_write_tokens"], usage["cache_read_tokens"], usage["input_tokens"]
+    return (total - written - cached + 1.25 * written + 0.1 * cached) / total
+
+
 def measure(rig):
     rig.start_worker("bench")
     rounds = [one_round(rig) for _ in range(3)]
     five, usage = median(seconds for seconds, _ in rounds), rounds[-1][1]
     alone = median(one_round(rig, "--lenses", "correctness")[0] for _ in range(3))
-    written, cached, total = usage["cache_write_tokens"], usage["cache_read_tokens"], usage["input_tokens"]
-    share = (total - written - cached + 1.25 * written + 0.1 * cached) / total
+    share, total = input_cost(usage), usage["input_tokens"]
     yield (
         "input cost of a 5-lens round (simulated)",
         f"{share:.2f} of {total:,} uncached tokens",

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture
 def services():
-    command = [find_program(*COMPOSE), "--profile", "traces", "config", "--format", "json"]
+    command = [find_program(*COMPOSE), "--profile", "*", "config", "--format", "json"]
     return json.loads(subprocess.check_output(command, cwd=ROOT))["services"]
 
 
@@ -39,3 +39,15 @@ def test_the_workers_exact_command_serves_a_run(burnish, services):
     assert burnish.edit("--task-queue", "burnish", env=here).code == 0
     worker.terminate()
     assert burnish.finish(worker).code == 0
+
+
+def test_the_buckets_workers_mount_nothing_and_their_exact_command_serves_a_run(burnish, services, s3):
+    service = services["bucket-worker"]
+    assert "volumes" not in service
+    here = s3.environment() | {"TEMPORAL_ADDRESS": burnish.address, "AWS_ENDPOINT_URL_S3": s3.url}
+    own = {"BURNISH_HOME": str(burnish.folder / "container"), "ANTHROPIC_BASE_URL": burnish.model.url}
+    own["ANTHROPIC_API_KEY"] = burnish.env["ANTHROPIC_API_KEY"]
+    worker = burnish.spawn(*service["command"], env=service["environment"] | here | own)
+    starter = here | {"BURNISH_HOME": str(burnish.folder / "laptop")}
+    assert burnish.edit("--task-queue", "burnish-bucket", env=starter).code == 0
+    worker.terminate()
