@@ -7,7 +7,9 @@ from activities.injected import current_store
 from activities.templates.rendering import render
 from adapters.git.changes import file_patches, require_reviewable
 from adapters.git.clone import Clone
-from domain.content.diffs import Change, Part, split
+from domain.content.diff_layout import numbered
+from domain.content.diffs import Change, FilePatch, Part, split
+from domain.content.rulebook import RULEBOOK, Rulebook
 from domain.run import TreeId
 
 
@@ -23,8 +25,9 @@ def prepare_change(comparison: Comparison) -> Change:
     patches = file_patches(Clone(store.record.origin.git_dir), comparison.base, comparison.tree, settings.generated)
     require_reviewable(patches)
     files = [item.file for item in patches]
-    reviewed = [item for item in patches if not item.file.skipped]
+    reviewed = [FilePatch(file=item.file, patch=numbered(item.patch)) for item in patches if not item.file.skipped]
     checks = [file for file in files if file.alters_checks(settings.verify)]
+    rulebook = store.read_model(RULEBOOK, Rulebook) or Rulebook()
     return Change(
         tree=comparison.tree,
         overview=store.put(render(store, "prompts/parts/files.md", {"files": files, "checks": checks})),
@@ -33,4 +36,5 @@ def prepare_change(comparison: Comparison) -> Change:
         reviewed=[item.file.path for item in reviewed],
         skipped={file.path: file.left_unread for file in files if file.left_unread},
         altered_checks=[file.path for file in checks],
+        rules=list(rulebook.local([path for file in files for path in (file.path, file.old_path)])),
     )

@@ -25,7 +25,7 @@ from domain.errors import BurnishError
 from domain.models import choices_for
 from domain.roles import ROLES
 from domain.run.providers import DEFAULT_PROVIDER, KINDS
-from domain.run.settings import USER_ONLY, RoleSettings, Settings
+from domain.run.settings import PRESETS, USER_ONLY, RoleSettings, Settings
 
 REPOSITORY_FILE = "burnish.toml"
 _PREFIX = "BURNISH_"
@@ -51,6 +51,9 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
     layers = {"--": given, _PREFIX: _from_variables(), REPOSITORY_FILE: from_repository, str(user_file): from_user}
     for source, layer in layers.items():
         _check(layer, source)
+    # A preset stands for its settings in the place where it is named.
+    if naming := next((source for source, layer in layers.items() if "preset" in layer), None):
+        layers[naming] = PRESETS[layers[naming]["preset"]] | layers[naming]
 
     class Layered(BaseSettings, Settings):  # type: ignore[misc]
         @classmethod

@@ -6,12 +6,14 @@ from typing import Any, Generic, TypeVar
 from domain.agent.facts import Facts
 from domain.agent.submission import Submission
 from domain.agent.tools import (
+    Blame,
     DeleteFile,
     EditFile,
     EditPlan,
     ListFiles,
     ReadDiff,
     ReadFile,
+    ReadLog,
     ReadPlan,
     RunCommand,
     Search,
@@ -36,6 +38,8 @@ class Role(Generic[S]):
     max_turns: int
     reads_dependencies: bool = False
     facts: type[Facts] = Facts
+    judges_by_rules: bool = False
+    """Its tools show the rules as they were before the change."""
 
     @property
     def writes(self) -> bool:
@@ -44,11 +48,12 @@ class Role(Generic[S]):
 
 _READING = (ReadFile, ListFiles, Search)
 _REVIEWING = (*_READING, ReadDiff)
+_INVESTIGATING = (*_REVIEWING, ReadLog, Blame)
 _WRITING = (*_REVIEWING, EditFile, WriteFile, DeleteFile, RunCommand)
 
 IMPLEMENTER = Role("implementer", _WRITING, Notes, 150, facts=TaskFacts)
 SPEC_REVIEWER = Role("spec_reviewer", _REVIEWING, SpecVerdict, 40, facts=SpecFacts)
-QUALITY_REVIEWER = Role("quality_reviewer", _REVIEWING, QualityVerdict, 40, facts=QualityFacts)
+QUALITY_REVIEWER = Role("quality_reviewer", _REVIEWING, QualityVerdict, 40, facts=QualityFacts, judges_by_rules=True)
 EDIT_FIXER = Role("edit_fixer", _WRITING, Notes, 100, facts=ObjectionFacts)
 
 PLAN_REVIEWER = Role("plan_reviewer", _READING, PlanReview, 30, reads_dependencies=True, facts=PlanFacts)
@@ -56,9 +61,11 @@ PLAN_REVISER = Role(
     "plan_reviser", (*_READING, ReadPlan, EditPlan), Revision, 30, reads_dependencies=True, facts=RevisionFacts
 )
 
-REVIEWER = Role("reviewer", _REVIEWING, Findings, 40, facts=LensFacts)
+REVIEWER = Role(
+    "reviewer", _INVESTIGATING, Findings, 40, reads_dependencies=True, facts=LensFacts, judges_by_rules=True
+)
 MATCHER = Role("matcher", _READING, Matches, 10, facts=MatchFacts)
-SKEPTIC = Role("skeptic", _REVIEWING, Ruling, 25, facts=ClaimFacts)
+SKEPTIC = Role("skeptic", _INVESTIGATING, Ruling, 25, reads_dependencies=True, facts=ClaimFacts, judges_by_rules=True)
 FIXER = Role("fixer", _WRITING, Fixes, 100, facts=FixFacts)
 
 ROLES: dict[str, Role[Any]] = {role.name: role for role in list(globals().values()) if isinstance(role, Role)}

@@ -11,6 +11,7 @@ from activities.agent.tools.dispatch import describe
 from activities.durable import durable_in_thread
 from activities.templates.rendering import render, render_blocks
 from adapters.git.changes import changed_paths
+from adapters.git.clone import Clone
 from domain.agent.job import AgentJob, AgentState
 from domain.roles import Role
 from domain.run import Ref
@@ -36,7 +37,7 @@ def open_conversation(job: AgentJob) -> AgentState:
     scope, brief = AgentScope.current(), job.brief
     scope.begin(job)
     facts = scope.role.facts.model_validate(brief.facts.model_dump())
-    prompt = render_blocks(scope.store, f"prompts/{brief.role}.md", dict(facts))
+    prompt = render_blocks(scope.store, f"prompts/{brief.role}.md", _further_rules(scope) | dict(facts))
     system = Message(
         parent=None, role="system", content=[text_block(prompt["system"])], tools=_tool_definitions(scope.role)
     )
@@ -46,6 +47,15 @@ def open_conversation(job: AgentJob) -> AgentState:
     )
     scope.show(state, "starting")
     return state
+
+
+def _further_rules(scope: AgentScope) -> dict[str, Any]:
+    """The rules for the files that changed. An agent that has no change before it is told where there are more."""
+    brief, rulebook = scope.job.brief, scope.rulebook
+    if not brief.base or not rulebook.rules:
+        return {"local_rules": {}, "other_rules": rulebook.others()}
+    changed = changed_paths(Clone(scope.store.record.origin.git_dir), brief.base, brief.tree)
+    return {"local_rules": rulebook.local(changed), "other_rules": []}
 
 
 def hand_over(scope: AgentScope, state: AgentState) -> Ref:

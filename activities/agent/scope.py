@@ -12,9 +12,10 @@ from adapters.git.clone import Clone
 from adapters.git.tree import Tree
 from adapters.storage.runs import RunStore
 from domain.agent.job import AgentJob, AgentState
+from domain.content.rulebook import RULEBOOK, Rulebook
 from domain.content.text import one_line
 from domain.roles import ROLES, Role
-from domain.run import Ref
+from domain.run import Ref, TreeId
 from domain.run.view import AgentStatus
 
 
@@ -41,6 +42,17 @@ class AgentScope:
     @property
     def role(self) -> Role[Any]:
         return ROLES[self.job.brief.role]
+
+    @cached_property
+    def rulebook(self) -> Rulebook:
+        return self.store.read_model(RULEBOOK, Rulebook) or Rulebook()
+
+    def steers(self, path: str) -> bool:
+        return path in self.job.brief.library or self.rulebook.steers(path)
+
+    def work(self, state: AgentState) -> TreeId:
+        """What the agent has made of the run's tree. One that is not there to write has only a scratch copy."""
+        return state.tree if self.role.writes else self.job.brief.tree
 
     def tree(self, state: AgentState) -> Tree:
         origin = self.store.record.origin
@@ -70,7 +82,7 @@ class AgentScope:
             turn=state.turn,
             action=one_line(action, 100),
             head=state.head,
-            tree=state.tree,
+            tree=self.work(state),
         )
         self.store.write(f"{self._prefix}/status.json", now.model_dump_json(), durable=False)
 

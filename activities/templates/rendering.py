@@ -9,6 +9,7 @@ from jinja2 import DictLoader, Environment, StrictUndefined
 
 from adapters.storage.runs import RunStore
 from domain.content import markdown, text
+from domain.content.diff_layout import rotated
 
 _FOLDERS = (Path(__file__).parent, Path(__file__).parent.parent)
 """Workflows that were added to the first release keep their templates in activities/prompts and activities/reports."""
@@ -40,6 +41,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(
         quoted=quoted,
+        rotated=rotated,
         inline=markdown.inline,
         cell=markdown.cell,
         block=markdown.block,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
 from adapters.git.clone import Clone
@@ -17,6 +18,7 @@ from domain.errors import BurnishError
 from domain.run import TreeId
 
 _STATUS: dict[str, Literal["added", "deleted", "renamed"]] = {"A": "added", "D": "deleted", "R": "renamed"}
+_LANGUAGES = Path(__file__).with_name("languages.attributes")
 _DIFF = ("diff-tree", "-r", "--find-renames")
 
 
@@ -30,7 +32,7 @@ def diff_text(clone: Clone, old: TreeId, new: TreeId, path: str = "") -> str:
 
 
 def _patch(clone: Clone, *arguments: str) -> str:
-    return clone.git(*_DIFF, "--patch", *arguments).decode(errors="replace")
+    return clone.git("-c", f"core.attributesFile={_LANGUAGES}", *_DIFF, "--patch", *arguments).decode(errors="replace")
 
 
 def file_patches(clone: Clone, old: TreeId, new: TreeId, generated: Sequence[str]) -> list[FilePatch]:

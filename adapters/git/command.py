@@ -15,6 +15,8 @@ import git
 from domain.content.text import one_line
 from domain.errors import BurnishError
 
+OWN_EMAIL = "burnish@localhost"
+
 _CONFIG = {
     "core.hooksPath": os.devnull,
     "core.fsmonitor": "false",
@@ -51,7 +53,7 @@ class Git:
 
     def as_burnish(self, moment: datetime) -> Self:
         """For making commits, whether or not the user has an identity."""
-        identity = {"NAME": "Burnish", "EMAIL": "burnish@localhost", "DATE": f"{int(moment.timestamp())} +0000"}
+        identity = {"NAME": "Burnish", "EMAIL": OWN_EMAIL, "DATE": f"{int(moment.timestamp())} +0000"}
         return self.using(
             **{f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
         )

@@ -1,4 +1,4 @@
-"""GitHub's issues and pull requests, through its REST API."""
+"""GitHub's issues and pull requests, through its APIs."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,15 @@ from domain.errors import BurnishError
 from domain.review.ledger import Entry
 
 _ITEM = re.compile(r"/(?P<repo>[\w.-]+/[\w.-]+)/(?P<kind>issues|pull)/(?P<number>\d{1,18})(/.*)?")
+_THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
+    reviewThreads(first: 100, after: $after) {
+      nodes { isResolved comments(first: 1) { nodes { databaseId } } }
+      pageInfo { hasNextPage endCursor }
+    }
+  } }
+}"""
 
 
 class Project(NamedTuple):
@@ -34,6 +43,8 @@ class PullRequest(NamedTuple):
     base_branch: str
     description: str
     comments: list[Entry]
+    unread: dict[str, str]
+    """What the server would not tell, each with the reason."""
 
 
 def item_at(url: str) -> Item | None:
@@ -61,25 +72,68 @@ def issue_text(item: Item) -> str:
 
 def pull_request(project: Project, number: int) -> PullRequest:
     api, path = _Api(project.server), f"/repos/{project.name}/pulls/{number}"
-    pull = api.one(path)
-    threads: dict[object, Entry] = {}
-    for comment in api.all(f"{path}/comments"):
-        body = storable(comment.get("body") or "").strip()
-        if thread := threads.get(comment.get("in_reply_to_id")):
-            thread.failure += f"\n\nReply by {_author(comment)}: {body}"
-        elif body:
-            threads[comment.get("id", object())] = Entry(
-                id=f"F{len(threads) + 1}",
-                source="inherited",
-                path=comment.get("path") or "(the whole change)",
-                line=comment.get("line") or comment.get("original_line"),
-                severity="minor",
-                claim=one_line(body, 300) or "(no text)",
-                failure=f"Review comment by {_author(comment)}: {body}",
-            )
+    pull, on_lines = api.one(path), list(api.all(f"{path}/comments"))
+    unread: dict[str, str] = {}
+
+    def if_allowed(what: str, items: Iterator[Any]) -> list[Any]:
+        try:
+            return list(items)
+        except BurnishError as error:
+            unread[what] = str(error)
+            return []
+
+    resolved = set(if_allowed("which threads are resolved", _resolved(api, project, number))) if on_lines else set()
+    reviews = if_allowed("the pull request's reviews", api.all(f"{path}/reviews"))
+    talk = if_allowed("the pull request's conversation", api.all(f"/repos/{project.name}/issues/{number}/comments"))
+    threads = [
+        *(thread for first, thread in _threads(on_lines).items() if first not in resolved),
+        *([review] for review in reviews if review.get("state") not in ("DISMISSED", "PENDING")),
+        *([comment] for comment in talk),
+    ]
+    findings = [_finding(f"F{place}", thread) for place, thread in enumerate(filter(_says_anything, threads), start=1)]
     description = f"{pull.get('title') or ''}\n\n{pull.get('body') or ''}".strip()
-    return PullRequest(
-        pull["head"]["sha"], pull["base"]["sha"], pull["base"]["ref"], description, list(threads.values())
+    return PullRequest(pull["head"]["sha"], pull["base"]["sha"], pull["base"]["ref"], description, findings, unread)
+
+
+def _threads(comments: list[Any]) -> dict[object, list[Any]]:
+    threads: dict[object, list[Any]] = {}
+    for comment in comments:
+        threads.setdefault(comment.get("in_reply_to_id") or comment.get("id", object()), []).append(comment)
+    return threads
+
+
+def _resolved(api: "_Api", project: Project, number: int) -> Iterator[int]:
+    """The first comment of each resolved thread. Only GraphQL tells, and only to someone who is logged in."""
+    owner, name = project.name.split("/")
+    variables = {"owner": owner, "name": name, "number": number, "after": None}
+    for _ in range(MAX_PAGES):
+        threads = api.graph(_THREADS, variables)["repository"]["pullRequest"]["reviewThreads"]
+        for thread in threads["nodes"]:
+            yield from (first["databaseId"] for first in thread["comments"]["nodes"] if thread["isResolved"])
+        if not threads["pageInfo"]["hasNextPage"]:
+            return
+        variables["after"] = threads["pageInfo"]["endCursor"]
+
+
+def _body(comment: Any) -> str:
+    return storable(comment.get("body") or "").strip()
+
+
+def _says_anything(thread: list[Any]) -> bool:
+    return bool(_body(thread[0]))
+
+
+def _finding(name: str, thread: list[Any]) -> Entry:
+    first, *replies = thread
+    said = [f"Review comment by {_author(first)}: {_body(first)}"]
+    return Entry(
+        id=name,
+        source="inherited",
+        path=first.get("path") or "(the whole change)",
+        line=first.get("line") or first.get("original_line"),
+        severity="minor",
+        claim=one_line(_body(first), 300) or "(no text)",
+        failure="\n\n".join([*said, *(f"Reply by {_author(reply)}: {_body(reply)}" for reply in replies)]),
     )
 
 
@@ -104,6 +158,13 @@ class _Api:
             if not same_origin(parse_url(url), parse_url(self._url)):
                 raise BurnishError(f"the next page of {path} is on another host, which must not get the token")
         raise BurnishError(f"{path} has over {MAX_PAGES} pages")
+
+    def graph(self, query: str, variables: object) -> Any:
+        address, asked = f"{self._url.removesuffix('/v3')}/graphql", {"query": query, "variables": variables}
+        answer = fetch(address, self._headers, if_denied=self._if_denied, query=asked).json()
+        if errors := answer.get("errors"):
+            raise BurnishError(one_line(str(errors[0].get("message")), 200))
+        return answer["data"]
 
     def _get(self, url: str) -> Any:
         return fetch(url, self._headers, if_denied=self._if_denied)

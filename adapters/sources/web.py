@@ -41,12 +41,16 @@ def same_origin(one: httpx2.URL, other: httpx2.URL) -> bool:
     return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
 
 
-def fetch(url: str, headers: dict[str, str] | None = None, *, if_denied: str = "it needs a login") -> Fetched:
-    """The client drops the Authorization header when a redirect leads to another host."""
+def fetch(
+    url: str, headers: dict[str, str] | None = None, *, if_denied: str = "it needs a login", query: object = None
+) -> Fetched:
+    """A `query` is posted as JSON. The client drops the Authorization header when a redirect leads to another host."""
     address = shown(parse_url(url))
     body = bytearray()
     try:
-        with httpx2.stream("GET", url, headers=headers, follow_redirects=True, timeout=20) as response:
+        with httpx2.stream(
+            "POST" if query else "GET", url, headers=headers, json=query, follow_redirects=True, timeout=20
+        ) as response:
             if not response.is_success:
                 denied = (
                     f": {if_denied}"

@@ -58,8 +58,11 @@ Reviewers = Annotated[
     int | None, Option(metavar="N", help="Reviewers to share a review engine's checklist. Default: 5.")
 ]
 Lenses = Annotated[
-    str | None, Option(metavar="A,B", help="Some of: correctness, security, tests, conventions, claims.")
+    str | None,
+    Option(metavar="A,B", help="Some of correctness, security, tests, conventions, claims; and Markdown files to add."),
 ]
+Engine = Annotated[str | None, Option(metavar="NAME", help="A review engine's name or folder, or none.")]
+Preset = Annotated[str | None, Option(metavar="NAME", help="quick, standard (the default) or thorough.")]
 MinSeverity = Annotated[str | None, Option(metavar="LEVEL", help="blocker, major, minor (the default) or nit.")]
 Plan = Annotated[Path, Argument(metavar="PLAN", help="A Markdown file.")]
 Ticket = Annotated[
@@ -79,10 +82,12 @@ SPENDING = {
 COMMANDS = {"verify": Verify, "setup": Setup, "sandbox": Sandbox}
 EDITING = {"max_fixes": MaxFixes, "fix_verify": FixVerify}
 REVIEWING = {
+    "preset": Preset,
     "dry_rounds": DryRounds,
     "max_rounds": MaxRounds,
     "reviewers": Reviewers,
     "lenses": Lenses,
+    "engine": Engine,
     "min_severity": MinSeverity,
 }
 

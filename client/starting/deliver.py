@@ -7,7 +7,7 @@ from typing import Any
 from client.starting.edit import edit_request
 from client.starting.launch import Launch
 from client.starting.plan import PlanInputs
-from client.starting.review import find_standard
+from client.starting.standard import find_standard
 from client.starting.started import Started
 from domain.deliver import DeliverRequest
 from domain.review.record import ReviewRequest

@@ -11,7 +11,6 @@ from client.starting.started import Started
 from domain.content.text import storable
 from domain.edit.request import EditRequest
 from domain.errors import BurnishError
-from domain.review.standard import INSTRUCTION_FILES
 
 
 def start_edit(folder: Path, task: str, criteria: str, flags: Mapping[str, Any], *, from_plan: bool = False) -> Started:
@@ -47,7 +46,7 @@ def edit_request(launch: Launch, task: str, criteria: str, *, from_plan: bool) -
         criteria=launch.store.put(criteria.strip()),
         verify=launch.settings.verify,
         from_plan=from_plan,
-        instructions=launch.freeze(INSTRUCTION_FILES),
+        instructions=launch.rules.holding_for(),
     )
 
 

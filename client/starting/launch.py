@@ -24,6 +24,7 @@ from adapters.storage.runs import RunStore
 from adapters.storage.store import StoreFault
 from client.settings import load_settings
 from client.starting.models import model_facts
+from client.starting.rules import RunRules
 from client.starting.started import Started
 from client.starting.uploading import require_nothing_left_behind, upload, without_the_checkout
 from domain.content.file_kinds import path_filter
@@ -31,7 +32,7 @@ from domain.content.markdown import for_web_ui
 from domain.content.text import count, headline, listing, slugify
 from domain.errors import BurnishError
 from domain.models import choices_for
-from domain.run import Origin, Ref, RunContext, RunRecord
+from domain.run import Origin, RunContext, RunRecord
 from domain.run.record import Shipment
 from domain.run.rules import CURRENT_RULES
 from domain.run.settings import Settings
@@ -49,6 +50,7 @@ class Launch:
     settings: Settings
     steering: SteeringFiles
     origin: Origin
+    rules: RunRules
 
     def __init__(self, workflow: str, kind: str, about: str, folder: Path, flags: Mapping[str, Any]) -> None:
         open_home()
@@ -85,6 +87,7 @@ class Launch:
         self.configure(steering or SteeringFiles(self.checkout))
         origin = self.origin = take_snapshot(self.checkout, self.settings.copied)
         self.checkout.require_contents(origin.tree)
+        self.rules = RunRules(self.steering, origin.tree, self.store)
         branch = self.checkout.branch() or "detached HEAD"
         self.tell("Head", f"{branch} at {origin.head[:10]}" if origin.head else f"{branch}, with no commits yet")
         if uncommitted := changed_paths(self.checkout.clone, self.checkout.clone.tree_of(origin.head), origin.tree):
@@ -96,17 +99,10 @@ class Launch:
         """The checkout only lends its dependencies."""
         self.configure(steering)
         lender = take_snapshot(self.checkout, self.settings.copied)
+        self.rules = RunRules(steering, lender.tree, self.store)
         self.origin = lender.model_copy(
             update={"head": commit, "tree": self.checkout.clone.tree_of(commit), "left_out": []}
         )
-
-    def freeze(self, paths: tuple[str, ...]) -> dict[str, Ref]:
-        """The steering files that exist, each text once: CLAUDE.md is often a link to AGENTS.md."""
-        first_path: dict[Ref, str] = {}
-        for path in paths:
-            if (text := self.steering.read(path) or "").strip():
-                first_path.setdefault(self.store.put(text), path)
-        return {path: ref for ref, path in first_path.items()}
 
     def start(self, request: BaseModel, *, runs_commands: bool) -> Started:
         in_bucket = self.store.shared.is_remote
@@ -118,6 +114,7 @@ class Launch:
         if runs_commands:
             self._check_isolation()
             self._tell_what_commands_get()
+        self._facts += self.rules.save()
         self._facts += model_facts(self.settings, self.workflow)
         freeze_git_facts(self.checkout, self.store)
         if in_bucket:

@@ -39,6 +39,7 @@ class PlanInputs:
 
     def request(self, launch: Launch) -> PlanRequest:
         put = launch.store.put
+        paths = named_paths(f"{self.text}\n{self._companion or ''}")
         return PlanRequest(
             plan_path=self._path,
             plan=put(self.text),
@@ -49,9 +50,8 @@ class PlanInputs:
             ticket=put(self.ticket),
             out=self._out,
             slug=plan_slug(self._path),
-            named_paths=put(
-                check_paths(launch.origin, self._path.parent, named_paths(f"{self.text}\n{self._companion or ''}"))
-            ),
+            named_paths=put(check_paths(launch.origin, self._path.parent, paths)),
+            rules=launch.rules.holding_for([path.removeprefix("./").removeprefix("/") for path in paths]),
         )
 
     def _read_companion(self) -> str | None:

@@ -7,15 +7,17 @@ from typing import Any
 from adapters.git.changes import file_patches, require_reviewable
 from adapters.git.readable import bring_submodule_commits
 from adapters.git.steering import SteeringFiles
+from client.starting.estimate import round_cost
 from client.starting.launch import Launch
+from client.starting.standard import find_standard
 from client.starting.started import Started
 from client.starting.target import Target, find_target
 from domain.content.text import count, listing, storable
 from domain.errors import BurnishError
-from domain.review import standard
 from domain.review.ledger import Ledger
 from domain.review.record import ReviewRequest
-from domain.review.standard import Lens, Standard
+from domain.review.standard import Standard
+from domain.run.spend import dollars
 
 
 def start_review(
@@ -52,11 +54,15 @@ def review_request(launch: Launch, target: Target, *, fix: bool) -> ReviewReques
     if fix and settings.max_rounds < settings.dry_rounds:
         launch.tell("Warning", "--max-rounds is below --dry-rounds, so this run cannot converge")
 
+    launch.rules.holding_for([item.file.path for item in patches], reviewing=True)
+    launch.rules.unread |= target.unread
     ledger = Ledger(floor=settings.min_severity, entries=target.findings)
     ledger.carry_over(tree_changed=target.judged_tree != launch.origin.tree)
+    standard = find_standard(launch)
+    _tell_cost(launch, standard, sum(len(item.patch) for item in patches), fix=fix)
     return ReviewRequest(
         base=base,
-        standard=find_standard(launch),
+        standard=standard,
         fix=fix,
         description=storable(target.description),
         findings=ledger.entries,
@@ -64,28 +70,10 @@ def review_request(launch: Launch, target: Target, *, fix: bool) -> ReviewReques
     )
 
 
-def find_standard(launch: Launch) -> Standard:
-    rules = launch.freeze(standard.RULE_FILES)
-    instructions = [launch.store.get(ref) for name, ref in rules.items() if name in standard.INSTRUCTION_FILES]
-    found = Standard(
-        lenses=standard.built_in_lenses(launch.settings.lenses),
-        rules=rules,
-        has_skill_profile=any(map(standard.has_skill_profile, instructions)),
-    )
-    for folder in standard.ENGINE_FOLDERS:
-        if (files := launch.steering.markdown_below(folder)).get("SKILL.md"):
-            shares = standard.share_checklist(files.get(standard.CHECKLIST, ""), launch.settings.reviewers)
-            found.engine = folder
-            found.engine_files = {f"{folder}/{name}": launch.store.put(text) for name, text in files.items()}
-            found.lenses = [
-                Lens(name=f"checklist-{number}", title=title, checklist=launch.store.put(text))
-                for number, (title, text) in enumerate(shares, start=1)
-            ] or [Lens(name="engine", title="the whole of the engine's standard")]
-            break
-    unused = (
-        "; --lenses picks among the built-in ones, and does not apply"
-        if found.engine and launch.settings.lenses
-        else ""
-    )
-    launch.tell("Standard", f"{found.name}, {count(len(found.lenses), 'reviewer')}{unused}")
-    return found
+def _tell_cost(launch: Launch, standard: Standard, diff: int, *, fix: bool) -> None:
+    settings, reviewers = launch.settings, len(standard.lenses)
+    given = [*standard.rules.values(), *standard.engine_files.values(), *standard.engine_additions.values()]
+    cost = round_cost(settings, reviewers, standard=sum(len(launch.store.get(ref)) for ref in given), diff=diff)
+    if cost is not None:
+        rounds = f"; {settings.dry_rounds} to {settings.max_rounds} rounds" if fix else ""
+        launch.tell("Cost", f"about {dollars(cost)} a round, and more for each finding{rounds}")

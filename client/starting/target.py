@@ -30,6 +30,8 @@ class Target:
     description: str = ""
     before_applying: list[str] = field(default_factory=list)
     findings: list[Entry] = field(default_factory=list)
+    unread: dict[str, str] = field(default_factory=dict)
+    """What GitHub would not tell of a pull request."""
     judged_tree: TreeId | None = None
     """The tree that an earlier run's findings were last judged on."""
 
@@ -92,7 +94,7 @@ def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
     against = (base, targets.named_commit(checkout, base)) if base else (pull.base_branch, pull.base)
     base, merge_base = targets.nearest_merge_base(checkout, (f"pull request {number}", pull.head), [against])
     target = Target(f"PR {number}", pull.head, base, merge_base)
-    target.description, target.findings = pull.description, pull.comments
+    target.description, target.findings, target.unread = pull.description, pull.comments, pull.unread
     target.before_applying = [f"gh pr checkout {number}"] if pull.head != checkout.commit("HEAD") else []
     return target
 

@@ -16,3 +16,5 @@ class ShownPart(Facts):
     diff: Ref
     part: int
     parts: int
+    order: int = 0
+    """The seed for the order of its files. It is never shown."""

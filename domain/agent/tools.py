@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from domain.agent.submission import ModelInput
+from domain.content.globs import LONGEST_GLOB
 
 RepoPath = Annotated[str, Field(description="Relative to the repository's root.")]
 
@@ -24,6 +25,7 @@ class ReadFile(Paged):
 
     tool = "read_file"
     path: RepoPath
+    at_base: bool = Field(False, description="Read it as it was before the change.")
 
 
 class ListFiles(Paged):
@@ -39,13 +41,29 @@ class Search(Paged):
     tool = "search"
     pattern: str = Field(min_length=1, max_length=10_000, pattern=r"^[^\x00]*$")
     path: RepoPath = ""
+    glob: str = Field("", max_length=LONGEST_GLOB, pattern=r"^[^\x00]*$", description="Only such files: *.{js,ts}.")
+    context: int = Field(0, ge=0, le=50, description="How many lines to show before and after each match.")
 
 
 class ReadDiff(Paged):
-    """Read the change as a unified diff: all of it, or that of one file or folder."""
+    """Read the change as a unified diff with the new version's line numbers: all of it, or one file's or folder's."""
 
     tool = "read_diff"
     path: RepoPath = ""
+
+
+class ReadLog(Paged):
+    """Read the latest commit messages, newest first: all of them, or those that touched a file or folder."""
+
+    tool = "log"
+    path: RepoPath = ""
+
+
+class Blame(Paged):
+    """Read a file with the commit that last changed each line. Ask for a few lines, with offset and limit."""
+
+    tool = "blame"
+    path: RepoPath
 
 
 class EditFile(Tool):

@@ -63,6 +63,8 @@ class Change(BaseModel):
     reviewed: list[str]
     skipped: dict[str, str]
     altered_checks: list[str]
+    rules: list[str] = []
+    """The rule files that hold for its files alone."""
 
     def facts(self, part: Part) -> dict[str, object]:
         """What a prompt needs in order to show one part."""
@@ -118,13 +120,11 @@ def _pieces(patch: str, size: int) -> Iterator[str]:
 
 def _cut(hunk: str, room: int) -> Iterator[str]:
     """Consecutive stretches of a hunk that no part can hold, ending at line ends where there are any."""
-    start, line = 0, int(found[1]) if (found := re.match(r"@@ \S+ \+(\d+)", hunk)) else 1
+    start = 0
     while start < len(hunk):
-        marker = f"@@ the hunk goes on, near line {line} @@\n" if start else ""
+        marker = "@@ the hunk goes on @@\n" if start else ""
         end = start + room - len(marker) - 1
         if end < len(hunk):
             end = hunk.rfind("\n", start, end) + 1 or end
-        stretch = hunk[start:end].removesuffix("\n") + "\n"
-        yield marker + stretch
-        line += len(re.findall(r"(?m)^[ +]", stretch))
+        yield marker + hunk[start:end].removesuffix("\n") + "\n"
         start = end

@@ -3,6 +3,14 @@
 DOCUMENT_BYTES = 1024 * 1024
 """A plan, ticket, task, criteria, answer, settings or rules file."""
 
+COMMIT_MESSAGES = 50
+COMMIT_MESSAGE_BYTES = 2000
+"""The latest commits of a change, and the start of each message, say what it is for."""
+
+RULE_FILES = 1000
+RULES_BYTES = 4 * 1024 * 1024
+"""All of a repository's rules, with what they import."""
+
 DOWNLOAD_BYTES = 10 * 1024 * 1024
 """One HTTP response, before it is turned into a ticket."""
 

@@ -32,6 +32,7 @@ class PlanRequest(BaseModel):
     slug: str
     named_paths: Ref
     """Which of the paths that the plan names exist, as a list for the reviewer."""
+    rules: dict[str, Ref] = {}
 
 
 class Draft(BaseModel):

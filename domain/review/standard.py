@@ -1,21 +1,16 @@
 """The standard that a review applies, and the lenses that it is shared out into."""
 
-import re
-from collections.abc import Sequence
+import posixpath
+from collections.abc import Collection, Sequence
+from itertools import count
 
 from pydantic import BaseModel
 
 from domain.content.outline import sections
+from domain.content.text import one_line, slugify
 from domain.run import Ref
-from domain.run.settings import LensName
 
-ENGINE = "om-code-review"
-ENGINE_FOLDERS = (f".claude/skills/{ENGINE}", f".agents/skills/{ENGINE}")
-CHECKLIST = "references/review-checklist.md"
-INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
-RULE_FILES = ("CODE_REVIEW.md", "BACKWARD_COMPATIBILITY.md", *INSTRUCTION_FILES)
-
-BUILT_IN_LENSES: dict[LensName, str] = {
+BUILT_IN_LENSES = {
     "correctness": "correctness and data",
     "security": "security and tenancy",
     "tests": "tests",
@@ -26,9 +21,11 @@ BUILT_IN_LENSES: dict[LensName, str] = {
 
 class Lens(BaseModel):
     name: str
-    """Short, for ids. A built-in lens is described by activities/prompts/lenses/<name>.md."""
+    """Short, for ids. One without a checklist is described by activities/templates/prompts/lenses/<name>.md."""
     title: str
     checklist: Ref | None = None
+    path: str | None = None
+    """The file of a lens that the user added."""
 
 
 class Standard(BaseModel):
@@ -38,26 +35,38 @@ class Standard(BaseModel):
     engine: str | None = None
     """The engine's folder."""
     engine_files: dict[str, Ref] = {}
+    engine_aliases: dict[str, Ref] = {}
+    """The same files as SKILL.md names them, where the repository has none of that name."""
+    engine_additions: dict[str, Ref] = {}
+    common_checklist: Ref | None = None
+    validation_commands: list[str] = []
 
     @property
     def name(self) -> str:
-        return f"{ENGINE} ({self.engine})" if self.engine else "built-in lenses"
+        own = [lens.path for lens in self.lenses if lens.path]
+        main = f"{posixpath.basename(self.engine)} ({self.engine})" if self.engine else "built-in lenses"
+        return " and ".join([main, *own])
+
+    @property
+    def library(self) -> dict[str, Ref]:
+        return self.engine_aliases | self.engine_files | self.engine_additions
 
 
-def built_in_lenses(chosen: Sequence[LensName]) -> list[Lens]:
+def built_in_lenses(chosen: Sequence[str], *, as_one: bool = False) -> list[Lens]:
+    if as_one and not chosen:
+        return [Lens(name="all", title=", ".join(BUILT_IN_LENSES))]
     return [Lens(name=name, title=title) for name, title in BUILT_IN_LENSES.items() if not chosen or name in chosen]
 
 
-def share_checklist(checklist: str, reviewers: int) -> list[tuple[str, str]]:
-    """The titles and the text of each reviewer's run of numbered sections."""
-    numbered = [
-        section for section in sections(checklist) if section.level == 2 and re.match(r"\d+\\?[.)]\s", section.title)
-    ]
-    shares = min(reviewers, len(numbered))
-    runs = [
-        numbered[share * len(numbered) // shares : (share + 1) * len(numbered) // shares] for share in range(shares)
-    ]
-    return [(", ".join(section.title for section in run), "\n\n".join(section.text for section in run)) for run in runs]
+def own_lens(path: str, text: str, checklist: Ref, others: Collection[Lens]) -> Lens:
+    """Its title is its first heading, or else its file's name."""
+    stem = posixpath.basename(path).removesuffix(".md")
+    slug = slugify(stem, 30).encode("ascii", "ignore").decode() or "lens"
+    names = (slug if number == 1 else f"{slug}-{number}" for number in count(1))
+    name = next(name for name in names if all(name != other.name for other in others))
+    title = one_line(next((section.title for section in sections(text)), ""), 80) or stem
+    is_taken = any(title == other.title for other in others)
+    return Lens(name=name, title=f"{title} ({name})" if is_taken else title, checklist=checklist, path=path)
 
 
 def has_skill_profile(instructions: str) -> bool:

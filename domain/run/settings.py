@@ -2,9 +2,18 @@
 
 import json
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    StringConstraints,
+)
 
 from domain.run.providers import DEFAULT_PROVIDER, Provider, Word
 
@@ -31,6 +40,13 @@ USER_ONLY = frozenset(
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Severity = Literal["blocker", "major", "minor", "nit"]
 LensName = Literal["correctness", "security", "tests", "conventions", "claims"]
+Preset = Literal["quick", "standard", "thorough"]
+
+PRESETS: dict[Preset, dict[str, int]] = {
+    "quick": {"reviewers": 1, "dry_rounds": 1, "max_rounds": 3},
+    "standard": {},
+    "thorough": {"reviewers": 10, "dry_rounds": 3, "max_rounds": 10},
+}
 
 
 def _as_list(value: object) -> object:
@@ -42,6 +58,12 @@ def _as_list(value: object) -> object:
         if re.match(r'\[\s*["\]]', value)
         else [item.strip() for item in value.split(",") if item.strip()]
     )
+
+
+def _lens(name: str) -> str:
+    if name not in get_args(LensName) and not name.endswith(".md"):
+        raise ValueError(f'"{name}" is neither a Markdown file nor one of {", ".join(get_args(LensName))}')
+    return name
 
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -101,10 +123,12 @@ class Settings(BaseModel):
     fix_verify: NonNegativeInt = 0
 
     base: Text | None = None
+    preset: Preset = "standard"
     dry_rounds: PositiveInt = 2
     max_rounds: PositiveInt = 6
     reviewers: PositiveInt = 5
-    lenses: Annotated[tuple[LensName, ...], BeforeValidator(_as_list)] = ()
+    lenses: Annotated[tuple[Annotated[Text, AfterValidator(_lens)], ...], BeforeValidator(_as_list)] = ()
+    engine: Text | None = None
     min_severity: Severity = "minor"
 
     sandbox: Literal["auto", "required", "off"] = "auto"

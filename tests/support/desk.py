@@ -26,10 +26,13 @@ class Desk:
     """One agent's tools on a snapshot of a real repository, without Temporal or a model."""
 
     def __init__(self, repo, role="implementer", **settings):
-        checkout, self.settings = Checkout.containing(repo.path), Settings(**settings)
-        self.store = RunStore(uuid.uuid4().hex)
-        self.origin = take_snapshot(checkout, self.settings.copied)
-        freeze_git_facts(checkout, self.store)
+        checkout, settings, store = Checkout.containing(repo.path), Settings(**settings), RunStore(uuid.uuid4().hex)
+        origin = take_snapshot(checkout, settings.copied)
+        freeze_git_facts(checkout, store)
+        self.sit(store, origin, settings, role)
+
+    def sit(self, store, origin, settings, role="reviewer"):
+        self.store, self.origin, self.settings = store, origin, settings
         facts = {"id": self.store.id, "workflow": "Test", "title": "Test", "started": datetime.now(UTC)}
         self.store.save_record(RunRecord(**facts, origin=self.origin, settings=self.settings))
         self.scope = AgentScope(self.store, "agent")

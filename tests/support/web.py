@@ -39,7 +39,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.server.posted.append(self.rfile.read(int(self.headers["Content-Length"])))
-        self._answer(200, {}, b"")
+        self._answer(*self.server.pages.get(self.path, (200, {}, b"")))
 
     def _answer(self, status, headers, data):
         self.send_response(status)

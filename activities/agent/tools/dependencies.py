@@ -5,6 +5,7 @@ from pathlib import Path
 
 from activities.agent.tools.grep import matching_lines
 from adapters.git.command import Git
+from domain.agent.tools import Search
 from domain.content.file_kinds import is_secret
 from domain.content.paths import is_within
 from domain.content.sizes import FILE_BYTES
@@ -30,15 +31,14 @@ class InstalledFolder:
             return [path]
         return sorted(f"{path}/{entry.name}{'/' if entry.is_dir() else ''}" for entry in folder.iterdir())
 
-    def search(self, pattern: str, path: str) -> Iterator[str]:
+    def search(self, asked: Search, path: str) -> Iterator[str]:
         target = self._confined(path)
-        folder, name, shown = (
-            (target, ".", path) if target.is_dir() else (target.parent, target.name, Path(path).parent)
-        )
+        folder, name, shown = (target, "", path) if target.is_dir() else (target.parent, target.name, Path(path).parent)
+        asked = asked.model_copy(update={"glob": ""}) if name else asked
         git = Git(folder).using(GIT_CEILING_DIRECTORIES=folder.parent)
-        for line in matching_lines(git, pattern, "--no-index", "--", f":(literal){name}"):
-            if not is_secret(line.partition(":")[0]):
-                yield f"{shown}/{line}"
+        for file, rest in matching_lines(git, asked, "--no-index", name):
+            if not is_secret(file):
+                yield f"{shown}/{file}{rest}"
 
     def _confined(self, path: str) -> Path:
         real = (self._root / path).resolve()

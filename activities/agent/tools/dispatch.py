@@ -9,7 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from activities.agent.conversation import Block, tool_calls
 from activities.agent.scope import AgentScope
-from activities.agent.tools import drafting, editing, reading, running
+from activities.agent.tools import drafting, editing, history, reading, running
 from activities.durable import durable_in_thread
 from adapters.git.tree import Tree
 from domain.agent import tools
@@ -25,6 +25,8 @@ _READERS: dict[type[tools.Tool], Callable[[AgentScope, AgentState, Any], str]] =
     tools.ListFiles: reading.list_files,
     tools.Search: reading.search,
     tools.ReadDiff: reading.read_diff,
+    tools.ReadLog: history.read_log,
+    tools.Blame: history.blame,
     tools.ReadPlan: drafting.read_plan,
 }
 _CHANGERS: dict[type[tools.Tool], Callable[[AgentScope, AgentState, Any], tuple[str, AgentState]]] = {

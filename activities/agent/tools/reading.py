@@ -1,19 +1,34 @@
 """The tools that read a checkpoint."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from activities.agent.scope import AgentScope
 from activities.agent.tools.dependencies import InstalledFolder, installed_folder
 from activities.agent.tools.grep import matching_lines
-from adapters.git.changes import diff_text
-from adapters.git.command import literal
+from adapters.git.changes import changed_paths, diff_text
 from adapters.git.tree import FOLDER, SUBMODULE, Tree, TreeEntry
 from domain.agent.job import AgentState
 from domain.agent.tools import ListFiles, Paged, ReadDiff, ReadFile, Search
+from domain.content import diff_layout
 from domain.content.paging import page
+from domain.content.paths import is_within
 from domain.content.replacing import source_text
-from domain.content.text import storable
+from domain.content.text import listing, storable
 from domain.errors import ToolError
+from domain.run import Ref
+
+
+class View(NamedTuple):
+    """The files as an agent's tools show them."""
+
+    tree: Tree
+    rules_put_back: Sequence[str] = ()
+
+    def note(self, path: str) -> str:
+        shown = [rule for rule in self.rules_put_back if not path or is_within(rule, [path])]
+        why = "as before the change, which cannot set its own rules; read_diff shows what it does there"
+        return f"[Shown {why}: {listing(shown)}]\n" if shown else ""
 
 
 def paged(lines: Iterable[str], asked: Paged, *, otherwise: str, numbered: bool = False) -> str:
@@ -34,18 +49,25 @@ def file_entry(tree: Tree, path: str) -> TreeEntry:
 
 
 def read_file(scope: AgentScope, state: AgentState, asked: ReadFile) -> str:
-    if frozen := scope.job.brief.library.get(asked.path.removeprefix("./")):
-        return numbered_page(scope.store.get(frozen), asked)
-    tree, path, installed = _locate(scope, state, asked.path)
-    content = installed.read(path) if installed else tree.read(file_entry(tree, path))
+    view = _view(scope, state)
+    if asked.at_base:
+        view = View(Tree(view.tree.clone, scope.job.brief.base or scope.job.brief.tree, scope.store.record.origin.root))
+    path, installed = _locate(scope, view.tree, asked.path)
+    note = view.note(path)
+    if frozen := _frozen(scope, view, asked.path.removeprefix("./")) or _frozen(scope, view, path):
+        return note + numbered_page(scope.store.get(frozen), asked)
+    if note and not view.tree.entry(path):
+        return note + "The change adds this file."
+    content = installed.read(path) if installed else view.tree.read(file_entry(view.tree, path))
     text = source_text(content)
     if text[:8000].count("\0") > 8:
         raise ToolError(f"{path} is a binary file of {len(content):,} bytes")
-    return numbered_page(text, asked)
+    return note + numbered_page(text, asked)
 
 
 def list_files(scope: AgentScope, state: AgentState, asked: ListFiles) -> str:
-    tree, path, installed = _locate(scope, state, asked.path)
+    tree = scope.tree(state)
+    path, installed = _locate(scope, tree, asked.path)
     if installed:
         return paged(installed.names(path), asked, otherwise="No files.")
     entry = _existing(tree, path)
@@ -54,25 +76,45 @@ def list_files(scope: AgentScope, state: AgentState, asked: ListFiles) -> str:
 
 
 def search(scope: AgentScope, state: AgentState, asked: Search) -> str:
-    tree, path, installed = _locate(scope, state, asked.path)
+    view = _view(scope, state)
+    path, installed = _locate(scope, view.tree, asked.path)
     if installed:
-        return paged(installed.search(asked.pattern, path), asked, otherwise="No matches.")
-    if _existing(tree, path) != tree.entry(path):
+        return paged(installed.search(asked, path), asked, otherwise="No matches.")
+    note = view.note(path)
+    if not note and _existing(view.tree, path) != view.tree.entry(path):
         raise ToolError(f"{path} is in a submodule, which can be read but not searched")
-    lines = matching_lines(tree.clone.git, asked.pattern, tree.id, *literal(path))
-    return paged((line.removeprefix(f"{tree.id}:") for line in lines), asked, otherwise="No matches.")
+    if (entry := view.tree.entry(path)) and entry.is_file:
+        asked = asked.model_copy(update={"glob": ""})
+    lines = matching_lines(view.tree.clone.git, asked, view.tree.id, path)
+    return note + paged(map("".join, lines), asked, otherwise="No matches.")
 
 
 def read_diff(scope: AgentScope, state: AgentState, asked: ReadDiff) -> str:
     tree, brief = scope.tree(state), scope.job.brief
-    diff = diff_text(tree.clone, brief.base or brief.tree, tree.id, tree.resolve(asked.path, follow_last=False))
-    return paged(diff.split("\n")[:-1], asked, otherwise="No changes.")
+    path = tree.resolve(asked.path, follow_last=False)
+    diff = diff_text(tree.clone, brief.base or brief.tree, scope.work(state), path)
+    return paged(diff_layout.numbered(diff).split("\n")[:-1], asked, otherwise="No changes.")
 
 
-def _locate(scope: AgentScope, state: AgentState, asked: str) -> tuple[Tree, str, InstalledFolder | None]:
-    tree = scope.tree(state)
+def _view(scope: AgentScope, state: AgentState) -> View:
+    tree, brief = scope.tree(state), scope.job.brief
+    if not (scope.role.judges_by_rules and brief.base):
+        return View(tree)
+    base = Tree(tree.clone, brief.base)
+    changed = changed_paths(tree.clone, base.id, brief.tree)
+    rules = list(filter(scope.steers, changed))
+    put_back = tree.with_entries({path: base.entry(path) for path in rules}) if rules else tree.id
+    return View(Tree(tree.clone, put_back, scope.store.record.origin.root), rules)
+
+
+def _frozen(scope: AgentScope, view: View, path: str) -> Ref | None:
+    """An engine or a rule can count without being in any tree, as one does that git ignores."""
+    return scope.job.brief.library.get(path) or (None if view.tree.entry(path) else scope.rulebook.texts.get(path))
+
+
+def _locate(scope: AgentScope, tree: Tree, asked: str) -> tuple[str, InstalledFolder | None]:
     path = tree.resolve(asked)
-    return tree, path, installed_folder(scope.store.record.origin, path) if scope.role.reads_dependencies else None
+    return path, installed_folder(scope.store.record.origin, path) if scope.role.reads_dependencies else None
 
 
 def _existing(tree: Tree, path: str) -> TreeEntry:

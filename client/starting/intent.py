@@ -1,0 +1,24 @@
+"""What a change is for, as far as anyone has said."""
+
+from adapters.documents import within_limit
+from adapters.git import history
+from adapters.git.clone import Clone
+from adapters.sources.tickets import load_ticket
+from domain.content.sizes import COMMIT_MESSAGE_BYTES, COMMIT_MESSAGES
+from domain.content.text import storable
+from domain.errors import BurnishError
+from domain.run import TreeId
+
+
+def stated_intent(text: str | None, ticket: str | None) -> str:
+    if text is not None and not text.strip():
+        raise BurnishError("--intent is empty; say what the change is for")
+    said = [within_limit(storable(text), "--intent")] if text else []
+    return "\n\n".join(one.strip() for one in [*said, *([load_ticket(ticket)] if ticket is not None else [])])
+
+
+def commit_messages(clone: Clone, base: str, head: str) -> list[str]:
+    """Those of the change, oldest first. An earlier run's base is a tree, which may be that of no commit."""
+    since = history.commit_with(clone, TreeId(base), head) if clone.tree_of(base) == base else base
+    entries = history.log(clone, head, since=since, most=COMMIT_MESSAGES) if since else []
+    return [entry.message.strip()[:COMMIT_MESSAGE_BYTES] for entry in reversed(entries)]

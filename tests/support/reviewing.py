@@ -1,0 +1,34 @@
+from activities.agent.opening import open_conversation
+from activities.diffs import Comparison, prepare_change
+from adapters.git.snapshot import freeze_git_facts
+from client.starting.launch import Launch
+from client.starting.review import review_request
+from client.starting.target import find_target
+from domain.agent.job import AgentJob, Brief
+from domain.run.spend import Limits
+from tests.support.desk import Desk
+
+
+class Reviewing(Desk):
+    """A review put together as a user's is, and one reviewer's first request and tools, without Temporal or a model."""
+
+    def __init__(self, repo, name=None, intent="", **flags):
+        self.launch = launch = Launch("ReviewLoop", "review", "Review", repo.path, flags)
+        self.request = review_request(launch, find_target(repo.path, name, None, flags), fix=False)
+        self.told = dict([*launch.rules.save(), *launch._facts])
+        freeze_git_facts(launch.checkout, launch.store)
+        self.sit(launch.store, launch.origin, launch.settings)
+        self.prompt = self.prompt_of(0)
+
+    def prompt_of(self, lens):
+        request, tree = self.request, self.origin.tree
+        change = self.activity(prepare_change, Comparison(base=request.base, tree=tree))
+        part = {"overview": change.overview, "diff": change.parts[0].text, "part": 1, "parts": 1}
+        facts = request.model_dump() | part | {"lens": request.standard.lenses[lens].model_dump()}
+        brief = Brief(role="reviewer", tree=tree, facts=facts, base=request.base, library=request.standard.library)
+        job = AgentJob(title="agent", brief=brief, max_turns=9, limits=Limits(budget=1))
+        self.state = self.activity(open_conversation, job)
+        self.scope.begin(job)
+        messages = self.scope.conversation.messages(self.state.head)
+        self.system, *rest = (block["text"] for message in messages for block in message["content"])
+        return "\n".join([self.system, *rest])
