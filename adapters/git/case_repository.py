@@ -30,7 +30,9 @@ def make_case_repository(case: Case, folder: Path) -> None:
 
 
 def remove_case_repository(folder: Path) -> None:
-    remove_folder(Clone(folder / ".git").folder)
+    clone = Clone(folder / ".git").folder
+    remove_folder(clone)
+    clone.with_suffix(".lock").unlink(missing_ok=True)
     remove_folder(folder)
 
 

@@ -2,13 +2,13 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from adapters.git.clone import Clone
 from adapters.git.command import Git, GitError
-from domain.evaluation.mining import Blamed, PastCommit, blamed_lines, mended_lines
+from domain.evaluation.mining import Blamed, PastCommit, blamed_lines
 
 
 class Past:
@@ -27,14 +27,17 @@ class Past:
             commits[commit] = PastCommit(commit, parents, message.strip(), lines)
         return commits
 
-    def patch(self, before: str, after: str, paths: Sequence[str] = (), context: int = 3) -> bytes:
-        return self._git("diff-tree", "-r", "--binary", "--full-index", f"-U{context}", before, after, "--", *paths)
+    def patch(self, before: str, after: str, paths: Sequence[str] = ()) -> bytes:
+        return self._git("diff-tree", "-r", "--binary", "--full-index", before, after, "--", *paths)
 
-    def blame(self, fix: PastCommit) -> list[Blamed]:
-        """Where the lines that a fix rewrites came from, through moves and changes of spacing."""
+    def text_of(self, fix: PastCommit, paths: Sequence[str], context: int = 3) -> str:
+        return self._git.text("diff-tree", "-r", f"-U{context}", fix.parents[0], fix.id, "--", *paths)
+
+    def blame(self, fix: PastCommit, lines_in: Callable[[str], list[int]]) -> list[Blamed]:
+        """Where these lines of a fix's patches came from, through moves and changes of spacing."""
         blamed = []
         for path in fix.sources:
-            if lines := mended_lines(os.fsdecode(self.patch(fix.parents[0], fix.id, [path], context=0))):
+            if lines := lines_in(self.text_of(fix, [path], context=0)):
                 ranges = [f"-L{line},{line}" for line in lines]
                 text = self._git.text(
                     "blame", "--line-porcelain", "-w", "-M", "-C", *ranges, fix.parents[0], "--", path

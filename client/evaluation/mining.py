@@ -1,6 +1,5 @@
 """Cases from a repository's own history."""
 
-import os
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,7 +16,7 @@ from client.settings import load_settings
 from domain.content.text import storable
 from domain.errors import BurnishError
 from domain.evaluation.cases import MAX_FAULTS, Case, Fault
-from domain.evaluation.mining import PastCommit, culprit
+from domain.evaluation.mining import PastCommit, culprit, lines_above_additions, mended_lines
 
 _FAULT_CHARACTERS = 8_000
 
@@ -71,9 +70,12 @@ class Miner:
         fixes = [commit for commit in commits.values() if commit.is_tested_fix]
         blamed = defaultdict(list)
         for fix in fixes:
-            line = culprit(self._past.blame(fix))
+            lines = self._past.blame(fix, mended_lines)
+            if not lines and self._test:  # Too weak a guess to stand without a test.
+                lines = self._past.blame(fix, lines_above_additions)
+            line = culprit(lines)
             if line and line.commit in commits and commits[line.commit].is_reviewable:
-                patch = os.fsdecode(self._past.patch(fix.parents[0], fix.id, fix.sources))
+                patch = self._past.text_of(fix, fix.sources)
                 text = storable(f"The fault that this later commit fixes:\n\n{fix.message}\n\n{patch}")
                 fault = Fault(text=text[:_FAULT_CHARACTERS], path=storable(line.path), line=line.line, fix=fix.id)
                 blamed[line.commit].append(_Mended(fix, fault))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from domain.content.file_kinds import GENERATED, is_test, is_test_configuration, path_filter
+from domain.content.file_kinds import GENERATED, is_secret, is_test, is_test_configuration, path_filter
 
 MAX_FIX_LINES = 60
 """A larger fix is seldom about one fault."""
@@ -17,7 +17,7 @@ _SAYS_FIX = re.compile(
 _SAYS_OTHERWISE = re.compile(r"^revert\b|^feat\b|\b(typos?|lint(er|ing)?|formatting|spelling)\b", re.I)
 _COMMENT_OR_BLANK = re.compile(r"\s*($|#(\s|$)|//|/\*|\*(\s|/|$)|--\s|<!--)")
 _HUNK = re.compile(r"@@ -(\d+)")
-_is_prose_or_generated = path_filter(("*.md", "*.rst", "*.txt", "docs/", "doc/", "CHANGE*", "NEWS*", *GENERATED))
+_is_not_code = path_filter((".*", "*.md", "*.rst", "*.txt", "docs/", "doc/", "CHANGE*", "NEWS*", *GENERATED))
 
 
 class PastCommit(NamedTuple):
@@ -37,7 +37,7 @@ class PastCommit(NamedTuple):
 
     @property
     def sources(self) -> list[str]:
-        others = (is_test, is_test_configuration, _is_prose_or_generated)
+        others = (is_test, is_test_configuration, is_secret, _is_not_code)
         return [path for path in self.lines if not any(is_other(path) for is_other in others)]
 
     @property
@@ -64,6 +64,10 @@ def mended_lines(patch: str) -> list[int]:
                 numbers.append(number)
             number += 1
     return numbers
+
+
+def lines_above_additions(patch: str) -> list[int]:
+    return [int(number) for number in re.findall(r"(?m)^@@ -([1-9]\d*),0 ", patch)]
 
 
 class Blamed(NamedTuple):

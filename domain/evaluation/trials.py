@@ -1,6 +1,5 @@
 """One review of one case, and the judge's word on what it found."""
 
-from itertools import product
 from typing import Any, Self
 
 from pydantic import BaseModel, Field
@@ -94,8 +93,14 @@ class Plan(BaseModel, frozen=True):
 
     @property
     def seats(self) -> list[Seat]:
-        """Case by case, so that configurations can be compared wherever the money runs out."""
-        return [
-            Seat(case=case, configuration=configuration, repeat=repeat, judge=self.judge)
-            for case, repeat, configuration in product(self.cases, range(self.repeats), self.configurations)
-        ]
+        """Case by case, so that configurations can be compared wherever the money runs out.
+
+        They take turns to go first, because the first pays for a prompt cache that the others may read.
+        """
+        seats: list[Seat] = []
+        order = self.configurations
+        for case in self.cases:
+            order = order if case.is_control or not seats else [*order[1:], order[0]]
+            for repeat in range(self.repeats):
+                seats += [Seat(case=case, configuration=one, repeat=repeat, judge=self.judge) for one in order]
+        return seats

@@ -81,6 +81,17 @@ def test_a_command_keeps_only_faults_that_the_test_shows(repo, fault, test, comm
     assert bool(mined(repo, command)) == kept
 
 
+def test_a_fix_that_only_adds_lines_counts_where_a_test_bears_it_out(repo, fault):
+    repo.commit(paging(f"items += size - 1\n    {FAULTY}") | TEST, "Fix the count")
+    assert (mined(repo), mined(repo, RUN_TESTS)[0].head) == ([], fault)
+
+
+def test_a_fault_is_told_without_secrets_or_binary_files(repo, fault):
+    repo.commit(paging(MENDED) | TEST | {"deploy.pem": "SECRET", "logo.png": b"\0" * 99}, "Fix the count")
+    told = mined(repo)[0].expected[0].text
+    assert [word in told for word in (MENDED, "SECRET", "GIT binary patch")] == [True, False, False]
+
+
 def test_an_empty_repository_is_refused(tmp_path):
     with pytest.raises(BurnishError, match="no commits"):
         mined(Repository.create(tmp_path / "empty"))

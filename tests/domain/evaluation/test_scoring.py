@@ -125,6 +125,13 @@ def test_with_one_fault_in_each_case_the_interval_is_that_of_the_textbook():
     assert (recall.low, recall.high) == pytest.approx((0.394, 0.907), abs=0.02)  # Jeffreys' interval for 7 of 10.
 
 
+def test_configurations_take_turns_to_go_first():
+    cases = [case(1), case("1-fixed", patch="fix"), case(2), case(3)]
+    configurations = [Configuration(name=name, flags={}, key=name) for name in "ab"]
+    plan = Plan(cases=cases, configurations=configurations, repeats=1, judge="judge")
+    assert "".join(seat.configuration.name for seat in plan.seats) == "ababbaab"
+
+
 def test_a_few_hits_are_no_certainty():
     assert rates_of([Tally(1, 1, 1, 1)] * 3).recall.low < 0.55
 
