@@ -30,8 +30,7 @@ class BenchmarkPull(NamedTuple):
 def _commits_of(url: str) -> tuple[str, str]:
     if not (item := github.item_at(url)):
         raise BurnishError("it is not on GitHub; for a server of your own, set GITHUB_API_URL")
-    pull = github.pull_request(item.project, item.number)
-    return pull.base, pull.head
+    return github.pull_commits(item)
 
 
 class _MartianComment(BaseModel):

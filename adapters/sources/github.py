@@ -70,6 +70,15 @@ def issue_text(item: Item) -> str:
     return "\n\n".join([f"# {issue['title']}", issue.get("body") or "", *comments])
 
 
+def pull_commits(item: Item) -> tuple[str, str]:
+    """The base and the head, in one request: GitHub allows 60 an hour without a login."""
+    pull = _Api(item.project.server).one(f"/repos/{item.project.name}/pulls/{item.number}")
+    try:
+        return pull["base"]["sha"], pull["head"]["sha"]
+    except (KeyError, TypeError) as error:
+        raise BurnishError("the server did not answer with a pull request; check GITHUB_API_URL") from error
+
+
 def pull_request(project: Project, number: int) -> PullRequest:
     api, path = _Api(project.server), f"/repos/{project.name}/pulls/{number}"
     pull, on_lines = api.one(path), list(api.all(f"{path}/comments"))

@@ -68,7 +68,7 @@ class Miner:
     def _blamed(self, commits: dict[str, PastCommit]) -> dict[str, list[_Mended]]:
         """The fixes of each change."""
         fixes = [commit for commit in commits.values() if commit.is_tested_fix]
-        blamed = defaultdict(list)
+        blamed = defaultdict[str, dict[str, _Mended]](dict)  # By patch, since a fix may have been picked twice.
         for fix in fixes:
             lines = self._past.blame(fix, mended_lines)
             if not lines and self._test:  # Too weak a guess to stand without a test.
@@ -78,9 +78,9 @@ class Miner:
                 patch = self._past.text_of(fix, fix.sources)
                 text = storable(f"The fault that this later commit fixes:\n\n{fix.message}\n\n{patch}")
                 fault = Fault(text=text[:_FAULT_CHARACTERS], path=storable(line.path), line=line.line, fix=fix.id)
-                blamed[line.commit].append(_Mended(fix, fault))
+                blamed[line.commit].setdefault(patch, _Mended(fix, fault))
         self.counts = Yield(commits=len(commits), fixes=len(fixes), blamed=sum(map(len, blamed.values())))
-        return blamed
+        return {change: list(mended.values()) for change, mended in blamed.items()}
 
     def _is_shown(self, change: str, fix: PastCommit) -> bool:
         """A command that fails at the fix too would fail anywhere, and a timeout is no failure."""

@@ -45,7 +45,6 @@ def test_martian_is_pinned_by_github_and_a_vanished_pull_request_is_named(tmp_pa
     monkeypatch.setenv("GITHUB_API_URL", github.url)
     monkeypatch.setenv("GITHUB_TOKEN", "dummy")
     github.serve("/repos/owner/name/pulls/1", {"head": {"sha": HEAD}, "base": {"sha": BASE, "ref": "main"}})
-    github.serve_pages("/repos/owner/name/pulls/1/comments", [])
     comments = [{"comment": "Off by one", "severity": "High"}]
     rows = [{"pr_title": "T", "url": PULL + n, "original_url": PULL + "9", "comments": comments} for n in "21"]
     [case], [left_out] = imported("martian", tmp_path, "offline/golden_comments/name.json", rows)

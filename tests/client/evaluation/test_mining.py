@@ -92,6 +92,14 @@ def test_a_fault_is_told_without_secrets_or_binary_files(repo, fault):
     assert [word in told for word in (MENDED, "SECRET", "GIT binary patch")] == [True, False, False]
 
 
+def test_a_fix_that_was_made_on_two_branches_is_one_fault(repo, fault):
+    repo.commit(paging(MENDED) | TEST, "Fix the count")
+    repo.git("switch", "-q", "-c", "stable", fault)
+    repo.commit(paging(MENDED) | TEST, "Fix the count, backported")
+    repo.git("merge", "-q", "main")
+    assert len(mined(repo)[0].expected) == 1
+
+
 def test_an_empty_repository_is_refused(tmp_path):
     with pytest.raises(BurnishError, match="no commits"):
         mined(Repository.create(tmp_path / "empty"))
