@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from rich.table import Table
 from rich.text import Text
 
 from cli.display import pieces
 from cli.display.console import print_json, stdout
 from domain.content.text import one_line
 from domain.run.view import RunView
+
+_UNLIMITED = 10_000
 
 
 def show_list(
@@ -19,26 +22,15 @@ def show_list(
     if not views:
         stdout.print(if_empty)
         return
-    rows = [["RUN", "STATUS", "STARTED", "COST", "STEP", "REPOSITORY"]]
+    headings = ["RUN", "STATUS", "STARTED", "COST", "STEP", *["REPOSITORY"] * with_repo]
+    table = Table(*headings, box=None, pad_edge=False, header_style="dim")
     for view in views:
-        started = f"{view.started.astimezone():%Y-%m-%d %H:%M}"
-        rows.append(
-            [
-                view.run,
-                view.status,
-                started,
-                view.usage.cost,
-                one_line(view.step, 30),
-                one_line(view.repo),
-            ]
+        status, started = (
+            Text(view.status, pieces.colour_of(view.status)),
+            f"{view.started.astimezone():%Y-%m-%d %H:%M}",
         )
-    if not with_repo:
-        rows = [row[:-1] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row, status in zip(rows, [None, *(view.status for view in views)], strict=True):
-        cells = [Text(cell.ljust(width), "" if status else "dim") for cell, width in zip(row, widths, strict=True)]
-        if status:
-            cells[1].stylize(pieces.colour_of(status))
-        line = Text("  ").join(cells)
-        line.rstrip()
-        stdout.print(line)
+        cells = (view.run, status, started, view.usage.cost, one_line(view.step, 30), one_line(view.repo))
+        table.add_row(*cells[: len(headings)])
+    # At its own width and not the terminal's, so that no id or path is cut.
+    table.width = stdout.measure(table, options=stdout.options.update_width(_UNLIMITED)).maximum
+    stdout.print(table)
