@@ -37,8 +37,15 @@ def answer(store: RunStore, signal: AnswerSignal) -> None:
             )
         if not text.strip():
             raise BurnishError(f"the answer to {name} is empty, so nothing was sent")
+    for question in plan.questions:
+        if fault := question.fault_in((signal.answers or {}).get(question.id, "")):
+            raise BurnishError(f"nothing was sent: {fault}")
     if payload := {name: value for name, value in signal if value}:
-        asyncio.run(Inspector().signal(store, "answer", payload))
+        asyncio.run(Inspector().signal(store, "answer", payload | {"seen_open": still_open}))
+        if (now := PlanDetails.within(glance(store).details)) and (lost := now.lost(signal, plan.questions)):
+            raise BurnishError(
+                f'another answer came first, so {", ".join(lost)} was not taken; see "burnish status {store.id}"'
+            )
 
 
 def resume(store: RunStore, *, budget: float | None = None, max_tokens: int | None = None) -> bool:
