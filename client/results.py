@@ -8,9 +8,11 @@ from adapters.git.apply import apply_changes
 from adapters.git.checkout import Checkout
 from adapters.git.checkpoints import fetch_checkpoints
 from adapters.git.clone import Clone
+from adapters.git.commit import commit_changes
 from adapters.storage.files import remove_folder
 from adapters.storage.home import workspaces_folder
 from adapters.storage.runs import REPORT, RunStore
+from client.describing import keep_task, message_for
 from client.inspection import view_of, views_of
 from client.lookup import is_in_a_repository
 from domain.errors import BurnishError
@@ -52,12 +54,17 @@ class Applied(NamedTuple):
     view: RunView
     root: Path
     paths: list[str]
+    was_to_commit: bool = False
+    commit: str | None = None
 
 
-def apply_run(store: RunStore, folder: Path) -> Applied:
+def apply_run(store: RunStore, folder: Path, *, commit: bool = False) -> Applied:
     view, origin = finished_view(store), store.record.origin
     checkout = Checkout.containing(folder if is_in_a_repository(folder) else origin.root)
     require_same_repository(store, checkout)
+    if commit:
+        done = commit_changes(checkout, store.record, view.tree, message_for(store, view))
+        return Applied(view, checkout.root, done.paths, was_to_commit=True, commit=done.commit)
     return Applied(view, checkout.root, apply_changes(checkout, store.record, view.tree))
 
 
@@ -76,6 +83,7 @@ def clean_runs(stores: Sequence[RunStore]) -> Cleaned:
 
 
 def _free(store: RunStore) -> int:
+    keep_task(store)
     size = sum(path.lstat().st_size for path in workspaces_folder(store.id).rglob("*"))
     remove_folder(workspaces_folder(store.id))
     return size + store.free()

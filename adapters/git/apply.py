@@ -6,6 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from adapters.git.branch import branch_warning
 from adapters.git.changes import changed_paths
 from adapters.git.checkout import Checkout
 from adapters.git.clone import Clone
@@ -43,6 +44,7 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId, *, base
             raise Conflict(
                 f"the run's changes conflict with yours in {listing(conflicts)}, so nothing was changed; "
                 f'commit or stash your work, run "git merge {record.branch}" and resolve the conflict there'
+                + (" (that branch also holds work that you had not committed)" if branch_warning(record) else "")
             )
         if paths:
             try:

@@ -2,11 +2,17 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 
+from adapters.git.changes import changed_paths
 from adapters.git.checkout import promisor_remote
 from adapters.git.clone import Clone
-from adapters.git.command import Git
+from adapters.git.command import Git, GitError
+from domain.content.text import listing, storable
 from domain.run import Commit, RunRecord
+
+_RECORDS_UNCOMMITTED = "Record uncommitted work"
+_LONGEST_CHAIN = 1000
 
 
 def starting_commit(record: RunRecord) -> str:
@@ -14,8 +20,26 @@ def starting_commit(record: RunRecord) -> str:
     origin, clone = record.origin, Clone(record.origin.git_dir)
     if origin.head and clone.tree_of(origin.head) == origin.tree:
         return origin.head
-    message = f"Record uncommitted work\n\nThe checkout as it was when {record.id} started."
+    message = f"{_RECORDS_UNCOMMITTED}\n\nThe checkout as it was when {record.id} started."
     return clone.commit(origin.tree, origin.head, message, record.started)
+
+
+def branch_warning(record: RunRecord) -> str | None:
+    """What pushing the branch would publish unasked. A run that goes on from another's branch inherits that."""
+    clone, paths = Clone(record.origin.git_dir), set()
+    with suppress(GitError):
+        history = ("log", "--first-parent", f"-{_LONGEST_CHAIN}", "--format=%H%x00%an%x00%s", starting_commit(record))
+        rows = (row.split("\0") for row in clone.git.text(*history).split("\n"))
+        for commit, _, subject in takewhile(lambda row: row[1] == "Burnish", rows):
+            if subject == _RECORDS_UNCOMMITTED:
+                parent = clone.git.maybe("rev-parse", "--quiet", "--verify", f"{commit}^")
+                paths.update(changed_paths(clone, clone.tree_of(parent), commit))
+    if not paths:
+        return None
+    return storable(
+        f"The branch holds your uncommitted work ({listing(sorted(paths))}), which pushing it would publish; "
+        f'"burnish apply {record.id} --commit" commits the run\'s change alone.'
+    )
 
 
 def create_branch(record: RunRecord, commits: Sequence[Commit]) -> None:

@@ -17,6 +17,7 @@ class Format(StrEnum):
     MARKDOWN = "markdown"
     JSON = "json"
     SARIF = "sarif"
+    PR = "pr"
 
 
 @commands.command(epilog=o.example("burnish diff --stat"))
@@ -37,27 +38,39 @@ def diff(
     show_patch(patch)
 
 
-@commands.command(epilog=o.example("burnish apply edit-add-json"))
-def apply(run: o.OptionalRun = None, repo: o.Repo = Path()) -> None:
+@commands.command(epilog=o.example("burnish apply edit-add-json", "burnish apply --commit"))
+def apply(
+    run: o.OptionalRun = None,
+    commit: Annotated[
+        bool, Option("--commit", help="Also commit them and nothing else, as you, with your hooks and signing.")
+    ] = False,
+    repo: o.Repo = Path(),
+) -> None:
     """Put a run's own changes into your working tree.
 
-    They are left uncommitted and unstaged. A conflict changes nothing, and exits with 1.
+    Without --commit they are left uncommitted and unstaged. A conflict changes nothing, and exits with 1.
     """
     from cli.display.receipts import show_applied
     from client.lookup import find_run
     from client.results import apply_run
 
-    show_applied(apply_run(find_run(run, repo), repo))
+    show_applied(apply_run(find_run(run, repo), repo, commit=commit))
 
 
-@commands.command(epilog=o.example("burnish report --format sarif > review.sarif"))
+@commands.command(
+    epilog=o.example(
+        "burnish report --format sarif > review.sarif", "burnish report --format pr | gh pr create --fill --body-file -"
+    )
+)
 def report(
     run: o.OptionalRun = None,
-    form: Annotated[Format, Option("--format", help="SARIF is for a run with a review loop.")] = Format.MARKDOWN,
+    form: Annotated[
+        Format, Option("--format", help="SARIF is for a run with a review loop; pr is a pull request's text.")
+    ] = Format.MARKDOWN,
     repo: o.Repo = Path(),
 ) -> None:
     """Print a finished run's report."""
-    from cli.display.console import print_json
+    from cli.display.console import print_json, say
     from cli.display.sarif import as_sarif
     from client.lookup import find_run
     from client.results import finished_view, report_text
@@ -66,6 +79,12 @@ def report(
     view = finished_view(store)
     if form is Format.MARKDOWN:
         sys.stdout.write(report_text(store))
+    elif form is Format.PR:
+        from client.describing import pull_request_text
+
+        sys.stdout.write(pull_request_text(store, view))
+        if view.branch_warning:
+            say(view.branch_warning)
     else:
         print_json(view.as_json() if form is Format.JSON else as_sarif(view))
 

@@ -8,11 +8,16 @@ from domain.run import Status
 
 
 def show_applied(applied: Applied) -> None:
-    view, root, paths = applied
-    if not paths:
-        stdout.print(f"Nothing to apply: the working tree has all of the changes of {view.run}.")
+    view, root, paths = applied.view, applied.root, applied.paths
+    if applied.commit:
+        stdout.print(one_line(f"Committed {count(len(paths), 'file')} as {applied.commit[:10]}: {listing(paths)}"))
+    elif paths:
+        state = "HEAD has the change already" if applied.was_to_commit else "uncommitted"
+        stdout.print(one_line(f"Applied {count(len(paths), 'file')} to {root}, {state}: {listing(paths)}"))
+    else:
+        verb, where = ("commit", "HEAD") if applied.was_to_commit else ("apply", "the working tree")
+        stdout.print(f"Nothing to {verb}: {where} has all of the changes of {view.run}.")
         return
-    stdout.print(one_line(f"Applied {count(len(paths), 'file')} to {root}, uncommitted: {listing(paths)}"))
     if (review := ReviewResult.within(view.details)) and review.before_applying:
         say(f"These are only this run's changes. They go on top of: {' && '.join(review.before_applying)}")
     if view.status is not Status.PASSED:

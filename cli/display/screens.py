@@ -6,12 +6,13 @@ from rich.text import Text
 
 from cli.display import pieces
 from cli.display.console import labelled, print_json, stdout
-from domain.content.text import one_line, printable
+from domain.content.text import headline, one_line, printable
 from domain.deliver import DeliverResult
 from domain.edit.details import EditResult
 from domain.plan.answers import Question
 from domain.plan.details import PlanDetails
 from domain.run import Status
+from domain.run.commands import CommandResult
 from domain.run.view import RunView
 
 _MOST_STEPS = 8
@@ -23,7 +24,9 @@ def show_run(view: RunView, *, as_json: bool) -> None:
     if as_json:
         print_json(view.as_json())
         return
-    for paragraph in map(list, (_verdict(view), _story(view), _evidence(view), _yours(view), _facts(view))):
+    for paragraph in map(
+        list, (_verdict(view), _story(view), _evidence(view), _assumed(view), _yours(view), _facts(view))
+    ):
         if paragraph:
             stdout.print(Text("\n").join([Text(), *paragraph]))
 
@@ -47,7 +50,8 @@ def _verdict(view: RunView) -> Iterator[Text]:
         (one_line(view.title), "bold"),
         (f"  {view.run}", "dim"),
     )
-    yield from _wrapped(view.summary)
+    failed = _failed_command(view)  # Its output is shown below, as lines.
+    yield from _wrapped(view.summary.replace(failed.last_words, "") if failed and failed.tail.strip() else view.summary)
     yield from map(pieces.delay_line, [*view.delays, *(f"ignored {what}" for what in view.ignored)])
 
 
@@ -60,10 +64,25 @@ def _story(view: RunView) -> Iterator[Text]:
 
 def _evidence(view: RunView) -> Iterator[Text]:
     yield from _items("Evidence", view.evidence)
+    if failed := _failed_command(view):
+        lines = printable(failed.tail.replace("\r\n", "\n").replace("\r", "\n")).rstrip().splitlines()
+        yield from (Text(f"    | {line}", "dim") for line in lines[-_OUTPUT_LINES:])
+
+
+def _failed_command(view: RunView) -> CommandResult | None:
     stages, edit = DeliverResult.within(view.details), EditResult.within(view.details)
     verify = (stages.final_verify if stages else None) or (edit.verify if edit else None)
-    if verify and not verify.passed:
-        yield from (Text(f"    | {line}", "dim") for line in printable(verify.tail).splitlines()[-_OUTPUT_LINES:])
+    return verify if verify and not verify.passed else None
+
+
+def _assumed(view: RunView) -> Iterator[Text]:
+    if not (edit := EditResult.within(view.details)) or not edit.versions:
+        return
+    yield from _items("Assumptions", edit.assumptions, limit=None)
+    if (first := edit.versions[0]).assumptions is None and first.notes != headline(first.notes):
+        yield Text("The implementer's notes", "bold")
+        for line in first.notes.splitlines():
+            yield from _wrapped(line)
 
 
 def _yours(view: RunView) -> Iterator[Text]:
@@ -78,20 +97,21 @@ def _facts(view: RunView) -> Iterator[Text]:
         "Review": plan and plan.review,
         "Revised": plan and plan.revised,
         "Branch": view.branch,
+        "Warning": view.branch_warning,
         "Report": view.report,
         "Web UI": view.ui_url,
         "Cost": pieces.spending(view),
     }
-    yield from (labelled(label, str(text)) for label, text in facts.items() if text)
+    yield from (labelled(label, str(text), "yellow" * (label == "Warning")) for label, text in facts.items() if text)
     if view.status is Status.RUNNING or view.next:
         yield labelled("Next", view.next or f"burnish attach {view.run}", "bold")
 
 
-def _items(heading: str, items: Sequence[str]) -> Iterator[Text]:
+def _items(heading: str, items: Sequence[str], limit: int | None = 700) -> Iterator[Text]:
     if items:
         yield Text(heading, "bold")
     for item in items[:_MOST_ITEMS]:
-        yield from _wrapped(f"- {one_line(item, 700)}", hanging=2)
+        yield from _wrapped(f"- {one_line(item, limit)}", hanging=2)
     if len(items) > _MOST_ITEMS:
         yield Text(f"- and {len(items) - _MOST_ITEMS} more, in the report")
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Self, get_origin
+from types import UnionType
+from typing import Annotated, Any, ClassVar, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, StringConstraints, model_validator
 from pydantic_core import from_json
@@ -11,6 +12,11 @@ from pydantic_core import from_json
 from domain.errors import ToolError
 
 Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def _is_list(annotation: Any) -> bool:
+    kinds = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+    return str not in kinds and any(get_origin(kind) is list for kind in kinds)
 
 
 class ModelInput(BaseModel):
@@ -24,7 +30,7 @@ class ModelInput(BaseModel):
         given = {key: value for key, value in data.items() if value is not None}
         for name, value in given.items():
             known = cls.model_fields.get(name)
-            if known and isinstance(value, str) and get_origin(known.annotation) is list:
+            if known and isinstance(value, str) and _is_list(known.annotation):
                 with suppress(ValueError, TypeError):
                     given[name] = from_json(value)
         return given

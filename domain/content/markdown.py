@@ -20,6 +20,18 @@ def for_web_ui(text: object) -> str:
     return inline(text).replace("&lt;", r"\<")
 
 
+def for_github(text: str, limit: int) -> str:
+    """Line for line, with its bullets, and with no mention that would notify someone."""
+    lines = []
+    for line in (text[:limit] + "…" * (len(text) > limit)).strip().split("\n"):
+        bullet = re.match(r"\s*(?:[-*]|\d{1,3}\.) ", line)
+        rest = line[bullet.end() :] if bullet else re.sub("^#+ ", "", line)
+        pieces = _CODE_SPAN.split(inline(rest))
+        pieces[::2] = [re.sub(r"(?<!\w)@(?=\w)", "@&#8203;", piece) for piece in pieces[::2]]
+        lines.append((f"{bullet[0].strip()} " if bullet else "") + "".join(pieces))
+    return "\n".join(lines)
+
+
 def cell(text: object) -> str:
     return inline(text).replace("|", r"\|")
 

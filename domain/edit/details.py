@@ -9,3 +9,7 @@ class EditResult(Details):
     versions: list[Version]
     verify: CommandResult | None = None
     verify_at_start: CommandResult | None = None
+
+    @property
+    def assumptions(self) -> list[str]:
+        return list(dict.fromkeys(line for version in self.versions for line in version.assumptions or []))

@@ -21,6 +21,8 @@ class Version(BaseModel):
 
     tree: TreeId
     notes: str
+    assumptions: list[str] | None = None
+    """None if the writer gave no list, and any are in its notes."""
     spec: SpecVerdict | None = None
     quality: QualityVerdict | None = None
     verify: CommandResult | None = None

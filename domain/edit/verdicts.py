@@ -14,6 +14,9 @@ class Notes(Submission):
 
     tool = "submit_notes"
     notes: Said = Field(description="What the whole change does and why, file by file, and how you checked it.")
+    assumptions: list[Said] | None = Field(
+        None, description="Each reading that you chose where the task was unclear, for the user to check. May be empty."
+    )
 
 
 class SpecVerdict(Submission):

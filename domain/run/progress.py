@@ -91,4 +91,5 @@ class Outcome(Progress, frozen=True):
     product: Ref | None = None
     """A document for the next stage to work from."""
     branch: str | None = None
+    branch_warning: str | None = None
     finished: datetime | None = None

@@ -35,6 +35,7 @@ class RunView(BaseModel):
     yours: list[str]
     next: str | None
     branch: str | None
+    branch_warning: str | None = None
     tree: TreeId
     report: str | None
     usage: Usage

@@ -1,0 +1,62 @@
+"""A run's change in words for other people: a commit's message, and a pull request's text."""
+
+from contextlib import suppress
+
+from activities.templates.rendering import render
+from adapters.storage.runs import RunStore
+from domain.content.commit_messages import commit_message
+from domain.content.markdown import for_github
+from domain.content.text import count, one_line
+from domain.edit.details import EditResult
+from domain.edit.request import EditRequest
+from domain.errors import BurnishError
+from domain.plan.details import PlanResult
+from domain.review.details import ReviewResult
+from domain.review.ledger import State
+from domain.run.view import RunView
+
+_TASK = "task.md"
+_LONGEST_ON_GITHUB = 65_536
+
+
+def task_of(store: RunStore) -> str | None:
+    if (kept := store.read(_TASK)) is not None:
+        return kept.decode()
+    if (outcome := store.outcome()) and (edit := outcome.sections.get("reviewed_edit")):
+        with suppress(BurnishError):  # The first release's `clean` did not keep it.
+            return store.get(EditRequest.model_validate(edit["request"]).task)
+    return None
+
+
+def keep_task(store: RunStore) -> None:
+    """Before the messages that hold it are freed."""
+    if task := task_of(store):
+        store.write(_TASK, task)
+
+
+def message_for(store: RunStore, view: RunView) -> str:
+    if not (task := task_of(store)) and (fixed := _fixed(view)):
+        return f"Fix {count(len(fixed), 'finding')} of a review\n\n" + "".join(f"- {line}\n" for line in fixed)
+    return commit_message(task or view.title)
+
+
+def pull_request_text(store: RunStore, view: RunView) -> str:
+    edit, review = EditResult.within(view.details), ReviewResult.within(view.details)
+    plan = PlanResult.within(view.details)
+    if plan and not edit:
+        raise BurnishError(f'{store.id} worked on a plan and changed no code; "burnish report {store.id}" has it')
+    asked = [one for one in plan.plan_findings if one.id in plan.assumed] if plan else []
+    facts = {
+        "run": view,
+        "why": task_of(store) or (review and review.description) or view.title,
+        "notes": edit.versions[-1].notes if edit and edit.versions else "",
+        "fixed": _fixed(view),
+        "assumptions": [f"{one.question} {one.recommended}" for one in asked] + (edit.assumptions if edit else []),
+        "shown": for_github,
+    }
+    return render(store, "reports/pull_request.md", facts)[:_LONGEST_ON_GITHUB]
+
+
+def _fixed(view: RunView) -> list[str]:
+    findings = review.findings if (review := ReviewResult.within(view.details)) else []
+    return [one_line(f"{entry.path}: {entry.claim}", 300) for entry in findings if entry.status is State.FIXED]
