@@ -40,6 +40,7 @@ class Role(Generic[S]):
     facts: type[Facts] = Facts
     judges_by_rules: bool = False
     """Its tools show the rules as they were before the change."""
+    runs_only_in_sandbox: bool = False
 
     @property
     def writes(self) -> bool:
@@ -65,7 +66,16 @@ REVIEWER = Role(
     "reviewer", _INVESTIGATING, Findings, 40, reads_dependencies=True, facts=LensFacts, judges_by_rules=True
 )
 MATCHER = Role("matcher", _READING, Matches, 10, facts=MatchFacts)
-SKEPTIC = Role("skeptic", _INVESTIGATING, Ruling, 25, reads_dependencies=True, facts=ClaimFacts, judges_by_rules=True)
+SKEPTIC = Role(
+    "skeptic",
+    _INVESTIGATING,
+    Ruling,
+    25,
+    reads_dependencies=True,
+    facts=ClaimFacts,
+    judges_by_rules=True,
+    runs_only_in_sandbox=True,
+)
 FIXER = Role("fixer", _WRITING, Fixes, 100, facts=FixFacts)
 
 ROLES: dict[str, Role[Any]] = {role.name: role for role in list(globals().values()) if isinstance(role, Role)}

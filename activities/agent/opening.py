@@ -13,7 +13,7 @@ from activities.templates.rendering import render, render_blocks
 from adapters.git.changes import changed_paths
 from adapters.git.clone import Clone
 from domain.agent.job import AgentJob, AgentState
-from domain.roles import Role
+from domain.agent.tools import RunCommand
 from domain.run import Ref
 
 
@@ -22,9 +22,10 @@ class _WithoutTitles(GenerateJsonSchema):
         return False
 
 
-def _tool_definitions(role: Role[Any]) -> list[Block]:
+def _tool_definitions(scope: AgentScope) -> list[Block]:
     definitions = []
-    for tool in (*role.tools, role.submission):
+    tools = [tool for tool in scope.role.tools if tool is not RunCommand or scope.can_run]
+    for tool in (*tools, scope.role.submission):
         schema = tool.model_json_schema(schema_generator=_WithoutTitles)
         del schema["title"], schema["description"]
         definitions.append({"name": tool.tool, "description": inspect.getdoc(tool), "input_schema": schema})
@@ -37,10 +38,10 @@ def open_conversation(job: AgentJob) -> AgentState:
     scope, brief = AgentScope.current(), job.brief
     scope.begin(job)
     facts = scope.role.facts.model_validate(brief.facts.model_dump())
-    prompt = render_blocks(scope.store, f"prompts/{brief.role}.md", _further_rules(scope) | dict(facts))
-    system = Message(
-        parent=None, role="system", content=[text_block(prompt["system"])], tools=_tool_definitions(scope.role)
+    prompt = render_blocks(
+        scope.store, f"prompts/{brief.role}.md", _further_rules(scope) | {"can_run": scope.can_run} | dict(facts)
     )
+    system = Message(parent=None, role="system", content=[text_block(prompt["system"])], tools=_tool_definitions(scope))
     opening = [text_block(prompt[name]) for name in ("shared", "request") if name in prompt]
     state = AgentState(
         head=scope.conversation.tell(scope.conversation.add(system), *opening), tree=brief.tree, draft=brief.draft

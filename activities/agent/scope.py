@@ -1,5 +1,6 @@
 """One agent's part of the run's store, and what its activities need to know."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -10,13 +11,21 @@ from activities.agent.conversation import Conversation
 from activities.injected import current_store
 from adapters.git.clone import Clone
 from adapters.git.tree import Tree
+from adapters.sandbox.isolation import isolation_for
 from adapters.storage.runs import RunStore
 from domain.agent.job import AgentJob, AgentState
 from domain.content.rulebook import RULEBOOK, Rulebook
 from domain.content.text import one_line
+from domain.errors import BurnishError
 from domain.roles import ROLES, Role
 from domain.run import Ref, TreeId
 from domain.run.view import AgentStatus
+
+
+def has_sandbox(store: RunStore) -> bool:
+    with suppress(BurnishError):  # One is required, and this machine has none.
+        return isolation_for(store.record.settings).bwrap is not None
+    return False
 
 
 class AgentScope:
@@ -42,6 +51,10 @@ class AgentScope:
     @property
     def role(self) -> Role[Any]:
         return ROLES[self.job.brief.role]
+
+    @cached_property
+    def can_run(self) -> bool:
+        return not self.role.runs_only_in_sandbox or has_sandbox(self.store)
 
     @cached_property
     def rulebook(self) -> Rulebook:

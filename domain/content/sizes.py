@@ -30,6 +30,10 @@ OUTPUT_HEAD_BYTES = 8 * 1024
 OUTPUT_TAIL_BYTES = 24 * 1024
 """What is kept of a command's output."""
 
+SCRATCH_FILES = 20
+SCRATCH_BYTES = 64 * 1024
+"""The files of one reproduction."""
+
 SUBMISSION_BYTES = 256 * 1024
 """An agent's verdict, notes or findings."""
 

@@ -14,10 +14,12 @@ from domain.agent.job import AgentState
 from domain.agent.tools import RunCommand
 from domain.content.file_kinds import path_filter
 from domain.content.text import listing
-from domain.errors import BurnishError
+from domain.errors import BurnishError, ToolError
 
 
 def run_command(scope: AgentScope, state: AgentState, asked: RunCommand) -> tuple[str, AgentState]:
+    if not scope.can_run:
+        raise ToolError("there is no sandbox here, so you can only read")
     settings = scope.store.record.settings
     # The worker of an earlier attempt may only be frozen, and will go on in its folder when it wakes.
     is_retry = activity.in_activity() and activity.info().attempt > 1
