@@ -11,6 +11,7 @@ from domain.errors import BurnishError
 
 TEMPORAL = ("temporal", "temporalio-cli")
 BUBBLEWRAP = ("bwrap", "bubblewrap>=0.11")
+SOCAT = ("socat", "socat")
 
 
 def find_program(name: str, package: str) -> Path:

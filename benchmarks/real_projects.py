@@ -1,6 +1,7 @@
-"""All three workflows on two published projects, with no Burnish settings: `python -m benchmarks.real_projects`.
+"""Real projects and real tools: `python -m benchmarks.real_projects [WORD]...`, for the rows with one of the words.
 
-Needs pip, npm and their registries. The model is scripted, so this tests the machinery and not a model's judgement.
+All three workflows run on two published projects with no Burnish settings, and reviewed-edit on those of real_tools.py.
+Needs pip, npm, their registries and a C compiler. The model is scripted, so this tests the machinery alone.
 """
 
 import os
@@ -9,8 +10,11 @@ import sys
 import tempfile
 import time
 from collections import namedtuple
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
+from benchmarks.real_tools import STORIES
 from cli.demo.messages import call
 from tests.support import cast
 from tests.support.repository import Repository
@@ -147,6 +151,18 @@ def review_fix_is_proved(rig, repo, project):
     expect(project.test in repo.files(result["branch"]), "the regression test was not delivered")
 
 
+def change_to(value, status):
+    def check(rig, repo, story):
+        rig.cast(notes=cast.turns(call("edit_file", path=story.source, old="42", new=value), cast.notes()))
+        result = rig.edit("--green-start", *story.flags, verify=story.verify)
+        expect(result["status"] == status and (status == "passed" or "41" in result.report), result.report)
+        expect(repo.git("diff", "--name-only", "HEAD", result["branch"]) == story.source, "other files were delivered")
+        expect(("bubblewrap sandbox" in result.report) != ("BURNISH_SANDBOX" in rig.env), result)
+
+    return check
+
+
+STORY_CHECKS = {"harmless edit passes": change_to("40 + 2", "passed"), "breaking edit fails": change_to("41", "failed")}
 CHECKS = [harmless_edit_passes, breaking_edit_fails, plan_agent_reads_a_dependency, review_fix_is_proved]
 
 
@@ -156,41 +172,55 @@ def state_of(repo):
     return repo.fingerprint(), {path: (path.lstat().st_mode, path.lstat().st_mtime_ns) for path in paths}
 
 
-def measure(folder, repo, project, sandbox):
+def measure(folder, repo, project, sandbox, checks, variables):
     before, cells = state_of(repo), []
     with Rig(folder) as rig:
         rig.cwd = repo.path
         # An activated environment would lend the project its own pytest.
         active = {rig.env.pop("VIRTUAL_ENV", None), sys.prefix if sys.prefix != sys.base_prefix else None}
         path = [entry for entry in rig.env["PATH"].split(os.pathsep) if str(Path(entry).parent) not in active]
-        rig.env |= {"PATH": os.pathsep.join(path)} | ({"BURNISH_SANDBOX": sandbox} if sandbox else {})
-        for check in CHECKS:
+        rig.env |= {"PATH": os.pathsep.join(path)} | ({"BURNISH_SANDBOX": sandbox} if sandbox else {}) | variables
+        for name, check in checks.items():
             started = time.monotonic()
             try:
                 check(rig, repo, project)
                 cells.append(f"yes, {time.monotonic() - started:.0f} s")
             except AssertionError as error:
-                print(f"{project.name}, sandbox {sandbox or 'on'}, {check.__name__}:\n{error}\n", file=sys.stderr)
+                print(f"{project.name}, sandbox {sandbox or 'on'}, {name}:\n{error}\n", file=sys.stderr)
                 cells.append("NO")
     return [*cells, "yes" if state_of(repo) == before else "NO"]
 
 
-def main():
-    titles = ["project", "mode", *(check.__name__.replace("_", " ") for check in CHECKS), "checkout unchanged"]
+@contextmanager
+def published(project, folder):
+    repo = project.install(folder, project.name, project.version)
+    source = (repo.path / project.source).read_text()
+    repo.branch({project.source: source.replace(project.good, project.broken)}, "buggy")
+    repo.git("switch", "-q", "main")
+    yield repo, {}
+
+
+def table(entries, checks, words):
+    """Each entry is a title, a project and the context that installs it."""
+    titles = ["project", "mode", *checks, "checkout unchanged"]
     rows = [titles, ["---"] * len(titles)]
-    for project in PROJECTS:
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name).resolve()
-            repo = project.install(folder, project.name, project.version)
-            source = (repo.path / project.source).read_text()
-            repo.branch({project.source: source.replace(project.good, project.broken)}, "buggy")
-            repo.git("switch", "-q", "main")
+    for title, project, install in entries:
+        if words and not any(word in title for word in words):
+            continue
+        with tempfile.TemporaryDirectory() as name, install(folder := Path(name).resolve()) as (repo, variables):
             for mode, sandbox in MODES.items():
-                cells = measure(folder / mode.replace(" ", "-"), repo, project, sandbox)
-                rows.append([f"{project.name} {project.version}", mode, *cells])
-    print("\n".join(f"| {' | '.join(row)} |" for row in rows))
+                cells = measure(folder / mode.replace(" ", "-"), repo, project, sandbox, checks, variables)
+                rows.append([title, mode, *cells])
+    print("\n".join(f"| {' | '.join(row)} |" for row in rows), end="\n\n", flush=True)
+    return rows
+
+
+def main(words):
+    projects = [(f"{one.name} {one.version}", one, partial(published, one)) for one in PROJECTS]
+    rows = table(projects, {check.__name__.replace("_", " "): check for check in CHECKS}, words)
+    rows += table([(one.name, one, one.install) for one in STORIES], STORY_CHECKS, words)
     return int(any("NO" in row for row in rows))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

@@ -1,12 +1,16 @@
 """The sandbox: what a command can see and change."""
 
-import hashlib
 import os
-from collections.abc import Iterator, Mapping
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from adapters.sandbox.isolation import fault_of
+from adapters.sandbox.overlays import Overlays
 from adapters.sandbox.workspace import Workspace
+from adapters.storage.files import remove_folder
 from adapters.storage.home import FOLDERS, home_path
+from domain.errors import BurnishError
 
 _CREDENTIALS = """
     .ssh .aws .azure .gnupg .kube .docker .oci .netrc .npmrc .pypirc .pgpass .git-credentials .vault-token .env
@@ -21,21 +25,33 @@ _TOOL_CACHES = (".npm", ".cargo", ".m2", ".gradle", "go/pkg")
 _PRIVATE_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
 
 
-def sandbox_arguments(workspace: Workspace, env: Mapping[str, str], *, network: bool) -> list[str]:
-    """Later mounts cover earlier ones, so the order is: everything, what is hidden, and then the workspace."""
+def sandbox_arguments(
+    workspace: Workspace,
+    env: Mapping[str, str],
+    *,
+    network: bool,
+    keep: bool,
+    shown: Mapping[Path, Path] = {},
+    programs: Sequence[Path] = (),
+) -> list[str]:
+    """Later mounts cover earlier ones, so the order is: everything, what is hidden, and then the workspace.
+
+    `shown` gives more places, each with the folder to be seen there read-only. `programs` stay visible anywhere.
+    """
     root, git_dir = workspace.origin.root, workspace.visible_git_dir
     user_cache, empty = FOLDERS.user_cache_path.parent, workspace.folder / "empty"
     empty.touch()  # Tools take an empty settings file in their stride, and stop at /dev/null, which cannot be opened.
+    owners = [*filter(None, [workspace.setup_folder]), workspace.folder]
+    overlays = Overlays(owners, keep, workspace.folder.parent / "stand-ins")
     arguments: list[str | Path] = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     arguments += ["--share-net"] if network else []
     arguments += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     for folder in filter(Path.is_dir, _PRIVATE_FOLDERS):
         arguments += ["--tmpfs", folder]
-    for needed in _needed_in_private_folders(workspace, env):
+    for needed in _needed_in_private_folders(workspace, env, programs):
         arguments += ["--ro-bind-try", needed, needed]
-    for cache in (user_cache, *(Path.home() / name for name in _TOOL_CACHES)):
-        if cache.is_dir() and not workspace.folder.is_relative_to(cache.resolve()):
-            arguments += _overlay(workspace, cache.resolve(), cache.resolve())
+    for cache in _caches():
+        arguments += overlays.over(cache, cache)
     for hidden in _hidden(workspace):
         arguments += ["--tmpfs", hidden] if hidden.is_dir() else ["--ro-bind", empty, hidden]
 
@@ -43,33 +59,45 @@ def sandbox_arguments(workspace: Workspace, env: Mapping[str, str], *, network: 
     for ours in (git_dir, workspace.clone.objects, workspace.python_hook):
         arguments += ["--ro-bind-try", ours, ours]
     for path, source in workspace.dependencies().items():
-        arguments += _overlay(workspace, source.resolve(), root / path)
+        arguments += overlays.over(source.resolve(), root / path, as_one=True)
+    for place, folder in shown.items():
+        arguments += ["--ro-bind", folder, place]
 
     arguments += ["--setenv", "TMPDIR", "/tmp", "--chdir", root]
-    arguments += [
-        "--setenv",
-        "XDG_CACHE_HOME",
-        user_cache if user_cache.is_dir() else "/tmp/cache",
-    ]
+    arguments += ["--setenv", "XDG_CACHE_HOME", user_cache if user_cache.is_dir() else "/tmp/cache"]
     return [str(argument) for argument in arguments]
 
 
-def _overlay(workspace: Workspace, source: Path, target: Path) -> list[str | Path]:
-    """A folder that seems writable. What setup writes is kept for later commands; what they write vanishes."""
-    name = hashlib.sha256(bytes(target)).hexdigest()[:16]
-    if workspace.is_for_setup:
-        upper, work = workspace.folder / "layers" / name, workspace.folder / "overlay-work" / name
-        upper.mkdir(parents=True)
-        work.mkdir(parents=True)
-        return ["--overlay-src", source, "--overlay", upper, work, target]
-    layer = workspace.setup_folder / "layers" / name if workspace.setup_folder else None
-    from_setup: list[str | Path] = ["--overlay-src", layer] if layer and layer.is_dir() else []
-    return ["--overlay-src", source, *from_setup, "--tmp-overlay", target]
+def require_mountable(bwrap: str, dependencies: Sequence[Path], *, keep: bool) -> None:
+    """Try this machine's real folders, so that one which cannot be overlaid is found before anything is spent."""
+    scratch = home_path() / f"probe-{uuid.uuid4().hex}"
+
+    def fault(*folders: Path) -> str:
+        overlays = Overlays([scratch], keep, scratch / "stand-ins")
+        return fault_of(bwrap, [argument for folder in folders for argument in overlays.over(folder, folder)])
+
+    try:
+        folders = [*_caches(), *(folder.resolve() for folder in dependencies)]
+        if not fault(*folders):
+            return
+        folder, why = next(((folder, why) for folder in folders if (why := fault(folder))), ("its folders", ""))
+    finally:
+        remove_folder(scratch)
+    home = ", set BURNISH_HOME to a local disk or a volume, on which setup and build can keep what they write"
+    raise BurnishError(
+        f"the sandbox cannot overlay {folder} ({why}); move that to a local disk{home if keep else ''}, "
+        'or set sandbox = "off"'
+    )
 
 
-def _needed_in_private_folders(workspace: Workspace, env: Mapping[str, str]) -> Iterator[Path]:
+def _caches() -> list[Path]:
+    caches = (FOLDERS.user_cache_path.parent, *(Path.home() / name for name in _TOOL_CACHES))
+    return [cache.resolve() for cache in caches if cache.is_dir() and not home_path().is_relative_to(cache.resolve())]
+
+
+def _needed_in_private_folders(workspace: Workspace, env: Mapping[str, str], more: Sequence[Path]) -> Iterator[Path]:
     """Toolchains, and the resolver's settings, that happen to live where commands get an empty folder."""
-    programs = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep)]
+    programs = [*(program.parent for program in more), *map(Path, env.get("PATH", "").split(os.pathsep))]
     programs += [(source / "bin/python").resolve().parent for source in workspace.dependencies().values()]
     for path in dict.fromkeys([*programs, Path("/etc/resolv.conf").resolve()]):
         whole = path.parent if path.name == "bin" and path.parent not in _PRIVATE_FOLDERS else path

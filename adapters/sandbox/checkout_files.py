@@ -22,9 +22,9 @@ def make_room(files: Path, path: str) -> bool:
     return False
 
 
-def copy_in(files: Path, root: Path, path: str) -> None:
+def copy_in(files: Path, root: Path, path: str, *, replace: bool = True) -> None:
     source = root / path
-    if not source.exists() or not make_room(files, path):
+    if not source.exists() or not make_room(files, path) or (not replace and (files / path).exists()):
         return
     if source.is_dir():
         shutil.copytree(source, files / path, symlinks=True, dirs_exist_ok=True)

@@ -1,34 +1,55 @@
 """Running one command in a workspace."""
 
 import os
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import PurePosixPath
 
 from adapters.environment import command_environment
 from adapters.sandbox.bubblewrap import sandbox_arguments
 from adapters.sandbox.isolation import isolation_for
+from adapters.sandbox.own_packages import copies_in, discarding, following
 from adapters.sandbox.plain import prepare_plain
+from adapters.sandbox.ports import SOCKETS, forwarding
 from adapters.sandbox.process import Finished, run_process, shell
 from adapters.sandbox.python_imports import python_variables
-from adapters.sandbox.workspace import Workspace
+from adapters.sandbox.workspace import OwnCopy, Workspace
 from domain.content.text import slugify
 from domain.errors import BurnishError
 
 
-def execute(workspace: Workspace, command: str, is_cancelled: Callable[[], bool] = lambda: False) -> Finished:
+def execute(
+    workspace: Workspace,
+    command: str,
+    is_cancelled: Callable[[], bool] = lambda: False,
+    *,
+    variables: Mapping[str, str] = {},
+    keep: bool = False,
+    installs: bool = False,
+    discard: Sequence[OwnCopy] = (),
+) -> Finished:
+    """Run the command in the run's `workdir`.
+
+    With `keep`, the workspace's later commands see what it writes into dependency folders and caches. One that
+    `installs` gets dependencies of its own also without a sandbox. The copies to `discard` are deleted first.
+    """
     settings = workspace.store.record.settings
     isolation = isolation_for(settings)
     # Workers of one pool can differ, and the report names all that was in force.
     workspace.store.write_once(f"isolation/{slugify(isolation.description, 40)}", isolation.description)
 
-    env = _environment(workspace)
-
+    env, offline = _environment(workspace) | dict(variables), is_offline(workspace)
+    copies = [] if workspace.is_for_setup else copies_in(workspace)
     if not isolation.bwrap:
-        command, env = prepare_plain(workspace, command, env)
-    env |= python_variables(workspace, env.get("PYTHONPATH", ""), sandboxed=bool(isolation.bwrap))
-    argv = shell(command)
+        command, env = prepare_plain(workspace, command, env, copies, installs=installs)
+    env |= python_variables(workspace, env.get("PYTHONPATH", ""), sandboxed=bool(isolation.bwrap), offline=offline)
+
+    first = [*discarding(discard), *following(copies)]
+    if settings.workdir:
+        first.append(f"cd ./{shlex.quote(settings.workdir)} || exit 127")
+    argv = _after(first, shell(command))
     if isolation.bwrap:
-        network = settings.network or workspace.is_for_setup
-        argv = [isolation.bwrap, *sandbox_arguments(workspace, env, network=network), "--", *argv]
+        argv = _sandboxed(isolation.bwrap, workspace, argv, env, keep=keep)
     finished = run_process(argv, workspace.files, env, settings.command_timeout, is_cancelled)
     if is_cancelled():
         raise InterruptedError("the command was cancelled")
@@ -38,15 +59,40 @@ def execute(workspace: Workspace, command: str, is_cancelled: Callable[[], bool]
     return finished
 
 
+def is_offline(workspace: Workspace) -> bool:
+    settings = workspace.store.record.settings
+    return bool(isolation_for(settings).bwrap) and not (settings.network or workspace.is_for_setup)
+
+
+def _sandboxed(bwrap: str, workspace: Workspace, argv: list[str], env: Mapping[str, str], *, keep: bool) -> list[str]:
+    ports, offline = workspace.store.record.settings.ports, is_offline(workspace)
+    if not (ports and offline):
+        return [bwrap, *sandbox_arguments(workspace, env, network=not offline, keep=keep), "--", *argv]
+    sockets = workspace.folder / "ports"
+    relays = forwarding(ports, sockets)
+    arguments = sandbox_arguments(
+        workspace, env, network=False, keep=keep, shown={SOCKETS: sockets}, programs=[relays.socat]
+    )
+    return _after(relays.outside, [bwrap, *arguments, "--", *_after(relays.inside, argv)])
+
+
+def _after(lines: Sequence[str], argv: list[str]) -> list[str]:
+    return ["/bin/sh", "-c", "\n".join([*lines, 'exec "$@"']), "sh", *argv] if lines else argv
+
+
 def _environment(workspace: Workspace) -> dict[str, str]:
     """As if the project's environment were activated. Paths are the checkout's, which is how the sandbox sees them."""
-    root, dependencies = workspace.origin.root, workspace.dependencies()
-    env = command_environment(workspace.store.record.settings.pass_env)
+    settings, dependencies = workspace.store.record.settings, list(map(PurePosixPath, workspace.dependencies()))
+    env = command_environment(settings.pass_env)
+    workdir = PurePosixPath(settings.workdir)
     programs = [
-        str(root / path / (".bin" if path == "node_modules" else "bin")) for path in dependencies if "/" not in path
+        str(workspace.origin.root / path / (".bin" if path.name == "node_modules" else "bin"))
+        for folder in (workdir, *workdir.parents)
+        for path in dependencies
+        if path.parent == folder
     ]
     on_path = env.get("PATH", os.defpath).split(os.pathsep)
     env["PATH"] = os.pathsep.join([*(folder for folder in programs if folder not in on_path), *on_path])
-    if ".venv" in dependencies and not workspace.is_for_setup:
+    if any(path.name == ".venv" for path in dependencies) and not workspace.is_for_setup:
         env["UV_NO_SYNC"] = "1"  # Otherwise `uv run` reinstalls the project, for which it wants the network.
     return env

@@ -3,12 +3,13 @@
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from adapters.sandbox.python_installs import editable_roots
-from adapters.sandbox.workspace import Workspace
+from adapters.sandbox.workspace import OwnCopy, Workspace
 from adapters.storage.home import home_path
+from domain.content.paths import is_within
 from domain.errors import BurnishError
 from domain.run import Origin
 
@@ -27,7 +28,9 @@ def require_usable(origin: Origin) -> None:
         raise BurnishError(f"without a sandbox, installed scripts cannot run from {home_path()}; {remedy}")
 
 
-def prepare_plain(workspace: Workspace, command: str, env: dict[str, str]) -> tuple[str, dict[str, str]]:
+def prepare_plain(
+    workspace: Workspace, command: str, env: dict[str, str], copies: Sequence[OwnCopy], *, installs: bool
+) -> tuple[str, dict[str, str]]:
     """Link the dependency folders in, and return the command and its variables as they are to be used."""
     pattern = re.compile(rf"(?<![\w.-])({'|'.join(re.escape(str(path)) for path in workspace.checkouts)})(?![\w.-])")
 
@@ -36,7 +39,9 @@ def prepare_plain(workspace: Workspace, command: str, env: dict[str, str]) -> tu
 
     for path, source in workspace.dependencies().items():
         if not any((workspace.files / path).iterdir()):
-            _mirror(source, workspace.files / path, repoint, copy=workspace.is_for_setup)
+            # Node finds a package by the real path of the one that asks, and a link would lead to the old copy.
+            has_copies = Path(path).name == "node_modules" and any(is_within(one.path, [path]) for one in copies)
+            _mirror(source, workspace.files / path, repoint, copy=installs or has_copies)
     return repoint(command), {name: value if name == "HOME" else repoint(value) for name, value in env.items()}
 
 
@@ -54,7 +59,7 @@ def _mirror(source: Path, target: Path, repoint: Repoint, *, copy: bool) -> None
             ours.symlink_to(repoint(str(entry.readlink())))
         elif (
             entry.is_dir()
-            and _STRUCTURE.fullmatch(entry.name)
+            and (_STRUCTURE.fullmatch(entry.name) or (entry / "pyvenv.cfg").exists())
             and (source.name != "node_modules" or entry.name[0] in ".@")
         ):
             _mirror(entry, ours, repoint, copy=copy)

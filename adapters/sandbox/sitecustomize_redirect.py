@@ -44,6 +44,11 @@ class _FromWorkspace:
 sys.path[:] = [_redirected(entry) for entry in sys.path]
 sys.meta_path.insert(0, _FromWorkspace())
 
+# nox has no variable for reusing its environments, and may be started by any path or as a module.
+_program = [os.path.basename(word) for word in getattr(sys, "orig_argv", ["", *getattr(sys, "argv", [])])[1:3]]
+if _TOLD.get("reuses_nox") and (_program[:1] == ["nox"] or _program == ["-m", "nox"]):
+    sys.argv.insert(1, "-R")
+
 # The environment's own sitecustomize, which this one has taken the place of.
 _own = importlib.machinery.PathFinder.find_spec(
     "sitecustomize", [one for one in sys.path if one != os.path.dirname(__file__)]

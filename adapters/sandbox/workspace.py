@@ -3,9 +3,11 @@
 import filecmp
 import shutil
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -15,6 +17,7 @@ from adapters.git.command import Git, nul_separated
 from adapters.git.tree import SUBMODULE, Tree
 from adapters.git.untracked import add_files, unfit, untracked_work
 from adapters.sandbox import checkout_files
+from adapters.sandbox.overlays import layer_of
 from adapters.storage.files import remove_folder
 from adapters.storage.home import workspaces_folder
 from adapters.storage.runs import EXCLUDES, REFS, RunStore
@@ -28,6 +31,26 @@ class SetupLayer(BaseModel):
     workspace: str
     dependencies: list[str]
     files: list[str]
+
+
+class Installed(NamedTuple):
+    """A dependency folder's place in a workspace, and a folder that holds all or a layer of its contents."""
+
+    path: str
+    contents: Path
+
+
+class OwnCopy(NamedTuple):
+    """An installed copy of code from the repository. Paths start at its root, which is "."."""
+
+    path: str
+    """Absolute where it is outside the checkout."""
+    package: str
+    source: str | None
+    """What to copy over it to bring it up to date. None if it takes more than that, as compiled code does."""
+
+    def is_outdated_by(self, changed: Sequence[str]) -> bool:
+        return self.source is None and any(self.package == "." or is_within(path, [self.package]) for path in changed)
 
 
 def setup_marker(store: RunStore) -> Path:
@@ -65,13 +88,16 @@ class Workspace:
         """The folders in which the dependencies were installed, and whose paths they may therefore name."""
         return [*([self.setup_folder / "files"] if self.setup_folder else []), self.origin.root]
 
-    def bring_to(self, tree: TreeId, *, committed: bool) -> None:
-        """With `committed` the command sees a clean checkout; without, the run's work as uncommitted changes."""
+    def bring_to(self, tree: TreeId, *, committed: bool, from_setup: Sequence[str] | None = None) -> None:
+        """With `committed` the command sees a clean checkout; without, the run's work as uncommitted changes.
+
+        A new folder gets these of the files that setup left, and by default all.
+        """
         is_new = not self.files.exists()
         self.files.mkdir(parents=True, exist_ok=True)
         self.git("read-tree", "--reset", "-u", tree)
         if is_new:
-            self._bring_checkout_files(Tree(self.clone, tree))
+            self._bring_checkout_files(Tree(self.clone, tree), from_setup)
         self._changed_checkout_files()
         head = starting_commit(self.store.record)
         if committed and tree != self.origin.tree:
@@ -91,6 +117,12 @@ class Workspace:
         for path in usable:
             (self.files / path).mkdir(exist_ok=True)
         return usable
+
+    def installed(self) -> list[Installed]:
+        found = [Installed(*one) for one in self.dependencies().items()]
+        if self.setup_folder:
+            found += [Installed(path, layer_of(self.setup_folder, self.origin.root / path)) for path, _ in found]
+        return found
 
     def capture(self) -> tuple[TreeId, list[str]]:
         """The folder as a checkpoint, and the files that could not go into it."""
@@ -118,7 +150,7 @@ class Workspace:
             return filecmp.cmp(self.setup_folder / "files" / path, self.files / path, shallow=False)
         return False
 
-    def _bring_checkout_files(self, tree: Tree) -> None:
+    def _bring_checkout_files(self, tree: Tree, from_setup: Sequence[str] | None) -> None:
         origin = self.origin
         for path in origin.submodules:
             if (entry := tree.entry(path)) and entry.mode == SUBMODULE:
@@ -129,8 +161,8 @@ class Workspace:
         for path in [*large, *(path for path in origin.copied if not tree.entry(path))]:
             checkout_files.copy_in(self.files, origin.root, path)
         if self.layer and self.setup_folder:
-            for path in (path for path in self.layer.files if not tree.entry(path)):
-                checkout_files.copy_in(self.files, self.setup_folder / "files", path)
+            for path in self.layer.files if from_setup is None else from_setup:
+                checkout_files.copy_in(self.files, self.setup_folder / "files", path, replace=False)
         if large:
             self.git("update-index", "--skip-worktree", "-z", "--stdin", stdin=nul_separated(large))
 

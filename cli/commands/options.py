@@ -43,10 +43,10 @@ Budget = Annotated[
 MaxTokens = Annotated[int | None, Option(metavar="N", help="Pause when the run has used this many tokens in all.")]
 MaxTurns = Annotated[int | None, Option(metavar="N", help="The most turns that any one agent gets.")]
 TaskQueue = Annotated[str | None, Option(metavar="NAME", help="Give the run to a pool of workers.")]
-Verify = Annotated[
-    str | None, Option(metavar="CMD", help="The command that checks the work, run at the repository's root.")
-]
+Verify = Annotated[str | None, Option(metavar="CMD", help="The command that checks the work.")]
 Setup = Annotated[str | None, Option(metavar="CMD", help="A command to run first, with network.")]
+Build = Annotated[str | None, Option(metavar="CMD", help="A command to run on each tree before verify, offline.")]
+Workdir = Annotated[str | None, Option(metavar="DIR", help="Where commands run. Default: the repository's root.")]
 Sandbox = Annotated[str | None, Option(metavar="MODE", help="auto (the default), required or off.")]
 MaxFixes = Annotated[int | None, Option(metavar="N", help="The most fixes. Default: 5.")]
 FixVerify = Annotated[
@@ -79,7 +79,7 @@ SPENDING = {
     "max_turns": MaxTurns,
     "task_queue": TaskQueue,
 }
-COMMANDS = {"verify": Verify, "setup": Setup, "sandbox": Sandbox}
+COMMANDS = {"verify": Verify, "setup": Setup, "build": Build, "workdir": Workdir, "sandbox": Sandbox}
 EDITING = {"max_fixes": MaxFixes, "fix_verify": FixVerify}
 REVIEWING = {
     "preset": Preset,

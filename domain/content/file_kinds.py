@@ -31,10 +31,10 @@ _has_code_suffix = path_filter(
     )
 )
 
-DEPENDENCY_FOLDERS = (".venv", "node_modules")
+DEPENDENCY_FOLDERS = (".venv", "node_modules", ".tox", ".nox")
 
 CACHES = _patterns("""
-    __pycache__ *.pyc *.pyo .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .coverage .coverage.*
+    __pycache__ *.pyc *.pyo .pytest_cache .mypy_cache .ruff_cache .hypothesis .coverage .coverage.*
     *.egg-info .eslintcache .nyc_output .parcel-cache .turbo *.tsbuildinfo .gradle .DS_Store
 """)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from posixpath import normpath
 from typing import Annotated, Literal, get_args
 
 from pydantic import (
@@ -25,6 +26,7 @@ USER_ONLY = frozenset(
         "providers",
         "sandbox",
         "network",
+        "ports",
         "pass_env",
         "notify",
         "prices",
@@ -66,8 +68,16 @@ def _lens(name: str) -> str:
     return name
 
 
+def _inside_the_repository(folder: str) -> str:
+    folder = normpath(folder)
+    if folder.split("/")[0] in ("", "..") or not folder.isprintable():
+        raise ValueError("give a folder of the repository, as a path from its root")
+    return "" if folder == "." else folder
+
+
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Port = Annotated[int, Field(ge=1, le=65_535)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _UNSET_IS_LEFT_OUT = Field(exclude_if=lambda value: value is None)
@@ -113,6 +123,8 @@ class Settings(BaseModel):
 
     verify: Text | None = None
     setup: Text | None = None
+    build: Text | None = None
+    workdir: Annotated[str, AfterValidator(_inside_the_repository)] = ""
     command_timeout: Positive = 900.0
     copied: Names = Field((), alias="copy")
     protected: Names = ()
@@ -133,6 +145,7 @@ class Settings(BaseModel):
 
     sandbox: Literal["auto", "required", "off"] = "auto"
     network: bool = False
+    ports: Annotated[tuple[Port, ...], BeforeValidator(_as_list), Field(max_length=32)] = ()
     pass_env: Names = ()
     notify: Text | None = None
     task_queue: Annotated[Text | None, BeforeValidator(lambda name: name or None)] = None

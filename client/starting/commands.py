@@ -1,0 +1,118 @@
+"""What is checked and told about a run's commands before anything is spent."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from adapters.git.checkout import Checkout
+from adapters.git.clone import Clone
+from adapters.git.tree import FOLDER, SUBMODULE, Tree
+from adapters.git.untracked import is_dependency_folder, outside_the_tree
+from adapters.models.endpoints import Endpoint
+from adapters.programs import SOCAT, find_program
+from adapters.sandbox.bubblewrap import require_mountable
+from adapters.sandbox.isolation import Isolation, isolation_for
+from adapters.sandbox.own_packages import copies_in_checkout
+from adapters.sandbox.plain import require_usable
+from domain.content.file_kinds import path_filter
+from domain.content.products import seems_built
+from domain.content.text import listing
+from domain.errors import BurnishError
+from domain.models import choices_for
+from domain.run import Origin
+from domain.run.commands import OLD_COPY_REMEDY
+from domain.run.settings import Settings
+from worker.connection import Temporal
+from worker.embedded import EmbeddedServer
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+
+
+def with_workdir(flags: Mapping[str, Any], folder: Path, root: Path) -> Mapping[str, Any]:
+    """The setting starts at the root. The flag, like any path in a shell, may also start where the user stands."""
+    if not (given := flags.get("workdir")):
+        return flags
+    places = [(start / given).resolve() for start in (folder, root)]
+    place = next(filter(Path.is_dir, places), places[-1])
+    if not place.is_relative_to(root):
+        raise BurnishError(f"--workdir {given} is outside the repository; name a folder in {root}")
+    return {**flags, "workdir": str(place.relative_to(root))}
+
+
+def command_facts(origin: Origin, settings: Settings, folder: Path) -> list[tuple[str, str]]:
+    """Refuses what cannot work. A repository can set most of the rest, so the user must see it."""
+    facts = [*_place(origin, settings, folder)]
+    if settings.task_queue and settings.sandbox != "off":
+        _require_no_own_port(settings)
+        facts.append(("Isolation", f'sandbox = "{settings.sandbox}", on the pool; the report says what was in force'))
+    else:
+        isolation = usable_isolation(settings, [origin.root / path for path in origin.dependencies])
+        if not isolation.bwrap:
+            require_usable(origin)
+        facts.append(("Isolation", isolation.description))
+    if settings.setup:
+        facts.append(("Setup", f"{settings.setup} (with network)"))
+    if settings.build:
+        facts.append(("Build", f"{settings.build} (on each tree, before verify)"))
+    if copies := list(filter(path_filter(settings.copied), origin.copied)):
+        facts.append(("Copies", f"{listing(copies, 20)} (commands, and so the model, can read them)"))
+    if built := list(filter(seems_built, copies)):
+        fault = "looks built, so verify could pass on it whatever an edit does to its source"
+        facts.append(("Warning", f"`copy` names {listing(built)}, which {fault}; make it with `build` instead"))
+    if fixed := [copy.path for copy in copies_in_checkout(origin) if copy.source is None]:
+        fault = "is an installed copy of this repository's code that cannot follow an edit, so verify will not use it"
+        facts.append(("Warning", f"{listing(fixed)} {fault} once its package has changed; {OLD_COPY_REMEDY}"))
+    return facts
+
+
+def usable_isolation(settings: Settings, dependencies: Sequence[Path]) -> Isolation:
+    """The isolation, once it has been tried with the real folders."""
+    _require_no_own_port(settings)
+    isolation = isolation_for(settings)
+    if isolation.bwrap:
+        require_mountable(isolation.bwrap, dependencies, keep=bool(settings.setup or settings.build))
+        if settings.ports and not settings.network:
+            find_program(*SOCAT)
+    return isolation
+
+
+def dependency_folders(folder: Path) -> list[Path]:
+    checkout = Checkout.containing(folder)
+    return list(filter(is_dependency_folder, (checkout.root / path for path in outside_the_tree(checkout.git))))
+
+
+def _place(origin: Origin, settings: Settings, folder: Path) -> Iterator[tuple[str, str]]:
+    if workdir := settings.workdir:
+        entry = Tree(Clone(origin.git_dir), origin.tree).entry(workdir)
+        if not entry or entry.mode not in (FOLDER, SUBMODULE):
+            raise BurnishError(
+                f"the workdir {workdir} is not a folder with files that git sees; mend --workdir or `workdir`"
+            )
+        yield "Workdir", f"commands run in {workdir}"
+    elif (here := folder.resolve()) != origin.root and here.is_relative_to(origin.root):
+        below = here.relative_to(origin.root)
+        yield (
+            "Warning",
+            f"commands run at the repository's root, not in {below}; to run them there, pass --workdir {below}",
+        )
+
+
+def _require_no_own_port(settings: Settings) -> None:
+    """Through these, code that a model wrote could steer runs, or call the model outside the budget."""
+    if not settings.ports:
+        return
+    server, temporal = EmbeddedServer(), Temporal()
+    own = dict.fromkeys(server.ports, "Burnish's Temporal server")
+    addresses = [
+        ("Burnish's Temporal server", f"//{temporal.address}"),
+        ("Temporal's Web UI", settings.ui_url),
+        *(("a model's endpoint", Endpoint.of(choice).url) for choice in choices_for(settings).values()),
+    ]
+    for what, address in addresses:
+        with suppress(ValueError):
+            if (parts := urlsplit(address or "")).hostname in _LOOPBACK and parts.port:
+                own[parts.port] = what
+    if port := next((port for port in settings.ports if port in own), None):
+        raise BurnishError(f"port {port} belongs to {own[port]}, which commands may not reach; take it out of `ports`")

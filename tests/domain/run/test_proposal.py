@@ -1,0 +1,38 @@
+import pytest
+
+from domain.run.proposal import Project, Proposal, propose
+
+SCRIPTS = '{"scripts": {"test": "jest", "build": "tsc"}, "devDependencies": {}}'
+
+
+def proposed(files, above=()):
+    return propose(Project(files, above, lambda name: files.get(name, "")))
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"pyproject.toml": "", ".venv": ""}, Proposal("python -m pytest -q")),
+        ({"pyproject.toml": "", "uv.lock": ""}, Proposal("uv run python -m pytest -q", setup="uv sync")),
+        ({"tox.ini": "[testenv]"}, Proposal("tox -e py", setup="tox -e py --notest")),
+        ({"setup.py": "ext_modules"}, Proposal("python -m pytest -q", "python setup.py build_ext --inplace")),
+        ({"package.json": SCRIPTS, "package-lock.json": ""}, Proposal("npm test", "npm run build", "npm ci")),
+        ({"package.json": SCRIPTS, "yarn.lock": "", "node_modules": ""}, Proposal("yarn test", "yarn run build")),
+        ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, None),
+        ({"Cargo.toml": ""}, Proposal("cargo test --offline", setup="cargo fetch")),
+        ({"go.mod": "", "Makefile": "test:\n"}, Proposal("go test ./...")),
+        ({"Makefile": "test := 1\nall: app\ncheck: all\n"}, Proposal("make check", "make all")),
+        ({"go.mod": "", "pytest.ini": ""}, Proposal("python -m pytest -q && go test ./...")),
+        ({"README.md": ""}, None),
+    ],
+)
+def test_commands_come_from_the_projects_files(files, expected):
+    assert proposed(files) == expected
+
+
+def test_maven_is_tested_offline_with_its_wrapper():
+    assert proposed({"pom.xml": "", "mvnw": ""}).verify == "./mvnw -B -o test"
+
+
+def test_a_member_of_a_workspace_uses_its_package_manager():
+    assert proposed({"package.json": SCRIPTS}, ["pnpm-lock.yaml", "node_modules"]).verify == "pnpm test"
