@@ -39,9 +39,11 @@ class _Variables(EnvSettingsSource):
 
 
 def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) -> Settings:
+    """Among the flags, `actors` holds what a workflow's actor files ask for. Any setting of a role outranks that."""
+    actors: Mapping[str, RoleSettings] = flags.get("actors", {})
     user_file = FOLDERS.user_config_path / "config.toml"
     given = {name: value for name, value in flags.items() if name in _NAMES and value is not None}
-    from_user = read_settings_file(user_file) if user_file.exists() else {}
+    from_user = _read(user_file) if user_file.exists() else {}
     from_repository = _parse((repository and repository.read(REPOSITORY_FILE)) or "", REPOSITORY_FILE)
     if refused := next(_users_own(from_repository), None):
         raise BurnishError(
@@ -50,7 +52,8 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
         )
     layers = {"--": given, _PREFIX: _from_variables(), REPOSITORY_FILE: from_repository, str(user_file): from_user}
     for source, layer in layers.items():
-        _check(layer, source)
+        _check(layer, source, repository.checkout.root if repository else None, actors)
+    of_actors = {"roles": {name: role.model_dump(exclude_none=True) for name, role in actors.items()}}
     # A preset stands for its settings in the place where it is named.
     if naming := next((source for source, layer in layers.items() if "preset" in layer), None):
         layers[naming] = PRESETS[layers[naming]["preset"]] | layers[naming]
@@ -60,7 +63,7 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
         def settings_customise_sources(
             cls, settings_cls: type[BaseSettings], *_: Any, **__: Any
         ) -> tuple[PydanticBaseSettingsSource, ...]:
-            return tuple(InitSettingsSource(settings_cls, layer) for layer in layers.values())
+            return tuple(InitSettingsSource(settings_cls, layer) for layer in [*layers.values(), of_actors])
 
     settings: Settings = Layered()
     values = settings.model_dump()
@@ -73,9 +76,13 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
 
 
 def read_settings_file(file: Path) -> dict[str, Any]:
-    layer = _parse(read_document(file, "config file", may_be_empty=True), str(file))
+    layer = _read(file)
     _check(layer, str(file))
     return layer
+
+
+def _read(file: Path) -> dict[str, Any]:
+    return _parse(read_document(file, "config file", may_be_empty=True), str(file))
 
 
 def _users_own(layer: Mapping[str, Any]) -> Iterator[str]:
@@ -130,7 +137,7 @@ def _from_variables() -> dict[str, Any]:
         raise BurnishError(f"a {_PREFIX} variable is not valid JSON ({error}); mend it") from error
 
 
-def _check(layer: Mapping[str, Any], source: str) -> None:
+def _check(layer: Mapping[str, Any], source: str, root: Path | None = None, actors: Collection[str] = ()) -> None:
     def spelled(key: str) -> str:
         if source == "--":
             return f"--{key.replace('_', '-')}"
@@ -154,7 +161,11 @@ def _check(layer: Mapping[str, Any], source: str) -> None:
         said = fault["msg"].removeprefix("Value error, ")
         why = "it is not a setting" if fault["type"] == "extra_forbidden" else said[0].lower() + said[1:]
         raise BurnishError(f"{spelled(key)} is not valid: {why}") from error
-    for role in settings.roles:
-        require_known(role, ROLES, "roles.")
+    for role in sorted(settings.roles.keys() - ROLES.keys() - set(actors)):
+        # A user's own settings may name an actor of another repository, so there only a near miss is a mistake.
+        if source == REPOSITORY_FILE or difflib.get_close_matches(role, ROLES, 1, cutoff=0.85):
+            from adapters.recipes.catalogue import Catalogue  # YAML is slow to load.
+
+            require_known(role, [*ROLES, *Catalogue("actor", root)], "roles.")
     for patterns in (settings.copied, settings.protected, settings.generated):
         path_filter(patterns)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from domain.agent.facts import Facts
+from domain.agent.job import Brief
 from domain.agent.submission import Submission
 from domain.agent.tools import (
     Blame,
@@ -24,6 +25,8 @@ from domain.edit.facts import ObjectionFacts, QualityFacts, SpecFacts, TaskFacts
 from domain.edit.verdicts import Notes, QualityVerdict, SpecVerdict
 from domain.plan.facts import PlanFacts, RevisionFacts
 from domain.plan.submissions import PlanReview, Revision
+from domain.recipe.actors import Actor, StepResult, tools_of
+from domain.recipe.facts import ActorFacts, StepFacts
 from domain.review.facts import ClaimFacts, FixFacts, LensFacts, MatchFacts
 from domain.review.findings import Findings, Fixes, Matches, Ruling
 
@@ -40,11 +43,13 @@ class Role(Generic[S]):
     facts: type[Facts] = Facts
     judges_by_rules: bool = False
     """Its tools show the rules as they were before the change."""
+    prompt: str = ""
+    """The name of its template, if that is not its own."""
     runs_only_in_sandbox: bool = False
 
     @property
     def writes(self) -> bool:
-        return WriteFile in self.tools
+        return WriteFile in self.tools or EditFile in self.tools
 
 
 _READING = (ReadFile, ListFiles, Search)
@@ -79,3 +84,12 @@ SKEPTIC = Role(
 FIXER = Role("fixer", _WRITING, Fixes, 100, facts=FixFacts)
 
 ROLES: dict[str, Role[Any]] = {role.name: role for role in list(globals().values()) if isinstance(role, Role)}
+
+
+def actor_role(actor: Actor) -> Role[StepResult]:
+    return Role(actor.name, tools_of(actor), StepResult, 150 if actor.writes else 40, facts=StepFacts, prompt="actor")
+
+
+def role_of(brief: Brief) -> Role[Any]:
+    actor = ActorFacts.model_validate(brief.facts.model_dump(include={"actor"})).actor
+    return actor_role(actor) if actor else ROLES[brief.role]

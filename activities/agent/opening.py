@@ -39,7 +39,9 @@ def open_conversation(job: AgentJob) -> AgentState:
     scope.begin(job)
     facts = scope.role.facts.model_validate(brief.facts.model_dump())
     prompt = render_blocks(
-        scope.store, f"prompts/{brief.role}.md", _further_rules(scope) | {"can_run": scope.can_run} | dict(facts)
+        scope.store,
+        f"prompts/{scope.role.prompt or brief.role}.md",
+        _further_rules(scope) | {"can_run": scope.can_run} | dict(facts),
     )
     system = Message(parent=None, role="system", content=[text_block(prompt["system"])], tools=_tool_definitions(scope))
     opening = [text_block(prompt[name]) for name in ("shared", "request") if name in prompt]

@@ -17,7 +17,7 @@ from domain.agent.job import AgentJob, AgentState
 from domain.content.rulebook import RULEBOOK, Rulebook
 from domain.content.text import one_line
 from domain.errors import BurnishError
-from domain.roles import ROLES, Role
+from domain.roles import Role, role_of
 from domain.run import Ref, TreeId
 from domain.run.view import AgentStatus
 
@@ -50,7 +50,7 @@ class AgentScope:
 
     @property
     def role(self) -> Role[Any]:
-        return ROLES[self.job.brief.role]
+        return role_of(self.job.brief)
 
     @cached_property
     def can_run(self) -> bool:

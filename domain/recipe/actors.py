@@ -9,7 +9,7 @@ from domain.agent import tools
 from domain.agent.submission import Circumstances, Said, Submission
 from domain.errors import ToolError
 from domain.recipe.format import Name
-from domain.run.settings import Effort, Text
+from domain.run.settings import Effort, RoleSettings, Text
 
 ToolName = Literal["read", "edit", "write", "grep", "find", "ls", "bash"]
 
@@ -38,12 +38,17 @@ class Actor(BaseModel, frozen=True):
     name: Name
     description: Text
     tools: Annotated[tuple[ToolName, ...], BeforeValidator(_between_commas)] = ("read", "edit", "write", "bash")
-    model: Text | None = None
+    model: Annotated[Text, Field(pattern="[^/]$")] | None = None
     thinking: Annotated[Effort | None, BeforeValidator(_as_effort)] = None
 
     @property
     def writes(self) -> bool:
         return "edit" in self.tools or "write" in self.tools
+
+    @property
+    def settings(self) -> RoleSettings:
+        """pi-relay's files can name a provider before the model. Here the provider is the user's to choose."""
+        return RoleSettings(model=self.model and self.model.removeprefix("anthropic/"), effort=self.thinking)
 
 
 def tools_of(actor: Actor) -> tuple[type[tools.Tool], ...]:

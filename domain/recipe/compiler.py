@@ -25,6 +25,8 @@ from domain.recipe.recipe import Recipe
 from domain.recipe.shell import fill_command
 from domain.recipe.source import Place, Source, Yaml
 
+_NOT_TAKEN = {"reviewed-edit": {"scope"}, "review-loop": {"task", "criteria"}}
+
 
 def read_actor(source: Source) -> Actor:
     yaml = source.front_matter()
@@ -112,8 +114,9 @@ class _Linker:
         if isinstance(step, Action) and step.actor not in self._recipe.actors:
             yaml.require_known((*place, "actor"), "actor", step.actor, self._actors)
             self._recipe.actors[step.actor] = read_actor(self._actors[step.actor])
-        if isinstance(step, Workflow) and step.workflow == "review-loop" and (step.task or step.criteria):
-            raise yaml.fault(place, "review-loop takes no task and no criteria; take them out")
+        if isinstance(step, Workflow):
+            for key in sorted(step.model_fields_set & _NOT_TAKEN[step.workflow]):
+                raise yaml.fault((*place, key), f'{step.workflow} takes no "{key}"; take that out')
 
     def fill_command(self, place: Place, step: Step) -> None:
         if not isinstance(step, Command):

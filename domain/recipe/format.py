@@ -35,6 +35,8 @@ class Parameter(BaseModel):
     name: Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$")]
     description: str = ""
     default: str | None = None
+    required: bool = Field(True, exclude=True)
+    """Older files have it. As in pi-relay, only `default` counts."""
 
 
 class FrontMatter(BaseModel):
@@ -108,6 +110,8 @@ class Workflow(_SucceedsOrFails):
     workflow: Literal["reviewed-edit", "review-loop"]
     task: Text | None = None
     criteria: Text | None = None
+    scope: Literal["run", "branch"] | None = None
+    """What review-loop reads: this run's change, or with it all that the branch has added to its base."""
     max_runs: Runs = DEFAULT_RUNS
 
 

@@ -18,7 +18,7 @@ STEPS = 64
 VISITS = 500
 """In one run, to all steps together. Temporal ends a workflow whose history outgrows its limit."""
 
-ARTIFACT_BYTES = 256 * 1024
+ARTIFACT_BYTES = 1024 * 1024
 """One value that a command writes."""
 
 FOLDER_FILES = 500

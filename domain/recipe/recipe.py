@@ -22,6 +22,16 @@ class Recipe(Body):
     def commands(self) -> list[Command]:
         return [step for step in self.steps if isinstance(step, Command)]
 
+    @property
+    def needs_its_folder(self) -> bool:
+        return any("RELAY_PLAN_DIR" in script for script in self.scripts.values())
+
+    def stages(self, workflow: str) -> list[Workflow]:
+        return [step for step in self.steps if isinstance(step, Workflow) and step.workflow == workflow]
+
+    def task_and_criteria(self, step: Workflow) -> tuple[str, str]:
+        return step.task or self.task, step.criteria or step.task or self.success_criteria or self.task
+
     def step(self, name: str) -> Step:
         return next(step for step in self.steps if step.name == name)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from domain.content.text import listing, one_line
 from domain.errors import BurnishError
@@ -56,12 +57,16 @@ class Yaml:
     def read(cls, file: str, text: str, start: int, end: int) -> "Yaml":
         skipped = text.count("\n", 0, start)
         yaml = cls(file, {(): skipped + 1})
+        text = "\n" * skipped + text[start:end]
         try:
-            stream = YAML(typ="base", pure=True).parse("\n" * skipped + text[start:end])
-            yaml.data = _Builder(yaml, stream).document()
+            yaml.data = _Builder(yaml, YAML(typ="base", pure=True).parse(text)).document()
+        except ReaderError as error:
+            line = text.count("\n", 0, error.position) + 1
+            raise BurnishError(f"{file}:{line}: it holds a control character; take that out") from error
         except MarkedYAMLError as error:
             line = error.problem_mark.line + 1
-            raise BurnishError(f"{file}:{line}: this is not valid YAML ({error.problem}); mend it") from error
+            remedy = "mend it" + (", and any no-break spaces" if "\xa0" in text else "")
+            raise BurnishError(f"{file}:{line}: this is not valid YAML ({error.problem}); {remedy}") from error
         except (YAMLError, ValueError, OverflowError, AssertionError) as error:  # As for the escape \UFFFFFFFF.
             raise yaml.fault((), f"this is not valid YAML ({one_line(str(error), 200)}); mend it") from error
         return yaml

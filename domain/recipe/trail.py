@@ -20,6 +20,8 @@ class Result(BaseModel):
     route: str
     tree: TreeId
     headline: str
+    last_words: str = ""
+    """Of a command that failed."""
     text: Ref
     """All that it said or printed."""
     artifacts: dict[str, Ref] = {}
@@ -42,6 +44,15 @@ class Visit(Result):
         """A check speaks of the tree that it was run on, and anyone else of the tree that they left."""
         return self.tree_before if self.is_check else self.tree
 
+    @property
+    def in_short(self) -> str:
+        return f"{self.route}: {self.headline}" if self.actor else self.headline if self.is_check else self.route
+
+    @property
+    def is_ok(self) -> bool | None:
+        """Nothing says which of an action's routes, or of a question's options, is the good one."""
+        return None if self.type in ("action", "ask") else self.route == SUCCESS
+
     def evidence(self, route: str) -> Evidence:
         """On whether the step takes this route."""
         said = self.headline if self.is_check else self.route
@@ -57,6 +68,12 @@ class Trail:
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
         self.visits: list[Visit] = []
+
+    @property
+    def last_words(self) -> str:
+        return "".join(
+            f"Last came {last.step}: {last.headline.rstrip('.')}. {last.last_words}" for last in self.visits[-1:]
+        ).strip()
 
     def next_number(self, step: Work) -> int:
         return sum(visit.step == step.name for visit in self.visits) + 1
@@ -88,6 +105,8 @@ class Trail:
 
     def gates(self, terminal: Terminal, tree: TreeId) -> dict[str, Gate]:
         """What must hold for the run to pass with this tree, by the step that can show it."""
+        if terminal.outcome != SUCCESS:
+            return {}
         if (required := self._recipe.gates.get(terminal.name)) is not None:
             return {name: _gate(name, route, tree) for name, route in required.items()}
         successes = [visit for visit in self.visits if visit.type == "command" and visit.route == SUCCESS]

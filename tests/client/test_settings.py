@@ -6,6 +6,7 @@ from adapters.git.checkout import Checkout
 from adapters.git.steering import SteeringFiles
 from client.settings import load_settings
 from domain.errors import BurnishError
+from domain.run.settings import RoleSettings
 
 
 @pytest.fixture
@@ -61,3 +62,13 @@ def test_a_misspelt_variable_is_refused_by_name(load, monkeypatch):
     monkeypatch.setenv("BURNISH_BUGDET", "1")
     with pytest.raises(BurnishError, match=r"BURNISH_BUGDET.*BURNISH_BUDGET"):
         load()
+
+
+@pytest.mark.parametrize(
+    ("flags", "table", "model"), [({}, "", "its own"), ({}, 'model = "set"', "set"), ({"model": "flag"}, "", "flag")]
+)
+def test_an_actors_model_yields_to_its_role_and_to_the_flag(repo, flags, table, model):
+    repo.write({"burnish.toml": f'model = "general"\n[roles.critic]\n{table}\n[roles.worker]\nmax_turns = 9'})
+    actors = {"critic": RoleSettings(model="its own")}
+    settings = load_settings(flags | {"actors": actors}, SteeringFiles(Checkout.containing(repo.path)))
+    assert settings.for_role("critic").model == model

@@ -1,6 +1,7 @@
 """Workflow files for tests."""
 
 import json
+import re
 
 from adapters.recipes.catalogue import Catalogue
 from cli.demo.messages import call
@@ -53,3 +54,8 @@ def compiled(text, **values):
 
 def submit(route="done", summary="Did it.", **artifacts):
     return call("submit_step", route=route, summary=summary, **({"artifacts": artifacts} if artifacts else {}))
+
+
+def by_step(**parts):
+    """A part of a script for each action, by the step's name."""
+    return lambda request: parts[re.search(r"Your step is (\S+),", request.prompt)[1]]

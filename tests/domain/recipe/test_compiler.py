@@ -41,6 +41,7 @@ REFUSALS = {
     "8: the YAML is nested deeper": workflow_text(OK, more="cwd: " + "[" * 50_000),
     "12: the YAML is over the limit of 10,000 values": workflow_text(OK, more=LAUGHS),
     "8: this is not valid YAML": workflow_text(OK, more="cwd: a: b"),
+    "8: it holds a control character": workflow_text(OK, more="cwd: \x1b[32m"),
     "1: it is over the limit of 128 kB": workflow_text(OK, more="#" * 200_000),
     "1: it has no front matter": "# Notes\n",
 }
@@ -82,6 +83,12 @@ def test_a_placeholder_in_a_numbers_place_is_a_number():
 def test_words_that_older_yaml_takes_for_switches_stay_words():
     step = "{type: ask, name: a, question: Ship 1.10?, options: {yes: ok, no: ok, 1.10: ok}}"
     assert list(compiled(workflow_text(step, OK)).entry.routes) == ["yes", "no", "1.10"]
+
+
+def test_a_parameter_may_say_that_it_is_required():
+    assert (
+        compiled(workflow_text(command("a", "{{x}}"), OK, parameters=["x, required: true"]), x="y").entry.command == "y"
+    )
 
 
 def test_an_alias_stands_for_its_anchor():
