@@ -3,6 +3,8 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 
+from temporalio import activity
+
 from activities.durable import durable_in_thread
 from activities.injected import current_store
 from activities.templates.rendering import render
@@ -17,12 +19,13 @@ from adapters.storage.runs import REPORT, RunStore
 from domain.content.diffs import ChangedFile
 from domain.run import Commit, Outcome, Progress, Status, TreeId
 from domain.run.details import Details
+from domain.run.spend import Total
 from domain.run.trees import trees_in
 
 
 @durable_in_thread("deliver")
 def save_result(outcome: Outcome) -> Outcome:
-    return _save(current_store(), outcome)
+    return _save(current_store(), outcome.model_copy(update={"execution": activity.info().workflow_run_id}))
 
 
 @durable_in_thread("recover_work")
@@ -30,7 +33,7 @@ def recover_work(_: None) -> TreeId:
     return current_store().latest_tree()
 
 
-def salvage(store: RunStore, progress: Progress, why: str) -> Outcome:
+def salvage(store: RunStore, progress: Progress, why: str, execution: str | None) -> Outcome:
     """Deliver for a run that ended without doing so itself, such as one that was terminated."""
     tree = store.latest_tree()
     commits = [Commit(tree=tree, message=f"Keep unfinished work\n\n{why}")] if tree != store.record.origin.tree else []
@@ -42,14 +45,16 @@ def salvage(store: RunStore, progress: Progress, why: str) -> Outcome:
         steps=progress.steps,
         details=progress.details | Details(questions=[]),
         commits=commits,
+        execution=execution,
     )
     return _save(store, outcome)
 
 
 def _save(store: RunStore, outcome: Outcome) -> Outcome:
-    record = store.record
+    record = store.record.for_ending(store.make_room_for(outcome))
     clone = Clone(record.origin.git_dir)
-    changes: dict[str, object] = {"finished": datetime.now(UTC)}
+    spent = Total.of(store.spending().charges)
+    changes: dict[str, object] = {"finished": datetime.now(UTC), "ending": record.ending, "spent": spent}
     fetch_checkpoints(store, trees := trees_in(outcome.commits, outcome))
     keep_results(store, trees)
     try:

@@ -9,7 +9,7 @@ import tempfile
 
 from tests.support.rig import Rig
 
-MEASURES = ("turns", "review_round", "pool", "bucket", "bucket_pool", "startup", "scale", "recovery")
+MEASURES = ("turns", "review_round", "pool", "bucket", "bucket_pool", "startup", "scale", "recovery", "waiting")
 
 
 def main():

@@ -5,10 +5,12 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 from rich.text import Text
+from temporalio.service import RPCError
 
 from adapters.models.endpoints import Endpoint
 from adapters.models.readiness import require_ready
@@ -20,6 +22,7 @@ from domain.content.text import one_line
 from domain.errors import BurnishError
 from domain.models import ModelChoice, choices_for, distinct
 from domain.run.settings import Settings
+from worker import search_attributes
 from worker.connection import Temporal
 
 _OLDEST_GIT = (2, 38)
@@ -57,8 +60,18 @@ class Doctor:
     def temporal(self) -> str:
         open_home()
         temporal = Temporal()
-        asyncio.run(temporal.connect())
-        return f"{'embedded' if temporal.embedded else 'external'}, at {temporal.address}"
+        found = f"{'embedded' if temporal.embedded else 'external'}, at {temporal.address}"
+
+        async def lacks_search_attributes() -> bool:
+            client = await temporal.connect()
+            with suppress(RPCError):  # Not everyone may ask.
+                return bool(await search_attributes.missing(client))
+            return False
+
+        if asyncio.run(lacks_search_attributes()):
+            command = search_attributes.registering_command(temporal.namespace)
+            raise Caution(f'{found}. For its Web UI to list runs by status and repository, run "{command}"')
+        return found
 
     def sandbox(self) -> str:
         isolation = isolation_for(self._settings)

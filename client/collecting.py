@@ -42,7 +42,7 @@ def collected_view(store: RunStore, progress: Progress) -> RunView:
         view.details = Details(**{name: collector.moved(value) for name, value in view.details})
     if isinstance(progress, Outcome):
         view.branch = view.branch if collector.has_checkout and collector.branch(progress) else None
-        view.report = view.report and collector.report()
+        view.report = view.report and collector.report(progress)
     return view
 
 
@@ -55,9 +55,9 @@ class _Collector:
     def branch(self, outcome: Outcome) -> bool:
         try:
             fetch_checkpoints(self._store, trees_in(outcome.commits))
-            if not (self._notes / "branch").exists():
-                create_branch(self._store.record, outcome.commits)
-                replace_file(self._notes / "branch", "")
+            if not (note := self._notes / f"branch-{outcome.ending}").exists():
+                create_branch(self._store.record.for_ending(outcome.ending), outcome.commits)
+                replace_file(note, "")
         except StoreFault:
             raise
         except BurnishError as error:
@@ -65,8 +65,8 @@ class _Collector:
             return False
         return True
 
-    def report(self) -> str:
-        if not (path := run_folder(self._store.id) / REPORT).exists():
+    def report(self, outcome: Outcome) -> str:
+        if not (path := run_folder(self._store.id) / REPORT).exists() or outcome.ending > 1:
             replace_file(path, self._store.require(REPORT))
         return str(path)
 

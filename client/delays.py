@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from datetime import UTC
 from typing import NamedTuple
 
-from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import PendingActivityState, PendingWorkflowTaskState, TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflow.v1 import PendingActivityInfo
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest, GetWorkflowExecutionHistoryReverseRequest
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client, WorkflowExecutionDescription
 
 from adapters.storage.runs import RunStore
@@ -17,6 +16,7 @@ from domain.content.text import one_line
 from domain.run import Status
 from worker.build import installed_build
 from worker.connection import RPC_TIMEOUT
+from worker.executions import is_settled, unread_events
 from worker.own import own_worker
 
 _POLL_LASTS_SECONDS = 75
@@ -33,6 +33,8 @@ async def find_delays(
 ) -> Delays:
     delays = [] if status is Status.PAUSED else await _missing_worker(client, store, family, status)
     is_unpolled = bool(delays and store.record.settings.task_queue)
+    if status.needs_user and not is_settled(family[0]):
+        delays.append("something was sent to this run, and no worker has read it yet")
     for member in family:
         name, raw = member.id.partition("/")[2] or member.id, member.raw_description
         delays += [f"{name}: {_retrying(pending)}" for pending in raw.pending_activities if _is_retrying(pending)]
@@ -99,14 +101,5 @@ def _retrying(pending: PendingActivityInfo) -> str:
 
 
 async def _workflow_task_failure(client: Client, member: WorkflowExecutionDescription) -> str | None:
-    execution = WorkflowExecution(workflow_id=member.id, run_id=member.run_id)
-    request = GetWorkflowExecutionHistoryReverseRequest(
-        namespace=client.namespace, execution=execution, maximum_page_size=20
-    )
-    recent = await client.workflow_service.get_workflow_execution_history_reverse(request, timeout=RPC_TIMEOUT)
-    for event in recent.history.events:
-        if event.HasField("workflow_task_completed_event_attributes"):
-            break
-        if message := event.workflow_task_failed_event_attributes.failure.message:
-            return one_line(message, 300)
-    return None
+    failures = (event.workflow_task_failed_event_attributes.failure for event in await unread_events(client, member))
+    return next((one_line(failure.message, 300) for failure in failures if failure.message), None)

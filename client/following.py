@@ -11,7 +11,7 @@ from client.inspection import Inspector, Observation, Unreachable
 from domain.errors import BurnishError
 from domain.run import Status
 from domain.run.view import RunView
-from worker.own import own_worker, replace_outdated_worker, start_own_worker
+from worker.own import may_rest, own_worker, replace_outdated_worker, start_own_worker
 
 _TICK_SECONDS = 0.1
 _TICKS_BETWEEN_LOOKS = 5
@@ -37,6 +37,7 @@ class Follower:
     ) -> RunView:
         # Only once, or commands of two installations that follow one run would replace each other's worker for ever.
         replace_outdated_worker(self.store)
+        await self.inspector.notice_reset(self.store)
         delays: list[str] = []
         delays_due = time.monotonic() + _DELAYS_EVERY_SECONDS
         while True:
@@ -53,7 +54,7 @@ class Follower:
             if for_delays:
                 delays, delays_due = view.delays, time.monotonic() + _DELAYS_EVERY_SECONDS
             view.delays = delays if view.status is Status.RUNNING or not seen.is_settled else []
-            if view.status.is_open and not (view.status is Status.PAUSED and seen.is_settled):
+            if view.status.is_open and not (seen.is_settled and may_rest(view.status, self.inspector.temporal)):
                 self._keep_worker_running()
             show(view)
             if not view.status.is_open or is_enough(seen):

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -11,13 +12,17 @@ from temporalio.service import RPCError, RPCStatusCode
 from adapters.storage.runs import RunStore
 from client.collecting import collected_view
 from client.delays import find_delays
+from domain.content.text import one_line
 from domain.errors import BurnishError
 from domain.run import Outcome, Progress, Status
+from domain.run.next_steps import Next
 from domain.run.view import RunView
 from worker.connection import RPC_TIMEOUT, Temporal
 from worker.embedded import ServerDoesNotStart
-from worker.own import is_settled, progress_of, replace_outdated_worker
+from worker.executions import is_reset, is_running, is_settled, progress_of, termination_reason
+from worker.own import replace_outdated_worker, start_own_worker
 
+_GLANCE_SECONDS = 2
 _TIME_TO_START = timedelta(minutes=1)
 
 
@@ -59,6 +64,7 @@ class Inspector:
     async def signal(self, store: RunStore, name: str, *payload: Any) -> None:
         await self.client()
         replace_outdated_worker(store)  # Or it would act on the signal first.
+        start_own_worker(store)  # Before the keeper does, whose environment may be an older shell's.
         try:
             await (
                 (await self.client()).get_workflow_handle(store.id).signal(name, args=payload, rpc_timeout=RPC_TIMEOUT)
@@ -80,6 +86,16 @@ class Inspector:
         except RPCError as error:
             raise Unreachable(f"Temporal at {self.temporal.address} did not answer ({error}); try again") from error
 
+    async def notice_reset(self, store: RunStore) -> None:
+        """A closed run needs no server, so none is started or waited for."""
+        server = self.temporal.embedded
+        if not store.is_closed or self._is_elsewhere(store) or (server and not server.is_ready):
+            return
+        with suppress(Unreachable, RPCError, TimeoutError):
+            async with asyncio.timeout(_GLANCE_SECONDS):
+                if (run := await self._describe(store.id)) and is_reset(run):
+                    store.reopen()
+
     def _is_elsewhere(self, store: RunStore) -> bool:
         return store.record.server != self.temporal.name
 
@@ -94,13 +110,15 @@ class Inspector:
         progress = (run and await progress_of(run)) or Progress(status=Status.RUNNING, tree=store.record.origin.tree)
         if run is None and not store.outcome() and datetime.now(UTC) - store.record.started < _TIME_TO_START:
             return Observation(self._view(store, progress))
-        if run is None or run.status is not WorkflowExecutionStatus.RUNNING:
+        if run is None or not is_running(run):
             return Observation(self._view(store, await self._close(store, run, progress)))
 
         # The memo has its last word a moment before the run closes, and until then the run is running.
         view = self._view(
             store, progress if progress.status.is_open else progress.model_copy(update={"status": Status.RUNNING})
         )
+        if view.status.needs_user and not is_settled(run):  # What it suggested could undo what has been sent.
+            view.next = Next.ATTACH.of(store.id)
         family = await self._family(run, with_agents=for_delays)
         working = {child.workflow_id for member in family for child in member.raw_description.pending_children}
         view.agents = (
@@ -133,22 +151,24 @@ class Inspector:
 
     async def _close(self, store: RunStore, run: WorkflowExecutionDescription | None, progress: Progress) -> Outcome:
         outcome = store.outcome()
-        if outcome is None:
+        was_cut_short = run and is_reset(run) and run.status is not WorkflowExecutionStatus.COMPLETED
+        if outcome is None or (run and was_cut_short and outcome.execution != run.run_id):
             from activities.ending import salvage
 
-            if store.was_forced:
-                why = "The run was cancelled by force."
-            elif run and run.status is WorkflowExecutionStatus.COMPLETED:
-                why = progress.summary
-            else:
-                why = (
-                    f"The run was {run.status.name.lower().replace('_', ' ')} in Temporal."
-                    if run and run.status
-                    else "Temporal has no record of the run."
-                )
-            outcome = await asyncio.to_thread(salvage, store, progress, why)
+            why = await self._why_it_ended(store, run, progress)
+            outcome = await asyncio.to_thread(salvage, store, progress, why, run.run_id if run else None)
         store.mark_closed()
         return outcome
+
+    async def _why_it_ended(self, store: RunStore, run: WorkflowExecutionDescription | None, progress: Progress) -> str:
+        if store.was_forced:
+            return "The run was cancelled by force."
+        if not (run and run.status):
+            return "Temporal has no record of the run."
+        if run.status is WorkflowExecutionStatus.COMPLETED:
+            return progress.summary
+        reason = one_line(await termination_reason(await self.client(), run), 300).rstrip(".")
+        return f"The run was {run.status.name.lower().replace('_', ' ')} in Temporal{reason and f': {reason}'}."
 
     def _view(self, store: RunStore, progress: Progress) -> RunView:
         view = collected_view(store, progress)
@@ -158,7 +178,12 @@ class Inspector:
 
 
 def view_of(store: RunStore) -> RunView:
-    return asyncio.run(Inspector().look(store)).view
+    async def look() -> RunView:
+        inspector = Inspector()
+        await inspector.notice_reset(store)
+        return (await inspector.look(store)).view
+
+    return asyncio.run(look())
 
 
 def views_of(stores: Sequence[RunStore]) -> list[RunView]:

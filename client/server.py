@@ -12,9 +12,12 @@ from worker.embedded import EmbeddedServer
 from worker.own import own_worker
 
 
-def bring_up() -> Temporal:
+def bring_up(*, lends_key: bool = False) -> Temporal:
+    """With `lends_key`, this environment serves the runs that are woken from the Web UI and have lost their own."""
     open_home()
     temporal = Temporal()
+    if lends_key and temporal.embedded:
+        temporal.embedded.stop_keeper()
     asyncio.run(temporal.connect())
     return temporal
 
@@ -26,6 +29,7 @@ class Stopped(NamedTuple):
 
 def bring_down() -> Stopped:
     open_home()
+    EmbeddedServer().stop_keeper()
     with ThreadPoolExecutor(32) as threads:
         workers = sum(threads.map(lambda store: own_worker(store).stop(), RunStore.all()))
     return Stopped(EmbeddedServer().stop(), workers)

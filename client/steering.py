@@ -14,8 +14,9 @@ from domain.models import choices_for
 from domain.plan.answers import AnswerSignal
 from domain.plan.details import PlanDetails
 from domain.run import Status
+from domain.run.spend import Limits
 from domain.run.view import RunView
-from worker.own import own_worker, start_own_worker
+from worker.own import held_environment, own_worker, start_own_worker
 
 _CANCEL_WITHIN_SECONDS = 20
 
@@ -63,11 +64,15 @@ def resume(store: RunStore, *, budget: float | None = None, max_tokens: int | No
         and (status is Status.PAUSED or not worker.is_alive)
     ):
         require_ready(choices_for(store.record.settings, store.record.workflow).values())
-    if status is Status.PAUSED:
-        worker.stop()  # It is about to leave, and has the old key.
+    if limits:  # The run saves them too, but its agents may make another call before it does.
+        store.save_limits((store.limits() or Limits.at_start(store.record.settings)).model_copy(update=limits))
+    if status is Status.PAUSED:  # Both have the old key.
+        worker.stop()
+        held_environment(store).stop()
     if status is Status.PAUSED or limits:
         asyncio.run(Inspector().signal(store, "resume", limits))
-    start_own_worker(store)
+    if status is not Status.WAITING:
+        start_own_worker(store)
     return True
 
 

@@ -1,25 +1,79 @@
-"""A run's progress as the Temporal Web UI shows it."""
+"""A run as the Temporal Web UI shows it."""
 
-from domain.content.markdown import for_web_ui
+from collections.abc import Iterator, Mapping
+
+from domain.content.markdown import block, for_web_ui
+from domain.plan.answers import Question
 from domain.plan.details import PlanDetails
-from domain.run import Progress
+from domain.run import Progress, RunRecord, Status
+from domain.run.signals import ANSWER, RESUME
+
+STATUS_ATTRIBUTE = "BurnishStatus"
+REPOSITORY_ATTRIBUTE = "BurnishRepository"
+RUNS_WITHOUT_AGENTS = "ParentWorkflowId IS NULL"
+OPEN_RUNS = f"{RUNS_WITHOUT_AGENTS} AND ExecutionStatus = 'Running'"
+
+_SHOWN_CHARACTERS = 2000
+_SHOWN_BYTES_IN_ALL = 12_000
+"""The server takes 20 kB, as JSON."""
+
+
+def static_details(record: RunRecord, result: str, texts: Mapping[str, str], list_url: str | None) -> str:
+    """What a run was asked to do. Unlike the rest, this shows without a worker."""
+    paragraphs = [f"In {for_web_ui(record.origin.root)}. The result is {for_web_ui(result)}."]
+    for heading, text in texts.items():
+        start = text[:_SHOWN_CHARACTERS].encode()[: _SHOWN_BYTES_IN_ALL // len(texts)].decode(errors="ignore")
+        cut = f" (the first {len(start):,} of {len(text):,} characters)" if start != text else ""
+        paragraphs += [f"**{heading}**{cut}", block(start)]
+    paragraphs.append(f"If it is running and no worker is polling, run `burnish resume {record.id}`.")
+    return "\n\n".join([*paragraphs, *([f"[All runs]({list_url})"] if list_url else [])])
+
+
+def signals_for(progress: Progress) -> list[str]:
+    return [ANSWER.name if progress.status is Status.WAITING else RESUME.name, "cancel"]
 
 
 def current_details(progress: Progress) -> str:
     step = progress.steps[-1].title if progress.steps and progress.status.is_open else ""
+    plan = PlanDetails.within(progress.details)
     paragraphs = [
         f"**{progress.status.capitalize()}**{': ' if step else ''}{for_web_ui(step)}",
         for_web_ui(progress.summary),
+        *(paragraph for question in (plan.questions if plan else []) for paragraph in _asking(question)),
+        _what_to_send(progress, plan),
+        _bullets([f"Ignored: {line}" for line in progress.ignored]),
+        _bullets(_answers(plan) if plan else []),
+        _bullets([f"{step.title}: {step.result}" for step in progress.steps if step.result]),
+        for_web_ui(f"So far: {spent.cost}, counted as each agent ends.") if (spent := progress.spent) else "",
     ]
-    questions = plan.questions if (plan := PlanDetails.within(progress.details)) else []
-    for question in questions:
-        options = [f"{number}. {for_web_ui(option)}" for number, option in enumerate(question.options, start=1)]
-        recommended = question.recommended and f"Recommended: {for_web_ui(question.recommended)}"
-        paragraphs += [f"**{question.id}** {for_web_ui(question.question)}", "\n".join(options), recommended]
-    if questions:
-        paragraphs.append(f'Send the signal `answer` with `{{"answers": {{"{questions[0].id}": "..."}}}}`.')
-    paragraphs.append(
-        "\n".join(f"- {for_web_ui(step.title)}: {for_web_ui(step.result)}" for step in progress.steps if step.result)
-    )
-    paragraphs.append("\n".join(f"- Ignored: {for_web_ui(line)}" for line in progress.ignored))
     return "\n\n".join(filter(None, paragraphs))
+
+
+def _asking(question: Question) -> Iterator[str]:
+    yield f"**{question.id}** {for_web_ui(question.title)}"
+    yield for_web_ui(question.description)
+    yield for_web_ui(question.question)
+    yield "\n".join(f"{number}. {for_web_ui(option)}" for number, option in enumerate(question.options, start=1))
+    yield question.recommended and f"Recommended: {for_web_ui(question.recommended)}"
+
+
+def _what_to_send(progress: Progress, plan: PlanDetails | None) -> str:
+    command = f", or run `{progress.next}`" if progress.next else ""
+    if plan and plan.questions:
+        example = f'{{"answers": {{"{plan.questions[0].id}": "..."}}}}'
+        return f"Send the signal `answer` with `{example}`, where an option's number will do{command}."
+    if progress.status is Status.PAUSED:
+        return (
+            f'Send the signal `resume`, with `{RESUME.example}` or `{{"max_tokens": 9000000}}` to set a new total'
+            f"{command}. Only the command can give the run another key."
+        )
+    return ""
+
+
+def _answers(plan: PlanDetails) -> list[str]:
+    given = [f"{name}{' (assumed)' * (name in plan.assumed)}: {answer}" for name, answer in plan.answers.items()]
+    return [f"Answered {line}" for line in [*given, *([f"in words: {plan.answer_text}"] if plan.answer_text else [])]]
+
+
+def _bullets(lines: list[str]) -> str:
+    return "\n".join(f"- {for_web_ui(line)}" for line in lines)

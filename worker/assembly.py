@@ -15,6 +15,7 @@ from activities.checks import run_check, run_setup
 from activities.diffs import prepare_change
 from activities.ending import recover_work, save_result
 from activities.injected import Adapters
+from activities.limits import save_limits
 from activities.notification import notify
 from adapters.models.providers import Providers
 from adapters.storage.choice import open_store
@@ -42,6 +43,7 @@ ACTIVITIES = [
     write_revision,
     recover_work,
     save_result,
+    save_limits,
     notify,
 ]
 MAX_ACTIVITIES = 64

@@ -2,11 +2,13 @@
 
 import asyncio
 import hashlib
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 PARTS = ("activities", "adapters", "cli", "client", "domain", "worker", "workflows", "burnish_launcher.py")
+BURNISH_COMMAND = (sys.executable, "-P", "-m", "burnish_launcher")
 _SUFFIXES = (".py", ".md")
 _LOOK_EVERY_SECONDS = 3
 

@@ -16,6 +16,8 @@ from temporalio.service import RPCError
 
 from domain.content.text import one_line
 from domain.errors import BurnishError
+from domain.web_ui import RUNS_WITHOUT_AGENTS
+from worker import search_attributes
 from worker.embedded import EmbeddedServer
 from worker.payloads import CONVERTER
 
@@ -66,11 +68,13 @@ class Temporal:
 
     def ui_url(self, run: str | None, configured: str | None) -> str | None:
         base = self.embedded.ports.ui_url if self.embedded else configured and configured.rstrip("/")
-        return base and f"{base}/namespaces/{quote(self.namespace)}/workflows{'/' + quote(run, safe='') if run else ''}"
+        page = f"/{quote(run, safe='')}" if run else f"?query={quote(RUNS_WITHOUT_AGENTS)}"
+        return base and f"{base}/namespaces/{quote(self.namespace)}/workflows{page}"
 
     async def connect(self, interceptors: Sequence[Interceptor] = (), *, start_server: bool = True) -> Client:
         if self.embedded and start_server:
             await asyncio.to_thread(self.embedded.ensure_running, lambda: asyncio.run(self._set_up_namespace()))
+            self.embedded.ensure_keeper()
         try:
             async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
                 client = await self._client(interceptors)
@@ -92,7 +96,9 @@ class Temporal:
         request.config.workflow_execution_retention_ttl.FromSeconds(_RETENTION_SECONDS)
         try:
             async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
-                await (await self._client()).workflow_service.update_namespace(request)
+                client = await self._client()
+                await client.workflow_service.update_namespace(request)
+                await search_attributes.register(client)
         except _NO_CONNECTION:
             return False
         return True

@@ -12,6 +12,7 @@ from adapters.storage.files import replace_file
 from adapters.storage.home import home_path
 from domain.content.text import one_line
 from domain.errors import BurnishError
+from worker.build import BURNISH_COMMAND, installed_build
 from worker.daemon import Daemon
 from worker.database import Database
 from worker.ports import ANY, BLOCKED_BY_BROWSERS, HOST, Reservations, own_loopback_address
@@ -47,6 +48,12 @@ class EmbeddedServer:
         self._database = Database(self._folder)
         self._server = Daemon(self._folder, "server")
         self._proxy = Daemon(self._folder, "ui")
+        self._keeper = Daemon(self._folder, "keeper")
+        self.lock = self._server.lock
+
+    @property
+    def is_alive(self) -> bool:
+        return self._server.is_alive
 
     @property
     def ports(self) -> Ports:
@@ -79,8 +86,19 @@ class EmbeddedServer:
         advice = ". ".join(filter(None, [f"see {self._server.log}", self._database.remedy()]))
         raise ServerDoesNotStart(f"the Temporal server did not start ({last_words}); {advice}")
 
+    def ensure_keeper(self) -> None:
+        build, variables = installed_build(), None
+        if self._keeper.runs_other_than(build):
+            variables = self._keeper.variables()
+            self._keeper.stop()
+        self._keeper.start([*BURNISH_COMMAND, "keeper"], build, variables)
+
+    def stop_keeper(self) -> None:
+        self._keeper.stop()
+
     def stop(self) -> bool:
         """Whether it was running."""
+        self._keeper.stop()
         self._proxy.stop()
         return self._server.stop()
 

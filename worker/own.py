@@ -1,4 +1,4 @@
-"""A run's own worker: started with its caller's environment, and gone when the run pauses or closes."""
+"""A run's own worker: started with its caller's environment, and gone when the run needs the user or closes."""
 
 import asyncio
 import subprocess
@@ -7,18 +7,21 @@ import time
 from collections.abc import Mapping
 from datetime import timedelta
 
-from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
+from temporalio.client import Client
 from temporalio.service import RPCError
 
 from adapters.storage.choice import is_started_here
 from adapters.storage.home import run_folder
 from adapters.storage.runs import RunStore
-from domain.run import Progress, Status
-from worker.build import installed_build
+from domain.run import Status
+from domain.run.record import own_queue
+from worker.build import BURNISH_COMMAND, installed_build
 from worker.connection import Temporal
 from worker.daemon import Daemon
+from worker.executions import is_idle, is_reset, is_running, progress_of
 
-BURNISH_COMMAND = (sys.executable, "-P", "-m", "burnish_launcher")
+_UNTIL_UNLOCKED = (sys.executable, "-IS", "-c", "import fcntl, sys; fcntl.flock(open(sys.argv[1]), fcntl.LOCK_SH)")
+_WAIT_FOR_A_QUICK_ANSWER_SECONDS = 4
 _GIVE_UP_SECONDS = 60
 _PATIENCE = timedelta(seconds=2)
 
@@ -27,13 +30,25 @@ def own_worker(store: RunStore) -> Daemon:
     return Daemon(run_folder(store.id), "worker")
 
 
-def start_own_worker(store: RunStore, variables: Mapping[str, str] | None = None) -> "subprocess.Popen[bytes] | None":
-    worker = own_worker(store)
+def held_environment(store: RunStore) -> Daemon:
+    """A process that only keeps a worker's variables for the next, since keys must not be written to disk."""
+    return Daemon(run_folder(store.id), "environment")
+
+
+def start_own_worker(store: RunStore) -> "subprocess.Popen[bytes] | None":
+    return None if store.record.settings.task_queue else wake(store)
+
+
+def wake(store: RunStore, variables: Mapping[str, str] | None = None) -> "subprocess.Popen[bytes] | None":
+    """The new worker, or None if there is one. It has the last one's environment, if that was held."""
+    worker, held = own_worker(store), held_environment(store)
     worker.disown_if_frozen()
-    if store.record.settings.task_queue or worker.is_alive:
+    if worker.is_alive:
         return None
-    command = ["worker", "--task-queue", store.record.task_queue, "--for-run", store.id, "--drain", "2"]
-    return worker.start([*BURNISH_COMMAND, *command], installed_build(), variables)
+    command = ["worker", "--task-queue", own_queue(store.id), "--for-run", store.id, "--drain", "2"]
+    if started := worker.start([*BURNISH_COMMAND, *command], installed_build(), variables or held.variables()):
+        held.stop()
+    return started
 
 
 def replace_outdated_worker(store: RunStore) -> None:
@@ -43,20 +58,17 @@ def replace_outdated_worker(store: RunStore) -> None:
     if worker.is_alive and worker.runs_other_than(installed_build()):
         variables = worker.variables()
         worker.stop()
-        start_own_worker(store, variables)
+        wake(store, variables)
 
 
-async def progress_of(description: WorkflowExecutionDescription) -> Progress | None:
-    return await description.memo_value("progress", None, type_hint=Progress)
-
-
-def is_settled(description: WorkflowExecutionDescription) -> bool:
-    """Whether the memo takes every signal so far into account."""
-    return not description.raw_description.HasField("pending_workflow_task")
+def may_rest(status: Status, temporal: Temporal) -> bool:
+    """Only the embedded server has a keeper, which notices an answer from the Web UI."""
+    return status is Status.PAUSED or (status is Status.WAITING and temporal.embedded is not None)
 
 
 async def until_not_needed(temporal: Temporal, client: Client, store: RunStore) -> None:
-    address, last_seen, progress = temporal.address, time.monotonic(), None
+    address, progress = temporal.address, None
+    last_seen = last_busy = time.monotonic()
     # A bucket that is down must not end the worker that is waiting for it.
     in_bucket = store.shared.is_remote
 
@@ -65,16 +77,21 @@ async def until_not_needed(temporal: Temporal, client: Client, store: RunStore) 
 
     # A server that came back on another port is another server as far as this connection goes.
     while temporal.address == address and is_there() and time.monotonic() - last_seen < _GIVE_UP_SECONDS:
-        await asyncio.sleep(2 if progress and progress.status is Status.WAITING else 0.3)
-        if not in_bucket and store.is_closed:  # Which needs no server to tell, and that may be gone.
-            return
+        await asyncio.sleep(1 if progress and progress.status is Status.WAITING else 0.3)
         try:
-            description = await client.get_workflow_handle(store.id).describe(rpc_timeout=_PATIENCE)
+            run = await client.get_workflow_handle(store.id).describe(rpc_timeout=_PATIENCE)
         except RPCError:
+            if not in_bucket and store.is_closed:  # Which needs no server to tell, and that may be gone.
+                return
             continue
-        if description.status is not WorkflowExecutionStatus.RUNNING:
+        if not is_running(run):
             return
-        last_seen, progress = time.monotonic(), await progress_of(description)
-        is_idle = is_settled(description) and not description.raw_description.pending_activities
-        if progress and progress.status is Status.PAUSED and is_idle:
+        if is_reset(run) and progress is None:
+            await asyncio.to_thread(store.reopen)
+        last_seen, progress = time.monotonic(), await progress_of(run)
+        if not (progress and may_rest(progress.status, temporal) and is_idle(run)):
+            last_busy = last_seen
+        elif progress.status is Status.PAUSED or last_seen - last_busy > _WAIT_FOR_A_QUICK_ANSWER_SECONDS:
+            if temporal.embedded:
+                held_environment(store).start([*_UNTIL_UNLOCKED, temporal.embedded.lock])
             return

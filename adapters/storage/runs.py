@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
@@ -165,6 +166,16 @@ class RunStore:
     def save_outcome(self, outcome: Outcome) -> None:
         self.write("outcome.json", outcome.model_dump_json(indent=2))
 
+    def make_room_for(self, outcome: Outcome) -> int:
+        """Keep an earlier execution's ending in endings/N, and give this one's number. Each number is for one tree."""
+        first = 1
+        if earlier := self.outcome():
+            first = earlier.ending + (earlier.execution != outcome.execution)
+        if earlier and first > earlier.ending:
+            for name in (REPORT, "outcome.json"):
+                self.write_once(f"endings/{earlier.ending}/{name}", (self.read(name) or b"").decode())
+        return next(n for n in count(first) if self.write_once(f"endings/{n}/tree", outcome.tree) == outcome.tree)
+
     @property
     def is_closed(self) -> bool:
         """Whether Temporal was seen to be done with the run, so that it need never be asked again."""
@@ -172,6 +183,11 @@ class RunStore:
 
     def mark_closed(self) -> None:
         self.write("closed", "", durable=False)
+
+    def reopen(self) -> None:
+        """After a reset in Temporal."""
+        self.delete("closed")
+        self.delete("forced")
 
     @property
     def was_forced(self) -> bool:

@@ -47,9 +47,9 @@ def up() -> None:
     """Start the embedded Temporal server and its Web UI."""
     from client.server import bring_up
 
-    temporal = bring_up()
+    temporal = bring_up(lends_key=True)
     if temporal.embedded:
-        print(f"Temporal is running at {temporal.address}\nWeb UI: {temporal.embedded.ports.ui_url}")
+        print(f"Temporal is running at {temporal.address}\nWeb UI: {temporal.ui_url(None, None)}")
     else:
         print(f"Using the Temporal server at {temporal.address}; there is nothing to start.")
 
@@ -92,3 +92,13 @@ def worker(
     if for_run is None:  # A run's own worker needs no key in order to cancel it or to keep it waiting.
         require_some_provider(settings)
     run_worker(task_queue, drain, for_run, settings.heartbeat, build)
+
+
+@commands.command(hidden=True)
+def keeper() -> None:
+    """Look after the embedded server's runs that have no worker."""
+    import asyncio
+
+    from worker.keeper import keep_runs
+
+    asyncio.run(keep_runs())

@@ -21,7 +21,7 @@ from domain.models import choices_for
 from domain.run import Status
 from domain.run.providers import DEFAULT_PROVIDER
 from domain.run.settings import DEFAULT_MODEL
-from worker.own import BURNISH_COMMAND
+from worker.build import BURNISH_COMMAND
 
 _COMMANDS = {
     "reviewed-edit": [

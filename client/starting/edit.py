@@ -40,6 +40,7 @@ def read_criteria(text: str | None, file: Path | None, ticket: str | None) -> st
 def edit_request(launch: Launch, task: str, criteria: str, *, from_plan: bool) -> EditRequest:
     if not launch.settings.verify:
         raise BurnishError('there is no verify command; pass --verify "CMD", or set `verify` in burnish.toml')
+    launch.shown |= {"Task": task.strip(), "Criteria": criteria.strip()}
     return EditRequest(
         title=launch.title,
         task=launch.store.put(task.strip()),

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -38,9 +39,11 @@ from domain.run.rules import CURRENT_RULES
 from domain.run.settings import Settings
 from domain.run.spend import Limits
 from domain.run.timing import WORKFLOW_TASK_TIMEOUT
+from domain.web_ui import static_details
 from worker.admission import expect_start
 from worker.connection import RPC_TIMEOUT, Temporal
 from worker.own import start_own_worker
+from worker.search_attributes import start_listed
 from worker.telemetry import tracing
 
 
@@ -60,6 +63,9 @@ class Launch:
         words = [word for word in words if word and word not in (kind, "a", "an", "the")][:4]
         self.store = RunStore("-".join([kind, *(word[:16] for word in words), secrets.token_hex(3)]))
         self.store.shared.check()
+        self.shown: dict[str, str] = {}
+        """Texts for the run's page in the Web UI, by their headings."""
+        self.result = f"the branch `burnish/{self.store.id}`"
         self._facts: list[tuple[str, str]] = []
         self._shipment: Shipment | None = None
         self._is_sent = False
@@ -139,7 +145,7 @@ class Launch:
                 ui_url=temporal.ui_url(run, settings.ui_url),
                 shipment=self._shipment,
             )
-            limits = Limits(budget=settings.budget, max_tokens=settings.max_tokens)
+            limits = Limits.at_start(settings)
             arguments = [
                 RunContext(id=run, settings=settings, limits=limits, tree=self.origin.tree, rules=CURRENT_RULES),
                 request,
@@ -149,17 +155,19 @@ class Launch:
             if self._shipment:
                 note_started_here(run, self.store.shared)
             self._is_sent = True
+            start = partial(
+                client.start_workflow,
+                self.workflow,
+                args=arguments,
+                id=run,
+                task_queue=record.task_queue,
+                task_timeout=WORKFLOW_TASK_TIMEOUT,
+                static_summary=for_web_ui(self.title),
+                static_details=static_details(record, self.result, self.shown, temporal.ui_url(None, settings.ui_url)),
+                rpc_timeout=RPC_TIMEOUT,
+            )
             try:
-                await client.start_workflow(
-                    self.workflow,
-                    args=arguments,
-                    id=run,
-                    task_queue=record.task_queue,
-                    task_timeout=WORKFLOW_TASK_TIMEOUT,
-                    static_summary=for_web_ui(self.title),
-                    static_details=f"In {for_web_ui(self.origin.root)}. The result is the branch `{record.branch}`.",
-                    rpc_timeout=RPC_TIMEOUT,
-                )
+                await start_listed(start, self.origin.root)
             except RPCError as error:
                 raise BurnishError(
                     f'Temporal did not confirm the start ({error}); see "burnish status {run}"'

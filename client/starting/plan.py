@@ -24,6 +24,7 @@ def start_plan(folder: Path, plan: Path, ticket: str, flags: Mapping[str, Any], 
     inputs = PlanInputs(plan, ticket, out)
     with Launch("RefinePlan", "plan", inputs.text, folder, flags) as launch:
         launch.from_checkout()
+        launch.result = "a revised plan, if the review finds anything to change"
         return launch.start(inputs.request(launch), runs_commands=False)
 
 
@@ -39,6 +40,7 @@ class PlanInputs:
 
     def request(self, launch: Launch) -> PlanRequest:
         put = launch.store.put
+        launch.shown |= {"Plan": self.text, "Ticket": self.ticket}
         paths = named_paths(f"{self.text}\n{self._companion or ''}")
         return PlanRequest(
             plan_path=self._path,

@@ -101,7 +101,8 @@ def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
 
 def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> Target:
     store = find_run(run)
-    earlier, record = finished_view(store), store.record
+    earlier, outcome = finished_view(store), store.outcome()
+    record = store.record.for_ending(outcome.ending if outcome else 1)
     require_same_repository(store, checkout)
     review = ReviewResult.within(earlier.details)
     if record.workflow == "ReviewLoop" and not review:

@@ -6,6 +6,7 @@ from domain.content.text import one_line, printable
 
 _CODE_SPAN = re.compile(r"((?<![`\\])`[^`]+`(?!`))")
 _MARKUP = re.compile(r"[\\`*~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:]|&(?=#?\w+;)|^[#>+=-]")
+_TYPESET = re.compile(r"""["'$]|^-|-(?=[- ])|(?<=-)-|\.(?= ?\.)|(?<=\d)/(?=\d)|(?<!\\)\((?=(?i:c|r|tm)\))""")
 
 
 def inline(text: object) -> str:
@@ -16,8 +17,13 @@ def inline(text: object) -> str:
 
 
 def for_web_ui(text: object) -> str:
-    """Temporal's Web UI reads Markdown, and escapes entities and HTML itself."""
-    return inline(text).replace("&lt;", r"\<")
+    """Temporal's Web UI escapes HTML itself, sets what is between dollars as maths, and improves punctuation."""
+    pieces = _CODE_SPAN.split(inline(text))
+    pieces[::2] = [
+        _TYPESET.sub(lambda found: f"&#{ord(found[0])};", piece.replace("&lt;", r"\<").replace(r"\-", "-"))
+        for piece in pieces[::2]
+    ]
+    return "".join(pieces)
 
 
 def for_github(text: str, limit: int) -> str:

@@ -5,9 +5,9 @@ from typing import Self
 from pydantic import BaseModel, StrictBool, ValidationError
 
 from domain.content.text import one_line
-from domain.errors import explain
 from domain.plan.submissions import PlanReview, Revision
 from domain.run.rules import CURRENT_RULES, Rules
+from domain.run.signals import ANSWER
 
 
 class Question(BaseModel):
@@ -76,7 +76,7 @@ class AnswerSheet(BaseModel):
         try:
             signal = RacingAnswerSignal.model_validate(payload)
         except ValidationError as error:
-            return [f"a malformed answer ({explain(error)})"]
+            return [ANSWER.malformed(error)]
         if not (signal.answers or (signal.text or "").strip() or signal.accept_recommended):
             return ["an answer signal that said nothing"]
         named = {name.strip().upper() for name in signal.answers or {}}

@@ -7,6 +7,7 @@ from enum import StrEnum
 class Next(StrEnum):
     ANSWER = "answer"
     APPLY = "apply"
+    ATTACH = "attach"
     DIFF = "diff"
     REPORT = "report"
     RESUME = "resume"

@@ -10,6 +10,7 @@ from domain.content.ids import Ref, TreeId
 from domain.run.details import Details
 from domain.run.evidence import Decision, Evidence
 from domain.run.next_steps import Next
+from domain.run.spend import Total
 
 
 class Status(StrEnum):
@@ -77,6 +78,8 @@ class Progress(Conclusion, frozen=True):
     ignored: list[str] = []
     signals_seen: int = 0
     waits: int = 0
+    spent: Total | None = None
+    """For the Web UI. It lags while an agent is at work."""
     details: SerializeAsAny[Details] = Details()
 
 
@@ -93,3 +96,6 @@ class Outcome(Progress, frozen=True):
     branch: str | None = None
     branch_warning: str | None = None
     finished: datetime | None = None
+    execution: str | None = None
+    """Temporal's id for the execution that ended so. A reset begins another."""
+    ending: int = 1

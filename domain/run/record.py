@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, StringConstraints
+from pydantic import BaseModel, Field, StringConstraints
 
 from domain.content.ids import TreeId
 from domain.content.paths import is_within
@@ -50,6 +50,10 @@ class Shipment(BaseModel):
     """Commits by which another clone of the repository is known."""
 
 
+def own_queue(run: str) -> str:
+    return f"burnish-{run}"
+
+
 class RunRecord(BaseModel):
     """What the start command froze. Activities read it from the run's folder."""
 
@@ -67,13 +71,19 @@ class RunRecord(BaseModel):
     def moved_to(self, root: Path, git_dir: Path) -> Self:
         return self.model_copy(update={"origin": self.origin.model_copy(update={"root": root, "git_dir": git_dir})})
 
+    ending: int = Field(default=1, exclude=True)
+    """A run that is reset in Temporal ends again, on a branch of its own."""
+
     @property
     def task_queue(self) -> str:
-        return self.settings.task_queue or f"burnish-{self.id}"
+        return self.settings.task_queue or own_queue(self.id)
 
     @property
     def branch(self) -> str:
-        return f"burnish/{self.id}"
+        return f"burnish/{self.id}" + (f"-{self.ending}" if self.ending > 1 else "")
+
+    def for_ending(self, ending: int) -> "RunRecord":
+        return self.model_copy(update={"ending": ending})
 
 
 class RunContext(BaseModel):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, PositiveInt
 
-from domain.run.settings import Positive
+from domain.run.settings import Positive, Settings
 
 TOKEN_GUARD = 5_000_000
 """The token limit that stands in for the budget where a model's price is unknown."""
@@ -13,6 +13,10 @@ TOKEN_GUARD = 5_000_000
 class Limits(BaseModel, frozen=True, extra="forbid"):
     budget: Positive
     max_tokens: PositiveInt | None = None
+
+    @classmethod
+    def at_start(cls, settings: Settings) -> "Limits":
+        return cls(budget=settings.budget, max_tokens=settings.max_tokens)
 
 
 class Charge(BaseModel):

@@ -1,29 +1,72 @@
-from playwright.sync_api import expect, sync_playwright
+import json
 
-from tests.support.cast import plan_review, question
-from tests.support.install import chromium
+import pytest
+from playwright.sync_api import expect
 
-NO_BACKGROUND_TRAFFIC = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
+from tests.support.browser import PATIENCE, browsing
+from tests.support.cast import notes, plan_review, question, turns
+from tests.support.rig import wait_for
+from tests.upgrades.record import EXPENSIVE
+
+AWKWARD = """<b>b</b> [a](b) *c* $0.0050 and $3, --json --- a - b, "it's" ... 1/2 (c) &amp; \\- `--x $1`"""
 
 
-def test_a_waiting_run_shows_its_questions_as_text(burnish):
-    burnish.cast(plan_review=plan_review(question("<b>bold</b> [a](b) *layout*")))
-    waiting = burnish.json("refine-plan", "plan.md", "ticket.md")
-    url = burnish("ui").out.strip()
-    assert url == waiting["ui_url"]
+@pytest.fixture
+def ui():
+    with browsing() as ui:
+        yield ui
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium(), args=NO_BACKGROUND_TRAFFIC).new_page()
-        page.route(lambda address: not address.startswith("http://127.0.0.1"), lambda route: route.abort())
-        page.goto(url)
-        page.get_by_role("tab", name="User Metadata").click(timeout=60_000)
-        details = page.locator("iframe").last.content_frame.locator("body")
-        expect(details).to_contain_text("C1 What about <b>bold</b> [a](b) *layout*?", timeout=60_000)
+
+def ending_of(rig, run):
+    """With no command typed."""
+    outcome = rig.home / "runs" / run / "outcome.json"
+    wait_for(outcome.exists)
+    return json.loads(outcome.read_text())["status"]
+
+
+def test_after_down_and_up_a_plan_shows_its_questions_as_text_and_takes_answers(alone, ui):
+    alone.cast(plan_review=plan_review(question(AWKWARD), question("colour")))
+    run = alone.json("refine-plan", "plan.md", "ticket.md")["run"]
+    assert alone("answer", run, "C2=2").code == 4
+    assert alone("down").code == alone("up").code == 0
+
+    ui.open(alone("ui").out.strip())
+
+    shown, title = ui.current_details("Waiting"), AWKWARD.replace("`", "")
+    for line in (f"C1 {title}", f"About {title}.", f"What about {title}?", "Answered C2: Right", "signal answer"):
+        assert line in shown
+    assert "The result is a revised plan" in ui.details() and not alone.own_worker(run)
+    ui.send("answer", {"answers": {"C1": 1}})
+    assert ending_of(alone, run) == "passed"
+
+
+def test_a_paused_run_says_what_to_send_and_obeys_its_page_with_its_own_key(alone, ui):
+    assert alone("up", env={"ANTHROPIC_API_KEY": None}).code == 0
+    alone.cast(notes=turns(EXPENSIVE, notes()))
+    resumed, cancelled = (alone.edit("--budget", 1) for _ in range(2))
+    wait_for(lambda: not alone.own_worker(resumed["run"]) and not alone.own_worker(cancelled["run"]))
+
+    ui.open(resumed["ui_url"])
+
+    assert all(words in ui.details() for words in ("THE TASK", "THE CRITERIA", f"the branch burnish/{resumed['run']}"))
+    shown = ui.current_details("Paused")
+    assert resumed["summary"] in shown and resumed["next"] in shown
+    ui.send("resume", {"budget": 50})
+    assert ending_of(alone, resumed["run"]) == "passed"
+    ui.open(cancelled["ui_url"])
+    ui.request_cancellation()
+    assert ending_of(alone, cancelled["run"]) == "cancelled"
+    key = alone.env["ANTHROPIC_API_KEY"].encode()
+    assert not [path for path in alone.home.rglob("*") if path.is_file() and key in path.read_bytes()]
+
+
+def test_the_list_leaves_agents_out_and_filters_by_status_and_repository(burnish, repo, ui):
+    passed, failed = burnish.edit()["run"], burnish.edit("--max-fixes", 1, verify="false")["run"]
+    url = burnish("up").out.split()[-1]
+    here = f"{url} AND BurnishRepository='{repo.path}'"
+    for address, runs in ((here, [failed, passed]), (f"{here} AND BurnishStatus='failed'", [failed])):
+        ui.page.goto(address)
+        expect(ui.page.get_by_role("link", name="edit-the-task")).to_have_text(runs, timeout=PATIENCE)
 
 
 def test_every_agent_and_activity_has_a_summary(burnish):

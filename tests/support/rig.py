@@ -85,7 +85,7 @@ class Rig:
         for process in self._processes:
             process.kill()
             process.wait()
-        for name in ("runs/*/worker", "temporal/server", "temporal/ui"):
+        for name in ("temporal/keeper", "runs/*/worker", "runs/*/environment", "temporal/server", "temporal/ui"):
             for process in self._daemons(name):
                 process.kill()
         self.model.__exit__()

@@ -29,6 +29,7 @@ def test_the_activity_types():
         "recover_work",
         "run_check",
         "run_setup",
+        "save_limits",
         "use_tool",
         "write_review",
         "write_revision",

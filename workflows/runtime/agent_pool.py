@@ -3,15 +3,17 @@
 import asyncio
 
 from temporalio import workflow
+from temporalio.exceptions import ActivityError
 
+from activities.limits import save_limits
 from domain.agent.job import AgentJob, Brief, Move
 from domain.content.text import slugify
 from domain.roles import ROLES
 from domain.run import RunContext
-from domain.run.spend import Limits, Pause
+from domain.run.spend import Limits, Pause, Total
 from domain.run.timing import WORKFLOW_TASK_TIMEOUT
 from workflows.runtime.agent import Agent
-from workflows.runtime.calls import Calls, Cancelled, Incomplete, label
+from workflows.runtime.calls import REPLACE_AFTER_A_RESET, Calls, Cancelled, Incomplete, label, start_activity
 
 
 class AgentPool:
@@ -25,6 +27,8 @@ class AgentPool:
         self.fault: Incomplete | None = None
         self._working = 0
         self._resumptions = 0
+        self._saving: asyncio.Task[None] | None = None
+        self.spent: Total | None = None
 
     @property
     def pause(self) -> Pause | None:
@@ -34,6 +38,21 @@ class AgentPool:
     def resume(self, limits: Limits) -> None:
         self.limits, self._pause = limits, None
         self._resumptions += 1
+
+    def tell_working_agents(self) -> None:
+        """Of the new limits. Their calls read them from the store."""
+        self._saving = asyncio.create_task(self._save(self.limits, after=self._saving))
+
+    async def _save(self, limits: Limits, after: asyncio.Task[None] | None) -> None:
+        if after:
+            await after
+        try:
+            await start_activity(save_limits, limits, "save the new limits")
+        except ActivityError as error:
+            self._pause = Pause(reason=f"The new limits could not be saved ({error.cause}). Give them again.")
+
+    def _may_start(self) -> bool:
+        return self._pause is None and (self._saving is None or self._saving.done())
 
     async def wait_for_resume(self, pause: Pause) -> None:
         self._pause = pause
@@ -51,7 +70,7 @@ class AgentPool:
             move: Move | None = None
             while move is None or move.pause:
                 try:
-                    await self._calls.until(lambda: self._pause is None)
+                    await self._calls.until(self._may_start)
                     if self.fault:
                         raise self.fault
                     state = move.state if move else None
@@ -70,7 +89,12 @@ class AgentPool:
             # The id stays the same after a pause, because stored replies are found by it.
             child_id = f"{workflow.info().workflow_id}/{slugify(name, 80)}"
             child = await workflow.start_child_workflow(
-                Agent.run, job, id=child_id, static_summary=label(job.title), task_timeout=WORKFLOW_TASK_TIMEOUT
+                Agent.run,
+                job,
+                id=child_id,
+                id_reuse_policy=REPLACE_AFTER_A_RESET,
+                static_summary=label(job.title),
+                task_timeout=WORKFLOW_TASK_TIMEOUT,
             )
             move: Move = await self._calls.finish(child, job.title)
         finally:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Any, TypeVar, cast
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
+from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import ActivityError, ApplicationError, FailureError
 
 from domain.content.markdown import for_web_ui
@@ -20,6 +20,9 @@ Out = TypeVar("Out")
 # Crashes use up attempts too, so the interval does not grow. A model outage names its own delays, and has no cap.
 _RETRY = RetryPolicy(initial_interval=timedelta(milliseconds=300), backoff_coefficient=1, maximum_attempts=100)
 RETRY_THROUGH_OUTAGES = RetryPolicy(initial_interval=_RETRY.initial_interval, backoff_coefficient=1)
+
+REPLACE_AFTER_A_RESET = WorkflowIDReusePolicy.TERMINATE_IF_RUNNING
+"""A child of the execution that was reset may still be running under the same id."""
 
 
 class Cancelled(Exception):
@@ -48,7 +51,7 @@ class Stopped(Incomplete):
 
 def label(text: str) -> str:
     """For the Web UI, which reads summaries as Markdown. The server allows them 400 bytes."""
-    return for_web_ui(one_line(text, 80))
+    return for_web_ui(one_line(text, 76))
 
 
 def start_activity(

@@ -6,14 +6,16 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from temporalio import workflow
+from temporalio.common import SearchAttributeKey
 from temporalio.exceptions import FailureError
 
 from activities.notification import notify
 from domain.run import Progress, Status
-from domain.web_ui import current_details
+from domain.web_ui import STATUS_ATTRIBUTE, current_details
 from workflows.runtime.calls import start_activity
 
 STAGE_PROGRESS = "stage_progress"
+_STATUS = SearchAttributeKey.for_keyword(STATUS_ATTRIBUTE)
 
 
 class Cues(NamedTuple):
@@ -70,6 +72,9 @@ class Publisher:
         self._published = self.cues.to_publish(progress)
         workflow.upsert_memo({"progress": progress})
         workflow.set_current_details(current_details(progress))
+        # A run has the attribute if it was started with it, which takes a server that knows it.
+        if workflow.info().typed_search_attributes.get(_STATUS) not in (None, progress.status.value):
+            workflow.upsert_search_attributes([_STATUS.value_set(progress.status.value)])
         news = self.cues.to_notify(progress)
         if self._notifies and progress.status is not Status.RUNNING and news != self._notified:
             self._notified = news

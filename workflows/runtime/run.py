@@ -17,7 +17,6 @@ from domain.agent.facts import Facts
 from domain.agent.job import AgentState, Brief
 from domain.content.diffs import Change
 from domain.content.text import one_line
-from domain.errors import explain
 from domain.roles import Role, S
 from domain.run import Commit, Conclusion, Outcome, Progress, Ref, RunContext, Status, Step, TreeId
 from domain.run.commands import CommandResult
@@ -25,6 +24,7 @@ from domain.run.details import Details
 from domain.run.evidence import AGENTS, Evidence, Gate, decide
 from domain.run.next_steps import Next
 from domain.run.rules import Rules
+from domain.run.signals import RESUME
 from domain.run.spend import Limits
 from workflows.runtime.agent_pool import AgentPool
 from workflows.runtime.calls import Calls, Cancelled, Hopeless, Incomplete, Stopped, refusal_in, start_activity
@@ -93,6 +93,7 @@ class Run:
             ignored=self.ignored[-_SHOWN:],
             signals_seen=self.signals_seen,
             waits=self.calls.waits,
+            spent=self.agents.spent,
             details=Details(**to_jsonable_python(self.live_details())),
         )
         return self.stages.combined_with(own)
@@ -111,7 +112,10 @@ class Run:
             wanted = dict(self.agents.limits) | raised if isinstance(raised, dict) else raised
             self.agents.resume(Limits.model_validate(wanted))
         except ValidationError as error:
-            self.ignore(f"a malformed resume ({explain(error)})")
+            self.ignore(RESUME.malformed(error))
+        else:
+            if raised and (self.rules > Rules.FIRST or workflow.patched(f"limits-{self.signals_seen}")):
+                self.agents.tell_working_agents()
         self.stages.forward("resume", [self.agents.limits])
 
     @workflow.signal(name=STAGE_PROGRESS)
@@ -245,7 +249,7 @@ class Run:
         """Run another process on this run's tree and budget, and take over its work and its evidence."""
         context = self.context.model_copy(update={"tree": self.tree, "limits": self.agents.limits})
         outcome = await self.stages.run(workflow_type, name, context, request)
-        self.tree = outcome.tree
+        self.tree, self.agents.spent = outcome.tree, outcome.spent or self.agents.spent
         self.commits += outcome.commits
         self.steps += outcome.steps
         self.ignored += outcome.ignored

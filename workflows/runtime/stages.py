@@ -12,7 +12,7 @@ from temporalio.exceptions import FailureError
 from domain.run import Outcome, Progress, RunContext
 from domain.run.rules import Rules
 from domain.run.timing import WORKFLOW_TASK_TIMEOUT
-from workflows.runtime.calls import Calls
+from workflows.runtime.calls import REPLACE_AFTER_A_RESET, Calls
 
 
 class Stages:
@@ -32,6 +32,7 @@ class Stages:
             workflow_type,
             args=[context, request],
             id=f"{workflow.info().workflow_id}/{name}",
+            id_reuse_policy=REPLACE_AFTER_A_RESET,
             result_type=Outcome,
             static_summary=name,
             task_timeout=WORKFLOW_TASK_TIMEOUT,
@@ -69,6 +70,7 @@ class Stages:
                 "steps": own.steps + stage.steps,
                 "ignored": own.ignored + stage.ignored,
                 "signals_seen": own.signals_seen,
+                "spent": stage.spent or own.spent,
                 "waits": own.waits + stage.waits,
                 "details": own.details | stage.details,
             }

@@ -1,0 +1,59 @@
+"""The Temporal Web UI in a real browser, used as a person would."""
+
+import json
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.install import chromium
+
+_NO_BACKGROUND_TRAFFIC = (
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+)
+PATIENCE = 60_000
+
+
+@contextmanager
+def browsing(**options):
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium(), args=_NO_BACKGROUND_TRAFFIC).new_page(**options)
+        page.route(lambda address: not address.startswith("http://127.0.0.1"), lambda route: route.abort())
+        page.set_default_timeout(PATIENCE)
+        yield WebUi(page)
+
+
+class WebUi:
+    def __init__(self, page):
+        self.page = page
+
+    def open(self, url):
+        self.page.goto(url)
+        self.page.get_by_role("tab", name="User Metadata").click()
+
+    def _text_of(self, frame, word):
+        body = self.page.locator("iframe").nth(frame).content_frame.locator("body")
+        expect(body).to_contain_text(word, timeout=PATIENCE)
+        return body.inner_text()
+
+    def details(self):
+        return self._text_of(-2, "The result is")
+
+    def current_details(self, status):
+        return self._text_of(-1, status)
+
+    def send(self, name, payload):
+        self.page.get_by_role("button", name="More Actions").click()
+        self.page.get_by_role("menuitem", name="Send a Signal").click()
+        dialog = self.page.get_by_role("dialog")
+        dialog.get_by_label("Signal name").click()
+        dialog.get_by_role("option", name=name).click()
+        dialog.locator(".cm-content").fill(json.dumps(payload))
+        dialog.get_by_role("button", name="Submit").click()
+        expect(dialog).to_be_hidden()
+
+    def request_cancellation(self):
+        self.page.get_by_role("button", name="Request Cancellation").click()
+        self.page.get_by_role("dialog").get_by_role("button", name="Confirm").click()
