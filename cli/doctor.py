@@ -14,7 +14,6 @@ from temporalio.service import RPCError
 
 from adapters.models.endpoints import Endpoint
 from adapters.models.readiness import require_ready
-from adapters.sandbox.isolation import isolation_for
 from adapters.storage.home import open_home
 from cli.display.console import stdout
 from client.lookup import is_in_a_repository
@@ -74,7 +73,11 @@ class Doctor:
         return found
 
     def sandbox(self) -> str:
-        isolation = isolation_for(self._settings)
+        from client.starting.commands import dependency_folders, usable_isolation
+
+        open_home()
+        folders = dependency_folders(self._folder) if is_in_a_repository(self._folder) else []
+        isolation = usable_isolation(self._settings, folders)
         if not isolation.bwrap:
             raise Caution(
                 f'{isolation.description}. To have one, use Linux with user namespaces allowed, and sandbox = "auto"'

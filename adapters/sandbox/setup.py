@@ -69,7 +69,7 @@ def run_again(workspace: Workspace, command: str, is_cancelled: IsCancelled) -> 
 
 def _run(store: RunStore, command: str, is_cancelled: IsCancelled) -> str:
     workspace = Workspace(store, is_for_setup=True)
-    workspace.bring_to(store.record.origin.tree, committed=True)
+    workspace.bring_to(store.record.origin.tree_for_setup, committed=True)
     finished = execute(workspace, command, is_cancelled, keep=True, installs=True)
     if finished.exit_code != 0:
         raise SetupFailed(finished)
@@ -125,7 +125,7 @@ class _Sorter:
         workspace = Workspace(self._store)
         try:
             files = [*self._metadata, *self._paths(given)]
-            workspace.bring_to(workspace.origin.tree, committed=True, from_setup=files)
+            workspace.bring_to(workspace.origin.tree_for_setup, committed=True, from_setup=files)
             works = run_again(workspace, self._command, self._is_cancelled).exit_code == 0
             pairs = {path: (self._first.files / path, workspace.files / path) for path in self._files}
             made = {path for path, (first, again) in pairs.items() if _is_made_again(first, again, exactly=not works)}

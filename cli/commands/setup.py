@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, BadParameter, Context, Exit, Option, Typer
 
 from cli.commands import options as o
 
@@ -31,12 +31,38 @@ def demo(
     raise Exit(run_demo([workflow] if workflow else list(Demo), live=live))
 
 
-@commands.command(epilog=o.example("burnish doctor"))
-def doctor(repo: o.Repo = Path()) -> None:
+@commands.command(epilog=o.example("burnish init", 'burnish init --verify "make check"'))
+@o.setting_flags({name: o.COMMANDS[name] for name in ("verify", "setup", "build")})
+def init(context: Context, repo: o.Repo = Path()) -> None:
+    """Propose a burnish.toml from the project's files, try it, and write it.
+
+    It needs no key, and overwrites nothing. Exits with 1 if verify does not pass.
+    """
+    from cli.trial import initialize
+
+    raise Exit(0 if initialize(repo, context.params) else 1)
+
+
+@commands.command(epilog=o.example("burnish doctor", 'burnish doctor --verify "pytest -q"'))
+@o.setting_flags({name: o.COMMANDS[name] for name in ("setup", "build", "workdir", "sandbox")})
+def doctor(
+    context: Context,
+    command: Annotated[str | None, Argument(metavar="CMD", help="For --verify. Default: the setting.")] = None,
+    verify: Annotated[bool, Option("--verify", help="Instead, run setup, build and verify as a run would.")] = False,
+    repo: o.Repo = Path(),
+) -> None:
     """Check git, Temporal, the sandbox, the settings and the key.
 
-    Checking the key and a model makes one tiny call to it. Exits with 1 if anything needs mending.
+    Checking the key and a model makes one tiny call to it; --verify needs neither. Exits with 1 if anything needs
+    mending.
     """
+    flags = context.params | {"verify": command}
+    if verify:
+        from cli.trial import try_commands
+
+        raise Exit(0 if try_commands(repo, flags).passed else 1)
+    if any(map(flags.get, o.COMMANDS)):
+        raise BadParameter("a command and its flags need --verify")
     from cli.doctor import examine
 
     raise Exit(0 if examine(repo) else 1)

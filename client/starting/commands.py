@@ -104,7 +104,7 @@ def _require_no_own_port(settings: Settings) -> None:
     if not settings.ports:
         return
     server, temporal = EmbeddedServer(), Temporal()
-    own = dict.fromkeys(server.ports, "Burnish's Temporal server")
+    own = dict.fromkeys([*server.ports, *server._server.ports()], "Burnish's Temporal server")
     addresses = [
         ("Burnish's Temporal server", f"//{temporal.address}"),
         ("Temporal's Web UI", settings.ui_url),

@@ -17,18 +17,16 @@ from adapters.git.checkout import Checkout
 from adapters.git.snapshot import freeze_git_facts, take_snapshot
 from adapters.git.steering import SteeringFiles
 from adapters.models.readiness import require_ready
-from adapters.sandbox.isolation import isolation_for
-from adapters.sandbox.plain import require_usable
 from adapters.storage.choice import note_started_here
 from adapters.storage.home import open_home
 from adapters.storage.runs import RunStore
 from adapters.storage.store import StoreFault
 from client.settings import load_settings
+from client.starting.commands import command_facts, with_workdir
 from client.starting.models import model_facts
 from client.starting.rules import RunRules
 from client.starting.started import Started
 from client.starting.uploading import require_nothing_left_behind, upload, without_the_checkout
-from domain.content.file_kinds import path_filter
 from domain.content.markdown import for_web_ui
 from domain.content.text import count, headline, listing, slugify
 from domain.errors import BurnishError
@@ -57,8 +55,9 @@ class Launch:
 
     def __init__(self, workflow: str, kind: str, about: str, folder: Path, flags: Mapping[str, Any]) -> None:
         open_home()
-        self.workflow, self.title, self._flags = workflow, headline(about) or kind, flags
+        self.workflow, self.title, self._folder = workflow, headline(about) or kind, folder
         self.checkout = Checkout.containing(folder)
+        self._flags = with_workdir(flags, folder, self.checkout.root)
         words = slugify(self.title, 100).encode("ascii", "ignore").decode().split("-")
         words = [word for word in words if word and word not in (kind, "a", "an", "the")][:4]
         self.store = RunStore("-".join([kind, *(word[:16] for word in words), secrets.token_hex(3)]))
@@ -70,7 +69,7 @@ class Launch:
         self._shipment: Shipment | None = None
         self._is_sent = False
         if folder.resolve() != self.checkout.root:
-            self.tell("Repository", f"{self.checkout.root} (paths and commands start at this root)")
+            self.tell("Repository", f"{self.checkout.root} (paths start at this root)")
 
     def __enter__(self) -> Self:
         return self
@@ -107,7 +106,12 @@ class Launch:
         lender = take_snapshot(self.checkout, self.settings.copied)
         self.rules = RunRules(steering, lender.tree, self.store)
         self.origin = lender.model_copy(
-            update={"head": commit, "tree": self.checkout.clone.tree_of(commit), "left_out": []}
+            update={
+                "head": commit,
+                "tree": self.checkout.clone.tree_of(commit),
+                "checkout_tree": lender.tree,
+                "left_out": [],
+            }
         )
 
     def start(self, request: BaseModel, *, runs_commands: bool) -> Started:
@@ -118,8 +122,7 @@ class Launch:
                 self._tell_what_is_not_borrowed()
             self.origin = without_the_checkout(self.origin)
         if runs_commands:
-            self._check_isolation()
-            self._tell_what_commands_get()
+            self._facts += command_facts(self.origin, self.settings, self._folder)
         self._facts += self.rules.save()
         self._facts += model_facts(self.settings, self.workflow)
         freeze_git_facts(self.checkout, self.store)
@@ -174,25 +177,6 @@ class Launch:
                 ) from error
             start_own_worker(self.store)
 
-    def _check_isolation(self) -> None:
-        if self.settings.task_queue and self.settings.sandbox != "off":
-            self.tell(
-                "Isolation",
-                f'sandbox = "{self.settings.sandbox}", on the pool; the report says what was in force',
-            )
-            return
-        isolation = isolation_for(self.settings)
-        if not isolation.bwrap:
-            require_usable(self.origin)
-        self.tell("Isolation", isolation.description)
-
     def _tell_what_is_not_borrowed(self) -> None:
         if self.origin.dependencies and not self.settings.setup:
             self.tell("Warning", f"workers do not get {listing(self.origin.dependencies)}; set `setup` to install them")
-
-    def _tell_what_commands_get(self) -> None:
-        """A repository can set both of these, so the user must see them."""
-        if self.settings.setup:
-            self.tell("Setup", f"{self.settings.setup} (with network)")
-        if copies := list(filter(path_filter(self.settings.copied), self.origin.copied)):
-            self.tell("Copies", f"{listing(copies, 20)} (commands, and so the model, can read them)")

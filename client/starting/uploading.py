@@ -24,7 +24,8 @@ class Uploaded(NamedTuple):
 
 
 def without_the_checkout(origin: Origin) -> Origin:
-    return origin.model_copy(update={"other_worktrees": [], "dependencies": [], "submodules": [], "copied": []})
+    lent = ("other_worktrees", "dependencies", "submodules", "copied")
+    return origin.model_copy(update={name: [] for name in lent} | {"checkout_tree": None})
 
 
 def require_nothing_left_behind(origin: Origin, settings: Settings) -> None:

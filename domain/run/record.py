@@ -22,6 +22,10 @@ class Origin(BaseModel):
     """The commit that the run's branch grows from. None in a repository without commits."""
     tree: TreeId
     """The first checkpoint."""
+    setup_tree: TreeId | None = None
+    """The only tree on which `setup` has the network, where the first checkpoint holds code that is not the user's."""
+    checkout_tree: TreeId | None = None
+    """What the checkout held, and so what its dependencies were installed for, where that is not `tree`."""
     other_worktrees: list[Path] = []
     dependencies: list[str] = []
     """Installed dependency folders, which commands see without their being in any tree."""
@@ -32,6 +36,10 @@ class Origin(BaseModel):
     """Ignored files that each workspace gets a copy of."""
     left_out: list[str] = []
     """Untracked files that are not in the first checkpoint, each with its reason."""
+
+    @property
+    def tree_for_setup(self) -> TreeId:
+        return self.setup_tree or self.tree
 
     def lends(self, path: str) -> bool:
         """Whether the path is the checkout's own, and so must never enter a checkpoint."""

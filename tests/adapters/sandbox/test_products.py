@@ -63,6 +63,15 @@ def test_a_setup_that_can_do_without_downloading_again_is_run_over_its_downloads
     assert result.passed and (result.downloaded, result.remade, result.withheld) == (["vendor"], ["dist"], [])
 
 
+def test_only_the_tree_for_setup_has_the_network(repo, desk, download):
+    setup = f"{BUILD}; if {download}; then cp src/index.js vendor/seen; fi"
+    agent = edited(desk(sandbox="required", setup=setup), "from a stranger\n")
+    origin = agent.origin.model_copy(update={"tree": agent.state.tree, "setup_tree": agent.origin.tree})
+    agent.store.save_record(agent.store.record.model_copy(update={"origin": origin}))
+    del agent.store.record
+    assert agent.verify("cat vendor/seen dist/index.js").tail == "right\nfrom a stranger"
+
+
 def test_what_setup_does_to_tracked_files_is_not_under_verify(desk):
     agent = edited(desk(setup=f"{BUILD} && echo right > src/index.js"), "wrong\n")
     assert agent.verify("cat src/index.js").tail == "wrong"
