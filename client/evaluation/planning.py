@@ -12,6 +12,7 @@ from domain.errors import BurnishError
 from domain.evaluation.cases import CASES_BYTES, Case, digest, parse_cases
 from domain.evaluation.trials import Configuration
 from domain.models import ModelChoice, choices_for, choose_model, distinct
+from domain.run.settings import Settings
 
 _SET_BY_EVAL = {"budget", "base", "network"}
 _NO_EFFECT_ON_FINDINGS = _SET_BY_EVAL | {
@@ -52,6 +53,7 @@ def _configuration(file: Path | None) -> Configuration:
     given = read_settings_file(file) if file else {}
     if refused := sorted(_SET_BY_EVAL & set(given)):
         raise BurnishError(f'{file} sets "{refused[0]}", which an evaluation sets for each review; remove it')
+    given |= _files_beside(file, Settings.model_validate(given)) if file else {}
     settings = load_settings(given, None)
     choices = choices_for(settings, "ReviewLoop").values()
     _require_prices(choices)
@@ -60,7 +62,26 @@ def _configuration(file: Path | None) -> Configuration:
     # As flags, the models outrank whichever a case's own burnish.toml names.
     models = settings.model_dump(mode="json", include={"model", "roles"}, exclude_none=True)
     telling = settings.model_dump(mode="json", exclude=_NO_EFFECT_ON_FINDINGS, exclude_defaults=True)
-    return Configuration(name=file.stem if file else "default", flags=given | models, key=digest(telling, models))
+    key = digest(telling, models, _own_texts(settings))
+    return Configuration(name=file.stem if file else "default", flags=given | models, key=key)
+
+
+def _files_beside(file: Path, given: Settings) -> dict[str, object]:
+    """A lens or an engine that is being tried out is in no case's repository."""
+
+    def located(name: str) -> str:
+        beside, is_path = file.parent / name, "/" in name or name.endswith(".md")
+        return str(beside.resolve()) if is_path and beside.exists() else name
+
+    named = {"lenses": [*map(located, given.lenses)], "engine": given.engine and located(given.engine)}
+    return {setting: value for setting, value in named.items() if value}
+
+
+def _own_texts(settings: Settings) -> list[str]:
+    """To reword a lens or an engine is to make another configuration."""
+    named = (Path(name).expanduser() for name in (*settings.lenses, settings.engine or ""))
+    files = [file for path in named if path.is_absolute() for file in (path, *sorted(path.rglob("*.md")))]
+    return [read_document(file, "file", may_be_empty=True) for file in files if file.is_file()]
 
 
 def choose_judge(model: str, provider: str | None) -> ModelChoice:

@@ -6,7 +6,7 @@ from adapters.storage.evaluations import EvaluationFolder
 from cli.demo.messages import HttpError, Reply, call
 from client.evaluation.running import Evaluation, Halted
 from domain.evaluation.cases import Case, Fault
-from tests.support.cast import Gate, attempts, finding, findings, lens, ruling, tagged, text
+from tests.support.cast import Gate, attempts, finding, findings, lens, ruling, tagged, text, turns
 
 ONE_LENS = {"BURNISH_LENSES": "correctness"}
 
@@ -58,6 +58,23 @@ def test_from_a_history_to_the_figures_of_a_reviewer_whose_skill_is_known(burnis
     assert not any(b"LATER THAN b" in request.raw for request in cast.requests if request.submits != "pairs")
     assert re.search(r"Estimate +about \$", result.err)
     assert re.search(r"<one> +3 confirmed +50 \(\d+–\d+\) +33 ", burnish("eval", "report").out)
+
+
+def test_a_lens_on_trial_gets_the_rules_of_the_cases_time_and_can_look_up_nothing_later(burnish, repo, cases, tmp_path):
+    base = repo.commit({"AGENTS.md": "RULE OF THEN"})
+    head = repo.commit({"app.py": "def main():\n    return wrong_b\n"}, "SAID THEN")
+    repo.commit({"AGENTS.md": "HINDSIGHT", "app.py": "HINDSIGHT"}, "HINDSIGHT")
+    cases.write_text(
+        Case(id="HINDSIGHT", repo="project", base=base, head=head, expected=[Fault(text="HINDSIGHT")]).as_line()
+    )
+    (tmp_path / "own.md").write_text("THE OWN LENS")
+    (tmp_path / "trial.toml").write_text('lenses = ["correctness", "own.md"]')
+    looking = [call("log"), call("blame", path="app.py"), call("read_file", path="AGENTS.md")]
+    cast = burnish.cast(findings=turns(looking, findings()))
+    Evaluation(cases, 1, [tmp_path / "trial.toml"]).run()
+    sent = b"".join(request.raw for request in cast.requests).decode()
+    words = ("THE OWN LENS", "RULE OF THEN", "SAID THEN", "HINDSIGHT")
+    assert [word in sent for word in words] == [True, True, True, False]
 
 
 def test_a_restart_with_more_money_goes_on_in_the_same_review_and_asks_nothing_twice(burnish, cases):

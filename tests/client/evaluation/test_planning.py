@@ -17,6 +17,16 @@ def configured(tmp_path):
     return read
 
 
+@pytest.mark.parametrize(("setting", "file"), [('lenses = ["own.md"]', "own.md"), ('engine = "./own"', "own/SKILL.md")])
+def test_a_reworded_lens_or_engine_is_another_configuration(configured, tmp_path, setting, file):
+    (tmp_path / "own").mkdir()
+    keys = set()
+    for wording in ("One", "Another"):
+        (tmp_path / file).write_text(wording)
+        keys.add(configured(setting)[0].key)
+    assert len(keys) == 2
+
+
 def test_a_configurations_models_outrank_those_of_the_case(configured, repo):
     repo.write({"burnish.toml": 'model = "theirs"\n[roles.reviewer]\nmodel = "theirs"\n'})
     [one] = configured('[roles.skeptic]\nmodel = "claude-haiku-5-5"\n')
