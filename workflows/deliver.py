@@ -1,15 +1,24 @@
-"""deliver: refine-plan, reviewed-edit and review-loop as stages of one run, and a last verify."""
+"""deliver: refine-plan, reviewed-edit and review-loop as stages of one run, and a last look at the final tree."""
 
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from pydantic import BaseModel
 from temporalio import workflow
 
-from domain.deliver import DeliverRequest
-from domain.review.record import NO_CHECKS
+from domain.deliver import DeliverDetails, DeliverRequest, DeliverResult, Stage, conclude, stopped_at
+from domain.edit.details import EditResult
+from domain.edit.record import SPEC
+from domain.edit.request import EditRequest
 from domain.run import Conclusion, Outcome, RunContext, Status
 from domain.run.commands import CommandResult
+from domain.run.details import Details
+from domain.run.evidence import VERIFY, Gate
+from workflows.approving import Approving
 from workflows.runtime.run import Run
+
+PLAN, EDIT, LOOP = "refine-plan", "reviewed-edit", "review-loop"
 
 
 @workflow.defn(name="Deliver")
@@ -18,6 +27,7 @@ class Deliver(Run):
     def __init__(self, context: RunContext, request: DeliverRequest) -> None:
         super().__init__(context)
         self.request = request
+        self.outcomes = self.stages.outcomes
         self.final_verify: CommandResult | None = None
 
     @workflow.run
@@ -25,57 +35,43 @@ class Deliver(Run):
         return await self.conduct(self.deliver)
 
     async def deliver(self) -> Conclusion:
-        if not await self.passes("RefinePlan", "refine-plan", self.request.plan):
-            return self.stopped()
-        edit = self.request.edit.model_copy(update={"task": self.stages.outcomes["refine-plan"].product})
-        if not await self.passes("ReviewedEdit", "reviewed-edit", edit):
-            return self.stopped()
-        if not await self.passes("ReviewLoop", "review-loop", self.request.review):
-            return self.stopped()
+        if not await self.passes("RefinePlan", PLAN, self.request.plan):
+            return stopped_at(self.outcomes)
+        edit = self.request.edit.model_copy(update={"task": self.outcomes[PLAN].product})
+        if not await self.passes("ReviewedEdit", EDIT, edit):
+            return stopped_at(self.outcomes)
+        self.attest(SPEC, f"{SPEC}: compliant", holds=True)
+        review = self.request.review.model_copy(update={"intent": edit.criteria, "must_be_green": True})
+        if not await self.passes("ReviewLoop", LOOP, review):
+            return stopped_at(self.outcomes)
 
-        verify = self.final_verify = await self.verify("verify the final tree", edit.verify, self.tree)
-        reviews = [line for line in self.stages.outcomes["review-loop"].evidence if line != NO_CHECKS]
-        evidence = [*reviews, f"verified tree {verify.tree[:12]}", *verify.evidence()]
-        if verify.passed:
-            summary = (
-                "The plan was refined, the edit approved, the review converged, and verify passed on the final tree."
-            )
-        else:
-            summary = (
-                f"Every stage passed, but verify did not pass on the final tree ({verify.ending}). {verify.last_words}"
-            )
-        return Conclusion(
-            status=Status.PASSED if verify.passed else Status.FAILED,
-            summary=summary,
-            evidence=list(dict.fromkeys(evidence)),
-            yours=self.yours(),
-            next=f"burnish {'apply' if verify.passed else 'report'} {self.id}",
-        )
+        self.final_verify = await self.verify("verify the final tree", edit.verify, self.tree)
+        is_unapproved = self.final_verify.passed and self.tree != self.outcomes[EDIT].tree
+        gaps = await self.gaps_after_the_fixes(edit) if is_unapproved and self.may_gather_evidence() else []
+        return conclude(self.outcomes, self.final_verify, gaps, self.id)
+
+    def gates(self) -> list[Gate]:
+        return [Gate(name=name, subject=self.tree) for name in (LOOP, SPEC, VERIFY)]
 
     async def passes(self, workflow_type: str, name: str, request: BaseModel) -> bool:
-        return (await self.stage(workflow_type, name, request)).status is Status.PASSED
+        outcome = await self.stage(workflow_type, name, request)
+        lines = [line for one in outcome.grounds if one.gate.name != VERIFY for line in one.lines]
+        self.attest(name, *lines, holds=outcome.status is Status.PASSED)
+        return outcome.status is Status.PASSED
 
-    def stopped(self) -> Conclusion:
-        name, stage = list(self.stages.outcomes.items())[-1]
-        summary = f"Stopped at {name}. {stage.summary}"
-        return Conclusion(
-            status=stage.status, summary=summary, evidence=stage.evidence, yours=self.yours(), next=stage.next
-        )
+    async def gaps_after_the_fixes(self, edit: EditRequest) -> list[str]:
+        edited, start = EditResult.within(self.outcomes[EDIT].details), self.context.tree
+        notes = edited.versions[-1].notes if edited else ""
+        approving = Approving(self, edit, start, await self.change_since(start), notes)
+        return (await approving.spec_review("final-spec-review")).gaps
 
-    def yours(self) -> list[str]:
-        return [line for stage in self.stages.outcomes.values() for line in stage.yours]
+    def live_details(self) -> DeliverDetails:
+        stages = [Stage(name=name, status=one.status, summary=one.summary) for name, one in self.outcomes.items()]
+        return DeliverDetails(stages=stages)
 
-    def live_details(self) -> dict[str, Any]:
-        stages = [
-            {"name": name, "status": one.status, "summary": one.summary} for name, one in self.stages.outcomes.items()
-        ]
-        return {"stages": stages}
-
-    def details(self) -> dict[str, Any]:
-        merged = {key: value for stage in self.stages.outcomes.values() for key, value in stage.details}
-        return merged | self.live_details() | {"final_verify": self.final_verify}
+    def details(self) -> Details:
+        own = DeliverResult(stages=self.live_details().stages, final_verify=self.final_verify)
+        return reduce(or_, [*(stage.details for stage in self.outcomes.values()), own])
 
     def report_sections(self) -> dict[str, dict[str, Any]]:
-        return {"deliver": {}} | {
-            name: facts for stage in self.stages.outcomes.values() for name, facts in stage.sections.items()
-        }
+        return {"deliver": {}} | {name: facts for one in self.outcomes.values() for name, facts in one.sections.items()}

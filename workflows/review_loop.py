@@ -4,14 +4,23 @@ from typing import Any
 
 from temporalio import workflow
 
-from domain.content.diffs import Change
+from domain.agent.facts import Facts
+from domain.content.diffs import Change, Part
 from domain.content.text import count
 from domain.review.convergence import Round, StoppingRule
-from domain.review.findings import Finding, Match
+from domain.review.details import ReviewDetails, ReviewResult
+from domain.review.facts import ClaimFacts, LensFacts, MatchFacts
+from domain.review.findings import Finding, Findings, Match
 from domain.review.ledger import Entry, Ledger, State
-from domain.review.record import ReviewRecord, ReviewRequest
+from domain.review.record import ReviewRecord
+from domain.review.request import ReviewRequest
+from domain.review.standard import Lens
+from domain.review.verdict import conclude, evidence_of, gates_of
 from domain.roles import MATCHER, REVIEWER, SKEPTIC, Role, S
 from domain.run import Conclusion, Outcome, RunContext
+from domain.run.evidence import Gate
+from domain.run.rules import Rules
+from workflows.checking import Checking
 from workflows.fixing import Fixing
 from workflows.runtime.calls import together
 from workflows.runtime.run import Run
@@ -25,8 +34,9 @@ class ReviewLoop(Run):
     def __init__(self, context: RunContext, request: ReviewRequest) -> None:
         super().__init__(context)
         self.request = request
-        self.ledger = Ledger(floor=self.settings.min_severity, entries=request.findings)
-        self.record = ReviewRecord(standard=request.standard, ledger=self.ledger)
+        self.ledger = Ledger(floor=self.settings.min_severity, entries=request.findings, rules=self.rules)
+        self.record = ReviewRecord(request=request, ledger=self.ledger)
+        self.checking = Checking(self, self.record)
         self.rule = StoppingRule(
             base=request.base, dry_rounds=self.settings.dry_rounds, max_rounds=self.settings.max_rounds, fix=request.fix
         )
@@ -36,36 +46,42 @@ class ReviewLoop(Run):
         return await self.conduct(self.loop)
 
     async def loop(self) -> Conclusion:
-        if self.request.fix:
+        if self.request.fix or (self.rules > Rules.FIRST and self.request.runs_commands):
             await self.set_up()
         change = self.record.first = self.record.latest = await self.change_since(self.request.base)
         while not (stop := self.rule.stop(self.record.rounds)):
-            this = Round(round=len(self.record.rounds) + 1, tree=self.tree, tree_after=self.tree)
-            self.record.rounds.append(this)
-
+            this = self.record.begin_round(self.tree)
+            if self.rules > Rules.FIRST:
+                this.confirmed += await self.checking.check_the_tree()
             raised = await self.review(this, change)
             await self.dedupe(this, raised)
             await self.refute(this, change)
             if self.rule.may_fix(this.round) and self.ledger.to_fix():
-                await Fixing(self, self.request, self.record, this).fix()
+                await Fixing(self.checking, this).fix()
             this.finished = True
 
             if self.tree != change.tree:
                 change = self.record.latest = await self.change_since(self.request.base)
-        return self.record.conclude(stop, self.id, self.request.before_applying)
+
+        if self.may_gather_evidence():
+            await self.settle(change)
+        self.evidence += evidence_of(self.record, stop)
+        return conclude(self.record, stop, self.id)
+
+    def gates(self) -> list[Gate]:
+        return gates_of(self.tree, verifies=bool(self.settings.verify) and self.request.runs_commands)
 
     async def review(self, this: Round, change: Change) -> list[tuple[str, Finding]]:
-        """A reviewer's facts are the change and its lens. The round is only in its title, which it never sees."""
+        """A reviewer's facts are the change and its lens. The round is only in its name, which it never sees."""
+
+        async def read(lens: Lens, part: Part) -> Findings:
+            facts = LensFacts(**self.request.purpose, **change.facts(part), lens=lens)
+            return await self.reader(REVIEWER, f"round-{this.round}-review-{lens.name}{change.label(part)}", facts)
+
         self.begin_step(f"round {this.round}: review")
         seats = [(lens, part) for part in change.parts for lens in self.request.standard.lenses]
-        reviews = await together(
-            self.reader(
-                REVIEWER, f"round {this.round} review {lens.name}{change.label(part)}", lens=lens, **change.facts(part)
-            )
-            for lens, part in seats
-        )
+        seated = list(zip(seats, await together(read(*seat) for seat in seats), strict=True))
         self.record.examined = change
-        seated = list(zip(seats, reviews, strict=True))
         self.record.checked = {lens.title + change.label(part): review.checked for (lens, part), review in seated}
         return [(lens.name, finding) for (lens, _), review in seated for finding in review.findings]
 
@@ -76,19 +92,19 @@ class ReviewLoop(Run):
         matches: list[Match] = []
         if doubtful:
             ids = {"candidates": [one.id for one in doubtful], "findings": [one.id for one in known + doubtful]}
-            facts = {"known": known, "candidates": doubtful}
-            matches = (await self.agent(MATCHER, f"round {this.round} match", facts, tries=_TRIES, context=ids)).matches
+            facts = MatchFacts(known=known, candidates=doubtful)
+            matches = (await self.agent(MATCHER, f"round-{this.round}-match", facts, tries=_TRIES, context=ids)).matches
         this.raised = inherited + len(raised)
         this.new = inherited + len(self.ledger.admit(candidates, matches, this.round))
         self.end_step(f"{this.raised} raised, {this.new} new")
 
-    async def refute(self, this: Round, change: Change) -> None:
+    async def refute(self, this: Round, change: Change, name: str = "skeptic") -> None:
         async def judge(entry: Entry) -> None:
-            title = f"round {this.round} skeptic {entry.id}"
-            ruling = await self.reader(SKEPTIC, title, entry=entry, **change.facts(change.part_with(entry.file)))
-            self.ledger.rule(entry, ruling)
+            was_parked = entry.judged is not None and entry.judged.status is State.PARKED
+            facts = ClaimFacts(**self.request.purpose, **change.facts(change.part_with(entry.file)), entry=entry)
+            self.ledger.rule(entry, await self.reader(SKEPTIC, f"round-{this.round}-{name}-{entry.id}", facts))
             this.confirmed += entry.status is State.OPEN
-            this.parked += entry.status is State.PARKED
+            this.parked += entry.status is State.PARKED and not was_parked
             this.refuted += entry.status not in (State.OPEN, State.PARKED)
 
         if unjudged := self.ledger.having(State.UNJUDGED):
@@ -96,17 +112,24 @@ class ReviewLoop(Run):
             await together(map(judge, unjudged))
             self.end_step(f"{this.confirmed} confirmed, {this.refuted} refuted, {this.parked} parked")
 
-    async def reader(self, role: Role[S], title: str, **facts: Any) -> S:
-        standard = self.request.standard
-        facts |= {"standard": standard, "description": self.request.description}
-        return await self.agent(role, title, facts, tries=_TRIES, base=self.request.base, library=standard.engine_files)
+    async def settle(self, change: Change) -> None:
+        """Check the last round's fixes, and whatever a run under the first rules has left unchecked."""
+        if self.rules is Rules.FIRST and not self.request.fix:
+            self.request.runs_commands = False
+        self.ledger.tree = self.tree
+        self.ledger.reconsider()
+        await self.checking.check_the_tree()
+        await self.refute(self.record.rounds[-1], change, "last-skeptic")
 
-    def live_details(self) -> dict[str, Any]:
-        return {"rounds": self.record.rounds}
+    async def reader(self, role: Role[S], name: str, facts: Facts) -> S:
+        library = self.request.standard.engine_files
+        return await self.agent(role, name, facts, tries=_TRIES, base=self.request.base, library=library)
 
-    def details(self) -> dict[str, Any]:
-        for_a_later_run = self.request.model_dump(include={"base", "description", "before_applying"})
-        return self.live_details() | self.record.as_json() | for_a_later_run
+    def live_details(self) -> ReviewDetails:
+        return ReviewDetails(rounds=self.record.rounds)
+
+    def details(self) -> ReviewResult:
+        return self.record.result(self.tree)
 
     def report_sections(self) -> dict[str, dict[str, Any]]:
         return {"review_loop": {"checked": self.record.checked, "checks": list(self.record.checks.values())}}

@@ -1,14 +1,21 @@
 """Every finding that a review has raised, and what became of it."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from pydantic import BaseModel
 
-from domain.review.findings import Finding, Match, Ruling, weight
+from domain.review.findings import Finding, Fix, Match, Ruling, weight
+from domain.review.proof import Proof, Repair, Result
+from domain.run import TreeId
+from domain.run.commands import CommandResult
+from domain.run.rules import CURRENT_RULES, Rules
 from domain.run.settings import Severity
 
 MAX_ATTEMPTS = 2
+BY_VERIFY = "verify"
+_KEPT_WORDINGS = 10
 
 
 class State(StrEnum):
@@ -21,17 +28,37 @@ class State(StrEnum):
     BELOW_FLOOR = "below_floor"
 
 
+class Judgement(BaseModel):
+    """What a skeptic's ruling was made on."""
+
+    tree: TreeId
+    severity: Severity
+    status: State
+
+    def stands_for(self, tree: TreeId, severity: Severity) -> bool:
+        return tree == self.tree and weight(severity) <= weight(self.severity)
+
+
 class Entry(Finding):
     id: str
     source: str
-    """The lens that raised it, or "inherited" for a pull request's comment."""
+    """The lens that raised it, "inherited" for a pull request's comment, or BY_VERIFY."""
     also_raised_by: list[str] = []
+    repeats: list[str] = []
+    """The other words in which it has been raised, the latest last."""
     round: int = 0
     status: State = State.UNJUDGED
     reason: str = ""
+    judged: Judgement | None = None
+    lapsed: bool = False
+    """It has been raised again where its judgement does not stand."""
     attempts: int = 0
     fixed_in: int | None = None
     """The round of the last fix, unless a skeptic has since found that it failed."""
+    repair: Repair | None = None
+    red_test: Fix | None = None
+    """A regression test that disproved a fix. Only a fix that is proved can take its place."""
+    checked: Proof | None = None
     proved: bool = False
     proof: str = ""
 
@@ -43,35 +70,59 @@ class Entry(Finding):
     def label(self) -> str:
         return f"{self.id} {self.path}{f':{self.line}' if self.line else ''}: {self.claim}"
 
+    def is_checked_on(self, tree: TreeId) -> bool:
+        return self.checked is not None and self.checked.tree == tree
+
+    def note_proof(self, proof: Proof | None, otherwise: str = "") -> None:
+        self.checked, self.proof = proof, proof.why if proof else otherwise
+        self.proved = proof is not None and proof.result is Result.PROVED
+
+    def reopen(self, red_test: Fix) -> None:
+        self.status, self.fixed_in, self.repair, self.red_test = State.OPEN, None, None, red_test
+
+    def lose_fix(self) -> None:
+        """It was confirmed once, so only a refutation can close it now."""
+        self.status, self.fixed_in, self.repair, self.attempts = State.UNJUDGED, None, None, 0
+        self.judged = self.judged and self.judged.model_copy(update={"status": State.OPEN})
+        self.note_proof(None, "the tree no longer has its fix")
+
 
 class Ledger(BaseModel):
     floor: Severity
     entries: list[Entry] = []
+    tree: TreeId = TreeId("")
+    """The tree under review."""
+    rules: Rules = CURRENT_RULES
 
     def having(self, *states: State) -> list[Entry]:
         return [entry for entry in self.entries if entry.status in states]
 
+    @property
+    def _arguable(self) -> list[Entry]:
+        """Only the verify command opens and closes its own finding, so nothing may be merged into that."""
+        return [entry for entry in self.entries if entry.source != BY_VERIFY]
+
+    # Raising.
+
     def sift(self, raised: Iterable[tuple[str, Finding]]) -> list[Entry]:
         """Note the exact repeats, and return the rest as candidates, under provisional ids."""
-        known = {entry.identity: entry for entry in self.entries}
+        known = {entry.identity: entry for entry in self._arguable}
         candidates: dict[tuple[str, str, str], Entry] = {}
         for source, finding in raised:
-            if twin := known.get(finding.identity) or candidates.get(finding.identity):
+            identity = finding.identity
+            if twin := known.get(identity) or candidates.get(identity):
                 self._note_repeat(twin, finding, [source])
             else:
                 name = f"F{len(self.entries) + len(candidates) + 1}"
-                candidates[finding.identity] = Entry(id=name, source=source, **finding.model_dump())
+                candidates[identity] = Entry(id=name, source=source, **finding.model_dump())
         return list(candidates.values())
 
     def comparable(self, candidates: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
         """The entries and the candidates that a matcher should see: only findings in one file can be the same."""
-        everything = [*self.entries, *candidates]
-        files = {
-            one.file for one in candidates if any(other.file == one.file and other is not one for other in everything)
-        }
-        return [entry for entry in self.entries if entry.file in files], [
-            one for one in candidates if one.file in files
-        ]
+        per_file = Counter(one.file for one in [*self._arguable, *candidates])
+        doubtful = [one for one in candidates if per_file[one.file] > 1]
+        files = {one.file for one in doubtful}
+        return [entry for entry in self._arguable if entry.file in files], doubtful
 
     def admit(self, candidates: Sequence[Entry], matches: Sequence[Match], round_number: int) -> list[Entry]:
         """Enter the candidates that repeat nothing, and return them."""
@@ -79,7 +130,7 @@ class Ledger(BaseModel):
         # Pointing each match at the earlier of its two leaves no cycle in which findings could vanish.
         pairs = (sorted((match.finding, match.same_as), key=order.__getitem__) for match in matches if match.same_as)
         earlier = {later: first for first, later in pairs if first != later}
-        standing = {entry.id: entry for entry in self.entries}
+        standing = {entry.id: entry for entry in self._arguable}
         new: list[Entry] = []
         for candidate in candidates:
             original = standing.get(earlier.get(candidate.id, ""))
@@ -99,33 +150,68 @@ class Ledger(BaseModel):
 
     def _note_repeat(self, entry: Entry, finding: Finding, sources: list[str]) -> None:
         entry.also_raised_by = list(dict.fromkeys([*entry.raised_by, *sources]))[1:]
+        entry.repeats = list(dict.fromkeys([entry.claim, *entry.repeats, finding.claim]))[1:][-_KEPT_WORDINGS:]
         entry.severity = max(entry.severity, finding.severity, key=weight)
-        if entry.status in (State.FIXED, State.BELOW_FLOOR) and self._counts(finding):
+        if entry.status in (State.UNJUDGED, State.OPEN) or not self._counts(finding):
+            return
+        entry.lapsed |= not (entry.judged and entry.judged.stands_for(self.tree, finding.severity))
+        if entry.status in (State.FIXED, State.BELOW_FLOOR) if self.rules is Rules.FIRST else entry.lapsed:
             entry.status, entry.line = State.UNJUDGED, finding.line
             entry.failure = finding.failure or entry.failure
 
+    def reconsider(self) -> None:
+        """The first rules let a rejection outlive its tree, until this is called at the end of the run."""
+        for entry in self.entries:
+            if entry.lapsed:
+                entry.status = State.UNJUDGED
+
+    # Judging.
+
     def rule(self, entry: Entry, ruling: Ruling) -> None:
-        if entry.fixed_in is not None and ruling.ruling in ("refuted", "undecided"):
+        status = State({"confirmed": "open", "judgement": "parked"}.get(ruling.ruling, ruling.ruling))
+        was_confirmed = entry.judged is not None and entry.judged.status is State.OPEN
+        if entry.fixed_in is not None and status in (State.REFUTED, State.UNDECIDED):
             entry.status = State.FIXED
-            return
-        entry.status = State({"confirmed": "open", "judgement": "parked"}.get(ruling.ruling, ruling.ruling))
-        entry.reason, entry.fixed_in, entry.proved, entry.proof = ruling.reason, None, False, ""
+        else:
+            entry.status = State.OPEN if was_confirmed and status is State.UNDECIDED else status
+            entry.reason, entry.fixed_in, entry.repair = ruling.reason, None, None
+            entry.note_proof(None)
+        entry.judged, entry.lapsed = Judgement(tree=self.tree, severity=entry.severity, status=entry.status), False
+
+    def note_verify(self, result: CommandResult, *, is_blocker: bool, path: str, round_number: int) -> None:
+        entry = next((one for one in self.entries if one.source == BY_VERIFY), None)
+        if entry is None and is_blocker:
+            claim = "The verify command fails on this change."
+            name = f"F{len(self.entries) + 1}"
+            entry = Entry(id=name, source=BY_VERIFY, round=round_number, path=path, severity="blocker", claim=claim)
+            self.entries.append(entry)
+        if entry and result.passed:
+            entry.status = State.FIXED
+            entry.note_proof(Proof(tree=result.tree, result=Result.PROVED, why=f"{result.command}: it passes now"))
+        elif entry:
+            entry.status, entry.fixed_in, entry.repair = State.OPEN, None, None
+            entry.failure, entry.reason = result.tail, f"{result.command} did not pass ({result.ending})"
+            entry.note_proof(None)
+
+    # Fixing.
 
     def to_fix(self) -> list[Entry]:
         return [entry for entry in self.having(State.OPEN) if entry.attempts < MAX_ATTEMPTS]
 
-    def record_attempt(self, tried: Sequence[Entry], fixed: Sequence[str], round_number: int) -> None:
+    def record_attempt(self, tried: Sequence[Entry], repairs: Sequence[Repair], round_number: int) -> None:
+        by_finding = {repair.fix.finding: repair for repair in repairs}
         for entry in tried:
             entry.attempts += 1
-            if entry.id in fixed:
-                entry.status, entry.fixed_in = State.FIXED, round_number
+            if repair := by_finding.get(entry.id):
+                entry.status, entry.fixed_in, entry.repair = State.FIXED, round_number, repair
+                entry.note_proof(None, "the run ended before it was tried")
 
     def carry_over(self, *, tree_changed: bool) -> None:
-        """Make an earlier run's ledger this run's. Rejections stand; what was open may have been mended by hand."""
+        """Make an earlier run's ledger this run's. What was open may have been mended by hand."""
         for entry in self.entries:
             if entry.status is State.OPEN:
                 entry.attempts = 0
             if (entry.status is State.OPEN and tree_changed) or (
                 entry.status is State.BELOW_FLOOR and self._counts(entry)
             ):
-                entry.status = State.UNJUDGED
+                entry.status, entry.red_test = State.UNJUDGED, None

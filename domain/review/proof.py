@@ -1,17 +1,65 @@
-"""Whether a regression test proves a fix."""
+"""What shows that a tree has a fix: its regression test, or failing that, its lines."""
 
+from collections import Counter
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+from domain.content.text import one_line
+from domain.review.findings import Fix
+from domain.run import TreeId
 from domain.run.commands import CommandResult
 
 _COULD_NOT_RUN = (126, 127)
 
 
-def judge_proof(before: CommandResult, after: CommandResult) -> tuple[bool, str]:
-    if not after.passed:
-        return False, f"it does not pass on the fixed tree ({after.ending})"
-    if before.passed:
-        return False, "it passes without the fix too"
-    if before.exit_code is None:
-        return False, "it timed out without the fix, which proves nothing"
-    if before.exit_code in _COULD_NOT_RUN:
-        return False, "it could not be run without the fix"
-    return True, f"it fails without the fix ({before.ending}) and passes with it"
+class Repair(BaseModel):
+    """A fixer's claim, and the two trees that its work lies between."""
+
+    fix: Fix
+    before: TreeId
+    after: TreeId
+
+
+class Result(StrEnum):
+    PROVED = "proved"
+    UNPROVED = "unproved"
+    DISPROVED = "disproved"
+
+
+class Proof(BaseModel):
+    tree: TreeId
+    result: Result
+    why: str
+
+
+def judge_proof(after: CommandResult, before: CommandResult | None, no_baseline: str = "") -> Proof:
+    """`before` is the same command without the fix, if it could be tried there."""
+    result = Result.UNPROVED
+    if after.exit_code in _COULD_NOT_RUN:
+        why = "it could not be run on the fixed tree"
+    elif not after.passed:
+        result, why = Result.DISPROVED, f"it does not pass on the fixed tree ({after.ending}). {after.last_words}"
+    elif before is None:
+        why = no_baseline
+    elif before.passed:
+        why = "it passes without the fix too"
+    elif before.exit_code is None:
+        why = "it timed out without the fix, which proves nothing"
+    elif before.exit_code in _COULD_NOT_RUN:
+        why = "it could not be run without the fix"
+    else:
+        result, why = Result.PROVED, f"it fails without the fix ({before.ending}) and passes with it"
+    return Proof(tree=after.tree, result=result, why=f"{one_line(after.command, 200)}: {why}")
+
+
+def keeps_edit(before: bytes, after: bytes, now: bytes) -> bool:
+    """Whether a file still has the lines that an edit added, and lacks those that it removed."""
+    if now in (before, after):
+        return now == after
+    old, new, present = (Counter(text.splitlines()) for text in (before, after, now))
+    return (
+        old != new
+        and all(present[line] >= new[line] for line in new - old)
+        and all(present[line] <= new[line] for line in old - new)
+    )

@@ -1,0 +1,39 @@
+"""review-loop's request."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+from domain.review.facts import Purpose
+from domain.review.ledger import Entry
+from domain.review.standard import Standard
+from domain.run import Ref, TreeId
+
+
+class Terms(BaseModel):
+    """What a later run takes over with the ledger."""
+
+    base: TreeId
+    description: str = ""
+    """What the author says the change does: a pull request's title and text."""
+    intent: Ref | None = None
+    """What the change is for."""
+    must_be_green: bool = False
+    """The change was made to pass verify, so a base that fails it too is no excuse."""
+    is_pull_request: bool = False
+    before_applying: list[str] = []
+    """The commands that bring the user's checkout to what this run starts from."""
+    follows_fixes: bool = False
+    """Whether those commands apply an earlier run's work."""
+
+
+class ReviewRequest(Terms):
+    standard: Standard
+    fix: bool = True
+    runs_commands: bool = True
+    findings: list[Entry] = []
+    """Inherited from a pull request, or carried over from an earlier run."""
+
+    @property
+    def purpose(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in Purpose.model_fields}

@@ -1,0 +1,46 @@
+"""The spec review and the quality review of an edit. Each verdict is evidence about the tree that was shown."""
+
+from collections.abc import Callable
+
+from domain.agent.facts import Facts
+from domain.content.diffs import Change
+from domain.content.text import count
+from domain.edit.facts import QualityFacts, SpecFacts
+from domain.edit.record import QUALITY, SPEC
+from domain.edit.request import EditRequest
+from domain.edit.verdicts import QualityVerdict, SpecVerdict
+from domain.roles import QUALITY_REVIEWER, SPEC_REVIEWER, Role, S
+from domain.run import TreeId
+from workflows.runtime.calls import together
+from workflows.runtime.run import Run
+
+
+class Approving:
+    def __init__(self, run: Run, request: EditRequest, base: TreeId, change: Change, notes: str) -> None:
+        self.run, self.request, self.base, self.change, self.notes = run, request, base, change, notes
+
+    async def spec_review(self, name: str) -> SpecVerdict:
+        verdict = SpecVerdict.of_parts(await self._read(SPEC_REVIEWER, name, SpecFacts, request=self.request))
+        result = "compliant" if verdict.compliant else count(len(verdict.gaps), "gap")
+        self._end(SPEC, result, holds=verdict.compliant)
+        return verdict
+
+    async def quality_review(self, name: str) -> QualityVerdict:
+        parts = await self._read(QUALITY_REVIEWER, name, QualityFacts, rules=self.request.instructions)
+        verdict = QualityVerdict.of_parts(parts)
+        self._end(QUALITY, "approved" if verdict.approved else count(len(verdict.issues), "issue"), holds=verdict.approved)
+        return verdict
+
+    async def _read(self, role: Role[S], name: str, facts: Callable[..., Facts], **shared: object) -> list[S]:
+        change = self.change
+        self.run.begin_step(name.replace("-", " "))
+        return await together(
+            self.run.agent(
+                role, name + change.label(part), facts(**shared, **change.facts(part), notes=self.notes), base=self.base
+            )
+            for part in change.parts
+        )
+
+    def _end(self, gate: str, result: str, *, holds: bool) -> None:
+        self.run.end_step(result, ok=holds)
+        self.run.attest(gate, f"{gate}: {result}", holds=holds, subject=self.change.tree)

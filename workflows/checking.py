@@ -1,0 +1,84 @@
+"""What a review loop learns about a tree by running things: the verify command, and each fix's proof."""
+
+from activities.baseline import Regression, build_baseline, has_repair
+from domain.review.findings import Fix
+from domain.review.ledger import BY_VERIFY, Entry, State
+from domain.review.proof import Proof, Repair, Result, judge_proof
+from domain.review.record import ReviewRecord
+from domain.run import TreeId
+from domain.run.commands import CommandResult
+from workflows.runtime.run import Run
+
+
+class Checking:
+    def __init__(self, run: Run, record: ReviewRecord) -> None:
+        self.run, self.record = run, record
+        self._results: dict[tuple[str, TreeId], CommandResult] = {}
+
+    async def check_the_tree(self) -> int:
+        """Bring the ledger up to date with the present tree. Returns how many findings that opened."""
+        ledger = self.record.ledger
+        open_before = {entry.id for entry in ledger.having(State.OPEN)}
+        if self.run.settings.verify:
+            if not (await self.verified("checks", self.run.tree)).passed and not self.record.request.must_be_green:
+                await self.verified("checks on the base", self.record.request.base)
+            self.record.note_verify(self.run.tree)
+        for entry in ledger.having(State.FIXED):
+            if not entry.is_checked_on(self.run.tree):
+                await self._check_fix(entry)
+        return sum(entry.id not in open_before for entry in ledger.having(State.OPEN))
+
+    async def verified(self, name: str, tree: TreeId) -> CommandResult:
+        if tree not in self.record.checks:
+            self.record.checks[tree] = await self.run.verify(self._step(name), self.run.settings.verify or "", tree)
+        return self.record.checks[tree]
+
+    async def _check_fix(self, entry: Entry) -> None:
+        repair, tree = entry.repair, self.run.tree
+        if repair is None or entry.source == BY_VERIFY:  # Nothing is left to check it by.
+            return entry.lose_fix()
+        proof, test = await self._prove(repair), repair.fix
+        if proof.result is Result.UNPROVED and entry.red_test:
+            earlier = judge_proof(await self._result(entry.red_test, "its earlier test", tree), None)
+            proof, test = (earlier, entry.red_test) if earlier.result is Result.DISPROVED else (proof, test)
+        entry.note_proof(proof)
+        if proof.result is Result.DISPROVED:
+            entry.reopen(test)
+        elif proof.result is Result.PROVED:
+            entry.red_test = None
+        elif tree != repair.after:
+            since = Regression(**dict(repair), tree=tree)
+            if not await self.run.calls.activity(has_repair, since, f"look for the fix of {entry.id}"):
+                entry.lose_fix()
+
+    async def _prove(self, repair: Repair) -> Proof:
+        fix, tree = repair.fix, self.run.tree
+        if not fix.regression_command.strip() or not self.record.request.runs_commands:
+            why = "its test was not run" if fix.regression_command.strip() else "no regression test was named"
+            return Proof(tree=tree, result=Result.UNPROVED, why=why)
+        self.run.begin_step(self._step(f"prove {fix.finding}"))
+        regression = Regression(fix=fix, before=repair.before, after=tree)
+        baseline = await self.run.calls.activity(build_baseline, regression, f"copy the tests for {fix.finding}")
+        before = await self._result(fix, "without its fix", baseline.tree) if baseline.tree else None
+        proof = judge_proof(await self._result(fix, "with its fix", tree), before, baseline.fault)
+        self.run.end_step(proof.result, ok=None if proof.result is Result.UNPROVED else proof.result is Result.PROVED)
+        return proof
+
+    async def _result(self, fix: Fix, how: str, tree: TreeId) -> CommandResult:
+        key = fix.regression_command.strip(), tree
+        if key not in self._results:
+            self._results[key] = await self.run.check(f"{fix.finding} {how}", *key)
+        return self._results[key]
+
+    def _step(self, name: str) -> str:
+        return f"round {len(self.record.rounds)}: {name}"
+
+    async def prove_by_the_first_rules(self, fixed: list[Entry]) -> None:
+        """The commands that the first release ran after a fix. They decide nothing: the run's end checks each fix."""
+        for repair in [entry.repair for entry in fixed if entry.repair and entry.repair.fix.regression_command.strip()]:
+            self.run.begin_step(self._step(f"prove {repair.fix.finding}"))
+            baseline = await self.run.calls.activity(build_baseline, Regression(**dict(repair)), "copy the tests")
+            for tree in (baseline.tree, repair.after) if baseline.tree else ():
+                key = repair.fix.regression_command.strip(), tree
+                self._results[key] = await self.run.check(repair.fix.finding, *key)
+            self.run.end_step("tried")
