@@ -1,5 +1,7 @@
-"""The tree on which a regression test must fail: the one before the fix, with the new tests in it."""
+"""The trees that a fix is checked against: the one before it, with its tests copied in, and those after it."""
 
+from adapters.git.changes import changed_paths
+from domain.review.proof import Repair, keeps_edit
 import re
 
 from pydantic import BaseModel
@@ -13,10 +15,8 @@ from domain.review.findings import Fix
 from domain.run import TreeId
 
 
-class Regression(BaseModel):
-    fix: Fix
-    before: TreeId
-    after: TreeId
+class RepairInTree(Repair):
+    tree: TreeId
 
 
 class Baseline(BaseModel):
@@ -27,7 +27,7 @@ class Baseline(BaseModel):
 
 
 @durable_in_thread("build_baseline")
-def build_baseline(regression: Regression) -> Baseline:
+def build_baseline(regression: Repair) -> Baseline:
     origin = current_store().record.origin
     clone = Clone(origin.git_dir)
     before, after = Tree(clone, regression.before), Tree(clone, regression.after, origin.root)
@@ -44,3 +44,20 @@ def build_baseline(regression: Regression) -> Baseline:
             if after.entry(path) and not baseline.entry(path):
                 return Baseline(fault=f"it needs {path}, which is new and not among its test files")
     return Baseline(tree=baseline.id)
+
+
+@durable_in_thread("has_repair")
+def has_repair(question: RepairInTree) -> bool:
+    clone = Clone(current_store().record.origin.git_dir)
+    trees = [Tree(clone, tree) for tree in (question.before, question.after, question.tree)]
+
+    def is_kept(path: str) -> bool:
+        _, after, now = entries = [tree.entry(path) for tree in trees]
+        if now == after or not all(entry is None or entry.is_file for entry in entries):
+            return now == after
+        try:
+            return keeps_edit(*(trees[0].read(entry) if entry else b"" for entry in entries))
+        except ToolError:  # Too large to tell.
+            return False
+
+    return all(map(is_kept, changed_paths(clone, question.before, question.after)))

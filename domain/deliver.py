@@ -1,10 +1,14 @@
-"""deliver's request, with one for each stage, and its keys in a run's JSON."""
+"""deliver's request, with one for each stage, its keys in a run's JSON, and how its ending is told."""
 
+from collections.abc import Mapping
+from domain.run import Conclusion, Outcome
+from domain.run.next_steps import Next
+from domain.content.text import one_line
 from pydantic import BaseModel
 
 from domain.edit.request import EditRequest
 from domain.plan.request import PlanRequest
-from domain.review.record import ReviewRequest
+from domain.review.request import ReviewRequest
 from domain.run import Status
 from domain.run.commands import CommandResult
 from domain.run.details import Details
@@ -28,3 +32,31 @@ class DeliverDetails(Details):
 
 class DeliverResult(DeliverDetails):
     final_verify: CommandResult | None = None
+
+
+def stopped_at(stages: Mapping[str, Outcome]) -> Conclusion:
+    name, stage = list(stages.items())[-1]
+    summary = f"Stopped at {name}. {stage.summary}"
+    return Conclusion(status=stage.status, summary=summary, evidence=stage.evidence, yours=_yours(stages), next=stage.next)
+
+
+def conclude(stages: Mapping[str, Outcome], verify: CommandResult, gaps: list[str], run: str) -> Conclusion:
+    status = Status.FAILED
+    if not verify.passed:
+        summary = f"Every stage passed, but verify did not pass on the final tree ({verify.ending}). {verify.last_words}"
+    elif gaps:
+        summary = f"After the review's fixes the change no longer meets the ticket: {one_line('; '.join(gaps), 400)}"
+    else:
+        status = Status.PASSED
+        summary = "The plan was refined, the edit approved, the review converged, and verify passed on the final tree."
+    return Conclusion(
+        status=status,
+        summary=summary,
+        evidence=[f"verified tree {verify.tree[:12]}"],
+        yours=[*_yours(stages), *gaps],
+        next=(Next.APPLY if status is Status.PASSED else Next.REPORT).of(run),
+    )
+
+
+def _yours(stages: Mapping[str, Outcome]) -> list[str]:
+    return [line for stage in stages.values() for line in stage.yours]

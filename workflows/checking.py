@@ -1,6 +1,6 @@
 """What a review loop learns about a tree by running things: the verify command, and each fix's proof."""
 
-from activities.baseline import Regression, build_baseline, has_repair
+from activities.baseline import RepairInTree, build_baseline, has_repair
 from domain.review.findings import Fix
 from domain.review.ledger import BY_VERIFY, Entry, State
 from domain.review.proof import Proof, Repair, Result, judge_proof
@@ -19,7 +19,7 @@ class Checking:
         """Bring the ledger up to date with the present tree. Returns how many findings that opened."""
         ledger = self.record.ledger
         open_before = {entry.id for entry in ledger.having(State.OPEN)}
-        if self.run.settings.verify:
+        if self.run.settings.verify and self.record.request.runs_commands:
             if not (await self.verified("checks", self.run.tree)).passed and not self.record.request.must_be_green:
                 await self.verified("checks on the base", self.record.request.base)
             self.record.note_verify(self.run.tree)
@@ -47,7 +47,7 @@ class Checking:
         elif proof.result is Result.PROVED:
             entry.red_test = None
         elif tree != repair.after:
-            since = Regression(**dict(repair), tree=tree)
+            since = RepairInTree(**dict(repair), tree=tree)
             if not await self.run.calls.activity(has_repair, since, f"look for the fix of {entry.id}"):
                 entry.lose_fix()
 
@@ -57,7 +57,7 @@ class Checking:
             why = "its test was not run" if fix.regression_command.strip() else "no regression test was named"
             return Proof(tree=tree, result=Result.UNPROVED, why=why)
         self.run.begin_step(self._step(f"prove {fix.finding}"))
-        regression = Regression(fix=fix, before=repair.before, after=tree)
+        regression = Repair(fix=fix, before=repair.before, after=tree)
         baseline = await self.run.calls.activity(build_baseline, regression, f"copy the tests for {fix.finding}")
         before = await self._result(fix, "without its fix", baseline.tree) if baseline.tree else None
         proof = judge_proof(await self._result(fix, "with its fix", tree), before, baseline.fault)
@@ -77,7 +77,7 @@ class Checking:
         """The commands that the first release ran after a fix. They decide nothing: the run's end checks each fix."""
         for repair in [entry.repair for entry in fixed if entry.repair and entry.repair.fix.regression_command.strip()]:
             self.run.begin_step(self._step(f"prove {repair.fix.finding}"))
-            baseline = await self.run.calls.activity(build_baseline, Regression(**dict(repair)), "copy the tests")
+            baseline = await self.run.calls.activity(build_baseline, repair, "copy the tests")
             for tree in (baseline.tree, repair.after) if baseline.tree else ():
                 key = repair.fix.regression_command.strip(), tree
                 self._results[key] = await self.run.check(repair.fix.finding, *key)

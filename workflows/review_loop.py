@@ -7,7 +7,7 @@ from temporalio import workflow
 from domain.agent.facts import Facts
 from domain.content.diffs import Change, Part
 from domain.content.text import count
-from domain.review.convergence import Round, StoppingRule
+from domain.review.convergence import Round, Stop, StoppingRule
 from domain.review.details import ReviewDetails, ReviewResult
 from domain.review.facts import ClaimFacts, LensFacts, MatchFacts
 from domain.review.findings import Finding, Findings, Match
@@ -65,11 +65,12 @@ class ReviewLoop(Run):
 
         if self.may_gather_evidence():
             await self.settle(change)
+            stop = self.rule.stop(self.record.rounds) or Stop.CAPPED
         self.evidence += evidence_of(self.record, stop)
         return conclude(self.record, stop, self.id)
 
     def gates(self) -> list[Gate]:
-        return gates_of(self.tree, verifies=bool(self.settings.verify) and self.request.runs_commands)
+        return gates_of(self.tree, verifies=bool(self.settings.verify))
 
     async def review(self, this: Round, change: Change) -> list[tuple[str, Finding]]:
         """A reviewer's facts are the change and its lens. The round is only in its name, which it never sees."""
@@ -115,7 +116,10 @@ class ReviewLoop(Run):
     async def settle(self, change: Change) -> None:
         """Check the last round's fixes, and whatever a run under the first rules has left unchecked."""
         if self.rules is Rules.FIRST and not self.request.fix:
-            self.request.runs_commands = False
+            # Only a pull request had a description, and its code was not to run.
+            self.request.runs_commands = bool(self.settings.verify) and not self.request.description
+            if self.request.runs_commands:
+                await self.set_up()
         self.ledger.tree = self.tree
         self.ledger.reconsider()
         await self.checking.check_the_tree()

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from domain.review.convergence import Round
 from domain.review.ledger import Entry
-from domain.run import TreeId
+from domain.review.request import Terms
 from domain.run.details import Details
 from domain.run.settings import Severity
 
@@ -26,11 +26,8 @@ class ReviewCoverage(BaseModel):
     altered_checks: list[str] = []
 
 
-class ReviewResult(ReviewDetails):
+class ReviewResult(ReviewDetails, Terms):
     findings: list[Entry]
     standard: AppliedStandard
     coverage: ReviewCoverage
     warnings: list[str]
-    base: TreeId
-    description: str
-    before_applying: list[str]

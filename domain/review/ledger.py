@@ -83,7 +83,7 @@ class Entry(Finding):
     def lose_fix(self) -> None:
         """It was confirmed once, so only a refutation can close it now."""
         self.status, self.fixed_in, self.repair, self.attempts = State.UNJUDGED, None, None, 0
-        self.judged = self.judged and self.judged.model_copy(update={"status": State.OPEN})
+        self.judged = Judgement(tree=TreeId(""), severity=self.severity, status=State.OPEN)
         self.note_proof(None, "the tree no longer has its fix")
 
 

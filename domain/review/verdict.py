@@ -54,7 +54,7 @@ def conclude(record: ReviewRecord, stop: Stop, run: str) -> Conclusion:
         status=Status.PASSED if passed else Status.FAILED,
         summary=" ".join(sentences),
         evidence=[] if check else ["no targeted checks ran"],
-        yours=[f"{entry.label} ({entry.status}: {entry.reason})" for entry in parked + still_open],
+        yours=[f"{entry.label} ({entry.status}: {entry.proof or entry.reason})" for entry in parked + still_open],
         next=_after_a_pass(record, run) if passed else Next.REVIEW_LOOP.of("--after", run),
     )
 

@@ -1,5 +1,6 @@
 """The rule of evidence: a judgement counts for what it was made on, and for nothing else."""
 
+from domain.content.diffs import Change
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -47,9 +48,9 @@ class Decision(BaseModel, frozen=True):
 
     @property
     def reason(self) -> str:
-        names = listing([gate.name for gate in self.failed or self.missing])
-        if self.failed:
-            return f"Not passed: {names} does not hold for what is delivered."
+        if against := next((one for one in self.grounds if not one.holds), None):
+            return f"Not passed: {next(iter(against.lines), f'{against.gate.name} does not hold')}."
+        names = listing([gate.name for gate in self.missing])
         return f"No verdict: nothing shows that {names} holds for what is delivered."
 
 
@@ -59,3 +60,8 @@ def decide(gates: Sequence[Gate], evidence: Sequence[Evidence]) -> Decision:
         grounds=[latest[gate] for gate in gates if gate in latest],
         missing=[gate for gate in gates if gate not in latest],
     )
+
+
+def reading_of(change: Change) -> Evidence:
+    unread = [] if change.reviewed else ["reviewers could read nothing of this change"]
+    return Evidence(gate=Gate(name=READING, subject=change.tree), holds=not unread, lines=[*unread, *change.caveats()])
