@@ -14,7 +14,7 @@ from domain.edit.request import EditRequest
 from domain.run import Conclusion, Outcome, RunContext, Status
 from domain.run.commands import CommandResult
 from domain.run.details import Details
-from domain.run.evidence import VERIFY, Gate
+from domain.run.evidence import VERIFY, Gate, verification
 from workflows.approving import Approving
 from workflows.runtime.run import Run
 
@@ -46,6 +46,7 @@ class Deliver(Run):
             return stopped_at(self.outcomes)
 
         self.final_verify = await self.verify("verify the final tree", edit.verify, self.tree)
+        self.evidence.append(verification(self.final_verify))
         is_unapproved = self.final_verify.passed and self.tree != self.outcomes[EDIT].tree
         gaps = await self.gaps_after_the_fixes(edit) if is_unapproved and self.may_gather_evidence() else []
         return conclude(self.outcomes, self.final_verify, gaps, self.id)

@@ -11,7 +11,7 @@ from domain.edit.record import QUALITY, SPEC, EditRecord
 from domain.edit.request import EditRequest, Version
 from domain.roles import EDIT_FIXER, IMPLEMENTER
 from domain.run import Conclusion, Outcome, RunContext
-from domain.run.evidence import READING, VERIFY, Gate, reading_of
+from domain.run.evidence import READING, VERIFY, Gate, reading_of, verification
 from workflows.approving import Approving
 from workflows.runtime.run import Run
 
@@ -63,6 +63,7 @@ class ReviewedEdit(Run):
             version.quality = await approving.quality_review(f"quality-review-{number}")
         if version.approved:
             version.verify = await self.verify("verify", self.request.verify, version.tree)
+            self.evidence.append(verification(version.verify))
         return version.verify is not None and version.verify.passed
 
     async def fix(self, version: Version) -> Version:

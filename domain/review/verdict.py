@@ -7,7 +7,7 @@ from domain.review.convergence import Stop, dry_streak
 from domain.review.ledger import State
 from domain.review.record import ReviewRecord
 from domain.run import Conclusion, Status, TreeId
-from domain.run.evidence import READING, VERIFY, Evidence, Gate, reading_of
+from domain.run.evidence import READING, VERIFY, Evidence, Gate, reading_of, verification
 from domain.run.next_steps import Next, in_turn
 
 REVIEW = "review"
@@ -33,9 +33,7 @@ def evidence_of(record: ReviewRecord, stop: Stop) -> Iterator[Evidence]:
     if record.latest:
         yield reading_of(record.latest)
     if check := record.checks.get(tree):
-        yield Evidence(
-            gate=Gate(name=VERIFY, subject=tree), holds=not record.verify_blocks(tree), lines=check.evidence()
-        )
+        yield verification(check).model_copy(update={"holds": not record.verify_blocks(tree)})
 
 
 def conclude(record: ReviewRecord, stop: Stop, run: str) -> Conclusion:

@@ -1,5 +1,6 @@
 """The rule of evidence: a judgement counts for what it was made on, and for nothing else."""
 
+from domain.run.commands import CommandResult
 from domain.content.diffs import Change
 from collections.abc import Sequence
 
@@ -65,3 +66,7 @@ def decide(gates: Sequence[Gate], evidence: Sequence[Evidence]) -> Decision:
 def reading_of(change: Change) -> Evidence:
     unread = [] if change.reviewed else ["reviewers could read nothing of this change"]
     return Evidence(gate=Gate(name=READING, subject=change.tree), holds=not unread, lines=[*unread, *change.caveats()])
+
+
+def verification(result: CommandResult) -> Evidence:
+    return Evidence(gate=Gate(name=VERIFY, subject=result.tree), holds=result.passed, lines=result.evidence())

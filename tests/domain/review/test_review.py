@@ -1,3 +1,4 @@
+from domain.review.request import ReviewRequest
 import pytest
 
 from domain.content.diffs import Change
@@ -13,7 +14,7 @@ def record(statuses=(), lines=(100, 100)):
         for count in lines
     )
     return ReviewRecord(
-        standard=Standard(lenses=[]), ledger=Ledger(floor="minor", entries=entries), first=first, latest=latest
+        request=ReviewRequest(base="b", standard=Standard(lenses=[])), ledger=Ledger(floor="minor", entries=entries), first=first, latest=latest
     )
 
 
