@@ -1,22 +1,24 @@
 """The trees that a fix is checked against: the one before it, with its tests copied in, and those after it."""
 
-from adapters.git.changes import changed_paths
-from domain.review.proof import Repair, keeps_edit
 import re
 
 from pydantic import BaseModel
 
 from activities.durable import durable_in_thread
 from activities.injected import current_store
+from adapters.git.changes import changed_paths
 from adapters.git.clone import Clone
 from adapters.git.tree import Tree
+from domain.content.edits import keeps_edit
 from domain.errors import ToolError
 from domain.review.findings import Fix
+from domain.review.proof import Repair
 from domain.run import TreeId
 
 
-class RepairInTree(Repair):
-    tree: TreeId
+class Regression(Repair):
+    tree: TreeId | None = None
+    """The tree to check the fix on, if that is not the one that it made."""
 
 
 class Baseline(BaseModel):
@@ -24,40 +26,40 @@ class Baseline(BaseModel):
 
     tree: TreeId | None = None
     fault: str = ""
+    is_fix_kept: bool = True
 
 
 @durable_in_thread("build_baseline")
-def build_baseline(regression: Repair) -> Baseline:
+def build_baseline(regression: Regression) -> Baseline:
     origin = current_store().record.origin
-    clone = Clone(origin.git_dir)
-    before, after = Tree(clone, regression.before), Tree(clone, regression.after, origin.root)
+    clone, ids = Clone(origin.git_dir), (regression.before, regression.after, regression.tree or regression.after)
+    before, after, now = (Tree(clone, tree, origin.root) for tree in ids)
+    baseline = _with_tests(before, now, regression.fix)
+    baseline.is_fix_kept = all(_is_kept(path, before, after, now) for path in changed_paths(clone, before.id, after.id))
+    return baseline
+
+
+def _with_tests(before: Tree, now: Tree, fix: Fix) -> Baseline:
     try:
-        tests = {path: after.entry(path) for path in map(after.resolve, regression.fix.test_files)}
+        tests = {path: now.entry(path) for path in map(now.resolve, fix.test_files)}
     except ToolError as error:
         return Baseline(fault=str(error))
     if missing := [path or "." for path, entry in tests.items() if not path or entry is None]:
         return Baseline(fault=f"{missing[0]} is not a test file of the fixed tree")
-    baseline = Tree(clone, before.with_entries(tests))
+    baseline = Tree(before.clone, before.with_entries(tests))
     # A command fails on a tree that lacks its test file whether or not there was a bug.
-    for word in re.findall(r"[\w./-]+", regression.fix.regression_command):
+    for word in re.findall(r"[\w./-]+", fix.regression_command):
         for path in (word.removeprefix("./"), f"{word.replace('.', '/')}.py"):
-            if after.entry(path) and not baseline.entry(path):
+            if now.entry(path) and not baseline.entry(path):
                 return Baseline(fault=f"it needs {path}, which is new and not among its test files")
     return Baseline(tree=baseline.id)
 
 
-@durable_in_thread("has_repair")
-def has_repair(question: RepairInTree) -> bool:
-    clone = Clone(current_store().record.origin.git_dir)
-    trees = [Tree(clone, tree) for tree in (question.before, question.after, question.tree)]
-
-    def is_kept(path: str) -> bool:
-        _, after, now = entries = [tree.entry(path) for tree in trees]
-        if now == after or not all(entry is None or entry.is_file for entry in entries):
-            return now == after
-        try:
-            return keeps_edit(*(trees[0].read(entry) if entry else b"" for entry in entries))
-        except ToolError:  # Too large to tell.
-            return False
-
-    return all(map(is_kept, changed_paths(clone, question.before, question.after)))
+def _is_kept(path: str, *trees: Tree) -> bool:
+    _, after, now = entries = [tree.entry(path) for tree in trees]
+    if now == after or not all(entry is None or entry.is_file for entry in entries):
+        return now == after
+    try:
+        return keeps_edit(*(trees[0].read(entry) if entry else b"" for entry in entries))
+    except ToolError:  # Too large to tell.
+        return False

@@ -1,17 +1,17 @@
 """deliver's request, with one for each stage, its keys in a run's JSON, and how its ending is told."""
 
 from collections.abc import Mapping
-from domain.run import Conclusion, Outcome
-from domain.run.next_steps import Next
-from domain.content.text import one_line
+
 from pydantic import BaseModel
 
+from domain.content.text import one_line
 from domain.edit.request import EditRequest
 from domain.plan.request import PlanRequest
 from domain.review.request import ReviewRequest
-from domain.run import Status
+from domain.run import Conclusion, Outcome, Status
 from domain.run.commands import CommandResult
 from domain.run.details import Details
+from domain.run.next_steps import Next
 
 
 class DeliverRequest(BaseModel):
@@ -37,13 +37,17 @@ class DeliverResult(DeliverDetails):
 def stopped_at(stages: Mapping[str, Outcome]) -> Conclusion:
     name, stage = list(stages.items())[-1]
     summary = f"Stopped at {name}. {stage.summary}"
-    return Conclusion(status=stage.status, summary=summary, evidence=stage.evidence, yours=_yours(stages), next=stage.next)
+    return Conclusion(
+        status=stage.status, summary=summary, evidence=stage.evidence, yours=_yours(stages), next=stage.next
+    )
 
 
 def conclude(stages: Mapping[str, Outcome], verify: CommandResult, gaps: list[str], run: str) -> Conclusion:
     status = Status.FAILED
     if not verify.passed:
-        summary = f"Every stage passed, but verify did not pass on the final tree ({verify.ending}). {verify.last_words}"
+        summary = (
+            f"Every stage passed, but verify did not pass on the final tree ({verify.ending}). {verify.last_words}"
+        )
     elif gaps:
         summary = f"After the review's fixes the change no longer meets the ticket: {one_line('; '.join(gaps), 400)}"
     else:

@@ -28,7 +28,9 @@ class Approving:
     async def quality_review(self, name: str) -> QualityVerdict:
         parts = await self._read(QUALITY_REVIEWER, name, QualityFacts, rules=self.request.instructions)
         verdict = QualityVerdict.of_parts(parts)
-        self._end(QUALITY, "approved" if verdict.approved else count(len(verdict.issues), "issue"), holds=verdict.approved)
+        self._end(
+            QUALITY, "approved" if verdict.approved else count(len(verdict.issues), "issue"), holds=verdict.approved
+        )
         return verdict
 
     async def _read(self, role: Role[S], name: str, facts: Callable[..., Facts], **shared: object) -> list[S]:

@@ -1,6 +1,6 @@
 """What a review loop learns about a tree by running things: the verify command, and each fix's proof."""
 
-from activities.baseline import RepairInTree, build_baseline, has_repair
+from activities.baseline import Baseline, Regression, build_baseline
 from domain.review.findings import Fix
 from domain.review.ledger import BY_VERIFY, Entry, State
 from domain.review.proof import Proof, Repair, Result, judge_proof
@@ -36,8 +36,10 @@ class Checking:
     async def _check_fix(self, entry: Entry) -> None:
         repair, tree = entry.repair, self.run.tree
         if repair is None or entry.source == BY_VERIFY:  # Nothing is left to check it by.
-            return entry.lose_fix()
-        proof, test = await self._prove(repair), repair.fix
+            entry.lose_fix()
+            return
+        baseline = await self._baseline(repair)
+        proof, test = await self._prove(repair.fix, baseline), repair.fix
         if proof.result is Result.UNPROVED and entry.red_test:
             earlier = judge_proof(await self._result(entry.red_test, "its earlier test", tree), None)
             proof, test = (earlier, entry.red_test) if earlier.result is Result.DISPROVED else (proof, test)
@@ -46,19 +48,19 @@ class Checking:
             entry.reopen(test)
         elif proof.result is Result.PROVED:
             entry.red_test = None
-        elif tree != repair.after:
-            since = RepairInTree(**dict(repair), tree=tree)
-            if not await self.run.calls.activity(has_repair, since, f"look for the fix of {entry.id}"):
-                entry.lose_fix()
+        elif not baseline.is_fix_kept:
+            entry.lose_fix()
 
-    async def _prove(self, repair: Repair) -> Proof:
-        fix, tree = repair.fix, self.run.tree
+    async def _baseline(self, repair: Repair) -> Baseline:
+        regression = Regression(**dict(repair), tree=self.run.tree)
+        return await self.run.calls.activity(build_baseline, regression, f"look at the fix of {repair.fix.finding}")
+
+    async def _prove(self, fix: Fix, baseline: Baseline) -> Proof:
+        tree = self.run.tree
         if not fix.regression_command.strip() or not self.record.request.runs_commands:
             why = "its test was not run" if fix.regression_command.strip() else "no regression test was named"
             return Proof(tree=tree, result=Result.UNPROVED, why=why)
         self.run.begin_step(self._step(f"prove {fix.finding}"))
-        regression = Repair(fix=fix, before=repair.before, after=tree)
-        baseline = await self.run.calls.activity(build_baseline, regression, f"copy the tests for {fix.finding}")
         before = await self._result(fix, "without its fix", baseline.tree) if baseline.tree else None
         proof = judge_proof(await self._result(fix, "with its fix", tree), before, baseline.fault)
         self.run.end_step(proof.result, ok=None if proof.result is Result.UNPROVED else proof.result is Result.PROVED)
@@ -77,7 +79,7 @@ class Checking:
         """The commands that the first release ran after a fix. They decide nothing: the run's end checks each fix."""
         for repair in [entry.repair for entry in fixed if entry.repair and entry.repair.fix.regression_command.strip()]:
             self.run.begin_step(self._step(f"prove {repair.fix.finding}"))
-            baseline = await self.run.calls.activity(build_baseline, repair, "copy the tests")
+            baseline = await self._baseline(repair)
             for tree in (baseline.tree, repair.after) if baseline.tree else ():
                 key = repair.fix.regression_command.strip(), tree
                 self._results[key] = await self.run.check(repair.fix.finding, *key)

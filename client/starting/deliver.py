@@ -10,7 +10,7 @@ from client.starting.plan import PlanInputs
 from client.starting.standard import find_standard
 from client.starting.started import Started
 from domain.deliver import DeliverRequest
-from domain.review.record import ReviewRequest
+from domain.review.request import ReviewRequest
 
 
 def start_deliver(

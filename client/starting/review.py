@@ -15,7 +15,7 @@ from client.starting.target import Target, find_target
 from domain.content.text import count, listing, storable
 from domain.errors import BurnishError
 from domain.review.ledger import Ledger
-from domain.review.record import ReviewRequest
+from domain.review.request import ReviewRequest
 from domain.review.standard import Standard
 from domain.run.spend import dollars
 
@@ -64,6 +64,7 @@ def review_request(launch: Launch, target: Target, *, fix: bool) -> ReviewReques
         base=base,
         standard=standard,
         fix=fix,
+        runs_commands=fix,
         description=storable(target.description),
         findings=ledger.entries,
         before_applying=target.before_applying,

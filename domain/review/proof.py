@@ -1,6 +1,5 @@
-"""What shows that a tree has a fix: its regression test, or failing that, its lines."""
+"""Whether a regression test proves a fix."""
 
-from collections import Counter
 from enum import StrEnum
 
 from pydantic import BaseModel
@@ -51,15 +50,3 @@ def judge_proof(after: CommandResult, before: CommandResult | None, no_baseline:
     else:
         result, why = Result.PROVED, f"it fails without the fix ({before.ending}) and passes with it"
     return Proof(tree=after.tree, result=result, why=f"{one_line(after.command, 200)}: {why}")
-
-
-def keeps_edit(before: bytes, after: bytes, now: bytes) -> bool:
-    """Whether a file still has the lines that an edit added, and lacks those that it removed."""
-    if now in (before, after):
-        return now == after
-    old, new, present = (Counter(text.splitlines()) for text in (before, after, now))
-    return (
-        old != new
-        and all(present[line] >= new[line] for line in new - old)
-        and all(present[line] <= new[line] for line in old - new)
-    )

@@ -97,4 +97,6 @@ def _ending(record: ReviewRecord, stop: Stop) -> str:
     if last.tree_after == last.tree:
         return ending
     fixed = [entry.id for entry in record.ledger.having(State.FIXED) if entry.fixed_in == last.round]
-    return f"{ending} No one reviewed the fixes of round {last.round} afterwards{f': {listing(fixed)}' if fixed else ''}."
+    return (
+        f"{ending} No one reviewed the fixes of round {last.round} afterwards{f': {listing(fixed)}' if fixed else ''}."
+    )

@@ -1,12 +1,12 @@
 """The rule of evidence: a judgement counts for what it was made on, and for nothing else."""
 
-from domain.run.commands import CommandResult
-from domain.content.diffs import Change
 from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from domain.content.diffs import Change
 from domain.content.text import listing
+from domain.run.commands import CommandResult
 
 AGENTS = "agents"
 """The gate of a process that declares none: every agent finished."""

@@ -30,8 +30,12 @@ def test_a_refutation_lapses_when_a_fix_deletes_what_it_rested_on(burnish, chang
     no_auth = finding("no auth check")
     burnish.cast(
         findings=attempts(findings(no_auth, finding("a bug")), findings(no_auth)),
-        ruling=reads_then(lambda prompt, code: ruling("refuted" if "no auth" in prompt and "guard" in code else "confirmed")),
-        fixes=in_order(fixing(write("app.py", "mended\n")), call("submit_fixes", notes="n", security_boundary=False, fixes=[])),
+        ruling=reads_then(
+            lambda prompt, code: ruling("refuted" if "no auth" in prompt and "guard" in code else "confirmed")
+        ),
+        fixes=in_order(
+            fixing(write("app.py", "mended\n")), call("submit_fixes", notes="n", security_boundary=False, fixes=[])
+        ),
     )
     result = burnish.json(*LOOP)
     assert (result.code, statuses(result)) == (1, {"F1": "open", "F2": "fixed"})

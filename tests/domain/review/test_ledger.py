@@ -1,9 +1,9 @@
 import pytest
 
-from domain.review.proof import Repair
-from domain.run.rules import Rules
 from domain.review.findings import Finding, Fix, Match, Ruling
 from domain.review.ledger import Ledger, State
+from domain.review.proof import Repair
+from domain.run.rules import Rules
 
 
 def repair_of(entry):

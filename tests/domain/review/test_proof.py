@@ -1,6 +1,6 @@
 import pytest
 
-from domain.review.proof import Result, judge_proof, keeps_edit
+from domain.review.proof import Result, judge_proof
 from domain.run.commands import CommandResult
 
 
@@ -23,11 +23,3 @@ def ran(exit_code):
 )
 def test_a_proof_is_proved_unproved_or_disproved(after, before, result):
     assert judge_proof(ran(after), before).result is result
-
-
-@pytest.mark.parametrize(
-    ("now", "is_kept"),
-    [(b"a\nguard\n", True), (b"new\na\nguard\n", True), (b"a\nbug\n", False), (b"a\n", False), (b"guard\nbug\n", False)],
-)
-def test_an_edit_is_kept_while_its_lines_are(now, is_kept):
-    assert keeps_edit(b"a\nbug\n", b"a\nguard\n", now) == is_kept

@@ -1,9 +1,9 @@
-from domain.review.request import ReviewRequest
 import pytest
 
 from domain.content.diffs import Change
 from domain.review.ledger import Entry, Ledger
 from domain.review.record import ReviewRecord
+from domain.review.request import ReviewRequest
 from domain.review.standard import Standard
 
 
@@ -14,7 +14,10 @@ def record(statuses=(), lines=(100, 100)):
         for count in lines
     )
     return ReviewRecord(
-        request=ReviewRequest(base="b", standard=Standard(lenses=[])), ledger=Ledger(floor="minor", entries=entries), first=first, latest=latest
+        request=ReviewRequest(base="b", standard=Standard(lenses=[])),
+        ledger=Ledger(floor="minor", entries=entries),
+        first=first,
+        latest=latest,
     )
 
 
