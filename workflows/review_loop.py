@@ -126,7 +126,7 @@ class ReviewLoop(Run):
         await self.refute(self.record.rounds[-1], change, "last-skeptic")
 
     async def reader(self, role: Role[S], name: str, facts: Facts) -> S:
-        library = self.request.standard.engine_files
+        library = self.request.standard.library
         return await self.agent(role, name, facts, tries=_TRIES, base=self.request.base, library=library)
 
     def live_details(self) -> ReviewDetails:

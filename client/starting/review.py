@@ -1,5 +1,6 @@
 """Starting review-loop: the change, and the standard to hold it to."""
 
+from adapters.sandbox.isolation import isolation_for
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,42 @@ from domain.review.request import ReviewRequest
 from domain.review.standard import Standard
 from domain.run.spend import dollars
 
+_INHERITED = {"verify", "setup", "build", "workdir"}
+
 
 def start_review(
     folder: Path, name: str | None, flags: Mapping[str, Any], *, after: str | None = None, fix: bool = True
 ) -> Started:
     target = find_target(folder, name, after, flags)
-    with Launch("ReviewLoop", "review", f"Review {target.name}", folder, flags) as launch:
-        return launch.start(review_request(launch, target, fix=fix), runs_commands=fix)
+    inherited = target.earlier.settings.model_dump(include=_INHERITED) if target.earlier else {}
+    given = inherited | {name: value for name, value in flags.items() if value is not None}
+    with Launch("ReviewLoop", "review", f"Review {target.name}", folder, given) as launch:
+        request = review_request(launch, target, fix=fix)
+        if target.is_pull_request:
+            confine_pull_request(launch, request, is_verify_asked_for=flags.get("verify") is not None)
+        elif target.earlier and not name:
+            launch.origin.setup_tree = target.earlier.origin.tree_for_setup
+        request.runs_commands = fix or bool(launch.settings.verify)
+        return launch.start(request, runs_commands=request.runs_commands)
+
+
+def confine_pull_request(launch: Launch, request: ReviewRequest, *, is_verify_asked_for: bool) -> None:
+    """Its code is a stranger's. It runs only in a sandbox, and a run that only reports gives it no network."""
+    settings = launch.settings
+    if not (request.fix or settings.verify):
+        return
+    if not request.fix:
+        launch.origin.setup_tree = request.base
+    if settings.sandbox != "off" and (settings.task_queue or isolation_for(settings).bwrap):
+        launch.settings = settings.model_copy(update={"sandbox": "required"})
+    elif request.fix or is_verify_asked_for:
+        raise BurnishError(
+            f"a pull request's code runs only in a sandbox, and there is {isolation_for(settings).description}; "
+            "mend that, or pass --no-fix and no --verify"
+        )
+    else:
+        launch.settings = settings.model_copy(update={"verify": None})
+        launch.tell("Warning", "verify is not run: a pull request's code runs only in a sandbox, and there is none")
 
 
 def review_request(launch: Launch, target: Target, *, fix: bool) -> ReviewRequest:
@@ -64,10 +94,12 @@ def review_request(launch: Launch, target: Target, *, fix: bool) -> ReviewReques
         base=base,
         standard=standard,
         fix=fix,
-        runs_commands=fix,
         description=storable(target.description),
         findings=ledger.entries,
+        must_be_green=target.must_be_green,
+        is_pull_request=target.is_pull_request,
         before_applying=target.before_applying,
+        follows_fixes=target.follows_fixes,
     )
 
 

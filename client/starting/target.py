@@ -1,5 +1,7 @@
 """What review-loop is to review."""
 
+from domain.run import RunRecord
+from domain.run.next_steps import Next
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -28,12 +30,16 @@ class Target:
     """A commit, or the tree that an earlier run compared against."""
     is_checkout: bool = False
     description: str = ""
+    is_pull_request: bool = False
+    must_be_green: bool = False
     before_applying: list[str] = field(default_factory=list)
+    follows_fixes: bool = False
     findings: list[Entry] = field(default_factory=list)
     unread: dict[str, str] = field(default_factory=dict)
     """What GitHub would not tell of a pull request."""
     judged_tree: TreeId | None = None
     """The tree that an earlier run's findings were last judged on."""
+    earlier: RunRecord | None = None
 
 
 def find_target(folder: Path, name: str | None, after: str | None, flags: Mapping[str, Any]) -> Target:
@@ -93,7 +99,7 @@ def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
     targets.fetch_pull_request(checkout, remote, wanted)
     against = (base, targets.named_commit(checkout, base)) if base else (pull.base_branch, pull.base)
     base, merge_base = targets.nearest_merge_base(checkout, (f"pull request {number}", pull.head), [against])
-    target = Target(f"PR {number}", pull.head, base, merge_base)
+    target = Target(f"PR {number}", pull.head, base, merge_base, is_pull_request=True)
     target.description, target.findings, target.unread = pull.description, pull.comments, pull.unread
     target.before_applying = [f"gh pr checkout {number}"] if pull.head != checkout.commit("HEAD") else []
     return target
@@ -115,9 +121,13 @@ def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> 
         raise BurnishError(f"the branch {record.branch} is gone; name the branch to review as well as --after")
 
     if not name:
-        own = [f"burnish apply {store.id}"] if earlier.tree != record.origin.tree else []
+        own = [Next.APPLY.of(store.id)] if earlier.tree != record.origin.tree else []
         target.before_applying = [*(review.before_applying if review else []), *own]
-    ledger = review.findings if review else []
+        target.follows_fixes = bool(own or (review and review.follows_fixes))
+    target.earlier = record
+    target.is_pull_request |= bool(review and review.is_pull_request)
+    target.must_be_green = record.workflow in ("ReviewedEdit", "Deliver") or bool(review and review.must_be_green)
+    ledger = review.ledger_for_later(earlier.tree) if review else []
     known = {entry.identity for entry in ledger}
     for comment in (comment for comment in target.findings if comment.identity not in known):
         ledger.append(comment.model_copy(update={"id": f"F{len(ledger) + 1}"}))

@@ -1,5 +1,9 @@
 """review-loop's keys in a run's JSON."""
 
+from domain.review.findings import Fix
+from domain.review.ledger import State
+from domain.review.proof import Repair
+from domain.run import TreeId
 from pydantic import BaseModel
 
 from domain.review.convergence import Round
@@ -31,3 +35,10 @@ class ReviewResult(ReviewDetails, Terms):
     standard: AppliedStandard
     coverage: ReviewCoverage
     warnings: list[str]
+
+    def ledger_for_later(self, tree: TreeId) -> list[Entry]:
+        """The first release did not note where a fix lay, so there the whole change stands in for it."""
+        for entry in self.findings:
+            if entry.status is State.FIXED and not entry.repair:
+                entry.repair = Repair(fix=Fix(finding=entry.id, fixed=True), before=self.base, after=tree)
+        return self.findings

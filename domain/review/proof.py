@@ -45,7 +45,7 @@ def judge_proof(after: CommandResult, before: CommandResult | None, no_baseline:
         why = "it passes without the fix too"
     elif before.exit_code is None:
         why = "it timed out without the fix, which proves nothing"
-    elif before.exit_code in _COULD_NOT_RUN:
+    elif before.exit_code in _COULD_NOT_RUN or before.stopped_in:
         why = "it could not be run without the fix"
     else:
         result, why = Result.PROVED, f"it fails without the fix ({before.ending}) and passes with it"

@@ -53,7 +53,7 @@ def test_the_loop_converges_though_a_rejected_finding_keeps_coming_back(burnish,
     assert (result.code, result["status"]) == (0, "passed")
     assert curve(result, "confirmed") == curve(result, "fixed") == [3, 3, 1, 0, 0]
     assert curve(result, "raised") == [4, 4, 2, 1, 1] and curve(result, "dry") == [False] * 3 + [True] * 2
-    assert len(cast.of("ruling")) == 8 and len(repo.subjects(f"feature..{result['branch']}")) == 3
+    assert len(cast.of("ruling")) == 7 + 4 and len(repo.subjects(f"feature..{result['branch']}")) == 3
 
     requests = [request.raw for request in cast.of("findings")]
     assert len(requests) == 25 and len(set(requests[15:20])) == 5
@@ -185,9 +185,10 @@ def test_no_fix_reports_one_pass_and_after_remembers_its_rejections(burnish, rep
     assert (place["artifactLocation"]["uri"], place["region"]) == ("a%20b.py", {"startLine": 7})
 
     repo.git("switch", "-q", "main")
-    cast = burnish.cast(findings=findings(finding("Noise.", "b.py", line=99)))
+    cast = burnish.cast(findings=findings(finding("Noise.", "b.py", line=99)), ruling=ruling("refuted"))
     second = burnish.json(*ONE_LENS, "--after", first["run"])
-    assert (second.code, statuses(second)) == (0, {"F1": "fixed", "F2": "refuted"}) and not cast.of("ruling")
+    assert (second.code, statuses(second)) == (0, {"F1": "fixed", "F2": "refuted"})
+    assert len(cast.of("ruling")) == 1, "once, on the tree that the fix made"
     assert second["next"] == f"burnish apply {second['run']}"
     assert repo.subjects(f"{first['branch']}..{second['branch']}")[0].startswith("Fix: real")
 
