@@ -1,6 +1,5 @@
 """Starting review-loop: the change, and the standard to hold it to."""
 
-from adapters.sandbox.isolation import isolation_for
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from adapters.git.changes import file_patches, require_reviewable
 from adapters.git.readable import bring_submodule_commits
 from adapters.git.steering import SteeringFiles
+from adapters.sandbox.isolation import isolation_for
 from client.starting.estimate import round_cost
 from client.starting.launch import Launch
 from client.starting.standard import find_standard

@@ -1,7 +1,5 @@
 """What review-loop is to review."""
 
-from domain.run import RunRecord
-from domain.run.next_steps import Next
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,7 +16,8 @@ from client.settings import load_settings
 from domain.errors import BurnishError
 from domain.review.details import ReviewResult
 from domain.review.ledger import Entry
-from domain.run import TreeId
+from domain.run import RunRecord, TreeId
+from domain.run.next_steps import Next
 
 
 @dataclass

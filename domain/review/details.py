@@ -1,14 +1,13 @@
 """review-loop's keys in a run's JSON."""
 
-from domain.review.findings import Fix
-from domain.review.ledger import State
-from domain.review.proof import Repair
-from domain.run import TreeId
 from pydantic import BaseModel
 
 from domain.review.convergence import Round
-from domain.review.ledger import Entry
+from domain.review.findings import Fix
+from domain.review.ledger import Entry, State
+from domain.review.proof import Repair
 from domain.review.request import Terms
+from domain.run import TreeId
 from domain.run.details import Details
 from domain.run.settings import Severity
 

@@ -9,7 +9,7 @@ from tests.support.cast import attempts, finding, findings, fixes, lens, ruling,
 from tests.support.repository import Repository
 
 ONE_LENS = ("review-loop", "--lenses", "correctness")
-REFUSAL = Reply([text("No.")], "refusal")
+OVERFLOW = Reply([text("And then")], "model_context_window_exceeded")
 
 
 @pytest.fixture(autouse=True)
@@ -149,14 +149,14 @@ def test_fixes_that_newly_break_the_checks_get_one_more_try_and_are_then_dropped
 
 @pytest.mark.parametrize("role", ["findings", "matches", "ruling"])
 def test_an_agent_that_fails_twice_makes_the_run_incomplete_and_never_dry(burnish, role):
-    cast = burnish.cast(**{"findings": findings(finding("one"), finding("two", severity="nit"))} | {role: REFUSAL})
+    cast = burnish.cast(**{"findings": findings(finding("one"), finding("two", severity="nit"))} | {role: OVERFLOW})
     result = burnish.json(*ONE_LENS)
     assert (result.code, curve(result, "dry"), len(cast.of(role))) == (3, [False], 2)
     assert "refuted" not in statuses(result).values()
 
 
 def test_no_more_reviewers_start_once_the_run_is_lost(burnish):
-    cast = burnish.cast(findings=REFUSAL)
+    cast = burnish.cast(findings=OVERFLOW)
     assert burnish.json("review-loop", env={"BURNISH_MAX_CONCURRENT_CALLS": "1"}).code == 3
     assert len(cast.requests) <= 5 + 2
 
@@ -171,7 +171,7 @@ def test_after_a_capped_run_the_next_command_applies_the_fixes_of_both(burnish):
 
 def test_no_fix_reports_one_pass_and_after_remembers_its_rejections(burnish, repo):
     raised = findings(finding("real | [red]<script>\x1b[2J {{ x }}", "a b.py", line=7), finding("noise", "b.py"))
-    cast = burnish.cast(findings=attempts(REFUSAL, raised), ruling=by_claim(noise="refuted"))
+    cast = burnish.cast(findings=attempts(OVERFLOW, raised), ruling=by_claim(noise="refuted"))
     first = burnish.json(*ONE_LENS, "--no-fix")
     assert (first.code, len(first["rounds"])) == (1, 1) and not cast.of("fixes")
     assert "single pass" in first["summary"] and "onverged" not in first.report
