@@ -32,6 +32,7 @@ def sandbox_arguments(
     network: bool,
     keep: bool,
     shown: Mapping[Path, Path] = {},
+    writable: Sequence[Path] = (),
     programs: Sequence[Path] = (),
 ) -> list[str]:
     """Later mounts cover earlier ones, so the order is: everything, what is hidden, and then the workspace.
@@ -62,6 +63,8 @@ def sandbox_arguments(
         arguments += overlays.over(source.resolve(), root / path, as_one=True)
     for place, folder in shown.items():
         arguments += ["--ro-bind", folder, place]
+    for folder in writable:
+        arguments += ["--bind", folder, folder]
 
     arguments += ["--setenv", "TMPDIR", "/tmp", "--chdir", root]
     arguments += ["--setenv", "XDG_CACHE_HOME", user_cache if user_cache.is_dir() else "/tmp/cache"]

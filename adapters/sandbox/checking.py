@@ -8,7 +8,7 @@ from pathlib import Path
 from adapters.git.changes import changed_paths
 from adapters.git.command import Git
 from adapters.git.untracked import outside_the_tree
-from adapters.sandbox.execution import execute, is_offline
+from adapters.sandbox.execution import USUAL_TERMS, Terms, execute, is_offline
 from adapters.sandbox.own_packages import copies_in
 from adapters.sandbox.process import Finished
 from adapters.sandbox.setup import IsCancelled, ensure_setup, run_again
@@ -70,6 +70,8 @@ class PreparedTree:
         keeps_all = tree == origin.tree and not (as_edited or self._settings.build)
         self._withheld = [] if keeps_all else self._products.withheld
         self._old_copies: list[OwnCopy] = []
+        self.built: list[str] = []
+        """What was there beside the tree when the command began."""
 
     def prepare(self) -> tuple[Preparation, Finished] | None:
         """The step that failed, if one did."""
@@ -97,14 +99,14 @@ class PreparedTree:
                 return Preparation.BUILD, finished
         return None
 
-    def check(self, command: str) -> CommandResult:
+    def check(self, command: str, terms: Terms = USUAL_TERMS) -> CommandResult:
         changed: list[str] = []
         if failure := self.prepare():
             stopped_in, finished = failure
         else:
-            built = outside_the_tree(self.workspace.git) if self._to_remake or self._settings.build else []
-            stopped_in, finished = None, execute(self.workspace, command, self._is_cancelled)
-            changed = [path for path in self._changed() if not is_within(path, built)]
+            self.built = outside_the_tree(self.workspace.git) if self._to_remake or self._settings.build else []
+            stopped_in, finished = None, execute(self.workspace, command, self._is_cancelled, terms=terms)
+            changed = [path for path in self._changed() if not is_within(path, self.built)]
         result = result_of(self._store, command, self._tree, finished, stopped_in)
         result.changed = _some(changed)
         result.remade = _some(self._to_remake)

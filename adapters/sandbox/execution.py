@@ -3,7 +3,9 @@
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import PurePosixPath
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from adapters.environment import command_environment
 from adapters.sandbox.bubblewrap import sandbox_arguments
@@ -18,6 +20,17 @@ from domain.content.text import slugify
 from domain.errors import BurnishError
 
 
+class Terms(NamedTuple):
+    """What one command gets that others do not: its own time, and folders, each by the variable that names it."""
+
+    timeout: float | None = None
+    readable: Mapping[str, Path] = {}
+    writable: Mapping[str, Path] = {}
+
+
+USUAL_TERMS = Terms()
+
+
 def execute(
     workspace: Workspace,
     command: str,
@@ -27,6 +40,7 @@ def execute(
     keep: bool = False,
     installs: bool = False,
     discard: Sequence[OwnCopy] = (),
+    terms: Terms = USUAL_TERMS,
 ) -> Finished:
     """Run the command in the run's `workdir`.
 
@@ -43,14 +57,15 @@ def execute(
     if not isolation.bwrap:
         command, env = prepare_plain(workspace, command, env, copies, installs=installs)
     env |= python_variables(workspace, env.get("PYTHONPATH", ""), sandboxed=bool(isolation.bwrap), offline=offline)
+    env |= {name: str(folder) for name, folder in {**terms.readable, **terms.writable}.items()}
 
     first = [*discarding(discard), *following(copies)]
     if settings.workdir:
         first.append(f"cd ./{shlex.quote(settings.workdir)} || exit 127")
     argv = _after(first, shell(command))
     if isolation.bwrap:
-        argv = _sandboxed(isolation.bwrap, workspace, argv, env, keep=keep)
-    finished = run_process(argv, workspace.files, env, settings.command_timeout, is_cancelled)
+        argv = _sandboxed(isolation.bwrap, workspace, argv, env, terms, keep=keep)
+    finished = run_process(argv, workspace.files, env, terms.timeout or settings.command_timeout, is_cancelled)
     if is_cancelled():
         raise InterruptedError("the command was cancelled")
     # A sandbox that did not start says nothing about the code, and must not be taken for a failing test.
@@ -64,15 +79,19 @@ def is_offline(workspace: Workspace) -> bool:
     return bool(isolation_for(settings).bwrap) and not (settings.network or workspace.is_for_setup)
 
 
-def _sandboxed(bwrap: str, workspace: Workspace, argv: list[str], env: Mapping[str, str], *, keep: bool) -> list[str]:
+def _sandboxed(
+    bwrap: str, workspace: Workspace, argv: list[str], env: Mapping[str, str], terms: Terms, *, keep: bool
+) -> list[str]:
     ports, offline = workspace.store.record.settings.ports, is_offline(workspace)
+    shown = {folder: folder for folder in terms.readable.values()}
+    arguments_for = partial(
+        sandbox_arguments, workspace, env, network=not offline, keep=keep, writable=[*terms.writable.values()]
+    )
     if not (ports and offline):
-        return [bwrap, *sandbox_arguments(workspace, env, network=not offline, keep=keep), "--", *argv]
+        return [bwrap, *arguments_for(shown=shown), "--", *argv]
     sockets = workspace.folder / "ports"
     relays = forwarding(ports, sockets)
-    arguments = sandbox_arguments(
-        workspace, env, network=False, keep=keep, shown={SOCKETS: sockets}, programs=[relays.socat]
-    )
+    arguments = arguments_for(shown=shown | {SOCKETS: sockets}, programs=[relays.socat])
     return _after(relays.outside, [bwrap, *arguments, "--", *_after(relays.inside, argv)])
 
 

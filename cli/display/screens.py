@@ -10,7 +10,7 @@ from domain.content.text import headline, one_line, printable
 from domain.deliver import DeliverResult
 from domain.edit.details import EditResult
 from domain.plan.answers import Question
-from domain.plan.details import PlanDetails
+from domain.plan.details import Asking, PlanDetails
 from domain.run import Status
 from domain.run.commands import CommandResult
 from domain.run.view import RunView
@@ -87,7 +87,7 @@ def _assumed(view: RunView) -> Iterator[Text]:
 
 def _yours(view: RunView) -> Iterator[Text]:
     yield from _items("Yours to decide", view.yours)
-    for question in plan.questions if (plan := PlanDetails.within(view.details)) else []:
+    for question in asking.questions if (asking := Asking.within(view.details)) else []:
         yield from question_lines(question)
 
 

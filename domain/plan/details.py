@@ -8,12 +8,10 @@ from domain.plan.submissions import PlanFinding
 from domain.run.details import Details
 
 
-class PlanDetails(Details):
-    plan: Path
-    review: Path | None = None
-    revised: Path | None = None
-    revised_companion: Path | None = None
-    questions: list[Question] = []
+class Asking(Details):
+    """Of any run that can wait for answers."""
+
+    questions: list[Question]
     """Those that are being asked now."""
     answers: dict[str, str] = {}
     assumed: list[str] = []
@@ -26,6 +24,14 @@ class PlanDetails(Details):
         if signal.text and signal.text != self.answer_text:
             missing.append("the free text")
         return missing if not self.questions or set(missing) & set(self.answers) else []
+
+
+class PlanDetails(Asking):
+    plan: Path
+    review: Path | None = None
+    revised: Path | None = None
+    revised_companion: Path | None = None
+    questions: list[Question] = []
 
 
 class NamedPlanFinding(PlanFinding):
