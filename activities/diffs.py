@@ -26,7 +26,7 @@ def prepare_change(comparison: Comparison) -> Change:
     require_reviewable(patches)
     files = [item.file for item in patches]
     reviewed = [FilePatch(file=item.file, patch=numbered(item.patch)) for item in patches if not item.file.skipped]
-    checks = [file for file in files if file.alters_checks(settings.verify)]
+    checks = [file for file in files if file.alters_checks(settings.commands, settings.workdir)]
     rulebook = store.read_model(RULEBOOK, Rulebook) or Rulebook()
     return Change(
         tree=comparison.tree,

@@ -78,7 +78,7 @@ def _save(store: RunStore, outcome: Outcome) -> Outcome:
         "record": record,
         "sections": outcome.sections,
         "files": files,
-        "checks": [file for file in files if file.alters_checks(record.settings.verify)],
+        "checks": [file for file in files if file.alters_checks(record.settings.commands, record.settings.workdir)],
         "isolation": [store.require(f"isolation/{name}").decode() for name in store.names("isolation")],
     }
     store.write(REPORT, render(store, "reports/run.md", facts | outcome.details.model_dump()))

@@ -62,6 +62,10 @@ class EmbeddedServer:
             return Ports(**json.loads((self._folder / "ports.json").read_bytes()))
         return Ports()
 
+    def listening(self) -> set[int]:
+        """Besides those, its services and the Web UI behind the proxy have ports of their own."""
+        return {*self.ports, *self._server.ports()}
+
     @property
     def is_ready(self) -> bool:
         """Whether the processes that are alive now have been seen to serve on their ports."""

@@ -43,6 +43,9 @@ def open_conversation(job: AgentJob) -> AgentState:
         f"prompts/{scope.role.prompt or brief.role}.md",
         _further_rules(scope) | {"can_run": scope.can_run} | dict(facts),
     )
+    if RunCommand in scope.role.tools and scope.can_run:
+        about_commands = render(scope.store, "prompts/parts/commands.md", {"settings": scope.store.record.settings})
+        prompt["system"] = f"{prompt['system']}\n{about_commands}".strip()
     system = Message(parent=None, role="system", content=[text_block(prompt["system"])], tools=_tool_definitions(scope))
     opening = [text_block(prompt[name]) for name in ("shared", "request") if name in prompt]
     state = AgentState(

@@ -103,10 +103,9 @@ def _require_no_own_port(settings: Settings) -> None:
     """Through these, code that a model wrote could steer runs, or call the model outside the budget."""
     if not settings.ports:
         return
-    server, temporal = EmbeddedServer(), Temporal()
-    own = dict.fromkeys([*server.ports, *server._server.ports()], "Burnish's Temporal server")
+    own = dict.fromkeys(EmbeddedServer().listening(), "Burnish's Temporal server")
     addresses = [
-        ("Burnish's Temporal server", f"//{temporal.address}"),
+        ("Burnish's Temporal server", f"//{Temporal().address}"),
         ("Temporal's Web UI", settings.ui_url),
         *(("a model's endpoint", Endpoint.of(choice).url) for choice in choices_for(settings).values()),
     ]

@@ -91,7 +91,7 @@ class DeleteFile(Tool):
 
 
 class RunCommand(Tool):
-    """Run a shell command at the repository's root, with no terminal and no input; expect no network.
+    """Run a shell command, by default at the repository's root, with no terminal and no input; expect no network.
 
     Files that it changes are kept, except ignored files, installed dependencies, submodules and LFS files. Processes
     end when it does. Git is read-only and your work is saved for you: `git diff HEAD` shows it.

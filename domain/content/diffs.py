@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from domain.content.file_kinds import is_test, is_test_configuration
 from domain.content.ids import Ref, TreeId
+from domain.content.paths import named_in
 from domain.content.text import listing
 
 Skipped = Literal["binary", "generated", "submodule", "notebook outputs and metadata", "encoding"]
@@ -33,16 +34,15 @@ class ChangedFile(BaseModel):
         """Why all of it, or some of it, is not in the diff."""
         return self.skipped or ("notebook outputs and metadata" if self.is_notebook else None)
 
-    def alters_checks(self, verify: str | None) -> bool:
+    def alters_checks(self, commands: str | None, workdir: str = "") -> bool:
         """Whether this could make the checks pass without making the code right."""
         if is_test_configuration(self.path):
             return True
-        run_by_verify = [word.removeprefix("./") for word in re.findall(r"[\w./-]+", verify or "")]
         if self.status == "added":
             return False
         if is_test(self.old_path) and not self.old_path.endswith(".sh"):  # Any line of a script can end it.
             return not self.only_added_to
-        return is_test(self.old_path) or self.old_path in run_by_verify
+        return is_test(self.old_path) or self.old_path in named_in(commands or "", workdir)
 
 
 class FilePatch(BaseModel):

@@ -1,6 +1,8 @@
 """Confining a path to the repository."""
 
+import re
 from collections.abc import Callable, Iterable
+from posixpath import join, normpath
 
 from domain.errors import ToolError
 
@@ -11,6 +13,12 @@ _MAX_LENGTH = 2000
 
 def is_within(path: str, folders: Iterable[str]) -> bool:
     return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
+
+
+def named_in(command: str, workdir: str) -> list[str]:
+    """Each word of a command as the file or the Python module that it may be, by its path from the root."""
+    words = re.findall(r"[\w./-]+", command)
+    return [normpath(join(workdir, path)) for word in words for path in (word, f"{word.replace('.', '/')}.py")]
 
 
 def confine(path: str, read_link: Callable[[str], str | None], *, root: str = "", follow_last: bool = True) -> str:

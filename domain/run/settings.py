@@ -154,6 +154,11 @@ class Settings(BaseModel):
     heartbeat: Annotated[float, Field(ge=1, le=600)] | None = None
     ui_url: Text | None = None
 
+    @property
+    def commands(self) -> str:
+        """All that a check may run."""
+        return "\n".join(filter(None, [self.setup, self.build, self.verify]))
+
     def for_role(self, role: str) -> RoleSettings:
         own = self.roles.get(role, RoleSettings())
         provider = own.provider or self.provider

@@ -55,3 +55,8 @@ def test_a_hunk_too_large_for_any_part_is_cut_without_loss(widths):
 )
 def test_which_changes_could_hide_a_failure(path, status, listed):
     assert changed(path, status).alters_checks("./scripts/check.sh --fast") == listed
+
+
+@pytest.mark.parametrize(("path", "listed"), [("api/make.sh", True), ("tools/gen.sh", True), ("make.sh", False)])
+def test_a_script_is_found_from_the_workdir(path, listed):
+    assert changed(path, "changed").alters_checks("./make.sh\n../tools/gen.sh", "api") == listed
