@@ -1,10 +1,12 @@
 """Finding the run that the user means."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 
+from adapters.storage.choice import started_in_buckets_since
 from adapters.storage.home import open_home
-from adapters.storage.runs import RunStore
+from adapters.storage.runs import RunStore, UnreadableRun
 from domain.content.text import listing
 from domain.errors import BurnishError
 
@@ -13,10 +15,10 @@ def is_in_a_repository(folder: Path) -> bool:
     return any((above / ".git").exists() for above in (folder.resolve(), *folder.resolve().parents))
 
 
-def runs_in(folder: Path | None) -> list[RunStore]:
-    """The runs of the folder's repository, or of every repository, newest first."""
+def runs_in(folder: Path | None, *, everyones: bool = False) -> list[RunStore]:
+    """The runs of the folder's repository, or of every repository, newest first. A bucket has those of others too."""
     open_home()
-    stores = list(filter(_is_readable, RunStore.all()))
+    stores = list(filter(_is_readable, RunStore.named("") if everyones else RunStore.all()))
     if folder is not None:
         from adapters.git.checkout import Checkout
 
@@ -36,7 +38,12 @@ def _is_readable(store: RunStore) -> bool:
 
 def find_run(name: str | None, folder: Path = Path()) -> RunStore:
     if name is None:
-        if latest := runs_in(folder):
+        latest = runs_in(folder)
+        # A bucket that does not answer must not make an earlier run pass for the latest.
+        for run in started_in_buckets_since(latest[0].record.started.timestamp() if latest else 0):
+            with suppress(UnreadableRun):
+                RunStore(run).outcome()
+        if latest:
             return latest[0]
         raise BurnishError('this repository has no runs yet; name one from "burnish list --all"')
     open_home()

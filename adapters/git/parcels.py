@@ -83,7 +83,7 @@ class Shelf:
         self.bytes_sent += len(data)
 
     def _note(self, name: str) -> Path:
-        if not OBJECT_ID.fullmatch(name.removeprefix("tags-")):
+        if not OBJECT_ID.fullmatch(name.removeprefix("objects-")):
             raise BurnishError(f"{name[:80]!r} is not the id of a checkpoint")
         return self._notes / name
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from adapters.git.clone import Clone
-from adapters.git.command import Git, GitError
+from adapters.git.command import GitError
+from adapters.git.submodules import copy_commits
 from adapters.git.tree import SUBMODULE, Tree, TreeEntry
 from domain.content.diffs import Skipped
 from domain.content.notebooks import notebook_source
@@ -85,8 +86,5 @@ def bring_submodule_commits(clone: Clone, root: Path, old: str, new: str) -> Non
         folder, commits = root / change.path, (change.old.id, change.new.id)
         if change.is_moved_submodule and (folder / ".git").exists():
             with suppress(GitError):
-                if not all(map(clone.has, commits)):
-                    git = Git(folder, as_user=True)
-                    objects = git("rev-list", "--objects", "--no-object-names", "--no-walk", *commits)
-                    clone.git("index-pack", "--stdin", stdin=git("pack-objects", "--quiet", "--stdout", stdin=objects))
+                copy_commits(clone, folder, *commits)
                 bring_submodule_commits(clone, folder, *commits)

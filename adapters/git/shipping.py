@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from adapters.git.checkout import Checkout, promisor_remote
 from adapters.git.parcels import OBJECT_ID, Shelf
+from adapters.git.submodules import commits_at_hand, copy_checked_out
 from adapters.storage.runs import REFS, RunStore
 from domain.run import Origin, TreeId
 from domain.run.record import Shipment
@@ -34,11 +35,17 @@ def ship(checkout: Checkout, store: RunStore, origin: Origin, trees: Sequence[Tr
         sender.send_history(head)
     for tree in trees:
         sender.send_tree(tree, heads)
-    tags = sender.send_tags(_keep_refs_that_travel(checkout, store, heads))
+    if origin.submodules:
+        copy_checked_out(checkout.clone, checkout.root, origin.tree)
+    submodules = sorted({commit for tree in trees for commit in commits_at_hand(checkout.clone, tree)})
+    for tree in (their_trees := list(map(checkout.clone.tree_of, submodules))):
+        sender.send_tree(tree, [])
+    loose = sender.send_objects([*_keep_refs_that_travel(checkout, store, heads), *submodules])
+    sender.last_tree.write_text(origin.tree)
     shipment = Shipment(
         root=origin.root,
         repository=repository,
-        parcels=[*heads, *trees, *tags],
+        parcels=[*heads, *trees, *their_trees, *loose],
         shallow=shallow,
         landmarks=list(dict.fromkeys([*recent, *roots[:_RECENT_COMMITS]])),
     )
@@ -52,7 +59,7 @@ class _Sender:
         self.shelf, self._clone = shelf, checkout.clone
         self._is_partial = bool(promisor_remote(checkout.git))
         self._stored = set(shelf.names())
-        self._last_tree = self._clone.folder / "last-shipped-tree"
+        self.last_tree = self._clone.folder / "last-shipped-tree"
 
     def send_history(self, head: str) -> None:
         if head not in self._stored:
@@ -64,18 +71,18 @@ class _Sender:
         if tree not in self._stored:
             # What a partial clone sent of its history may lack any file, so there a tree builds only on a tree.
             needs = [] if self._is_partial else heads
-            last = self._last_tree.read_text() if self._last_tree.exists() else ""
+            last = self.last_tree.read_text() if self.last_tree.exists() else ""
             if last in self._stored and self._clone.has(last):
                 alone = self._count(tree, needs)
                 needs = [*needs, last] if alone > _SMALL_PARCEL + 2 * self._count(tree, [*needs, last]) else needs
             self.shelf.send(tree, needs, _less(tree, needs), "--revs")
             self._stored.add(tree)
-        self._last_tree.write_text(tree)
 
-    def send_tags(self, tags: list[str]) -> list[str]:
-        if tags and (name := f"tags-{_digest(tags)}") not in self._stored:
-            self.shelf.send(name, [], tags)
-        return [name] if tags else []
+    def send_objects(self, objects: list[str]) -> list[str]:
+        """Without what they point to."""
+        if objects and (name := f"objects-{_digest(objects)}") not in self._stored:
+            self.shelf.send(name, [], objects)
+        return [name] if objects else []
 
     def _count(self, tree: TreeId, needs: list[str]) -> int:
         return len(self._ask(["rev-list", "--objects", "--no-object-names", "--stdin"], _less(tree, needs)))

@@ -6,6 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from adapters.git.clone import Clone
 from adapters.git.command import Git, GitError
 from adapters.git.tree import SUBMODULE
 from adapters.git.untracked import staged
@@ -32,18 +33,21 @@ def copy_in(files: Path, root: Path, path: str, *, replace: bool = True) -> None
         shutil.copy2(source, files / path)
 
 
-def fill_submodule(target: Path, source: Path, commit: str) -> None:
-    """With the commit that the tree records, since that is what is delivered. It stays empty if that is not at hand."""
-    if not (source / ".git").exists():
+def fill_submodule(target: Path, source: Path, commit: str, clone: Clone | None) -> None:
+    """With the commit that the tree records, since that is what is delivered. It stays empty if that is not at hand.
+
+    A bucket's worker has no checkout, and takes it from its `clone`.
+    """
+    if not (git_dir := clone.folder if clone else source / ".git").exists():
         return
     with tempfile.TemporaryDirectory() as scratch, suppress(GitError):
         git = Git(target, as_user=True).using(
-            GIT_DIR=source / ".git", GIT_WORK_TREE=target, GIT_INDEX_FILE=Path(scratch, "index")
+            GIT_DIR=git_dir, GIT_WORK_TREE=target, GIT_INDEX_FILE=Path(scratch, "index")
         )
         git("read-tree", "--no-sparse-checkout", "--reset", "-u", commit)
         for mode, inner, path in staged(git):
             if mode == SUBMODULE:
-                fill_submodule(target / path, source / path, inner)
+                fill_submodule(target / path, source / path, inner, clone)
 
 
 def changed_since_last_look(files: Path, paths: list[str], notes: Path) -> list[str]:

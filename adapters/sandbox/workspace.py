@@ -151,10 +151,10 @@ class Workspace:
         return False
 
     def _bring_checkout_files(self, tree: Tree, from_setup: Sequence[str] | None) -> None:
-        origin = self.origin
+        origin, clone = self.origin, self.clone if self.store.record.shipment else None
         for path in origin.submodules:
             if (entry := tree.entry(path)) and entry.mode == SUBMODULE:
-                checkout_files.fill_submodule(self.files / path, origin.root / path, entry.id)
+                checkout_files.fill_submodule(self.files / path, origin.root / path, entry.id, clone)
         large = [
             path for path, pointer in origin.large_files.items() if (entry := tree.entry(path)) and entry.id == pointer
         ]

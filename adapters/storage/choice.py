@@ -33,6 +33,10 @@ def is_started_here(run: str) -> bool:
     return (run_folder(run) / _NOTE).exists()
 
 
+def started_in_buckets_since(moment: float) -> list[str]:
+    return [note.parent.name for note in home_path().glob(f"runs/*/{_NOTE}") if note.stat().st_mtime > moment]
+
+
 def runs_started_here() -> list[str]:
     home = FolderStore(home_path())
     return [run for run in home.list("runs") if {"run.json", _NOTE}.intersection(home.list(f"runs/{run}"))]

@@ -61,7 +61,7 @@ def list_runs(
     from client.lookup import is_in_a_repository, runs_in
 
     every = every or (repo == Path() and not is_in_a_repository(repo))
-    show_list(views_of(runs_in(None if every else repo)), as_json=json, with_repo=every)
+    show_list(views_of(runs_in(None if every else repo, everyones=every)), as_json=json, with_repo=every)
 
 
 @commands.command(epilog=o.example("burnish status edit-add-json --json"))

@@ -1,0 +1,92 @@
+"""What a command takes from a bucket into a checkout."""
+
+import uuid
+from datetime import UTC, datetime
+
+import pytest
+
+from adapters.git.checkout import Checkout
+from adapters.git.shipping import ship
+from adapters.git.snapshot import take_snapshot
+from adapters.storage.choice import note_started_here
+from adapters.storage.home import run_folder
+from adapters.storage.outbox import post
+from adapters.storage.runs import RunStore
+from adapters.storage.store import StoreRefused
+from client.collecting import collected_view
+from client.lookup import find_run, runs_in
+from domain.run import Outcome, RunRecord, Status
+from domain.run.settings import Settings
+from tests.support.repository import Repository
+
+REVIEW = "20260101-000000Z_greeting_plan-review.md"
+
+
+@pytest.fixture
+def run(repo, bucket):
+    checkout, store = Checkout.containing(repo.path), RunStore(uuid.uuid4().hex)
+    origin = take_snapshot(checkout, ())
+    shipment = ship(checkout, store, origin, [origin.tree]).shipment
+    facts = {"id": store.id, "workflow": "Test", "title": "Test", "started": datetime.now(UTC)}
+    store.save_record(RunRecord(**facts, origin=origin, settings=Settings(), shipment=shipment))
+    note_started_here(store.id, store.shared)
+    store.save_outcome(Outcome(status=Status.PASSED, tree=origin.tree, branch=store.record.branch))
+    return store
+
+
+@pytest.fixture
+def as_a_teammate(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("BURNISH_HOME", str(tmp_path / "teammate"))
+
+
+def look(run, repo):
+    store = find_run(run.id, repo.path)
+    return collected_view(store, store.outcome())
+
+
+def test_what_the_user_deletes_is_not_collected_again(run, repo):
+    post(run, {repo.path / REVIEW: "text"})
+    repo.git("branch", "-D", look(run, repo).branch)
+    (repo.path / REVIEW).unlink()
+    look(run, repo)
+    assert (repo.git("branch", "--list", "burnish/*"), repo.git("status", "--porcelain")) == ("", "")
+
+
+@pytest.mark.parametrize("name", [REVIEW, "app.py", "CLAUDE.md", f".git/{REVIEW}"])
+def test_a_worker_can_add_only_plan_files_and_replace_nothing(run, repo, name):
+    repo.write({REVIEW: "mine"})
+    before = repo.fingerprint()
+    post(run, {repo.path / name: "theirs"})
+    look(run, repo)
+    assert repo.fingerprint() == before
+
+
+def test_two_runs_never_get_one_file_name(run, repo):
+    files = {repo.path / REVIEW: "text"}
+    assert [post(store, files) for store in (run, RunStore("other"), run)] == [True, False, True]
+
+
+@pytest.mark.usefixtures("as_a_teammate")
+def test_another_repository_gets_nothing(run, tmp_path):
+    other = Repository.create(tmp_path / "other", {"other.txt": "x"})
+    before = other.fingerprint()
+    assert (look(run, other).branch, other.git("branch", "--list", "burnish/*")) == (None, "")
+    assert other.fingerprint() == before
+
+
+@pytest.mark.usefixtures("as_a_teammate")
+def test_a_teammates_run_is_listed_with_everyones_and_is_never_the_default(run, repo):
+    assert ([one.id for one in runs_in(None, everyones=True)], runs_in(repo.path)) == ([run.id], [])
+
+
+def test_a_run_stays_in_the_store_that_it_started_in(run, repo, monkeypatch):
+    monkeypatch.delenv("BURNISH_STORE")
+    assert find_run(None, repo.path).id == run.id
+
+
+def test_an_earlier_run_does_not_pass_for_the_latest_while_its_bucket_refuses(run, repo, desk, monkeypatch):
+    monkeypatch.delenv("BURNISH_STORE")
+    desk()
+    (run_folder(run.id) / "store").write_text("s3://closed")
+    with pytest.raises(StoreRefused):
+        find_run(None, repo.path)
