@@ -14,6 +14,7 @@ from temporalio.service import RPCError
 
 from adapters.models.endpoints import Endpoint
 from adapters.models.readiness import require_ready
+from adapters.storage.choice import open_store
 from adapters.storage.home import open_home
 from cli.display.console import stdout
 from client.lookup import is_in_a_repository
@@ -46,6 +47,12 @@ class Doctor:
 
     def home(self) -> str:
         return str(open_home())
+
+    def store(self) -> str:
+        (store := open_store()).check()
+        return (
+            f"{store.address('')} can be written to, and honours conditions" if store.is_remote else "the home folder"
+        )
 
     def settings(self) -> str:
         from adapters.git.checkout import Checkout
@@ -117,7 +124,7 @@ def examine(folder: Path) -> bool:
     doctor = Doctor(folder)
     if not _report(doctor.git):
         return False
-    checks = chain([doctor.home, doctor.settings, doctor.temporal, doctor.sandbox], doctor.models())
+    checks = chain([doctor.home, doctor.settings, doctor.store, doctor.temporal, doctor.sandbox], doctor.models())
     return all([_report(check) for check in checks])  # noqa: C419 (every check runs)
 
 

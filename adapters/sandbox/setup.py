@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import filterfalse
 from pathlib import Path
 
+from filelock import FileLock
 from pydantic import BaseModel
 
 from adapters.git.untracked import is_dependency_folder, outside_the_tree
@@ -27,6 +28,8 @@ _OFFLINE = {
     "CARGO_NET_OFFLINE": "true",
     "GOPROXY": "off",
 }
+
+_WAS_SET_UP = "was-set-up"
 
 IsCancelled = Callable[[], bool]
 
@@ -51,6 +54,23 @@ class SetupFailed(BurnishError):
 
 def ensure_setup(store: RunStore, is_cancelled: IsCancelled, command: str | None = None) -> SetupProducts:
     """Make sure that setup has been done on this machine."""
+    if not (store.record.shipment and (command or store.record.settings.setup)):
+        return _ensure_setup(store, is_cancelled, command)
+    store.write_once(_WAS_SET_UP, "yes")
+    folder = setup_marker(store).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.touch()  # One that has not been asked for in days is swept away.
+    with FileLock(folder / "lock"):
+        return _ensure_setup(store, is_cancelled, command)
+
+
+def catch_up_on_setup(store: RunStore, is_cancelled: IsCancelled) -> None:
+    """Do on this machine what another of a bucket's workers has done for the run."""
+    if store.record.shipment and store.record.settings.setup and store.read(_WAS_SET_UP):
+        ensure_setup(store, is_cancelled)
+
+
+def _ensure_setup(store: RunStore, is_cancelled: IsCancelled, command: str | None) -> SetupProducts:
     marker = setup_marker(store)
     sorted_marker = marker.with_name("setup-products.json")
     if sorted_marker.exists():

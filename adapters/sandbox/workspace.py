@@ -1,6 +1,7 @@
 """A folder that is brought to a checkpoint for a command, and whose changes become the next one."""
 
 import filecmp
+import hashlib
 import shutil
 import uuid
 from collections.abc import Sequence
@@ -19,7 +20,7 @@ from adapters.git.untracked import add_files, unfit, untracked_work
 from adapters.sandbox import checkout_files
 from adapters.sandbox.overlays import layer_of
 from adapters.storage.files import remove_folder
-from adapters.storage.home import workspaces_folder
+from adapters.storage.home import setups_folder, workspaces_folder
 from adapters.storage.runs import EXCLUDES, REFS, RunStore
 from domain.content.paths import is_within
 from domain.run import TreeId
@@ -54,7 +55,13 @@ class OwnCopy(NamedTuple):
 
 
 def setup_marker(store: RunStore) -> Path:
-    return workspaces_folder(store.id) / "setup.json"
+    """A bucket's worker keeps what setup made for every run that would make it from the same."""
+    origin, settings = store.record.origin, store.record.settings
+    if not store.record.shipment:
+        return workspaces_folder(store.id) / "setup.json"
+    how = settings.model_dump_json(include={"setup", "build", "workdir", "sandbox", "pass_env"})
+    made_from = repr([origin.root, origin.head, origin.tree_for_setup, how])
+    return setups_folder() / hashlib.sha256(made_from.encode()).hexdigest()[:16] / "setup.json"
 
 
 class Workspace:
@@ -62,9 +69,11 @@ class Workspace:
         self.store = store
         self.origin = store.record.origin
         self.clone = Clone(self.origin.git_dir)
-        self.name = name if name and (workspaces_folder(store.id) / name / "index").exists() else uuid.uuid4().hex[:8]
+        places = runs_own, setups = workspaces_folder(store.id), setup_marker(store).parent
+        known = (place / name for place in places if name and (place / name / "index").exists())
+        self.folder = next(known, (setups if is_for_setup else runs_own) / uuid.uuid4().hex[:8])
+        self.name = self.folder.name
         self.is_for_setup = is_for_setup
-        self.folder = workspaces_folder(store.id) / self.name
         self.files = self.folder / "files"
         self.visible_git_dir = self.folder / "git"
         self._excludes = self.folder / "excludes"
@@ -81,7 +90,7 @@ class Workspace:
 
     @property
     def setup_folder(self) -> Path | None:
-        return workspaces_folder(self.store.id) / self.layer.workspace if self.layer else None
+        return setup_marker(self.store).parent / self.layer.workspace if self.layer else None
 
     @property
     def checkouts(self) -> list[Path]:

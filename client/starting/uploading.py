@@ -24,16 +24,14 @@ class Uploaded(NamedTuple):
 
 
 def without_the_checkout(origin: Origin) -> Origin:
-    lent = ("other_worktrees", "dependencies", "submodules", "copied")
+    lent = ("other_worktrees", "dependencies", "copied")
     return origin.model_copy(update={name: [] for name in lent} | {"checkout_tree": None})
 
 
 def require_nothing_left_behind(origin: Origin, settings: Settings) -> None:
     """Commands that lacked these would fail for no fault of the change, or pass with their tests skipped."""
-    submodules = [path for path in origin.submodules if (origin.root / path / ".git").exists()]
     for what, paths, remedy in (
         ("`copy` files", list(filter(path_filter(settings.copied), origin.copied)), "let `setup` make them, or "),
-        ("submodules", submodules, ""),
         ("LFS files", list(origin.large_files), ""),
     ):
         if paths:

@@ -68,8 +68,9 @@ def test_a_plans_review_arrives_while_it_waits_and_a_teammate_can_answer(team, r
 
 
 def test_another_worker_finishes_for_one_that_died_with_its_cache_and_pays_for_no_stored_reply(team, repo):
-    queue, gate = uuid.uuid4().hex, Gate(run("echo two >> log.txt"))
+    queue, gate = uuid.uuid4().hex, Gate(run("cat node_modules/word >> log.txt"))
     script = (write("log.txt", "zero\n"), run("echo one >> log.txt"))
+    repo.commit({"burnish.toml": 'setup = "mkdir -p node_modules && echo two > node_modules/word"\n'})
     team.cast(notes=turns(*script, gate.part, notes()))
     undisturbed = team.edit()
 
@@ -85,6 +86,7 @@ def test_another_worker_finishes_for_one_that_died_with_its_cache_and_pays_for_n
     result = team.json("attach", started["run"])
     successor.process.kill()
     assert (result["status"], result["tree"]) == ("passed", undisturbed["tree"])
+    assert repo.show(result["branch"], "log.txt") == b"zero\none\ntwo\n"
     assert [request.turn for request in cast.of("notes")] == [0, 1, 2, 2, 3]
 
 
@@ -122,3 +124,9 @@ def test_an_outage_is_waited_out_and_a_refusal_pauses(team, s3):
 def test_a_run_with_a_worker_of_its_own_can_be_kept_in_the_bucket(team, repo):
     result = team.edit(env={"BURNISH_TASK_QUEUE": None})
     assert result.code == 0 and repo.show(result["branch"], "new.txt") == b"new\n"
+
+
+@pytest.mark.parametrize("command", [["doctor"], ["worker", "--task-queue", "none"], ["review-loop"]])
+def test_bad_credentials_are_found_at_the_start(team, command):
+    result = team(*command, env={"AWS_SECRET_ACCESS_KEY": "wrong"})
+    assert result.code != 0 and "refused (SignatureDoesNotMatch)" in result.out + result.err

@@ -78,7 +78,7 @@ def test_the_live_view_shows_agents_and_the_curve_and_respects_no_color(burnish,
 def test_doctor_makes_one_call_and_gives_remedies(burnish, repo):
     cast = burnish.cast()
     healthy = burnish("doctor")
-    assert healthy.code == 0 and [line.split()[0] for line in healthy.out.splitlines()] == ["ok"] * 6
+    assert healthy.code == 0 and [line.split()[0] for line in healthy.out.splitlines()] == ["ok"] * 7
     assert len(cast.requests) == 1 and cast.requests[0].body["max_tokens"] <= 16
 
     repo.write({"burnish.toml": "bugdet = 5\n"})

@@ -7,6 +7,7 @@ from activities.durable import is_cancelled
 from adapters.git.command import GitError
 from adapters.sandbox.execution import execute
 from adapters.sandbox.keeping import keep_changes
+from adapters.sandbox.setup import catch_up_on_setup
 from adapters.sandbox.workspace import Workspace
 from domain.agent.job import AgentState
 from domain.agent.tools import RunCommand
@@ -17,6 +18,7 @@ def run_command(scope: AgentScope, state: AgentState, asked: RunCommand) -> tupl
     if not scope.can_run:
         raise ToolError("there is no sandbox here, so you can only read")
     settings = scope.store.record.settings
+    catch_up_on_setup(scope.store, is_cancelled)
     # The worker of an earlier attempt may only be frozen, and will go on in its folder when it wakes.
     is_retry = activity.in_activity() and activity.info().attempt > 1
     workspace = Workspace(scope.store, None if is_retry else state.workspace)
