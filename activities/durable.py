@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import itertools
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from datetime import timedelta
 from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
@@ -13,6 +14,8 @@ from temporalio.exceptions import ApplicationError
 from activities.attempts import seen_through, shared_between_attempts
 from activities.in_step import in_step_with_the_store
 from adapters.environment import redact
+from adapters.storage.home import home_path
+from adapters.storage.room import is_disk_full
 from adapters.storage.store import StoreFault
 from domain.content.text import one_line
 from domain.errors import BurnishError
@@ -54,9 +57,13 @@ def _as_activity(
                 return work.result()
         except (ApplicationError, StoreFault):
             raise
-        except BurnishError as error:
-            raise ApplicationError(_told(error), type="BurnishError", non_retryable=True) from None
         except Exception as error:
+            if is_disk_full(error):
+                said = f"the disk of {home_path()} is full; free some room, and the run goes on by itself"
+                wait = timedelta(seconds=min(activity.info().attempt, 60))
+                raise ApplicationError(said, type="DiskFull", next_retry_delay=wait) from None
+            if isinstance(error, BurnishError):
+                raise ApplicationError(_told(error), type="BurnishError", non_retryable=True) from None
             activity.logger.exception("%s failed", function.__name__)
             hopeless = next(_errors_of(activity.info().workflow_run_id, activity.info().activity_id)) >= _MOST_ERRORS
             kind = type(error).__name__

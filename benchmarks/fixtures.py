@@ -2,10 +2,12 @@
 
 import time
 import uuid
+from itertools import pairwise
 
 from cli.demo.messages import Reply, call
-from tests.support.cast import as_reply
+from tests.support.cast import Cast, as_reply, notes
 from tests.support.repository import Repository
+from tests.support.wires.server import ProviderServer
 
 READ_FILES = 60
 
@@ -53,6 +55,23 @@ def time_agent(rig, turns, action, queue="bench"):
     result = rig.edit("--task-queue", queue, "--max-turns", turns + 10, "--budget", 10_000)
     assert len(watch.arrivals) == turns + 1, result
     return watch.milliseconds_per_turn, result["run"]
+
+
+def own_milliseconds(rig, kind, turns, action):
+    """For each turn, from the server's having a reply ready to the start of the next request."""
+    others, timings = Cast(), []
+
+    def script(request):
+        if request.submits != "notes":
+            return others(request)
+        timings.append((request.arrived, time.perf_counter()))
+        return Reply([action(request.turn) if request.turn < turns else notes()], thinks=False)
+
+    with ProviderServer(script) as server:
+        flags = ("--task-queue", "bench", "--max-turns", turns + 10, "--budget", 10_000)
+        result = rig.edit(*flags, env=server.variables(kind))
+    assert len(timings) == turns + 1 and not server.refused, result
+    return [(arrived - ready) * 1000 for (_, ready), (arrived, _) in pairwise(timings)]
 
 
 def edit(turn):

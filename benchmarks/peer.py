@@ -1,4 +1,4 @@
-"""The peer: pydantic-ai's durable agent on Temporal, with its defaults. Arguments: ADDRESS WORKFLOW_ID..."""
+"""The peer: pydantic-ai's durable agent on Temporal, with its defaults. It runs each workflow id on stdin."""
 
 import asyncio
 import sys
@@ -35,13 +35,14 @@ class Reader(PydanticAIWorkflow):
         return (await agent.run("Read the files.", usage_limits=UsageLimits(request_limit=None))).output
 
 
-async def main(address, *names):
+async def main(address):
     # Its payloads pass the size at which the SDK warns, on every turn.
     Runtime.set_default(Runtime(telemetry=TelemetryConfig(logging=None)))
     client = await Client.connect(address, plugins=[PydanticAIPlugin()])
     async with Worker(client, task_queue="peer", workflows=[Reader]):
-        for name in names:
+        while name := (await asyncio.to_thread(sys.stdin.readline)).strip():
             await client.execute_workflow(Reader.run, id=name, task_queue="peer")
+            print(name, flush=True)
 
 
 if __name__ == "__main__":

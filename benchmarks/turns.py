@@ -3,14 +3,18 @@
 import json
 import subprocess
 import sys
+import uuid
 from statistics import median
+from subprocess import PIPE
 
-from benchmarks.fixtures import Stopwatch, edit, read, readable_repository, time_agent
+from benchmarks.fixtures import Stopwatch, edit, own_milliseconds, read, readable_repository, time_agent
 from cli.demo.messages import Reply
 from tests.support.cast import text
+from tests.support.wires.server import KEY, KEY_VARIABLE
 
 TURNS = 60
-REPEATS = 3
+PAIRS = 5
+LONG, AROUND = 1000, 25
 
 
 def history_bytes(rig, workflow_id):
@@ -19,57 +23,48 @@ def history_bytes(rig, workflow_id):
     return sum(int(execution["historySizeBytes"]) for execution in listed)
 
 
-def time_peer(rig):
-    watches = []
+def time_peer(rig, peer):
+    watch, name = Stopwatch(lambda request: read(request.turn)), uuid.uuid4().hex
 
     def script(request):
-        if request.turn == 0:
-            watches.append(Stopwatch(lambda request: read(request.turn)))
-        reply = watches[-1](request)
+        reply = watch(request)
         return reply if request.turn < TURNS else Reply([text("Done.")], "end_turn", thinks=False)
 
     rig.model.script = script
-    names = [f"peer-{number}" for number in range(REPEATS + 1)]
-    subprocess.run(
-        [sys.executable, "-m", "benchmarks.peer", rig.address, *names],
-        cwd=rig.cwd,
-        env=rig.env,
-        check=True,
-        stdout=sys.stderr,
-    )
-    return median(watch.milliseconds_per_turn for watch in watches[1:]), names[-1]
+    print(name, file=peer.stdin, flush=True)
+    assert peer.stdout.readline().strip() == name
+    return watch.milliseconds_per_turn, name
+
+
+def beside_the_peer(rig, peer, action):
+    """Pairs of a run of ours and one of the peer's, after one pair to warm up. Each is a time and a workflow's id."""
+    return [(time_agent(rig, TURNS, action), time_peer(rig, peer)) for _ in range(PAIRS + 1)][1:]
+
+
+def row(measure, pairs, goal):
+    ratio, (first, second) = median(one / other for one, other in pairs), map(median, zip(*pairs, strict=True))
+    return measure, f"{first:.1f} ms beside {second:.1f} ms; {ratio:.2f}", f"at most {goal}", ratio <= goal
+
+
+def read_a_line(turn):
+    """A thousand reads of 8 kB would be twice the model's window."""
+    return read(turn) | {"input": read(turn)["input"] | {"limit": 1}}
 
 
 def measure(rig):
     readable_repository(rig, filler=4940)
-    peer, peer_run = time_peer(rig)
-    rig.start_worker("bench")
-    # Both sides get one run to warm up.
-    readings = [time_agent(rig, TURNS, read) for _ in range(REPEATS + 1)][1:]
-    reading = median(milliseconds for milliseconds, _ in readings)
-    editing = median(time_agent(rig, TURNS, edit)[0] for _ in range(REPEATS))
-    ours, theirs = history_bytes(rig, f"{readings[0][1]}/implement"), history_bytes(rig, peer_run)
-    yield (
-        "time per turn of a reading agent",
-        f"{reading:.0f} ms; peer {peer:.0f} ms; {reading / peer:.2f}",
-        "at most 0.6",
-        reading <= 0.6 * peer,
-    )
-    yield (
-        "history of that agent",
-        f"{ours / 1e3:.0f} kB; peer {theirs / 1e6:.1f} MB; 1/{theirs / ours:.0f}",
-        "at most 1/100",
-        ours <= theirs / 100,
-    )
-    yield (
-        "time per turn with an edit, 5,000 files",
-        f"{editing:.0f} ms; {editing / peer:.2f} of the peer's reading turn",
-        "at most 2",
-        editing <= 2 * peer,
-    )
+    rig.start_worker("bench", env={KEY_VARIABLE: KEY})
+    command, pipes = [sys.executable, "-m", "benchmarks.peer", rig.address], dict.fromkeys(("stdin", "stdout"), PIPE)
+    with subprocess.Popen(command, cwd=rig.cwd, env=rig.env, text=True, **pipes) as peer:
+        reading, editing = beside_the_peer(rig, peer, read), beside_the_peer(rig, peer, edit)
+    yield row("a reading turn, beside the peer's", [(ours[0], theirs[0]) for ours, theirs in reading], 0.4)
+    yield row("a turn with an edit, beside the peer's reading turn", [(a[0], b[0]) for a, b in editing], 0.7)
 
-    # One line a turn: a thousand reads of 8 kB would be twice the model's window.
-    milliseconds, run = time_agent(rig, 1000, lambda turn: read(turn) | {"input": read(turn)["input"] | {"limit": 1}})
-    long, short = history_bytes(rig, f"{run}/implement") / 1001, ours / (TURNS + 1)
-    result = f"{long:,.0f} bytes a turn, against {short:,.0f} at 60; {milliseconds:.0f} ms a turn"
-    yield "history at 1,000 turns", result, "linear", long <= 1.1 * short
+    (_, run), (_, peer_run) = reading[0]
+    ours, theirs = history_bytes(rig, f"{run}/implement"), history_bytes(rig, peer_run)
+    result = f"{ours / 1e3:.0f} kB beside {theirs / 1e6:.1f} MB; 1/{theirs / ours:.0f}"
+    yield "that reading agent's history, beside the peer's", result, "at most 1/274", ours <= theirs / 274
+
+    agents = [own_milliseconds(rig, "anthropic", LONG + AROUND, read_a_line) for _ in range(PAIRS)]
+    pairs = [[median(times[turn - AROUND : turn + AROUND]) for turn in (LONG, TURNS)] for times in agents]
+    yield row("Burnish's own time for turn 1,000, beside turn 60", pairs, 1.3)

@@ -114,6 +114,7 @@ def cancel(store: RunStore, *, force: bool = False) -> Cancellation:
         own_worker(store).stop(patience=3)
         return Cancellation(view_of(store))
     follower, deadline = Follower(store), time.monotonic() + _CANCEL_WITHIN_SECONDS
+    store.mark_cancelled()
     asyncio.run(follower.inspector.signal(store, "cancel"))
 
     def has_no_worker_to_wait_for(seen: Observation) -> bool:

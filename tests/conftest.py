@@ -5,10 +5,13 @@ from hypothesis import settings
 
 from adapters.storage.home import FOLDERS
 from tests.support.bucket import S3Server
+from tests.support.cast import Cast
 from tests.support.desk import Desk
 from tests.support.repository import GIT_ENV, Repository
 from tests.support.rig import NOT_INHERITED
+from tests.support.talk import Talk
 from tests.support.web import Site
+from tests.support.wires.server import KEY, KEY_VARIABLE, ProviderServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
@@ -82,3 +85,17 @@ def bucket(s3, monkeypatch):
     for name, value in (variables := s3.environment()).items():
         monkeypatch.setenv(name, value)
     return variables["BURNISH_STORE"]
+
+
+@pytest.fixture
+def provider_server(monkeypatch):
+    monkeypatch.setenv(KEY_VARIABLE, KEY)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ProviderServer(Cast()) as server:
+        yield server
+    assert not server.refused
+
+
+@pytest.fixture
+def talk(repo, provider_server):
+    return lambda part, kind="anthropic", **more: Talk(repo, provider_server, kind, **more).script(part)

@@ -1,10 +1,11 @@
 """What an agent needs of a model, whoever serves it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from domain.agent.messages import Message
+from domain.agent.transcript import Transcript
 from domain.models import ModelChoice
 
 _CHARACTERS_PER_TOKEN = 4
@@ -38,8 +39,8 @@ class Meter:
 
 
 class ModelBackend(Protocol):
-    async def ask(self, choice: ModelChoice, messages: Sequence[Message], meter: Meter) -> Message:
-        """The whole reply, as yet without a parent, or a ModelFault. The first message is the system's."""
+    async def ask(self, choice: ModelChoice, transcript: Transcript, meter: Meter) -> Message:
+        """The whole reply, as yet without a parent, or a ModelFault."""
 
     def context_window(self, choice: ModelChoice) -> int: ...
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from adapters.models.backend import Meter, ModelBackend
 from adapters.models.faults import ModelFault, NeedsUser
 from domain.agent.messages import Message, text_block, tool_calls
+from domain.agent.transcript import Transcript
 from domain.errors import BurnishError
 from domain.models import ModelChoice
 
@@ -24,7 +25,7 @@ _MESSAGES: Sequence[Message] = (
 
 async def calls_tools(backend: ModelBackend, choice: ModelChoice) -> bool:
     try:
-        reply = await asyncio.wait_for(backend.ask(choice, _MESSAGES, Meter()), _CALL_SECONDS)
+        reply = await asyncio.wait_for(backend.ask(choice, Transcript(_MESSAGES), Meter()), _CALL_SECONDS)
     except NeedsUser as fault:
         raise BurnishError(str(fault)) from fault
     except (ModelFault, TimeoutError) as fault:

@@ -1,7 +1,7 @@
 """The Messages API, from Anthropic or from a cloud."""
 
 import os
-from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import anthropic
@@ -12,12 +12,23 @@ from anthropic.lib.streaming import AsyncMessageStream
 from adapters.models.backend import Tokens
 from adapters.models.endpoints import Endpoint
 from adapters.models.faults import ModelFault, NeedsUser, Transient, Unparsable, classify, connection_failed
-from adapters.models.streaming import NO_REPLY, TIMEOUT, Listener, require_stream
+from adapters.models.streaming import NO_REPLY, TIMEOUT, Listener, encode, encode_with, require_stream
 from domain.agent.messages import Block, Message, text_block
+from domain.agent.transcript import Transcript
 from domain.content.text import storable
 from domain.models import ModelChoice, advised_output_tokens
 
 Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
+
+_CONVERSATION: ContextVar[bytes] = ContextVar("conversation")
+
+
+class _Http(anthropic.DefaultAsyncHttpxClient):
+    """Puts the conversation into a request last, before it is signed. The SDK would copy and encode all of it anew."""
+
+    def build_request(self, *args: Any, content: Any = None, **options: Any) -> httpx2.Request:
+        content = content and content.replace(b'"messages":[]', _CONVERSATION.get(), 1)
+        return super().build_request(*args, content=content, **options)
 
 
 class ClaudeWire:
@@ -28,15 +39,16 @@ class ClaudeWire:
         except Exception as error:
             raise self._credentials_fault(error) from error
 
-    async def ask(self, choice: ModelChoice, messages: Sequence[Message], listener: Listener) -> Message:
+    async def ask(self, choice: ModelChoice, transcript: Transcript, listener: Listener) -> Message:
+        system = transcript.turns[0]
+        fields = {"system": system["content"], "tools": system["tools"]}
+        sending = _CONVERSATION.set(encode_with(fields, "messages", _cached_turns(transcript))[1:-1])
         try:
             async with self._client.messages.stream(
                 model=self._spelled(choice.model),
                 max_tokens=choice.max_output_tokens or advised_output_tokens(choice.model),
                 output_config={"effort": choice.effort} if choice.effort else anthropic.omit,
                 messages=[],
-                # These are in wire form already, and the SDK would walk every block of them again on every turn.
-                extra_body=request_parts(messages),
             ) as stream:
                 require_stream(stream.response)
                 return _stored(await _read(stream, listener))
@@ -48,6 +60,8 @@ class ClaudeWire:
             raise
         except Exception as error:  # Each cloud's library has errors of its own for credentials that it cannot get.
             raise self._credentials_fault(error) from error
+        finally:
+            _CONVERSATION.reset(sending)
 
     def _spelled(self, model: str) -> str:
         """Bedrock serves Claude through inference profiles, of which the region's own keeps data nearest."""
@@ -67,6 +81,8 @@ def _connect(endpoint: Endpoint) -> Client:
     provider, key = endpoint.provider, endpoint.key
     # Temporal alone retries. The SDK's own spans are off, since variables can make it add prompts to them.
     options: dict[str, Any] = {"base_url": endpoint.url, "max_retries": 0, "timeout": TIMEOUT, "open_telemetry": False}
+    # Foundry's key is in a header that a redirect to another host would keep.
+    options["http_client"] = _Http(follow_redirects=provider.kind != "foundry")
     client: Client
     if provider.kind == "bedrock":
         client = anthropic.AsyncAnthropicBedrock(aws_region=endpoint.region, **options)
@@ -75,9 +91,7 @@ def _connect(endpoint: Endpoint) -> Client:
         region, project = endpoint.region or anthropic.not_given, provider.project or anthropic.not_given
         client = anthropic.AsyncAnthropicVertex(region=region, project_id=project, access_token=key, **options)
     elif provider.kind == "foundry":
-        # Its key is in a header that a redirect to another host would keep.
-        http_client = anthropic.DefaultAsyncHttpxClient(follow_redirects=False)
-        client = anthropic.AsyncAnthropicFoundry(api_key=key, http_client=http_client, **options)
+        client = anthropic.AsyncAnthropicFoundry(api_key=key, **options)
     else:
         client = anthropic.AsyncAnthropic(api_key=None if endpoint.is_usual else key or "none", **options)
     is_vendors = provider.kind == "anthropic" and endpoint.is_usual
@@ -92,22 +106,23 @@ def _connect(endpoint: Endpoint) -> Client:
     return client
 
 
-def request_parts(messages: Sequence[Message]) -> dict[str, Any]:
-    """The system prompt, tools and messages of a request, with three cache breakpoints.
+def _cached_turns(transcript: Transcript) -> list[bytes]:
+    """With three cache breakpoints.
 
     The first ends what a whole fan-out shares. The last caches this turn for the next, and the one before it finds the
     previous turn's entry even when a reply had more blocks than the service looks back over.
     """
-    system, *rest = messages
-    turns: list[dict[str, Any]] = []
-    for message in rest:
-        if not turns or turns[-1]["role"] != message["role"]:
-            turns.append({"role": message["role"], "content": []})
-        turns[-1]["content"] += message["content"]
-    asks = [turn["content"] for turn in turns if turn["role"] == "user"]
-    for blocks, place in [(asks[0], 0), *((blocks, -1) for blocks in asks[-2:])]:
+    encoded, last = transcript.encoded(_encode), len(transcript.turns) - 1
+    marked: dict[int, list[Block]] = {}
+    for turn, place in ((1, 0), (max(last - 2, 1), -1), (last, -1)):
+        blocks = marked.setdefault(turn, list(transcript.turns[turn]["content"]))
         blocks[place] = blocks[place] | {"cache_control": {"type": "ephemeral"}}
-    return {"system": system["content"], "tools": system["tools"], "messages": turns}
+        encoded[turn] = encode({"role": "user", "content": blocks})
+    return encoded[1:]
+
+
+def _encode(turn: Message) -> bytes:
+    return encode({"role": turn["role"], "content": turn["content"]})
 
 
 async def _read(stream: AsyncMessageStream[Any], listener: Listener) -> types.Message:

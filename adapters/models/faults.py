@@ -97,7 +97,7 @@ def classify(status: int, body: object, headers: Mapping[str, str]) -> ModelFaul
         return KeyRefused(said)
     if is_about_request and _POLICY.fullmatch(code):
         return Refused(f"{code}: {message}")
-    if status == 400 and _ACCOUNT.search(f"{code} {message}"):
+    if (status == 400 and _ACCOUNT.search(f"{code} {message}")) or "use case details" in message:
         remedy = "Set ANTHROPIC_WORKSPACE_ID, or workspace_id in the provider's table"
         remedy = remedy if "workspace-id" in message else "Mend that with the provider, or use another key"
         return NeedsUser(f"The account cannot be used ({said}). {remedy}.")

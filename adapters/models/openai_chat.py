@@ -2,13 +2,13 @@
 
 import json
 import secrets
-from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Iterator
 
 from adapters.models.faults import Transient, classify
-from adapters.models.openai_wire import OpenAIWire, count, function_of, results_of, text_of, tool_use, turns_of
-from adapters.models.streaming import NO_REPLY, Listener
+from adapters.models.openai_wire import OpenAIWire, count, function_of, results_of, text_of, tool_use
+from adapters.models.streaming import NO_REPLY, Listener, encode, encode_with
 from domain.agent.messages import Block, Message, text_block
+from domain.agent.transcript import Transcript
 from domain.models import ModelChoice
 
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
@@ -21,15 +21,15 @@ _IN_PIECES = {"reasoning.text": "text", "reasoning.summary": "summary"}
 class ChatWire(OpenAIWire):
     path = "/chat/completions"
 
-    def body(self, choice: ModelChoice, messages: Sequence[Message], max_tokens: int | None) -> dict[str, Any]:
-        body = {
-            "tools": [{"type": "function", "function": function_of(tool)} for tool in messages[0]["tools"]],
-            "messages": [one for message in turns_of(messages) for one in _on_the_wire(message)],
+    def body(self, choice: ModelChoice, transcript: Transcript, fields: Block, max_tokens: int | None) -> bytes:
+        fields |= {
+            "tools": [{"type": "function", "function": function_of(tool)} for tool in transcript.turns[0]["tools"]],
             "stream_options": {"include_usage": True},
             "reasoning_effort": choice.effort,
             "max_completion_tokens": max_tokens,
         }
-        return {name: value for name, value in body.items() if value is not None}
+        given = {name: value for name, value in fields.items() if value is not None}
+        return encode_with(given, "messages", transcript.encoded(_encode))
 
     async def read(self, events: AsyncIterator[Block], listener: Listener) -> Message:
         reply, ending = _Reply(), None
@@ -48,6 +48,10 @@ class ChatWire(OpenAIWire):
         if ending is None:
             raise Transient("the reply was cut off in mid-stream")
         return reply.stored(ending)
+
+
+def _encode(turn: Message) -> bytes:
+    return b",".join(map(encode, _on_the_wire(turn)))
 
 
 def _on_the_wire(message: Message) -> Iterator[Block]:

@@ -1,12 +1,12 @@
 """OpenAI's Responses API, with nothing kept on the server."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import Any
+from collections.abc import AsyncIterator, Iterator
 
 from adapters.models.faults import Transient, classify
-from adapters.models.openai_wire import OpenAIWire, count, function_of, results_of, text_of, tool_use, turns_of
-from adapters.models.streaming import NO_REPLY, Listener
+from adapters.models.openai_wire import OpenAIWire, count, function_of, results_of, text_of, tool_use
+from adapters.models.streaming import NO_REPLY, Listener, encode, encode_with
 from domain.agent.messages import Block, Message, text_block
+from domain.agent.transcript import Transcript
 from domain.models import ModelChoice
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
@@ -15,19 +15,19 @@ _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 class ResponsesWire(OpenAIWire):
     path = "/responses"
 
-    def body(self, choice: ModelChoice, messages: Sequence[Message], max_tokens: int | None) -> dict[str, Any]:
-        system, *rest = turns_of(messages)
-        body = {
+    def body(self, choice: ModelChoice, transcript: Transcript, fields: Block, max_tokens: int | None) -> bytes:
+        system = transcript.turns[0]
+        fields |= {
             "instructions": text_of(system),
             # A strict schema may have no optional field.
             "tools": [{"type": "function", **function_of(tool), "strict": False} for tool in system["tools"]],
-            "input": [item for message in rest for item in _items(message)],
             "store": False,
             "include": ["reasoning.encrypted_content"],
             "reasoning": {"effort": choice.effort} if choice.effort else None,
             "max_output_tokens": max_tokens,
         }
-        return {name: value for name, value in body.items() if value is not None}
+        given = {name: value for name, value in fields.items() if value is not None}
+        return encode_with(given, "input", transcript.encoded(_encode)[1:])
 
     async def read(self, events: AsyncIterator[Block], listener: Listener) -> Message:
         finished: list[Block] = []
@@ -50,6 +50,10 @@ class ResponsesWire(OpenAIWire):
         if response is None:
             raise Transient("the reply was cut off in mid-stream")
         return _stored(response, response.get("output") or finished)
+
+
+def _encode(turn: Message) -> bytes:
+    return b",".join(map(encode, _items(turn)))
 
 
 def _items(message: Message) -> Iterator[Block]:

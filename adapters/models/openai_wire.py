@@ -3,8 +3,7 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterator, Sequence
-from typing import Any
+from collections.abc import AsyncIterator
 
 import httpx2
 import openai
@@ -14,8 +13,9 @@ from adapters.models import pricing
 from adapters.models.backend import Tokens, estimated_tokens
 from adapters.models.endpoints import Endpoint
 from adapters.models.faults import NeedsUser, Transient, Unparsable, WindowFull, classify, connection_failed
-from adapters.models.streaming import TIMEOUT, Listener, require_stream
+from adapters.models.streaming import TIMEOUT, Listener, encode, require_stream
 from domain.agent.messages import Block, Message
+from domain.agent.transcript import Transcript, texts_of
 from domain.models import ModelChoice
 
 _UNLISTED_OUTPUT_TOKENS = 32_000
@@ -36,20 +36,20 @@ class OpenAIWire(ABC):
         self._client = client
 
     @abstractmethod
-    def body(self, choice: ModelChoice, messages: Sequence[Message], max_tokens: int | None) -> dict[str, Any]: ...
+    def body(self, choice: ModelChoice, transcript: Transcript, fields: Block, max_tokens: int | None) -> bytes: ...
 
     @abstractmethod
     async def read(self, events: AsyncIterator[Block], listener: Listener) -> Message: ...
 
-    async def ask(self, choice: ModelChoice, messages: Sequence[Message], listener: Listener) -> Message:
-        sent = estimated_tokens(sum(map(len, _texts(messages))))
+    async def ask(self, choice: ModelChoice, transcript: Transcript, listener: Listener) -> Message:
+        sent = estimated_tokens(transcript.characters)
         if self._endpoint.may_cut_prompts and sent > (window := pricing.context_window(choice)):
             raise WindowFull(f"about {sent:,} tokens, for a window of {window:,}")
-        body = self.body(choice, messages, _output_limit(choice)) | {"model": choice.model, "stream": True}
+        body = self.body(choice, transcript, {"model": choice.model, "stream": True}, _output_limit(choice))
         try:
             # Untyped both ways, so that fields which only another server knows go back to it as they came.
             stream = await self._client.post(
-                self.path, body=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+                self.path, content=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
             )
             async with stream:
                 require_stream(stream.response)
@@ -63,9 +63,9 @@ class OpenAIWire(ABC):
         except json.JSONDecodeError as error:
             raise Transient(f"the stream was damaged: {error}") from error
         if self._endpoint.may_cut_prompts and listener.prompt_tokens is not None:
-            _require_whole_prompt(messages, sent, listener.prompt_tokens)
+            _require_whole_prompt(transcript, sent, listener.prompt_tokens)
         # Half of a surrogate pair could not be sent back.
-        sendable: Message = json.loads(json.dumps(reply, ensure_ascii=False).encode(errors="replace"))
+        sendable: Message = json.loads(encode(reply))
         return sendable
 
 
@@ -86,17 +86,10 @@ def _output_limit(choice: ModelChoice) -> int | None:
     return min(_UNLISTED_OUTPUT_TOKENS, pricing.context_window(choice) // 4)
 
 
-def _texts(messages: Sequence[Message]) -> Iterator[str]:
-    """All that the model must read. A server may leave earlier reasoning out."""
-    yield json.dumps(messages[0]["tools"])
-    for message in messages:
-        for block in message["content"]:
-            yield str(block.get("text") or block.get("content") or block.get("input") or "")
-
-
-def _require_whole_prompt(messages: Sequence[Message], sent: int, counted: int) -> None:
+def _require_whole_prompt(transcript: Transcript, sent: int, counted: int) -> None:
     """Indentation and rules of dashes take few tokens for their length, so a low count is tried without them."""
-    if counted * 2 < sent and counted * 2 < estimated_tokens(len(_REPEATS.sub(r"\1", "".join(_texts(messages))))):
+    texts = (_REPEATS.sub(r"\1", text) for turn in transcript.turns for text in texts_of(turn))
+    if counted * 2 < sent and counted * 2 < estimated_tokens(sum(map(len, texts))):
         raise NeedsUser(
             f"The server read {counted:,} tokens of about {sent:,}, so it has cut the prompt and its reply was not "
             "used. Raise the server's context size (Ollama: OLLAMA_CONTEXT_LENGTH) to context_window or more."
@@ -124,17 +117,6 @@ def function_of(tool: Block) -> Block:
 
 def text_of(message: Message) -> str:
     return "\n\n".join(block["text"] for block in message["content"] if block["type"] == "text")
-
-
-def turns_of(messages: Sequence[Message]) -> list[Message]:
-    """With the user's messages in a row as one, since some servers insist that the roles take turns."""
-    turns: list[Message] = []
-    for message in messages:
-        if turns and turns[-1]["role"] == message["role"] == "user":
-            turns[-1] = Message(parent=None, role="user", content=turns[-1]["content"] + message["content"])
-        else:
-            turns.append(message)
-    return turns
 
 
 def results_of(message: Message) -> list[Block]:

@@ -1,7 +1,7 @@
 """The model backend that calls the providers that the settings name."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -13,6 +13,7 @@ from adapters.models.endpoints import Endpoint
 from adapters.models.faults import KeyRefused, ModelFault, NeedsUser, Refused, Transient, Unparsable, WindowFull
 from adapters.models.streaming import Listener, Wire
 from domain.agent.messages import Message
+from domain.agent.transcript import Transcript
 from domain.errors import BurnishError
 from domain.models import ModelChoice
 
@@ -30,13 +31,13 @@ class Providers:
         self._wires: dict[Endpoint, Wire] = {}
         self._connecting = asyncio.Lock()
 
-    async def ask(self, choice: ModelChoice, messages: Sequence[Message], meter: Meter) -> Message:
+    async def ask(self, choice: ModelChoice, transcript: Transcript, meter: Meter) -> Message:
         endpoint = Endpoint.of(choice)
         with _span(choice, endpoint, meter) as span, self._naming(endpoint):
             wire = self._wires.get(endpoint) or await self._connect(endpoint)
             try:
                 async with asyncio.timeout(choice.stream_timeout) as deadline:
-                    reply = await wire.ask(choice, messages, Listener(meter, deadline, choice.stream_timeout))
+                    reply = await wire.ask(choice, transcript, Listener(meter, deadline, choice.stream_timeout))
             except TimeoutError:
                 raise Transient(f"the model said nothing for {choice.stream_timeout:g} s (stream_timeout)") from None
             span.set_attribute("gen_ai.response.finish_reasons", [reply["stop_reason"]])

@@ -1,7 +1,8 @@
-"""What every wire format does alike while a reply comes in."""
+"""What every wire format does alike while a request goes out and its reply comes in."""
 
 import asyncio
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Mapping
 from typing import Protocol
 
 import httpx2
@@ -9,6 +10,7 @@ import httpx2
 from adapters.models.backend import Meter, Tokens, estimated_tokens
 from adapters.models.faults import NeedsUser, Unreachable
 from domain.agent.messages import Message
+from domain.agent.transcript import Transcript
 from domain.models import ModelChoice
 
 TIMEOUT = httpx2.Timeout(None, connect=15)
@@ -49,7 +51,16 @@ class Listener:
 class Wire(Protocol):
     """One provider, through its SDK."""
 
-    async def ask(self, choice: ModelChoice, messages: Sequence[Message], listener: Listener) -> Message: ...
+    async def ask(self, choice: ModelChoice, transcript: Transcript, listener: Listener) -> Message: ...
+
+
+def encode(value: object) -> bytes:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+
+
+def encode_with(fields: Mapping[str, object], name: str, items: Iterable[bytes]) -> bytes:
+    """An object of these fields, and of a list whose items are encoded already."""
+    return b'%s,"%s":[%s]}' % (encode(fields)[:-1], name.encode(), b",".join(items))
 
 
 def require_stream(response: httpx2.Response) -> None:

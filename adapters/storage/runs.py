@@ -190,6 +190,15 @@ class RunStore:
         self.delete("forced")
 
     @property
+    def was_cancelled(self) -> bool:
+        """It tells a busy agent sooner than Temporal can. Only Temporal's own cancellation ends anything."""
+        return self.read("cancelled") is not None
+
+    def mark_cancelled(self) -> None:
+        with suppress(OSError):
+            self.write("cancelled", "", durable=False)
+
+    @property
     def was_forced(self) -> bool:
         """Whether the user had it terminated, by "cancel --force"."""
         return self.read("forced") is not None

@@ -20,7 +20,7 @@ class ScriptedServer(ThreadingHTTPServer):
     request_queue_size = 256
 
     def __init__(self, script: Script) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(("127.0.0.1", 0), Handler)
         self.script = script
         self.cache = PromptCache()
         self.refused: list[str] = []
@@ -45,7 +45,7 @@ class ScriptedServer(ThreadingHTTPServer):
         return kept | {"ANTHROPIC_API_KEY": "scripted-key-0000", "ANTHROPIC_BASE_URL": self.url, "no_proxy": unproxied}
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     server: ScriptedServer
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -68,31 +68,31 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.refused.append(fault)
         reply = HttpError(400, "invalid_request_error", fault) if fault else self.server.script(request)
         if isinstance(reply, HttpError):
-            self._send_json(reply.status, reply.body, reply.headers)
+            self.send_json(reply.status, reply.body, reply.headers)
             return
         time.sleep(reply.seconds / 4)
         self.server.cache.write(request)
-        message = _message(request, reply, usage)
+        message = message_for(request, reply, usage)
         if request.body.get("stream"):
             self._stream(message, reply)
         else:
             time.sleep(reply.seconds * 3 / 4)
-            self._send_json(200, message, {})
+            self.send_json(200, message, {})
 
-    def _send_json(self, status: int, body: Block, headers: dict[str, str]) -> None:
+    def send_json(self, status: int, body: Block, headers: dict[str, str]) -> None:
         data = json.dumps(body).encode()
-        self._begin(status, headers | {"Content-Type": "application/json", "Content-Length": str(len(data))})
+        self.begin(status, headers | {"Content-Type": "application/json", "Content-Length": str(len(data))})
         self.wfile.write(data)
 
-    def _begin(self, status: int, headers: dict[str, str]) -> None:
+    def begin(self, status: int, headers: dict[str, str]) -> None:
         self.send_response(status)
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
 
     def _stream(self, message: Block, reply: Reply) -> None:
-        self._begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
-        start, *rest = _events(message)
+        self.begin(200, {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"})
+        start, *rest = events_of(message)
         if reply.breaks:
             rest = rest[:-4] + ([HttpError(529, "overloaded_error").body] if reply.breaks == "overloaded" else [])
         if reply.breaks != "empty":
@@ -108,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
 
 
-def _message(request: Request, reply: Reply, usage: dict[str, int]) -> Block:
+def message_for(request: Request, reply: Reply, usage: dict[str, int]) -> Block:
     prefix = AFTER_THINKING if reply.thinks else "toolu_"
     content = [
         block | {"id": prefix + uuid.uuid4().hex[:16]} if block["type"] == "tool_use" else block
@@ -131,7 +131,7 @@ def _message(request: Request, reply: Reply, usage: dict[str, int]) -> Block:
     }
 
 
-def _events(message: Block) -> Iterator[Block]:
+def events_of(message: Block) -> Iterator[Block]:
     usage = message["usage"]
     yield {
         "type": "message_start",

@@ -12,6 +12,7 @@ from adapters.models.faults import ModelFault, Transient, Unparsable
 from adapters.storage.runs import RunStore
 from domain.agent.messages import Message, text_block, tool_calls
 from domain.agent.submission import Circumstances
+from domain.agent.transcript import Transcript
 from domain.errors import ToolError
 from domain.evaluation.cases import Fault
 from domain.evaluation.trials import Pair, Pairs
@@ -60,7 +61,7 @@ class Judge:
     async def _ask(self, messages: Sequence[Message], pay: Callable[[Charge], None]) -> Message:
         meter = Meter()
         try:
-            return await self._backend.ask(self._choice, messages, meter)
+            return await self._backend.ask(self._choice, Transcript(messages), meter)
         finally:
             if tokens := meter.tokens:
                 charge = Charge(

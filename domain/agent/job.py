@@ -7,7 +7,11 @@ from pydantic import BaseModel
 
 from domain.agent.facts import Facts
 from domain.run import Ref, TreeId
+from domain.run.rules import Rules
 from domain.run.spend import Limits, Pause
+
+MAX_STRIKES = 4
+MAX_REJECTIONS = 4
 
 
 class Brief(BaseModel):
@@ -42,12 +46,23 @@ class AgentState(BaseModel, frozen=True):
     def but(self, **changes: object) -> "AgentState":
         return self.model_copy(update=changes)
 
+    def exhausted(self, max_turns: int) -> str | None:
+        """Why the agent gets no more turns."""
+        if self.rejections >= MAX_REJECTIONS:
+            return f"its submission was invalid {MAX_REJECTIONS} times"
+        if self.strikes >= MAX_STRIKES:
+            return f"{MAX_STRIKES} replies in a row had no usable tool call"
+        if self.turn >= max_turns:
+            return f"it ran out of turns ({max_turns})"
+        return None
+
 
 class AgentJob(BaseModel):
     title: str
     brief: Brief
     max_turns: int
     limits: Limits
+    rules: Rules = Rules.FIRST
     state: AgentState | None = None
     """Set when the agent goes on after a pause, or as a new execution."""
     started: datetime | None = None
@@ -55,7 +70,7 @@ class AgentJob(BaseModel):
 
 
 class PendingCall(BaseModel):
-    """A tool call that changes something, and so gets an activity of its own."""
+    """A command, which cannot be repeated for free, and so gets an activity of its own."""
 
     reply: Ref
     index: int

@@ -10,7 +10,7 @@ from tests.support.cast import attempts, notes, write
 
 @pytest.fixture
 def server_of_short_histories():
-    """It ends a workflow at 200 events, so 60 turns meet what thousands would. `bin/bench turns` takes a real 1,000."""
+    """It ends a workflow at 200 events, so 20 commands meet what a thousand would."""
     limits = ("limit.historyCount.suggestContinueAsNew=100", "limit.historyCount.error=200")
     flags = [word for limit in limits for word in ("--dynamic-config-value", limit)]
     program = str(find_program(*TEMPORAL))
@@ -20,12 +20,12 @@ def server_of_short_histories():
 
 
 def test_an_agent_outlasts_the_limit_on_a_history_and_its_own_window(alone, repo, server_of_short_histories):
-    reads = [call("read_file", path="app.py")] * 57
-    cast = alone.cast(notes=attempts(write("first.txt", "1"), *reads, write("last.txt", "2"), notes()))
+    steps = [call("read_file", path="app.py"), call("run", command="true")] * 20
+    cast = alone.cast(notes=attempts(write("first.txt", "1"), *steps, write("last.txt", "2"), notes()))
     env = {"TEMPORAL_ADDRESS": server_of_short_histories, "BURNISH_CONTEXT_WINDOW": "4000"}
 
-    result = alone.edit("--max-turns", 60, env=env)
+    result = alone.edit("--max-turns", 43, env=env)
 
-    assert result.code == 0 and result["usage"]["by_role"]["implementer"]["calls"] == 60, result
+    assert result.code == 0 and result["usage"]["by_role"]["implementer"]["calls"] == 43, result
     assert {"first.txt", "last.txt"} <= set(repo.files(result["branch"]))
     assert len([request for request in cast.of("notes") if request.turn == 0]) > 1, "it never handed over"

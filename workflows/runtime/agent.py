@@ -1,16 +1,17 @@
 """The durable tool loop: model call, tools, model call, until the agent submits."""
 
+from contextlib import suppress
+
 from temporalio import workflow
+from temporalio.exceptions import ActivityError
 
 from activities.agent.opening import open_conversation
 from activities.agent.tools.dispatch import ToolUse, use_tool
 from activities.agent.turn import Turn, call_model
 from domain.agent.job import AgentJob, AgentState, Move
 from domain.run import Ref
-from workflows.runtime.calls import RETRY_THROUGH_OUTAGES, Calls, Cancelled, Incomplete, Refused
-
-MAX_STRIKES = 4
-MAX_REJECTIONS = 4
+from domain.run.rules import Rules
+from workflows.runtime.calls import RETRY_THROUGH_OUTAGES, Calls, Cancelled, Incomplete, Refused, start_activity
 
 
 @workflow.defn(name="Agent")
@@ -37,7 +38,7 @@ class Agent:
     async def converse(self) -> Move:
         if not self.state.head:
             self.state = await self.calls.activity(open_conversation, self.job, "write the prompt")
-        while not (failure := self.limit_reached()):
+        while not (failure := self.state.exhausted(self.job.max_turns)):
             if workflow.info().is_continue_as_new_suggested() and not self.calls.cancelled:
                 workflow.continue_as_new(self.job.model_copy(update={"state": self.state}))
             move = await self.take_turn()
@@ -47,8 +48,7 @@ class Agent:
 
     async def take_turn(self) -> Move:
         self.settled = self.state
-        turn = Turn(state=self.state, limits=self.job.limits)
-        move = await self.calls.activity(call_model, turn, f"model, turn {self.state.turn + 1}", RETRY_THROUGH_OUTAGES)
+        move = await self.call_model()
         self.state = move.state
         while call := move.pending:
             use = ToolUse(state=self.state, reply=call.reply, index=call.index)
@@ -56,11 +56,17 @@ class Agent:
             self.state = move.state
         return move
 
-    def limit_reached(self) -> str | None:
-        if self.state.rejections >= MAX_REJECTIONS:
-            return f"its submission was invalid {MAX_REJECTIONS} times"
-        if self.state.strikes >= MAX_STRIKES:
-            return f"{MAX_STRIKES} replies in a row had no usable tool call"
-        if self.state.turn >= self.job.max_turns:
-            return f"it ran out of turns ({self.job.max_turns})"
-        return None
+    async def call_model(self) -> Move:
+        """It takes as many turns as it can without a command, in a few seconds."""
+        self.calls.stop_if_cancelled()
+        turn = Turn(state=self.state, limits=self.job.limits, goes_on=self.job.rules >= Rules.EVIDENCE)
+        try:
+            return await self.calls.activity(
+                call_model, turn, f"model, turn {turn.state.turn + 1}", RETRY_THROUGH_OUTAGES
+            )
+        except (Cancelled, Incomplete) as ending:
+            if turn.goes_on and not isinstance(ending, Refused):
+                with suppress(ActivityError):
+                    stored = turn.model_copy(update={"only_stored": True})
+                    self.state = (await start_activity(call_model, stored, "collect its last edits")).state
+            raise

@@ -19,7 +19,7 @@ from workflows.runtime.calls import REPLACE_AFTER_A_RESET, Calls, Cancelled, Inc
 class AgentPool:
     def __init__(self, context: RunContext, calls: Calls) -> None:
         self.limits = context.limits
-        self._settings = context.settings
+        self._settings, self._rules = context.settings, context.rules
         self._calls = calls
         # An agent has one call in flight at most, so this caps the calls across every worker of a pool.
         self._places = asyncio.Semaphore(context.settings.max_concurrent_calls)
@@ -74,7 +74,14 @@ class AgentPool:
                     if self.fault:
                         raise self.fault
                     state = move.state if move else None
-                    job = AgentJob(title=title, brief=brief, max_turns=max_turns, limits=self.limits, state=state)
+                    job = AgentJob(
+                        title=title,
+                        brief=brief,
+                        max_turns=max_turns,
+                        limits=self.limits,
+                        rules=self._rules,
+                        state=state,
+                    )
                     move = await self._run_child(name, job)
                 except Cancelled:
                     if move is None:

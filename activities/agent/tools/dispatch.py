@@ -55,18 +55,19 @@ def use_tool(use: ToolUse) -> Move:
 
 
 def carry_on(scope: AgentScope, state: AgentState, reply: Ref, start: int) -> Move:
-    """Answer a reply's calls in order, up to the first that changes something.
+    """Answer a reply's calls in order, up to the first command.
 
-    Reading is a pure function of a checkpoint, so it needs no activity of its own to be safe to repeat.
+    Reading and editing are pure functions of a checkpoint, so they need no activity of their own to be safe to repeat.
     """
     calls = tool_calls(scope.conversation.message(reply))
     for index, call in enumerate(calls[start:], start):
-        tool = _tool_for(scope, call)
-        if tool in _CHANGERS:
+        if _tool_for(scope, call) is tools.RunCommand:
             return Move(state=state, pending=PendingCall(reply=reply, index=index, summary=describe(call)))
         scope.show(state, describe(call))
         if call["name"] != scope.role.submission.tool:
-            state = _answer(scope, state, call)
+            before, state = state, _answer(scope, state, call)
+            if state.tree != before.tree:  # A run that is ended by force delivers the tree that was last shown.
+                scope.show(state, describe(call))
             continue
         try:
             return Move(state=state, submission=_submission(scope, state, call, is_last=index == len(calls) - 1))

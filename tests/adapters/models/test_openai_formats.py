@@ -1,0 +1,116 @@
+"""What only OpenAI's formats, and the servers that imitate them, can do."""
+
+import asyncio
+from unittest.mock import Mock
+
+import pytest
+from openai.types.chat import ChatCompletionChunk
+from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+from openai.types.responses import ResponseStreamEvent
+from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
+from pydantic import TypeAdapter
+
+from adapters.models.endpoints import Endpoint
+from adapters.models.openai_chat import ChatWire
+from cli.demo.messages import Reply
+from cli.demo.server import message_for
+from domain.agent.messages import tool_calls
+from domain.models import choose_model
+from domain.run.settings import Settings
+from tests.support.cast import notes, text, turns
+from tests.support.talk import READ
+from tests.support.wires.server import WIRES
+
+BOTH = pytest.mark.parametrize("kind", ["openai", "openai-chat"])
+UNCOUNTED = dict.fromkeys(("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"), 0)
+PROSE = " ".join(f"word{number}" for number in range(5000))
+
+
+@BOTH
+def test_a_prompt_that_the_server_has_cut_gives_no_verdict(talk, kind):
+    move = talk(Reply([notes()], usage=UNCOUNTED | {"input_tokens": 2048}), kind, prompt=PROSE).finish()
+    assert move.submission is None and "has cut the prompt" in move.pause.reason
+
+
+@BOTH
+def test_indentation_that_takes_few_tokens_is_not_taken_for_a_cut(talk, kind):
+    assert (
+        talk(Reply([notes()], usage=UNCOUNTED | {"input_tokens": 2048}), kind, prompt=" " * 50_000 + ".")
+        .finish()
+        .submission
+    )
+
+
+@BOTH
+def test_a_prompt_over_the_window_is_never_sent(talk, kind):
+    agent = talk(notes(), kind, prompt=PROSE, table={"context_window": 4096})
+    assert "too long" in agent.finish().failure and not agent.requests
+
+
+@BOTH
+def test_an_unknown_window_must_be_set(talk, kind):
+    agent = talk(notes(), kind, model="home-made")
+    assert "set context_window" in agent.finish().pause.reason and not agent.requests
+
+
+@BOTH
+def test_tokens_are_estimated_where_no_count_comes(talk, kind):
+    agent = talk(Reply([notes()], usage=UNCOUNTED), kind, prompt=PROSE)
+    agent.finish()
+    assert [(one.estimated, one.input_tokens > 10_000, one.output_tokens > 0) for one in agent.charges] == [(True,) * 3]
+
+
+@BOTH
+def test_an_unknown_price_is_not_zero(talk, kind):
+    agent = talk(notes(), kind, model="home-made", context_window=32_000)
+    agent.finish()
+    assert [charge.cost_usd for charge in agent.charges] == [None]
+
+
+def test_a_tool_call_may_end_with_stop(talk):
+    assert talk(Reply([notes()], "end_turn"), "openai-chat").finish().submission
+
+
+def read_chat(*deltas):
+    async def chunks():
+        for delta in deltas:
+            yield {"choices": [{"delta": delta}]}
+        yield {"choices": [{"finish_reason": "stop"}]}
+
+    wire = ChatWire(Endpoint.of(choose_model(Settings(provider="openai-chat"), "")))
+    return asyncio.run(wire.read(chunks(), Mock()))
+
+
+def test_geminis_calls_are_told_apart_and_keep_their_signature():
+    signed = {"extra_content": {"google": {"thought_signature": "S"}}}
+    calls = [{"id": name, "type": "function", "function": {"name": name, "arguments": "{}"}} for name in "ab"]
+    calls[0] |= signed
+    assert read_chat(*({"tool_calls": [call]} for call in calls))["native"][0]["tool_calls"] == calls
+
+
+def test_a_call_without_an_id_is_given_one():
+    [call] = tool_calls(read_chat({"tool_calls": [{"index": 0, "function": {"name": "a", "arguments": {"b": 1}}}]}))
+    assert call["id"] and call["input"] == {"b": 1}
+
+
+def test_openrouters_reasoning_is_put_together_with_its_signature():
+    pieces = [{"text": "Let me "}, {"text": "think."}, {"signature": "S"}]
+    reply = read_chat(*({"reasoning_details": [{"type": "reasoning.text", "index": 0} | one]} for one in pieces))
+    whole = {"type": "reasoning.text", "index": 0, "text": "Let me think.", "signature": "S"}
+    assert reply["native"][0]["reasoning_details"] == [whole]
+
+
+@pytest.mark.parametrize(
+    ("kind", "parameters", "event"),
+    [
+        ("openai", ResponseCreateParamsStreaming, ResponseStreamEvent),
+        ("openai-chat", CompletionCreateParamsStreaming, ChatCompletionChunk),
+    ],
+)
+def test_the_scripted_server_keeps_to_the_vendors_own_types(talk, kind, parameters, event):
+    agent = talk(turns(READ, notes()), kind)
+    agent.finish()
+    request, wire = agent.requests[1], WIRES[kind]
+    message = message_for(request, Reply([text("So."), READ]), UNCOUNTED | {"input_tokens": 9})
+    TypeAdapter(list[event]).validate_python([one for one in wire.events(message, request.sent) if one != "[DONE]"])
+    assert wire.required | wire.optional <= set(parameters.__annotations__)

@@ -1,0 +1,105 @@
+import json
+
+import pytest
+
+from adapters.git.checkout import Checkout
+from adapters.git.steering import SteeringFiles
+from adapters.storage.home import FOLDERS
+from client.settings import load_settings
+from client.starting.models import model_facts
+from domain.errors import BurnishError
+from domain.models import advised_output_tokens, choose_model
+from domain.run.settings import DEFAULT_MODEL
+
+TWO = """
+provider = "work"
+fallback_model = "claude-sonnet-5"
+providers.work = {kind = "bedrock", region = "eu-west-1"}
+providers.second = {kind = "openai-chat", base_url = "http://127.0.0.1:8080/v1", api_key_env = "SECOND_KEY"}
+roles.skeptic = {provider = "second", model = "gpt-5"}
+"""
+FIRST_RELEASES_ROLE = {"model", "effort", "max_turns"}
+
+
+@pytest.fixture
+def load(repo):
+    def load(user="", repository="", **flags):
+        FOLDERS.user_config_path.mkdir(parents=True, exist_ok=True)
+        (FOLDERS.user_config_path / "config.toml").write_text(user)
+        (repo.path / "burnish.toml").write_text(repository)
+        return load_settings(flags, SteeringFiles(Checkout.containing(repo.path)))
+
+    return load
+
+
+def played_by(settings, role):
+    choice = choose_model(settings, role)
+    return choice.provider_name, choice.model, choice.fallback_model
+
+
+@pytest.mark.parametrize(
+    ("flags", "role", "expected"),
+    [
+        ({}, "fixer", ("work", DEFAULT_MODEL, "claude-sonnet-5")),
+        ({}, "skeptic", ("second", "gpt-5", None)),
+        ({"model": "other"}, "skeptic", ("second", "gpt-5", None)),
+        ({"provider": "anthropic"}, "skeptic", ("anthropic", DEFAULT_MODEL, "claude-sonnet-5")),
+    ],
+)
+def test_a_models_name_stays_with_its_provider(load, flags, role, expected):
+    assert played_by(load(TWO, **flags), role) == expected
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['provider = "openai"', 'providers.x.kind = "openai"', 'roles.skeptic.provider = "openai"', "providers = {}"],
+)
+def test_a_repository_chooses_no_provider(load, line):
+    with pytest.raises(BurnishError, match="which a repository may not"):
+        load(repository=line)
+
+
+@pytest.mark.parametrize(
+    ("user", "words"),
+    [
+        ('provider = "wrok"', 'no provider "wrok"'),
+        ('provider = "openai"', "no default model"),
+        ('providers.x.kind = "gemini"', "providers.x.kind"),
+        ('providers.x = {kind = "openai", base_url = "ftp://h"}', "http or https"),
+        ('providers.x = {kind = "openai", base_url = "https://me:secret@h"}', "no login"),
+        ('providers.x = {kind = "openai", api_key_env = "sk-secret"}', "and not the key"),
+        ('providers.x = {kind = "openai", api_key = "secret"}', "not a setting"),
+    ],
+)
+def test_a_mistake_is_named_and_no_secret_is_repeated(load, user, words):
+    with pytest.raises(BurnishError, match=words) as raised:
+        load(user)
+    assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("user", "is_refused"),
+    [(TWO, True), ('providers.anthropic = {kind = "anthropic", base_url = "http://h"}', True), ("", False)],
+)
+def test_a_worker_of_the_first_release_refuses_just_the_runs_that_it_would_send_elsewhere(load, user, is_refused):
+    """It ignores a setting that it does not know, except in a role."""
+    roles = json.loads(load(user + '\nroles.fixer.effort = "low"').model_dump_json())["roles"]
+    assert bool(set(roles["fixer"]) - FIRST_RELEASES_ROLE) is is_refused
+
+
+def test_the_start_says_where_the_code_goes(load):
+    assert [text for label, text in model_facts(load(TWO), "ReviewLoop") if label == "Provider"][-1] == (
+        "second: code goes to http://127.0.0.1:8080/v1 (skeptic)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "tokens"),
+    [
+        ("claude-sonnet-5-5", 128_000),
+        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", 64_000),
+        ("my-deployment", 32_000),
+    ],
+)
+def test_the_output_limit_is_the_models_own(model, tokens):
+    assert advised_output_tokens(model) == tokens

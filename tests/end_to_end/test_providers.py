@@ -1,0 +1,39 @@
+import json
+
+from cli.demo.messages import HttpError, Reply
+from tests.support.cast import Cast, Gate, notes, text, turns, write
+from tests.support.rig import wait_for
+from tests.support.wires.server import KEY, KEY_VARIABLE
+
+
+def test_a_second_vendor_reviews_the_first_ones_code_through_a_crash(alone, provider_server):
+    gate = Gate(notes())
+    first = alone.cast(notes=turns(write("new.txt", "new"), gate))
+    roles = {role: {"provider": "second", "model": "gpt-5"} for role in ("spec_reviewer", "quality_reviewer")}
+    alone.env |= {"BURNISH_PROVIDERS": json.dumps({"second": provider_server.table("openai")}), KEY_VARIABLE: KEY}
+    alone.env |= {"BURNISH_ROLES": json.dumps(roles)}
+
+    run = alone.edit("--detach", verify=f'test -z "${KEY_VARIABLE}"')["run"]
+    gate.wait()
+    alone.own_worker(run).kill()
+    result = alone.json("resume", run)
+    gate.opened.set()
+
+    assert result.code == 0 and "gpt-5 at second" in result.report, result
+    assert [request.turn for request in first.requests] == [0, 1, 1]
+    assert [request.key for request in provider_server.script.requests] == [KEY, KEY]
+    assert not [file for file in alone.home.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
+
+
+def test_doctor_needs_a_tool_call_of_each_provider(burnish, provider_server):
+    provider_server.script = Cast(**{"": Reply([text("OK")], "end_turn")})
+    result = burnish("doctor", env=provider_server.variables("openai-chat") | {KEY_VARIABLE: KEY})
+    assert result.code != 0 and "did not call the tool" in " ".join(result.out.split())
+
+
+def test_a_run_that_is_cancelled_in_an_outage_delivers_the_edits_before_it(burnish, repo):
+    outage = HttpError(529, "overloaded_error", headers={"retry-after": "7200"})
+    burnish.cast(notes=turns(write("new.txt", "new"), outage))
+    run = burnish.edit("--detach")["run"]
+    wait_for(lambda: burnish.json("status", run)["delays"])
+    assert "new.txt" in repo.files(burnish.json("cancel", run)["branch"])

@@ -1,0 +1,63 @@
+import asyncio
+import dataclasses
+
+from temporalio.exceptions import ApplicationError
+from temporalio.testing import ActivityEnvironment
+
+from activities.agent.opening import _tool_definitions
+from activities.agent.turn import Turn, call_model
+from activities.injected import ADAPTERS
+from cli.demo.messages import call
+from domain.agent.messages import Message, text_block
+from domain.run.spend import Limits
+from tests.support.cast import Cast
+from tests.support.desk import Desk
+from tests.support.wires.server import model_of
+from worker.assembly import default_adapters
+
+READ = call("read_file", path="app.py")
+
+
+class Talk(Desk):
+    """One agent's turns with a provider, through its real SDK, without Temporal."""
+
+    def __init__(self, repo, server, kind="anthropic", *, role="implementer", table=(), prompt="Work.", **settings):
+        providers = {"there": server.table(kind) | dict(table)}
+        super().__init__(
+            repo, role, **{"provider": "there", "providers": providers, "model": model_of(kind)} | settings
+        )
+        self.server = server
+        tools = _tool_definitions(self.scope)
+        system = self.scope.conversation.add(
+            Message(parent=None, role="system", content=[text_block("Hi.")], tools=tools)
+        )
+        self.state = self.state.but(head=self.scope.conversation.tell(system, text_block(prompt)))
+
+    def script(self, part):
+        self.server.script = Cast(**dict.fromkeys(("notes", "findings"), part))
+        self.requests = self.server.script.requests
+        return self
+
+    def attempt(self, number=1, budget=10, **how):
+        """An attempt at the activity, on a worker that has just started. A failure is returned too."""
+        ADAPTERS.set(default_adapters())
+        environment = ActivityEnvironment()
+        environment.info = dataclasses.replace(environment.info, workflow_id=f"{self.store.id}/agent", attempt=number)
+        turn = Turn(state=self.state, limits=Limits(budget=budget), **{"goes_on": True} | how)
+        try:
+            return asyncio.run(environment.run(call_model, turn))
+        except ApplicationError as error:
+            return error
+
+    def finish(self, **how):
+        """As the workflow would, while nothing fails."""
+        while not (move := self.attempt(**how)).is_final:
+            self.state = move.state
+            if move.state.exhausted(self.scope.job.max_turns):
+                break
+        self.state = move.state
+        return move
+
+    @property
+    def charges(self):
+        return self.store.spending().charges
