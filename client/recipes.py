@@ -19,6 +19,7 @@ from domain.recipe.format import Parameter, require_name
 from domain.recipe.recipe import Recipe
 from domain.recipe.source import unknown
 from domain.recipe.values import parse_values
+from domain.run.settings import RoleSettings
 
 
 class Loaded(NamedTuple):
@@ -65,7 +66,9 @@ def load_recipe(
     if "verify" in defaults:
         verify = values.get("verify", flags.get("verify") or defaults["verify"])
         if verify is None:
-            verify = load_settings({}, SteeringFiles(checkout) if checkout else None).verify
+            verify = load_settings(
+                {"actors": dict.fromkeys(actors, RoleSettings())}, SteeringFiles(checkout) if checkout else None
+            ).verify
     given = values if verify is None else {**values, "verify": verify}
     return Loaded(compile_recipe(source, given, actors), file, actors, verify)
 

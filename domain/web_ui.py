@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from domain.content.markdown import block, for_web_ui
 from domain.plan.answers import Question
-from domain.plan.details import PlanDetails
+from domain.plan.details import Asking
 from domain.run import Progress, RunRecord, Status
 from domain.run.signals import ANSWER, RESUME
 
@@ -35,14 +35,14 @@ def signals_for(progress: Progress) -> list[str]:
 
 def current_details(progress: Progress) -> str:
     step = progress.steps[-1].title if progress.steps and progress.status.is_open else ""
-    plan = PlanDetails.within(progress.details)
+    sheet = Asking.within(progress.details)
     paragraphs = [
         f"**{progress.status.capitalize()}**{': ' if step else ''}{for_web_ui(step)}",
         for_web_ui(progress.summary),
-        *(paragraph for question in (plan.questions if plan else []) for paragraph in _asking(question)),
-        _what_to_send(progress, plan),
+        *(paragraph for question in (sheet.questions if sheet else []) for paragraph in _asking(question)),
+        _what_to_send(progress, sheet),
         _bullets([f"Ignored: {line}" for line in progress.ignored]),
-        _bullets(_answers(plan) if plan else []),
+        _bullets(_answers(sheet) if sheet else []),
         _bullets([f"{step.title}: {step.result}" for step in progress.steps if step.result]),
         for_web_ui(f"So far: {spent.cost}, counted as each agent ends.") if (spent := progress.spent) else "",
     ]
@@ -57,10 +57,10 @@ def _asking(question: Question) -> Iterator[str]:
     yield question.recommended and f"Recommended: {for_web_ui(question.recommended)}"
 
 
-def _what_to_send(progress: Progress, plan: PlanDetails | None) -> str:
+def _what_to_send(progress: Progress, sheet: Asking | None) -> str:
     command = f", or run `{progress.next}`" if progress.next else ""
-    if plan and plan.questions:
-        example = f'{{"answers": {{"{plan.questions[0].id}": "..."}}}}'
+    if sheet and sheet.questions:
+        example = f'{{"answers": {{"{sheet.questions[0].id}": "..."}}}}'
         return f"Send the signal `answer` with `{example}`, where an option's number will do{command}."
     if progress.status is Status.PAUSED:
         return (
@@ -70,9 +70,9 @@ def _what_to_send(progress: Progress, plan: PlanDetails | None) -> str:
     return ""
 
 
-def _answers(plan: PlanDetails) -> list[str]:
-    given = [f"{name}{' (assumed)' * (name in plan.assumed)}: {answer}" for name, answer in plan.answers.items()]
-    return [f"Answered {line}" for line in [*given, *([f"in words: {plan.answer_text}"] if plan.answer_text else [])]]
+def _answers(sheet: Asking) -> list[str]:
+    given = [f"{name}{' (assumed)' * (name in sheet.assumed)}: {answer}" for name, answer in sheet.answers.items()]
+    return [f"Answered {line}" for line in [*given, *([f"in words: {sheet.answer_text}"] if sheet.answer_text else [])]]
 
 
 def _bullets(lines: list[str]) -> str:

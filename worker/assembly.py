@@ -17,6 +17,7 @@ from activities.ending import recover_work, save_result
 from activities.injected import Adapters
 from activities.limits import save_limits
 from activities.notification import notify
+from activities.recipe_steps import look_for_files, run_command_step, store_words
 from adapters.models.providers import Providers
 from adapters.storage.choice import open_store
 from domain.run.timing import HEARTBEAT_INTERVAL
@@ -25,12 +26,13 @@ from worker.heartbeats import Heartbeats
 from worker.injection import Injection
 from worker.outages import StoreOutages
 from workflows.deliver import Deliver
+from workflows.recipe import RecipeRun
 from workflows.refine_plan import RefinePlan
 from workflows.review_loop import ReviewLoop
 from workflows.reviewed_edit import ReviewedEdit
 from workflows.runtime.agent import Agent
 
-WORKFLOWS = [ReviewedEdit, RefinePlan, ReviewLoop, Deliver, Agent]
+WORKFLOWS = [ReviewedEdit, RefinePlan, ReviewLoop, Deliver, RecipeRun, Agent]
 ACTIVITIES = [
     open_conversation,
     call_model,
@@ -41,6 +43,9 @@ ACTIVITIES = [
     build_baseline,
     write_review,
     write_revision,
+    run_command_step,
+    look_for_files,
+    store_words,
     recover_work,
     save_result,
     save_limits,

@@ -125,7 +125,9 @@ def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> 
         target.follows_fixes = bool(own or (review and review.follows_fixes))
     target.earlier = record
     target.is_pull_request |= bool(review and review.is_pull_request)
-    target.must_be_green = record.workflow in ("ReviewedEdit", "Deliver") or bool(review and review.must_be_green)
+    target.must_be_green = record.workflow in ("ReviewedEdit", "Deliver", "Recipe") or bool(
+        review and review.must_be_green
+    )
     ledger = review.ledger_for_later(earlier.tree) if review else []
     known = {entry.identity for entry in ledger}
     for comment in (comment for comment in target.findings if comment.identity not in known):

@@ -1,8 +1,9 @@
 """The user's answers to a plan review's questions."""
 
+from operator import not_
 from typing import Self
 
-from pydantic import BaseModel, StrictBool, ValidationError
+from pydantic import BaseModel, Field, StrictBool, ValidationError
 
 from domain.content.text import one_line
 from domain.plan.submissions import PlanReview, Revision
@@ -17,13 +18,18 @@ class Question(BaseModel):
     question: str
     options: list[str]
     recommended: str
+    only_options: bool = Field(False, exclude_if=not_)
 
     def spell_out(self, answer: str) -> str:
         """An option's number stands for the option, unless it is the text of another."""
         numbered = {str(number): option for number, option in enumerate(self.options, start=1)}
+        if self.only_options:
+            numbered |= {answer.strip(): one for one in self.options if one.lower() == answer.strip().lower()}
         return answer.strip() if answer.strip() in self.options else numbered.get(answer.strip().rstrip(".)"), answer)
 
     def fault_in(self, answer: str) -> str | None:
+        if self.only_options and self.spell_out(answer) not in self.options:
+            return f"{self.id} takes one of its options ({', '.join(self.options)}), as in {self.id}=1"
         digit, last = self.spell_out(answer).strip().rstrip(".)"), len(self.options)
         if last and self.spell_out(answer) not in self.options and digit in list("123456789"):
             return (
@@ -85,7 +91,9 @@ class AnswerSheet(BaseModel):
         faults = [
             self._record_one(name.strip().upper(), answer, rules) for name, answer in (signal.answers or {}).items()
         ]
-        if signal.text and signal.text.strip():
+        if signal.text and any(question.only_options for question in self.unanswered):
+            faults.append("free text that came without one of the options")
+        elif signal.text and signal.text.strip():
             self.text = signal.text
         if signal.accept_recommended:
             faults += [self._assume(question) for question in self.unanswered]

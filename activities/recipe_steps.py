@@ -1,0 +1,130 @@
+"""The steps of a recipe that need no agent, and the storing of what the others say."""
+
+from contextlib import suppress
+from pathlib import Path
+from posixpath import join
+
+from pydantic import BaseModel
+
+from activities.durable import durable_in_thread, is_cancelled
+from activities.injected import current_store
+from adapters.environment import redact
+from adapters.git.clone import Clone
+from adapters.git.tree import Tree
+from adapters.recipes.folder import unpack
+from adapters.sandbox.checking import PreparedTree
+from adapters.sandbox.execution import Terms
+from adapters.sandbox.keeping import keep_changes
+from adapters.storage.runs import RunStore
+from domain.content.text import listing, one_line
+from domain.errors import BurnishError, ToolError
+from domain.recipe import limits
+from domain.recipe.format import FAILURE, SUCCESS, Command, FilesExist
+from domain.recipe.trail import Result
+from domain.run import Ref, TreeId
+
+
+class CommandCall(BaseModel):
+    step: Command
+    script: str
+    tree: TreeId
+    inputs: dict[str, Ref] = {}
+    folder: Ref | None = None
+    keeps_changes: bool = True
+
+
+class FilesCall(BaseModel):
+    step: FilesExist
+    tree: TreeId
+
+
+class Words(BaseModel):
+    """A result whose texts are still to be stored."""
+
+    route: str
+    tree: TreeId
+    text: str
+    artifacts: dict[str, str] = {}
+
+
+@durable_in_thread("run_command_step")
+def run_command_step(call: CommandCall) -> Result:
+    store = current_store()
+    prepared = PreparedTree(store, call.tree, is_cancelled)
+    try:
+        result = _run(store, prepared, call)
+    finally:
+        prepared.workspace.remove()
+    return result
+
+
+def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
+    given, made, own = (prepared.workspace.folder / name for name in ("input", "output", "workflow"))
+    for folder in (given, made, own):
+        folder.mkdir(parents=True)
+    for name, value in call.inputs.items():
+        (given / name).write_text(store.get(value), "utf-8")
+    if call.folder:
+        unpack(store.get(call.folder), own)
+    terms = Terms(call.step.timeout, {"RELAY_INPUT": given, "RELAY_PLAN_DIR": own}, {"RELAY_OUTPUT": made})
+    ran = prepared.check(call.script, terms)
+
+    tree, ending, passed, outputs = call.tree, ran.ending, ran.passed, {}
+    notes = [f"[{cause}]" for cause in ran.likely_causes()]
+    try:
+        outputs = {name: text for name in call.step.writes if (text := _output(made / name)) is not None}
+        if call.keeps_changes and ran.changed:
+            tree, kept = keep_changes(prepared.workspace, call.tree, never=prepared.built)
+            notes += kept
+    except BurnishError as error:
+        ending, passed = f"{ending}, but what it made could not be kept", False
+        notes.append(f"[{error}]")
+    return Result(
+        route=SUCCESS if passed else FAILURE,
+        tree=tree,
+        headline=f"{ending} from {one_line(call.step.command, 200)}",
+        last_words="" if ran.passed else ran.last_words,
+        text=store.put("\n".join([store.get(ran.log).rstrip("\n"), *notes])) if notes else ran.log,
+        artifacts={name: store.put(text) for name, text in outputs.items()},
+    )
+
+
+def _output(file: Path) -> str | None:
+    """This is read outside the sandbox, so a link must not be followed."""
+    try:
+        if file.is_symlink() or not file.is_file():
+            return None
+        if file.stat().st_size > limits.ARTIFACT_BYTES:
+            raise BurnishError(f"the artifact {file.name} is over the limit of {limits.ARTIFACT_BYTES // 1024} kB")
+        return redact(file.read_text("utf-8", errors="replace"))
+    except OSError as error:
+        raise BurnishError(f"the artifact {file.name} cannot be read: {error.strerror}") from error
+
+
+@durable_in_thread("look_for_files")
+def look_for_files(call: FilesCall) -> Result:
+    store = current_store()
+    tree = Tree(Clone(store.record.origin.git_dir), call.tree)
+
+    def exists(path: str) -> bool:
+        with suppress(ToolError):
+            return tree.entry(tree.resolve(join(store.record.settings.workdir, path))) is not None
+        return False
+
+    missing = [path for path in call.step.paths if not exists(path)]
+    said = f"missing {listing(missing, len(missing))}" if missing else f"found {listing(call.step.paths)}"
+    return Result(
+        route=FAILURE if missing else SUCCESS, tree=call.tree, headline=one_line(said, 200), text=store.put(said)
+    )
+
+
+@durable_in_thread("store_words")
+def store_words(words: Words) -> Result:
+    store = current_store()
+    return Result(
+        route=words.route,
+        tree=words.tree,
+        headline=one_line(words.text, 400),
+        text=store.put(words.text),
+        artifacts={name: store.put(text) for name, text in words.artifacts.items()},
+    )

@@ -1,0 +1,61 @@
+"""What a run of a recipe starts from, and its keys in the run's JSON."""
+
+from pydantic import BaseModel
+
+from domain.content.ids import Ref
+from domain.edit.request import EditRequest
+from domain.plan.details import Asking
+from domain.recipe.facts import Mission, Reading, StepFacts, Value
+from domain.recipe.format import Action
+from domain.recipe.recipe import Recipe
+from domain.recipe.trail import Trail, Visit
+from domain.review.request import ReviewRequest
+
+
+class RecipeRequest(BaseModel):
+    recipe: Recipe
+    title: str
+    mission: Mission
+    prompts: dict[str, Ref] = {}
+    """By actor."""
+    instructions: dict[str, Ref] = {}
+    """By step, like the next two. Each visit's brief is in the history, so it holds only a hash."""
+    edits: dict[str, EditRequest] = {}
+    reviews: dict[str, ReviewRequest] = {}
+    folder: Ref | None = None
+    """The files beside the workflow's own, if a command asks for them."""
+
+    def facts_for(self, step: Action, trail: Trail) -> StepFacts:
+        def reading(name: str) -> Reading:
+            values = [
+                Value(
+                    author=f"{visit.actor or visit.type}, in step {visit.step}, visit {visit.number}",
+                    text=visit.artifacts[name],
+                )
+                for visit in trail.writers(name)
+            ]
+            return Reading(artifact=self.recipe.artifact(name), values=values)
+
+        return StepFacts(
+            actor=self.recipe.actors[step.actor],
+            mission=self.mission,
+            prompt=self.prompts[step.actor],
+            instruction=self.instructions[step.name],
+            step=step.name,
+            visit=trail.next_number(step),
+            max_runs=step.max_runs,
+            routes=step.routes,
+            reads=[reading(name) for name in step.reads],
+            writes=[self.recipe.artifact(name) for name in step.writes],
+            news=trail.news_for(step),
+            cwd=self.recipe.cwd,
+        )
+
+
+class RecipeDetails(Asking):
+    recipe: str
+
+
+class RecipeResult(RecipeDetails):
+    visits: list[Visit]
+    terminal: str | None = None

@@ -1,0 +1,185 @@
+"""A workflow that a user wrote in Markdown: from step to step along its routes, until a terminal."""
+
+from typing import Any
+
+from temporalio import workflow
+
+from activities.recipe_steps import CommandCall, FilesCall, Words, look_for_files, run_command_step, store_words
+from domain.content.text import headline, one_line, slugify
+from domain.plan.answers import AnswerSheet, Question
+from domain.recipe.format import FAILURE, SUCCESS, Action, Ask, Check, Command, Terminal, Work, Workflow
+from domain.recipe.request import RecipeDetails, RecipeRequest, RecipeResult
+from domain.recipe.trail import Result, Trail, Visit
+from domain.roles import actor_role
+from domain.run import Conclusion, Outcome, RunContext, Status
+from domain.run.details import Details
+from domain.run.evidence import Gate
+from domain.run.next_steps import Next
+from workflows.runtime.calls import Incomplete
+from workflows.runtime.run import Run
+
+
+@workflow.defn(name="Recipe")
+class RecipeRun(Run):
+    @workflow.init
+    def __init__(self, context: RunContext, request: RecipeRequest) -> None:
+        super().__init__(context)
+        self.request, self.recipe = request, request.recipe
+        self.trail = Trail(request.recipe)
+        self.terminal: Terminal | None = None
+        self.sheet = AnswerSheet(questions={})
+        self.answers: dict[str, str] = {}
+
+    @workflow.run
+    async def run(self, context: RunContext, request: RecipeRequest) -> Outcome:
+        return await self.conduct(self.follow)
+
+    async def follow(self) -> Conclusion:
+        await self.set_up()
+        step = self.recipe.entry
+        while not isinstance(step, Terminal):
+            if cap := self.trail.cap_reached(step):
+                return self.ending(Status.FAILED, f"{cap}.")
+            visit = await self.visit(step)
+            step = self.recipe.step(step.routes[visit.route])
+        self.terminal = step
+        if step.outcome == FAILURE:
+            return self.ending(Status.FAILED, step.summary)
+        proposal = self.ending(Status.PASSED, step.summary)
+        for check in self.trail.checks_to_repeat(step, self.tree, self.evidence):
+            await self.visit(check, is_repeat=True)
+        return proposal
+
+    def gates(self) -> list[Gate]:
+        own = self.trail.gates(self.terminal, self.tree) if self.terminal else {}
+        return [*super().gates(), *own.values()]
+
+    async def visit(self, step: Work, *, is_repeat: bool = False) -> Visit:
+        number, before = self.trail.next_number(step), self.tree
+        title = f"{step.name} on the final tree" if is_repeat else f"{step.name} {number}" if number > 1 else step.name
+        # Step names can differ in ways that ids cannot.
+        name = slugify(f"{len(self.trail.visits) + 1}-{step.name}", 40)
+        if isinstance(step, Workflow):
+            result = await self.run_stage(step, name)
+            self.begin_step(title)
+        else:
+            self.begin_step(title)
+            if isinstance(step, Action):
+                result = await self.act(step, name, title)
+            elif isinstance(step, Ask):
+                result = await self.ask(step)
+            else:
+                result = await self.run_check(step, keeps_changes=not is_repeat)
+        visit = self.trail.add(step, before, result)
+        self.tree = visit.tree
+        self.evidence += map(visit.evidence, step.routes)
+        subject = headline(f"{step.name}: {visit.headline}") if self.commits else self.request.title
+        self.commit(f"{subject}\n\n{visit.headline}")
+        self.end_step(visit.in_short, ok=visit.is_ok)
+        return visit
+
+    async def act(self, step: Action, name: str, title: str) -> Result:
+        submitted = await self.agent(
+            actor_role(self.recipe.actors[step.actor]),
+            name,
+            self.request.facts_for(step, self.trail),
+            title=title,
+            base=self.context.tree,
+            context={"routes": list(step.routes), "writes": step.writes},
+        )
+        return await self.said(submitted.route, submitted.summary, submitted.texts())
+
+    async def run_check(self, step: Check, *, keeps_changes: bool) -> Result:
+        if not isinstance(step, Command):
+            return await self.calls.activity(look_for_files, FilesCall(step=step, tree=self.tree), step.name)
+        call = CommandCall(
+            step=step,
+            script=self.recipe.scripts[step.name],
+            tree=self.tree,
+            inputs={name: visit.artifacts[name] for name in step.reads for visit in self.trail.writers(name)[-1:]},
+            folder=self.request.folder,
+            keeps_changes=keeps_changes,
+        )
+        return await self.calls.activity(run_command_step, call, f"{step.name}: {step.command}")
+
+    async def run_stage(self, step: Workflow, name: str) -> Result:
+        if edit := self.request.edits.get(step.name):
+            outcome = await self.stage("ReviewedEdit", name, edit)
+        elif (review := self.request.reviews[step.name]).base != self.tree:
+            outcome = await self.stage("ReviewLoop", name, review)
+        else:
+            return await self.said(FAILURE, "There is nothing to review: this run has changed nothing yet.")
+        if outcome.status not in (Status.PASSED, Status.FAILED):
+            self.calls.stop_if_cancelled()
+            raise Incomplete(f'the step "{step.name}" ended {outcome.status}. {outcome.summary}')
+        route = SUCCESS if outcome.status is Status.PASSED else FAILURE
+        return await self.said(route, "\n".join([outcome.summary, *outcome.yours]))
+
+    async def ask(self, step: Ask) -> Result:
+        """Each asking has its own id, so that an answer sent twice cannot settle the next question too."""
+        question = Question(
+            id=f"Q{len(self.answers) + 1}",
+            title=step.name,
+            description=self.trail.last_words,
+            question=step.question,
+            options=list(step.options),
+            recommended="",
+            only_options=True,
+        )
+        self.sheet = AnswerSheet(questions={question.id: question})
+        await self.calls.until(lambda: not self.sheet.unanswered)
+        answer = self.answers[question.id] = self.sheet.answers[question.id]
+        return await self.said(answer, f"{step.question}\nThe user answered: {answer}\n{self.sheet.text}".strip())
+
+    @property
+    def questions(self) -> list[Question]:
+        return [] if self.calls.cancelled else self.sheet.unanswered
+
+    @workflow.signal(name="answer")
+    def answer(self, *payloads: Any) -> None:
+        self.signals_seen += 1
+        if not self.questions:
+            self.ignore("an answer that came when no question was open")
+            return
+        for fault in self.sheet.record(payloads[0] if len(payloads) == 1 else payloads or {}):
+            self.ignore(fault)
+
+    async def said(self, route: str, text: str, artifacts: dict[str, str] | None = None) -> Result:
+        words = Words(route=route, tree=self.tree, text=text, artifacts=artifacts or {})
+        return await self.calls.activity(store_words, words, "store the step's result")
+
+    def ending(self, status: Status, summary: str) -> Conclusion:
+        is_to_apply = status is Status.PASSED and self.tree != self.context.tree
+        return Conclusion(
+            status=status,
+            summary=f"{one_line(summary, 2_000)} {self.trail.last_words}".strip(),
+            yours=[line for stage in self.latest_stages() for line in stage.yours],
+            next=(Next.APPLY if is_to_apply else Next.REPORT).of(self.id),
+        )
+
+    def latest_stages(self) -> list[Outcome]:
+        """One of each kind, since their keys in the JSON and their sections in the report are the same."""
+        return list({tuple(stage.sections): stage for stage in self.stages.outcomes.values()}.values())
+
+    def standing(self) -> Conclusion:
+        if not self.questions:
+            return super().standing()
+        return Conclusion(status=Status.WAITING, summary="Waiting for your answer.", next=Next.ANSWER.of(self.id))
+
+    def live_details(self) -> RecipeDetails:
+        answers, text = self.answers | self.sheet.answers, self.sheet.text
+        return RecipeDetails(recipe=self.recipe.name, questions=self.questions, answers=answers, answer_text=text)
+
+    def details(self) -> Details:
+        details: Details = RecipeResult(
+            **dict(self.live_details()),
+            visits=self.trail.visits,
+            terminal=self.terminal.name if self.terminal else None,
+        )
+        for stage in self.latest_stages():
+            details = stage.details | details
+        return details
+
+    def report_sections(self) -> dict[str, dict[str, Any]]:
+        of_stages = {name: facts for stage in self.latest_stages() for name, facts in stage.sections.items()}
+        return {"recipe": {"mission": self.request.mission}} | of_stages
