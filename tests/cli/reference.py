@@ -12,8 +12,9 @@ PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
 
 def _names(group):
     for name, command in getattr(group, "commands", {}).items():
-        yield name
-        yield from (f"{name} {below}" for below in _names(command))
+        if not command.hidden:
+            yield name
+            yield from (f"{name} {below}" for below in _names(command))
 
 
 COMMANDS = list(_names(get_command(app)))
