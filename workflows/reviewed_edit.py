@@ -9,6 +9,7 @@ from domain.edit.details import EditResult
 from domain.edit.facts import ObjectionFacts, TaskFacts
 from domain.edit.record import QUALITY, SPEC, EditRecord
 from domain.edit.request import EditRequest, Version
+from domain.edit.verdicts import Notes
 from domain.roles import EDIT_FIXER, IMPLEMENTER
 from domain.run import Conclusion, Outcome, RunContext
 from domain.run.evidence import READING, VERIFY, Gate, reading_of, verification
@@ -52,12 +53,12 @@ class ReviewedEdit(Run):
     async def implement(self) -> Version:
         self.begin_step("implement")
         submitted = await self.agent(IMPLEMENTER, "implement", TaskFacts(request=self.request), base=self.start)
-        return self.new_version(self.request.title, submitted.notes)
+        return self.new_version(self.request.title, submitted)
 
     async def passes(self, version: Version) -> bool:
         change, number = await self.change_since(self.start), len(self.record.versions)
         self.evidence.append(reading_of(change))
-        approving = Approving(self, self.request, self.start, change, version.notes)
+        approving = Approving(self, self.request, self.start, change, version.account)
         version.spec = await approving.spec_review(f"spec-review-{number}")
         if version.spec.compliant:
             version.quality = await approving.quality_review(f"quality-review-{number}")
@@ -71,15 +72,14 @@ class ReviewedEdit(Run):
         self.begin_step(f"fix {number}")
         submitted = await self.agent(EDIT_FIXER, f"fix-{number}", facts, base=self.start)
         objections = "\n".join(f"- {one_line(objection, 300)}" for objection in version.objections)
-        return self.new_version(
-            headline(f"Fix: {version.objections[0]}"), submitted.notes, f"Objections:\n{objections}"
-        )
+        return self.new_version(headline(f"Fix: {version.objections[0]}"), submitted, f"Objections:\n{objections}")
 
-    def new_version(self, subject: str, notes: str, *more: str) -> Version:
-        self.commit("\n\n".join([subject, notes, *more]))
-        self.end_step(headline(notes))
-        self.record.versions.append(Version(tree=self.tree, notes=notes))
-        return self.record.versions[-1]
+    def new_version(self, subject: str, submitted: Notes, *more: str) -> Version:
+        version = Version(tree=self.tree, **dict(submitted))
+        self.commit("\n\n".join([subject, version.account, *more]))
+        self.end_step(headline(version.notes))
+        self.record.versions.append(version)
+        return version
 
     async def give_up(self, version: Version, dead_end: str | None = None) -> Conclusion:
         if not version.verify:

@@ -18,7 +18,9 @@ commands = Typer()
 def reviewed_edit(
     context: Context,
     task: Annotated[str | None, Argument(metavar="TASK", help="What to do.")] = None,
-    criteria: Annotated[str | None, Option(metavar="TEXT", help="What must be true afterwards.")] = None,
+    criteria: Annotated[
+        str | None, Option(metavar="TEXT", help="What must be true afterwards. Default: the task.")
+    ] = None,
     task_file: Annotated[Path | None, Option(metavar="FILE", help="Read the task from a file.")] = None,
     criteria_file: Annotated[Path | None, Option(metavar="FILE", help="Read the criteria from a file.")] = None,
     plan: Annotated[Path | None, Option(metavar="FILE", help="A plan to follow, as the task.")] = None,

@@ -13,7 +13,9 @@ from domain.edit.request import EditRequest
 from domain.errors import BurnishError
 
 
-def start_edit(folder: Path, task: str, criteria: str, flags: Mapping[str, Any], *, from_plan: bool = False) -> Started:
+def start_edit(
+    folder: Path, task: str, criteria: str | None, flags: Mapping[str, Any], *, from_plan: bool = False
+) -> Started:
     with Launch("ReviewedEdit", "edit", task, folder, flags) as launch:
         launch.from_checkout()
         return launch.start(edit_request(launch, task, criteria, from_plan=from_plan), runs_commands=True)
@@ -26,7 +28,9 @@ def read_task(text: str | None, file: Path | None, plan: Path | None) -> str:
     return _given(text, "the task is empty; say what to do")
 
 
-def read_criteria(text: str | None, file: Path | None, ticket: str | None) -> str:
+def read_criteria(text: str | None, file: Path | None, ticket: str | None) -> str | None:
+    if text is None and file is None and ticket is None:
+        return None
     _require_one("criteria", {"--criteria": text, "--criteria-file": file, "--ticket": ticket})
     if ticket is not None:
         return load_ticket(ticket)
@@ -37,9 +41,10 @@ def read_criteria(text: str | None, file: Path | None, ticket: str | None) -> st
     )
 
 
-def edit_request(launch: Launch, task: str, criteria: str, *, from_plan: bool) -> EditRequest:
+def edit_request(launch: Launch, task: str, criteria: str | None, *, from_plan: bool) -> EditRequest:
     if not launch.settings.verify:
         raise BurnishError('there is no verify command; pass --verify "CMD", or set `verify` in burnish.toml')
+    criteria = criteria or task
     launch.shown |= {"Task": task.strip(), "Criteria": criteria.strip()}
     return EditRequest(
         title=launch.title,

@@ -97,6 +97,7 @@ class Launch:
         self.tell("Head", f"{branch} at {origin.head[:10]}" if origin.head else f"{branch}, with no commits yet")
         if uncommitted := changed_paths(self.checkout.clone, self.checkout.clone.tree_of(origin.head), origin.tree):
             self.tell("Includes", f"uncommitted work in {count(len(uncommitted), 'file')}: {listing(uncommitted)}")
+            self.result += ", which also holds your uncommitted work"
         if origin.left_out:
             self.tell("Left out", listing(origin.left_out, 20))
 

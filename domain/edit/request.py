@@ -28,6 +28,11 @@ class Version(BaseModel):
     verify: CommandResult | None = None
 
     @property
+    def account(self) -> str:
+        """The notes and the assumptions, as one text."""
+        return "\n\n".join([self.notes, *(f"Assumption: {line}" for line in self.assumptions or [])])
+
+    @property
     def approved(self) -> bool:
         return bool(self.spec and self.spec.compliant and self.quality and self.quality.approved)
 
