@@ -8,7 +8,7 @@ from temporalio import activity
 from activities.durable import durable_in_thread
 from activities.injected import current_store
 from activities.templates.rendering import render
-from adapters.git.branch import create_branch
+from adapters.git.branch import branch_warning, create_branch
 from adapters.git.changes import file_patches
 from adapters.git.checkpoints import fetch_checkpoints, keep_results
 from adapters.git.clone import Clone
@@ -17,8 +17,9 @@ from adapters.storage.files import remove_folder
 from adapters.storage.home import workspaces_folder
 from adapters.storage.runs import REPORT, RunStore
 from domain.content.diffs import ChangedFile
-from domain.run import Commit, Outcome, Progress, Status, TreeId
+from domain.run import Commit, Conclusion, Outcome, Progress, Status, TreeId
 from domain.run.details import Details
+from domain.run.next_steps import Next
 from domain.run.spend import Total
 from domain.run.trees import trees_in
 
@@ -50,24 +51,37 @@ def salvage(store: RunStore, progress: Progress, why: str, execution: str | None
     return _save(store, outcome)
 
 
+def deliver_again(store: RunStore, outcome: Outcome) -> Outcome:
+    """For a run whose repository was out of reach when it ended. The first release did not keep its verdict."""
+    verdict = outcome.undelivered or Conclusion(
+        status=outcome.status, summary=f"Delivered late. {outcome.summary}", next=Next.DIFF.of(store.id)
+    )
+    return _save(store, outcome.model_copy(update=verdict.model_dump(exclude_unset=True) | {"undelivered": None}))
+
+
 def _save(store: RunStore, outcome: Outcome) -> Outcome:
     record = store.record.for_ending(store.make_room_for(outcome))
     clone = Clone(record.origin.git_dir)
     spent = Total.of(store.spending().charges)
-    changes: dict[str, object] = {"finished": datetime.now(UTC), "ending": record.ending, "spent": spent}
+    changes: dict[str, object] = {
+        "finished": outcome.finished or datetime.now(UTC),
+        "ending": record.ending,
+        "spent": spent,
+    }
     fetch_checkpoints(store, trees := trees_in(outcome.commits, outcome))
     keep_results(store, trees)
     try:
         if not record.shipment:  # From a bucket, the next command that looks at the run makes it.
             create_branch(record, outcome.commits)
-        changes["branch"] = record.branch
+        changes |= {"branch": record.branch, "branch_warning": branch_warning(record)}
     except GitError as error:
-        changes["status"] = Status.INCOMPLETE
-        changes["summary"] = (
-            f"The branch could not be delivered ({error}). The work is tree {outcome.tree} in {clone.folder}. "
-            f"Before that: {outcome.summary}"
-        )
-        changes["next"] = f"burnish diff {record.id}"
+        changes |= {
+            "undelivered": Conclusion(**{name: getattr(outcome, name) for name in Conclusion.model_fields}),
+            "status": Status.INCOMPLETE,
+            "summary": f"The branch could not be delivered ({error}); mend that, and resume the run. "
+            f"The work is tree {outcome.tree} in {clone.folder}. Before that: {outcome.summary}",
+            "next": Next.RESUME.of(record.id),
+        }
     outcome = outcome.model_copy(update=changes)
 
     files: list[ChangedFile] = []

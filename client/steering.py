@@ -57,6 +57,10 @@ def resume(store: RunStore, *, budget: float | None = None, max_tokens: int | No
             raise BurnishError(f"--{name.replace('_', '-')} is not valid: it should be a number greater than 0")
     status, worker = view_of(store).status, own_worker(store)
     if not status.is_open:
+        if (outcome := store.outcome()) and not outcome.branch:
+            from activities.ending import deliver_again
+
+            deliver_again(store, outcome)
         return False
     if (
         not store.record.settings.task_queue
