@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from activities.injected import ADAPTERS, current_store
+from activities.injected import ACTIVITYS_STORE, ADAPTERS, current_store
 from adapters.git.checkpoints import distrust_clone, fetch_checkpoints, keep_checkpoints
 from adapters.git.clone import Clone
 from adapters.git.command import GitError
@@ -24,6 +24,8 @@ async def in_step_with_the_store(start: Callable[[In], Awaitable[Out]], argument
     if not ((adapters := ADAPTERS.get(None)) and adapters.store.is_remote):
         return await start(argument)
     store, given = await asyncio.to_thread(current_store), trees_in(argument)
+    store.write_behind()
+    ACTIVITYS_STORE.set(store)
     try:
         await asyncio.to_thread(fetch_checkpoints, store, given)
         filled = _filling_of(store)
@@ -35,6 +37,7 @@ async def in_step_with_the_store(start: Callable[[In], Awaitable[Out]], argument
                 raise CacheLost("this worker's cache was deleted meanwhile")
         if made := [tree for tree in trees_in(result) if tree not in given]:
             await asyncio.to_thread(keep_checkpoints, store, made, after=given)
+        await asyncio.to_thread(store.catch_up)
     except GitError as error:
         distrust_clone(store)
         raise CacheLost(str(error)) from error

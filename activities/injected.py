@@ -18,9 +18,11 @@ class Adapters:
 
 
 ADAPTERS: ContextVar[Adapters] = ContextVar("adapters")
+ACTIVITYS_STORE: ContextVar[RunStore] = ContextVar("store")
+"""Set where an activity must use one and the same throughout."""
 
 
 def current_store() -> RunStore:
-    store = RunStore.of_workflow(activity.info().workflow_id or "", ADAPTERS.get().store)
+    store = ACTIVITYS_STORE.get(None) or RunStore.of_workflow(activity.info().workflow_id or "", ADAPTERS.get().store)
     hide_keys_of(store.record.settings)
     return store

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from adapters.storage.backlog import Backlog
 from adapters.storage.choice import is_started_here, open_store, runs_started_here
 from adapters.storage.home import stand_in_folder
 from adapters.storage.memory import Memory
@@ -42,6 +43,7 @@ class RunStore:
     def __init__(self, run: str, store: Store | None = None, *, is_for_worker: bool = False) -> None:
         self.id = run
         self._is_for_worker = is_for_worker
+        self._backlog: Backlog | None = None
         if store:
             self.shared = store
 
@@ -87,6 +89,7 @@ class RunStore:
     def _unchanging(self, name: str, is_intact: Callable[[bytes], bool] = lambda _: True) -> bytes:
         if self.shared.is_remote and (known := _UNCHANGING.get(self.address(name))) is not None:
             return known
+        self._store_texts()
         if not is_intact(data := self.require(name)):
             raise Damaged(self.address(name))
         if self.shared.is_remote:
@@ -94,9 +97,15 @@ class RunStore:
         return data
 
     def write(self, name: str, data: str | bytes, *, durable: bool = True) -> None:
-        self.shared.put(self.key(name), data.encode() if isinstance(data, str) else data, durable=durable)
+        data = data.encode() if isinstance(data, str) else data
+        if self._backlog and not durable:
+            self._backlog.add_news(self.key(name), data)
+        else:
+            self._store_texts()
+            self.shared.put(self.key(name), data, durable=durable)
 
     def write_once(self, name: str, text: str) -> str:
+        self._store_texts()
         return self.shared.put_if_absent(self.key(name), text.encode()).decode()
 
     def names(self, below: str) -> list[str]:
@@ -121,13 +130,27 @@ class RunStore:
                 f"{self.address(name)} cannot be read ({one_line(cause, 100)}); mend it, or delete the run's folder"
             ) from error
 
+    # Writing without waiting for a bucket's answer.
+
+    def write_behind(self) -> None:
+        """From now on a text is stored by the next durable write, and everything by `catch_up`."""
+        self._backlog = Backlog(self.shared)
+
+    def catch_up(self) -> None:
+        if self._backlog:
+            self._backlog.finish()
+
+    def _store_texts(self) -> None:
+        if self._backlog:
+            self._backlog.store_texts()
+
     # Texts, by their hash.
 
     def put(self, text: str) -> Ref:
         data = storable(text).encode()
         ref = _hash(data)
         if self.shared.is_remote:  # Reviewers store the same prompt at once, and it is the same whoever wins.
-            self.write(f"blobs/{ref}", data)
+            (self._backlog.add_text if self._backlog else self.shared.put)(self.key(f"blobs/{ref}"), data)
             _UNCHANGING.put(self.address(f"blobs/{ref}"), data)
         else:
             self.shared.put_if_absent(self.key(f"blobs/{ref}"), data)

@@ -11,6 +11,7 @@ from activities.agent.conversation import Block, tool_calls
 from activities.agent.scope import AgentScope
 from activities.agent.tools import drafting, editing, history, reading, running
 from activities.durable import durable_in_thread
+from adapters.git.checkpoints import keep_checkpoints
 from adapters.git.tree import Tree
 from domain.agent import tools
 from domain.agent.job import AgentState, Move, PendingCall
@@ -99,7 +100,8 @@ def _answer(scope: AgentScope, state: AgentState, call: Block) -> AgentState:
             raise ToolError(f"you have no tool called {call['name']}")
         arguments = tool.from_call(call["input"])
         if tool in _CHANGERS:
-            text, state = _CHANGERS[tool](scope, state, arguments)
+            before, (text, state) = state, _CHANGERS[tool](scope, state, arguments)
+            keep_checkpoints(scope.store, [state.tree], after=[before.tree])
         else:
             text = _READERS[tool](scope, state, arguments)
         result = tool_result(call, text)
