@@ -277,6 +277,7 @@ class RunStore:
             repo=storable(str((record.shipment or record.origin).root)),
             step="done" if outcome else progress.steps[-1].title if progress.steps else "starting",
             branch=outcome.branch if outcome else None,
+            branch_warning=outcome.branch_warning if outcome else None,
             report=self.address(REPORT) if outcome and self.read(REPORT) is not None else None,
             usage=usage_of(self.spending().charges),
             ui_url=record.ui_url,
