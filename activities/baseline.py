@@ -1,7 +1,5 @@
 """The trees that a fix is checked against: the one before it, with its tests copied in, and those after it."""
 
-import re
-
 from pydantic import BaseModel
 
 from activities.durable import durable_in_thread
@@ -10,6 +8,7 @@ from adapters.git.changes import changed_paths
 from adapters.git.clone import Clone
 from adapters.git.tree import Tree
 from domain.content.edits import keeps_edit
+from domain.content.paths import named_in
 from domain.errors import ToolError
 from domain.review.findings import Fix
 from domain.review.proof import Repair
@@ -31,15 +30,16 @@ class Baseline(BaseModel):
 
 @durable_in_thread("build_baseline")
 def build_baseline(regression: Regression) -> Baseline:
-    origin = current_store().record.origin
+    record = current_store().record
+    origin = record.origin
     clone, ids = Clone(origin.git_dir), (regression.before, regression.after, regression.tree or regression.after)
     before, after, now = (Tree(clone, tree, origin.root) for tree in ids)
-    baseline = _with_tests(before, now, regression.fix)
+    baseline = _with_tests(before, now, regression.fix, record.settings.workdir)
     baseline.is_fix_kept = all(_is_kept(path, before, after, now) for path in changed_paths(clone, before.id, after.id))
     return baseline
 
 
-def _with_tests(before: Tree, now: Tree, fix: Fix) -> Baseline:
+def _with_tests(before: Tree, now: Tree, fix: Fix, workdir: str) -> Baseline:
     try:
         tests = {path: now.entry(path) for path in map(now.resolve, fix.test_files)}
     except ToolError as error:
@@ -48,10 +48,9 @@ def _with_tests(before: Tree, now: Tree, fix: Fix) -> Baseline:
         return Baseline(fault=f"{missing[0]} is not a test file of the fixed tree")
     baseline = Tree(before.clone, before.with_entries(tests))
     # A command fails on a tree that lacks its test file whether or not there was a bug.
-    for word in re.findall(r"[\w./-]+", fix.regression_command):
-        for path in (word.removeprefix("./"), f"{word.replace('.', '/')}.py"):
-            if now.entry(path) and not baseline.entry(path):
-                return Baseline(fault=f"it needs {path}, which is new and not among its test files")
+    for path in named_in(fix.regression_command, workdir):
+        if now.entry(path) and not baseline.entry(path):
+            return Baseline(fault=f"it needs {path}, which is new and not among its test files")
     return Baseline(tree=baseline.id)
 
 

@@ -63,11 +63,11 @@ class PreparedTree:
         self._products = ensure_setup(store, is_cancelled)
         self.workspace = Workspace(store)
         origin = self._origin
-        installed_from = origin.tree
+        installed_from = origin.tree_for_setup if self._products.command else origin.checkout_tree or origin.tree
         self._edited = changed_paths(self.workspace.clone, installed_from, tree)
         self._to_remake = self._products.remade if self._edited else []
         # A base with setup's products would be no fair match for a change without them.
-        keeps_all = tree == origin.tree and not (as_edited or self._settings.build)
+        keeps_all = tree == origin.tree_for_setup == origin.tree and not (as_edited or self._settings.build)
         self._withheld = [] if keeps_all else self._products.withheld
         self._old_copies: list[OwnCopy] = []
         self.built: list[str] = []

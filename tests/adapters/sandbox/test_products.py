@@ -1,5 +1,7 @@
 import pytest
 
+from activities.baseline import Regression, build_baseline
+from domain.review.findings import Fix
 from domain.run.commands import Preparation
 
 BUILD = "mkdir -p dist && cp src/* dist/"
@@ -118,3 +120,11 @@ def test_a_bundle_is_not_taken_for_a_download(repo, desk, download):
 def test_what_setup_generates_follows_the_edit_also_where_there_is_a_build(desk):
     agent = desk(setup="cp src/index.js table.txt", build=BUILD)
     assert edited(agent, "new\n").verify("cat table.txt").tail == "new"
+
+
+def test_a_proof_whose_script_is_new_in_the_workdir_has_no_baseline(desk):
+    agent = desk(workdir="src")
+    agent("write_file", path="src/check.sh", content="")
+    fix = Fix.model_construct(finding="F1", regression_command="/bin/sh ../../x ./check.sh", test_files=[])
+    regression = Regression(fix=fix, before=agent.origin.tree, after=agent.state.tree)
+    assert "src/check.sh" in agent.activity(build_baseline, regression).fault
