@@ -8,7 +8,7 @@ from temporalio.exceptions import ActivityError
 from activities.limits import save_limits
 from domain.agent.job import AgentJob, Brief, Move
 from domain.content.text import slugify
-from domain.roles import ROLES
+from domain.roles import role_of
 from domain.run import RunContext
 from domain.run.spend import Limits, Pause, Total
 from domain.run.timing import WORKFLOW_TASK_TIMEOUT
@@ -65,7 +65,7 @@ class AgentPool:
 
     async def work(self, name: str, title: str, brief: Brief) -> Move:
         """One agent's last move, however often it pauses on the way. A name is used once in a workflow."""
-        max_turns = self._settings.for_role(brief.role).max_turns or ROLES[brief.role].max_turns
+        max_turns = self._settings.for_role(brief.role).max_turns or role_of(brief).max_turns
         async with self._places:
             move: Move | None = None
             while move is None or move.pause:

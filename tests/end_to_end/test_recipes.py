@@ -1,0 +1,96 @@
+"""`burnish run`, from the file to the branch."""
+
+from tests.support.cast import in_order, run, turns, write
+from tests.support.recipes import BAD, OK, action, by_step, command, requiring, submit, workflow_text
+
+
+def run_workflow(burnish, repo, *steps, flags=(), **more):
+    repo.commit({".burnish/workflows/sample.md": workflow_text(*steps, **more)})
+    return burnish.json("run", "sample", *flags)
+
+
+def routes(result):
+    return [(visit["step"], visit["route"]) for visit in result["visits"]]
+
+
+def test_the_shipped_bug_fix_loops_until_its_gates_hold(burnish, repo):
+    script = burnish.cast(
+        step=by_step(
+            reproduce=turns(
+                write("test.sh", "echo NOT-YET; grep -q 2 app.py"), submit("written", reproduction={"x": 1})
+            ),
+            fix=in_order(submit("fixed"), turns(run("sed -i s/1/2/ app.py"), submit("fixed", "MY-OWN-VIEW"))),
+            review=turns(run("rm app.py; touch scratch"), run("ls"), submit("approve")),
+        )
+    )
+    repo.commit({"test.sh": "true"})
+    result = burnish.json("run", "bug-fix", "-e", "bug=It is 1", "--verify", "sh test.sh")
+
+    assert result.code == 0, result
+    assert "Command    green: sh test.sh" in result.err
+    assert [route for step, route in routes(result) if step == "green"] == ["failure", "success"]
+    assert repo.git("diff", "--name-only", "HEAD", result["branch"]).split() == ["app.py", "test.sh"]
+    assert set(result["usage"]["by_role"]) == {"worker", "reviewer"}
+    assert f"review: approve, on tree {result['tree'][:12]}" in result["evidence"]
+    *_, fixer, reviewer = script.agents()
+    assert "NOT-YET" in fixer.prompt and 'worker, in step reproduce, visit 1:\n\n<artifact>\n{"x": 1}' in fixer.prompt
+    assert "MY-OWN-VIEW" not in reviewer.prompt and "MY-OWN-VIEW" in result.report
+
+
+def test_commands_pass_artifacts_and_keep_their_changes(burnish, repo, sandbox):
+    repo.write({".burnish/workflows/make.sh": 'cat "$RELAY_INPUT/word" > made.txt; printf %s "$1" >> made.txt'})
+    result = run_workflow(
+        burnish,
+        repo,
+        command("first", 'echo old > "$RELAY_OUTPUT/word"', writes=["word"], on_success="second"),
+        command("second", 'echo new > "$RELAY_OUTPUT/word"; sleep 60', writes=["word"], timeout=1, on_failure="make"),
+        command("make", 'sh "$RELAY_PLAN_DIR/make.sh" {{who}}', reads=["word"], on_success="look"),
+        "{type: files_exist, name: look, paths: [made.txt], on_success: ok, on_failure: bad}",
+        OK,
+        BAD,
+        artifacts=["word"],
+        parameters=["who"],
+        flags=["-e", "who=a $(b)", "--sandbox", sandbox],
+    )
+    assert (result.code, repo.show(result["branch"], "made.txt")) == (0, b"new\na $(b)"), result
+
+
+def test_an_edit_after_the_last_check_is_checked_again(burnish, repo):
+    burnish.cast(step=turns(write("app.py", "broken"), submit()))
+    result = run_workflow(burnish, repo, command("check", "grep main app.py", on_success="late"), action("late"), OK)
+    assert (result.code, routes(result)[-1]) == (1, ("check", "failure")), result
+
+
+def test_a_wrong_submission_is_sent_back_and_a_loop_ends_at_its_cap(burnish, repo):
+    burnish.cast(step=turns(submit("nowhere"), submit(secret="x"), submit()))
+    steps = action("work", routes={"done": "check"}, max_runs=2), command("check", "false", on_failure="work"), OK
+    result = run_workflow(burnish, repo, *steps)
+    assert (result.code, result["usage"]["calls"]) == (1, 6) and "max_runs" in result["summary"], result
+
+
+def test_a_question_waits_and_routes_and_built_in_workflows_are_steps(burnish, repo):
+    waiting = run_workflow(
+        burnish,
+        repo,
+        "{type: ask, name: sure, question: Go on?, options: {no: bad, yes: edit}}",
+        "{type: workflow, name: edit, workflow: reviewed-edit, on_success: loop, on_failure: bad}",
+        "{type: workflow, name: loop, workflow: review-loop, on_success: ok, on_failure: bad}",
+        requiring("edit", "loop"),
+        BAD,
+        flags=["--verify", "test -f new.txt"],
+    )
+    assert (waiting.code, waiting["questions"][0]["options"]) == (4, ["no", "yes"]), waiting
+    assert burnish("answer", waiting["run"], "Q1=perhaps").is_refusal("no, yes")
+    result = burnish.json("answer", waiting["run"], "Q1=2")
+    assert (result.code, routes(result)) == (0, [("sure", "yes"), ("edit", "success"), ("loop", "success")]), result
+    assert "new.txt" in repo.files(result["branch"]) and "Spec review" in result.report
+
+
+def test_an_actor_is_a_role_in_the_settings(burnish, repo):
+    actor = "---\nname: %s\ndescription: A.\ntools: read\nmodel: claude-opus-5-5\n---\nOWN PROMPT"
+    repo.write({f".burnish/actors/{name}.md": actor % name for name in ("one", "two")})
+    repo.write({"burnish.toml": '[roles.two]\nmodel = "claude-haiku-5-5"'})
+    script = burnish.cast(step=submit())
+    run_workflow(burnish, repo, action("a", "one", routes={"done": "b"}), action("b", "two"), OK)
+    assert [request.body["model"] for request in script.agents()] == ["claude-opus-5-5", "claude-haiku-5-5"]
+    assert burnish.edit().code == 0
