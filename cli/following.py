@@ -36,7 +36,7 @@ def follow(store: RunStore, *, detach: bool, as_json: bool, may_ask: bool = True
             and may_ask
             and not as_json
             and can_ask()
-            and (answers := ask_questions(steering.waiting_plan(store).questions))
+            and (answers := ask_questions(steering.open_questions(store).questions))
         ):
             steering.answer(store, AnswerSignal(answers=answers))
             view = _until_it_needs_the_user(follower)

@@ -12,7 +12,7 @@ from client.lookup import runs_in
 from domain.errors import BurnishError
 from domain.models import choices_for
 from domain.plan.answers import AnswerSignal
-from domain.plan.details import PlanDetails
+from domain.plan.details import Asking
 from domain.run import Status
 from domain.run.spend import Limits
 from domain.run.view import RunView
@@ -21,29 +21,29 @@ from worker.own import held_environment, own_worker, start_own_worker
 _CANCEL_WITHIN_SECONDS = 20
 
 
-def waiting_plan(store: RunStore) -> PlanDetails:
+def open_questions(store: RunStore) -> Asking:
     view = view_of(store)
-    if view.status is not Status.WAITING or not (plan := PlanDetails.within(view.details)):
+    if view.status is not Status.WAITING or not (asking := Asking.within(view.details)):
         raise BurnishError(f'{store.id} is {view.status}, and not waiting for answers; see "burnish status {store.id}"')
-    return plan
+    return asking
 
 
 def answer(store: RunStore, signal: AnswerSignal) -> None:
-    plan = waiting_plan(store)
-    still_open = [question.id for question in plan.questions]
+    asking = open_questions(store)
+    still_open = [question.id for question in asking.questions]
     for name, text in (signal.answers or {}).items():
-        if name not in (*still_open, *plan.answers):
+        if name not in (*still_open, *asking.answers):
             raise BurnishError(
                 f"{name} is not a question of this run, so nothing was sent; the open ones are {', '.join(still_open)}"
             )
         if not text.strip():
             raise BurnishError(f"the answer to {name} is empty, so nothing was sent")
-    for question in plan.questions:
+    for question in asking.questions:
         if fault := question.fault_in((signal.answers or {}).get(question.id, "")):
             raise BurnishError(f"nothing was sent: {fault}")
     if payload := {name: value for name, value in signal if value}:
         asyncio.run(Inspector().signal(store, "answer", payload | {"seen_open": still_open}))
-        if (now := PlanDetails.within(glance(store).details)) and (lost := now.lost(signal, plan.questions)):
+        if (now := Asking.within(glance(store).details)) and (lost := now.lost(signal, asking.questions)):
             raise BurnishError(
                 f'another answer came first, so {", ".join(lost)} was not taken; see "burnish status {store.id}"'
             )

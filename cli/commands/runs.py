@@ -37,7 +37,7 @@ def answer(
 
     signal, store = given_answers(answers or [], text, file, accept_recommended), find_run(run)
     if signal is None:
-        questions = steering.waiting_plan(store).questions
+        questions = steering.open_questions(store).questions
         if not can_ask():
             ways = f'{questions[0].id}="...", --text, --file or --accept-recommended'
             raise BurnishError(f"no answers were given; pass {ways}")
