@@ -5,7 +5,7 @@ from tests.support.rig import Rig
 
 @pytest.fixture(scope="session")
 def _shared(tmp_path_factory):
-    with Rig(tmp_path_factory.mktemp("shared")) as rig:
+    with Rig(tmp_path_factory.mktemp("shared"), forks=True) as rig:
         rig.start_worker("pool")
         rig.env["BURNISH_TASK_QUEUE"] = "pool"
         yield rig
@@ -24,7 +24,7 @@ def burnish(_shared, repo):
 @pytest.fixture
 def alone(tmp_path, repo):
     """A new user's set-up, with a server to kill or stop: nothing is running, and each run gets its own worker."""
-    with Rig(tmp_path / "rig") as rig:
+    with Rig(tmp_path / "rig", forks=True) as rig:
         rig.cwd = repo.path
         yield rig
         assert not rig.model.refused

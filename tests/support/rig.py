@@ -17,11 +17,13 @@ from adapters.programs import TEMPORAL, find_program
 from adapters.storage.home import FOLDERS
 from cli.demo.server import ScriptedServer
 from tests.support.cast import Cast
+from tests.support.forking import can_fork, run_forked
 
 BURNISH = str(Path(sys.executable).with_name("burnish"))
 _OF_PROVIDERS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "AWS_", "AZURE_", "GOOGLE_", "GCLOUD_", "CLOUDSDK_", "CLOUD_ML_")
 NOT_INHERITED = (*_OF_PROVIDERS, "BURNISH_", "TEMPORAL_", "OTEL_", "GIT_", "GITHUB_", "GH_", "JIRA_", "XDG_")
 _CACHE = FOLDERS.user_cache_path.parent
+_PATIENCE = 200
 
 
 def wait_for(condition, seconds=60):
@@ -57,7 +59,9 @@ class Result:
 
 
 class Rig:
-    def __init__(self, folder):
+    def __init__(self, folder, *, forks=False):
+        """With `forks`, a command that is only waited for skips its imports. One that is spawned never does."""
+        self.forks = forks
         self.folder = Path(folder)
         self.home = self.folder / "home"
         self.user_home = self.folder / "user"
@@ -95,7 +99,7 @@ class Rig:
         return self.model.script
 
     def spawn(self, *args, env=None, cwd=None, log=None, within=()):
-        variables = {name: value for name, value in (self.env | (env or {})).items() if value is not None}
+        variables = self._variables(env)
         streams = {"stdin": subprocess.DEVNULL, "stdout": log or subprocess.PIPE, "stderr": log or subprocess.PIPE}
         process = subprocess.Popen(
             [*map(str, within), self.command, *map(str, args)], cwd=cwd or self.cwd, env=variables, text=True, **streams
@@ -104,12 +108,14 @@ class Rig:
         return process
 
     @staticmethod
-    def finish(process, seconds=200):
+    def finish(process, seconds=_PATIENCE):
         out, err = process.communicate(timeout=seconds)
         return Result(process.returncode, out, err)
 
-    def __call__(self, *args, **options):
-        return self.finish(self.spawn(*args, **options))
+    def __call__(self, *args, env=None, cwd=None, **options):
+        if self.forks and self.command == BURNISH and can_fork(env or {}) and not options:
+            return Result(*run_forked(list(map(str, args)), self._variables(env), cwd or self.cwd, _PATIENCE))
+        return self.finish(self.spawn(*args, env=env, cwd=cwd, **options))
 
     def json(self, *args, **options):
         return self(*args, "--json", **options)
@@ -153,6 +159,9 @@ class Rig:
         started = (event.child_workflow_execution_started_event_attributes.workflow_execution for event in events)
         children = dict.fromkeys(child.workflow_id for child in started if child.workflow_id)
         return [workflow_id, *(name for child in children for name in self.workflow_ids(child))]
+
+    def _variables(self, changes):
+        return {name: str(value) for name, value in (self.env | (changes or {})).items() if value is not None}
 
     def _daemons(self, pattern):
         """The live processes that this home's commands started, by the ids that they noted."""

@@ -1,0 +1,68 @@
+"""From a finished run to a commit and a pull request."""
+
+from cli.demo.messages import call
+from tests.support.cast import Gate, notes, plan_review, question, turns, write
+
+TASK = "Add a greeting file that people can read before they start, so that nobody has to ask @team what this is for."
+ASSUMED = "I took greeting to mean a plain text file at the root, and not a line that the program prints as it starts."
+
+
+def test_a_task_alone_becomes_a_commit_and_a_pull_requests_text(burnish, repo):
+    repo.git("config", "user.name", "The User")
+    repo.git("config", "user.email", "user@localhost")
+    repo.write({"diary.txt": "private\n"})
+    submit = call("submit_notes", notes="Added hello.txt.", assumptions=[ASSUMED])
+    cast = burnish.cast(notes=turns(write("hello.txt", "hi\n"), submit))
+
+    screen = burnish("reviewed-edit", TASK, "--verify", "true")
+    assert screen.code == 0 and f"- {ASSUMED}" in screen.out and "uncommitted work (diary.txt)" in screen.out
+    assert f"<acceptance-criteria>\n{TASK}" in cast.of("spec_verdict")[0].prompt
+    assert ASSUMED in cast.of("spec_verdict")[0].prompt and "work (diary.txt)" in burnish("report").out
+
+    burnish("clean")
+    text = burnish("report", "--format", "pr")
+    assert [line for line in text.out.splitlines() if line.startswith("#")] == [
+        "## What and why",
+        "## Assumptions",
+        "## Evidence",
+        "## What is left",
+    ]
+    assert "what this is for." in text.out and "@team" not in text.out and ASSUMED in text.out
+    assert "diary.txt" in text.err and "diary" not in text.out and str(repo.path) not in text.out
+
+    assert "Committed 1 file" in burnish("apply", "--commit").out
+    assert repo.git("log", "-1", "--format=%s") == "Add a greeting file that people can read before they start"
+    assert repo.git("status", "--porcelain") == "?? diary.txt"
+    assert "Nothing to commit" in burnish("apply", "--commit").out
+
+
+def test_the_last_screen_has_whole_notes_and_a_failed_verifys_lines(burnish):
+    burnish.cast(notes=turns(write("hello.txt", "hi\n"), call("submit_notes", notes=ASSUMED)))
+    screen = burnish("reviewed-edit", "Greet", "--verify", "seq 101 102; exit 1").out
+    assert "    | 101\n    | 102\n" in screen and "ends: 101" not in screen and ASSUMED in screen
+
+
+def test_a_stray_digit_is_refused_and_of_two_answers_at_once_the_loser_is_told(burnish):
+    burnish.cast(plan_review=plan_review(question("layout")))
+    run = burnish.json("refine-plan", "plan.md", "ticket.md")["run"]
+    assert burnish("answer", run, "C1=3").is_refusal("options 1 to 2", "just 3")
+
+    racing = {word: burnish.spawn("answer", run, f"C1={word}") for word in ("Red", "Blue")}
+    codes = {word: burnish.finish(process).code for word, process in racing.items()}
+    assert sorted(codes.values()) == [0, 2] and codes[burnish.json("status", run)["answers"]["C1"]] == 0
+
+
+def test_resume_delivers_the_branch_of_a_repository_that_was_away(burnish, repo):
+    gate, away = Gate(notes()), repo.path.with_name("away")
+    burnish.cast(notes=turns(write("hello.txt", "hi\n"), gate))
+    run = burnish.edit("--detach")["run"]
+    gate.wait()
+    repo.path.rename(away)
+    gate.opened.set()
+    ended = burnish.json("attach", run, cwd=away)
+    assert (ended.code, ended["branch"], ended["next"]) == (3, None, f"burnish resume {run}")
+    assert burnish.json("resume", run, cwd=away)["summary"] == ended["summary"]
+
+    away.rename(repo.path)
+    done = burnish.json("resume", run)
+    assert done.code == 0 and done.report.startswith("# Passed") and repo.show(done["branch"], "hello.txt") == b"hi\n"
