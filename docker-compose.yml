@@ -83,8 +83,10 @@ services:
     command:
       - |
         for attempt in $$(seq 60); do
-          temporal operator namespace describe --namespace default && exit 0
-          temporal operator namespace create --namespace default --retention 720h || true
+          temporal operator namespace describe --namespace default ||
+            temporal operator namespace create --namespace default --retention 720h || true
+          temporal operator search-attribute create --namespace default \
+            --name BurnishStatus --type Keyword --name BurnishRepository --type Keyword && exit 0
           sleep 2
         done
         exit 1

@@ -152,8 +152,7 @@ class Inspector:
 
     async def _close(self, store: RunStore, run: WorkflowExecutionDescription | None, progress: Progress) -> Outcome:
         outcome = store.outcome()
-        was_cut_short = run and is_reset(run) and run.status is not WorkflowExecutionStatus.COMPLETED
-        if outcome is None or (run and was_cut_short and outcome.execution != run.run_id):
+        if outcome is None or (run and _is_superseded(outcome, run, progress)):
             from activities.ending import salvage
 
             why = await self._why_it_ended(store, run, progress)
@@ -176,6 +175,12 @@ class Inspector:
         if store.record.server is None:
             view.ui_url = self.temporal.ui_url(store.id, None) if self.temporal.embedded else view.ui_url
         return view
+
+
+def _is_superseded(outcome: Outcome, run: WorkflowExecutionDescription, last_word: Progress) -> bool:
+    """By a reset execution that ended otherwise and saved nothing."""
+    ended_alike = (outcome.status, outcome.tree) == (last_word.status, last_word.tree)
+    return is_reset(run) and outcome.execution != run.run_id and not ended_alike
 
 
 def view_of(store: RunStore) -> RunView:

@@ -16,6 +16,7 @@ from cli.demo.script import demo_script
 from cli.demo.server import ScriptedServer
 from cli.display.console import stdout
 from client.lookup import find_run
+from client.server import bring_up
 from client.settings import load_settings
 from domain.models import choices_for
 from domain.run import Status
@@ -44,6 +45,7 @@ def run_demo(workflows: Sequence[str], *, live: bool) -> int:
         require_ready(choices_for(settings).values())
     folder = Path(tempfile.mkdtemp(prefix="burnish-demo-")).resolve()
     create_sample(folder)
+    bring_up()  # With the user's environment, which the server's keeper goes on to use, and not the scripted one.
     env = os.environ | {"BURNISH_HOME": str(home_path())}
     # The workers of a configured pool would call the real model, with their own key.
     flags = ["--task-queue", ""] if settings.task_queue else []

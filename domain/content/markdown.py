@@ -1,29 +1,29 @@
 """Putting untrusted text into Markdown so that it stays text."""
 
 import re
+from collections.abc import Callable
 
 from domain.content.text import one_line, printable
 
 _CODE_SPAN = re.compile(r"((?<![`\\])`[^`]+`(?!`))")
 _MARKUP = re.compile(r"[\\`*~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:]|&(?=#?\w+;)|^[#>+=-]")
-_TYPESET = re.compile(r"""["'$]|^-|-(?=[- ])|(?<=-)-|\.(?= ?\.)|(?<=\d)/(?=\d)|(?<!\\)\((?=(?i:c|r|tm)\))""")
+_TYPESET = re.compile(rf"{_MARKUP.pattern}|[$<]|-(?=[- ])|(?<=-)-|\.(?= ?\.)|\((?=(?i:c|r|tm)\))")
 
 
 def inline(text: object) -> str:
     """One line that renders as it reads. Code spans are kept: they are text already."""
-    pieces = _CODE_SPAN.split(one_line(str(text)))
-    pieces[::2] = [_MARKUP.sub(r"\\\g<0>", piece).replace("<", "&lt;") for piece in pieces[::2]]
-    return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", "".join(pieces))
+    return _escaped(text, lambda words: _MARKUP.sub(r"\\\g<0>", words).replace("<", "&lt;"))
 
 
 def for_web_ui(text: object) -> str:
-    """Temporal's Web UI escapes HTML itself, sets what is between dollars as maths, and improves punctuation."""
-    pieces = _CODE_SPAN.split(inline(text))
-    pieces[::2] = [
-        _TYPESET.sub(lambda found: f"&#{ord(found[0])};", piece.replace("&lt;", r"\<").replace(r"\-", "-"))
-        for piece in pieces[::2]
-    ]
-    return "".join(pieces)
+    """Temporal's Web UI also sets maths, dashes and fractions. Only a code span keeps its quotes straight."""
+    return _escaped(text, lambda words: re.sub(r"(?<=\d)/(?=\d)", "&#47;", _TYPESET.sub(r"\\\g<0>", words)))
+
+
+def _escaped(text: object, escape: Callable[[str], str]) -> str:
+    pieces = _CODE_SPAN.split(one_line(str(text)))
+    pieces[::2] = map(escape, pieces[::2])
+    return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", "".join(pieces))
 
 
 def for_github(text: str, limit: int) -> str:

@@ -21,7 +21,7 @@ class SignalForm(NamedTuple):
             fault = f'"{field}" should be {self.fields[field]}'
         else:
             fault = f'"{one_line(field, 30)}" is not one of {", ".join(self.fields)}'
-        return f"a malformed {self.name}: {fault}, as in {self.example}"
+        return f"a malformed {self.name}: {fault}, as in `{self.example}`"
 
 
 ANSWER = SignalForm(

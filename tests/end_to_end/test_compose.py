@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from adapters.programs import find_program
+from adapters.programs import TEMPORAL, find_program
 from tests.support.install import COMPOSE
+from worker.search_attributes import registering_command
 
 ROOT = Path(__file__).parents[2]
 
@@ -26,6 +27,17 @@ def test_ports_are_on_loopback_tags_are_pinned_and_workers_are_not_root(services
     )
     assert services["postgres"]["volumes"][0]["type"] == "volume" and services["traces"]["profiles"] == ["traces"]
     assert services["worker"]["user"] == "1000:1000" and not {"ports", "container_name"} & set(services["worker"])
+
+
+def test_the_namespace_script_can_be_run_again_and_names_our_search_attributes(burnish, services):
+    script = services["namespace"]["command"][0].replace("$$", "$")
+    path = f"{find_program(*TEMPORAL).parent}:{burnish.env['PATH']}"
+    env = burnish.env | {"TEMPORAL_ADDRESS": burnish.address, "PATH": path}
+    subprocess.run([*services["namespace"]["entrypoint"], script], env=env, check=True, timeout=30)
+    assert (
+        registering_command("default").split()
+        == script[script.index("temporal operator search") :].replace("\\", "").split()[:14]
+    )
 
 
 def test_the_workers_exact_command_serves_a_run(burnish, services):

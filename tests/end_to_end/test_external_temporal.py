@@ -1,4 +1,5 @@
 import asyncio
+import re
 import ssl
 import threading
 from contextlib import suppress
@@ -71,3 +72,8 @@ def test_a_run_uses_the_address_namespace_key_and_tls_that_the_sdk_is_given(burn
     assert {first_headers(one)["authorization"] for one in sent} == {"Bearer the-temporal-key"}
     assert not (tmp_path / "home" / "temporal").exists()
     assert burnish("up", env=env | {"TEMPORAL_NAMESPACE": "missing"}).is_refusal("missing", "not found")
+
+    # The run went without search attributes.
+    command = re.search(r'run "temporal (.*)"', burnish("doctor", env=env).out)[1]
+    burnish.temporal(*command.split())
+    wait_for(lambda: "search-attribute" not in burnish("doctor", env=env).out)

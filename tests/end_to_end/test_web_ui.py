@@ -8,7 +8,7 @@ from tests.support.cast import notes, plan_review, question, turns
 from tests.support.rig import wait_for
 from tests.upgrades.record import EXPENSIVE
 
-AWKWARD = """<b>b</b> [a](b) *c* $0.0050 and $3, --json --- a - b, "it's" ... 1/2 (c) &amp; \\- `--x $1`"""
+AWKWARD = """<b>b</b> [a](b) *c* $0.0050 and $3, --json --- a - b, ... 1/2 (c) &amp; \\- `--x "$1"`"""
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def test_the_list_leaves_agents_out_and_filters_by_status_and_repository(burnish
     here = f"{url} AND BurnishRepository='{repo.path}'"
     for address, runs in ((here, [failed, passed]), (f"{here} AND BurnishStatus='failed'", [failed])):
         ui.page.goto(address)
-        expect(ui.page.get_by_role("link", name="edit-the-task")).to_have_text(runs, timeout=PATIENCE)
+        expect(ui.page.get_by_role("link", name="edit-task")).to_have_text(runs, timeout=PATIENCE)
 
 
 def test_every_agent_and_activity_has_a_summary(burnish):

@@ -13,7 +13,7 @@ _NO_BACKGROUND_TRAFFIC = (
     "--disable-sync",
     "--disable-quic",
 )
-PATIENCE = 60_000
+PATIENCE = 40_000
 
 
 @contextmanager
@@ -48,7 +48,7 @@ class WebUi:
         self.page.get_by_role("button", name="More Actions").click()
         self.page.get_by_role("menuitem", name="Send a Signal").click()
         dialog = self.page.get_by_role("dialog")
-        dialog.get_by_label("Signal name").click()
+        dialog.get_by_role("button", name="Select a signal").click()
         dialog.get_by_role("option", name=name).click()
         dialog.locator(".cm-content").fill(json.dumps(payload))
         dialog.get_by_role("button", name="Submit").click()

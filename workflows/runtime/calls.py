@@ -50,8 +50,9 @@ class Stopped(Incomplete):
 
 
 def label(text: str) -> str:
-    """For the Web UI, which reads summaries as Markdown. The server allows them 400 bytes."""
-    return for_web_ui(one_line(text, 76))
+    """The Web UI shows a summary as Markdown in one place and as it is in another. The server allows it 400 bytes."""
+    line = one_line(text, 80)
+    return line if for_web_ui(line) == line else f"`{line.replace('`', '')}`"
 
 
 def start_activity(

@@ -27,4 +27,4 @@ def test_a_form_describes_every_field_and_its_example_is_valid(form):
 def test_a_malformed_signal_is_explained_with_an_example(form, payload, fault):
     with pytest.raises(ValidationError) as caught:
         MODELS[form.name].model_validate(payload)
-    assert form.malformed(caught.value) == f"a malformed {form.name}: {fault}, as in {form.example}"
+    assert form.malformed(caught.value) == f"a malformed {form.name}: {fault}, as in `{form.example}`"
