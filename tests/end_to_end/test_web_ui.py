@@ -3,7 +3,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import PATIENCE, browsing
+from tests.support.browser import browsing
 from tests.support.cast import notes, plan_review, question, turns
 from tests.support.rig import wait_for
 from tests.upgrades.record import EXPENSIVE
@@ -66,7 +66,7 @@ def test_the_list_leaves_agents_out_and_filters_by_status_and_repository(burnish
     here = f"{url} AND BurnishRepository='{repo.path}'"
     for address, runs in ((here, [failed, passed]), (f"{here} AND BurnishStatus='failed'", [failed])):
         ui.page.goto(address)
-        expect(ui.page.get_by_role("link", name="edit-task")).to_have_text(runs, timeout=PATIENCE)
+        expect(ui.page.get_by_role("link", name="edit-task")).to_have_text(runs)
 
 
 def test_every_agent_and_activity_has_a_summary(burnish):

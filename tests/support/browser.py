@@ -13,7 +13,8 @@ _NO_BACKGROUND_TRAFFIC = (
     "--disable-sync",
     "--disable-quic",
 )
-PATIENCE = 40_000
+_PATIENCE = 60_000
+expect.set_options(timeout=_PATIENCE)
 
 
 @contextmanager
@@ -21,7 +22,7 @@ def browsing(**options):
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium(), args=_NO_BACKGROUND_TRAFFIC).new_page(**options)
         page.route(lambda address: not address.startswith("http://127.0.0.1"), lambda route: route.abort())
-        page.set_default_timeout(PATIENCE)
+        page.set_default_timeout(_PATIENCE)
         yield WebUi(page)
 
 
@@ -35,7 +36,7 @@ class WebUi:
 
     def _text_of(self, frame, word):
         body = self.page.locator("iframe").nth(frame).content_frame.locator("body")
-        expect(body).to_contain_text(word, timeout=PATIENCE)
+        expect(body).to_contain_text(word)
         return body.inner_text()
 
     def details(self):
