@@ -37,11 +37,13 @@ def recover_work(_: None) -> TreeId:
 def salvage(store: RunStore, progress: Progress, why: str, execution: str | None) -> Outcome:
     """Deliver for a run that ended without doing so itself, such as one that was terminated."""
     tree = store.latest_tree()
-    commits = [Commit(tree=tree, message=f"Keep unfinished work\n\n{why}")] if tree != store.record.origin.tree else []
+    commits = (
+        [Commit(tree=tree, message=f"Keep unfinished work\n\n{why}")] if tree != store.record.starting_tree else []
+    )
     outcome = Outcome(
         status=Status.CANCELLED if store.was_forced else Status.INCOMPLETE,
         summary=f"No verdict. {why}",
-        next=f"burnish diff {store.id}",
+        next=Next.CONTINUE.of(store.id),
         tree=tree,
         steps=progress.steps,
         details=progress.details | Details(questions=[]),

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from cli.commands import evaluation, recipes, results, runs, setup, start
+from cli.commands import evaluation, going_on, recipes, results, runs, setup, start
 
 app = typer.Typer(
     name="burnish",
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for group in (start, recipes, runs, results, evaluation, setup):
+for group in (start, recipes, runs, going_on, results, evaluation, setup):
     app.add_typer(group.commands)
 
 

@@ -15,23 +15,15 @@ from domain.review.details import ReviewResult
 from domain.review.ledger import State
 from domain.run.view import RunView
 
-_TASK = "task.md"
 _LONGEST_ON_GITHUB = 65_536
 
 
 def task_of(store: RunStore) -> str | None:
-    if (kept := store.read(_TASK)) is not None:
-        return kept.decode()
     if (outcome := store.outcome()) and (edit := outcome.sections.get("reviewed_edit")):
         with suppress(BurnishError):  # The first release's `clean` did not keep it.
-            return store.get(EditRequest.model_validate(edit["request"]).task)
+            task = store.get(EditRequest.model_validate(edit["request"]).task)
+            return "\n\n".join([task, *(note.text for note in store.notes.all())])
     return None
-
-
-def keep_task(store: RunStore) -> None:
-    """Before the messages that hold it are freed."""
-    if task := task_of(store):
-        store.write(_TASK, task)
 
 
 def message_for(store: RunStore, view: RunView) -> str:

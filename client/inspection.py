@@ -108,7 +108,7 @@ class Inspector:
             raise BurnishError(
                 f"{store.id} is on {where}; set or unset TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE to match"
             )
-        progress = (run and await progress_of(run)) or Progress(status=Status.RUNNING, tree=store.record.origin.tree)
+        progress = (run and await progress_of(run)) or Progress(status=Status.RUNNING, tree=store.record.starting_tree)
         if run is None and not store.outcome() and datetime.now(UTC) - store.record.started < _TIME_TO_START:
             return Observation(self._view(store, progress))
         if run is None or not is_running(run):
@@ -220,6 +220,6 @@ def views_of(stores: Sequence[RunStore]) -> list[RunView]:
 
 
 def _unknown(store: RunStore, step: str, why: BurnishError) -> RunView:
-    view = store.view(Progress(status=Status.RUNNING, summary=str(why), tree=store.record.origin.tree))
+    view = store.view(Progress(status=Status.RUNNING, summary=str(why), tree=store.record.starting_tree))
     view.step = step
     return view

@@ -12,7 +12,7 @@ from adapters.git.commit import commit_changes
 from adapters.storage.files import remove_folder
 from adapters.storage.home import workspaces_folder
 from adapters.storage.runs import REPORT, RunStore
-from client.describing import keep_task, message_for
+from client.describing import message_for
 from client.inspection import view_of, views_of
 from client.lookup import is_in_a_repository
 from domain.errors import BurnishError
@@ -83,7 +83,6 @@ def clean_runs(stores: Sequence[RunStore]) -> Cleaned:
 
 
 def _free(store: RunStore) -> int:
-    keep_task(store)
     size = sum(path.lstat().st_size for path in workspaces_folder(store.id).rglob("*"))
     remove_folder(workspaces_folder(store.id))
     return size + store.free()

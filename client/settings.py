@@ -39,7 +39,10 @@ class _Variables(EnvSettingsSource):
 
 
 def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) -> Settings:
-    """Among the flags, `actors` holds what a workflow's actor files ask for. Any setting of a role outranks that."""
+    """Among the flags, `actors` holds what a workflow's actor files ask for. Any setting of a role outranks that.
+
+    `inherited` holds an earlier run's settings, which only a flag outranks.
+    """
     actors: Mapping[str, RoleSettings] = flags.get("actors", {})
     user_file = FOLDERS.user_config_path / "config.toml"
     given = {name: value for name, value in flags.items() if name in _NAMES and value is not None}
@@ -53,6 +56,7 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
     layers = {"--": given, _PREFIX: _from_variables(), REPOSITORY_FILE: from_repository, str(user_file): from_user}
     for source, layer in layers.items():
         _check(layer, source, repository.checkout.root if repository else None, actors)
+    layers = {"--": given, "inherited": flags.get("inherited", {})} | layers
     of_actors = {"roles": {name: role.model_dump(exclude_none=True) for name, role in actors.items()}}
     # A preset stands for its settings in the place where it is named.
     if naming := next((source for source, layer in layers.items() if "preset" in layer), None):

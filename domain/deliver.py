@@ -18,6 +18,8 @@ class DeliverRequest(BaseModel):
     plan: PlanRequest
     edit: EditRequest
     review: ReviewRequest
+    is_planned: bool = False
+    """An earlier run refined the plan, and `edit` has it as its task."""
 
 
 class Stage(BaseModel):
@@ -37,9 +39,7 @@ class DeliverResult(DeliverDetails):
 def stopped_at(stages: Mapping[str, Outcome]) -> Conclusion:
     name, stage = list(stages.items())[-1]
     summary = f"Stopped at {name}. {stage.summary}"
-    return Conclusion(
-        status=stage.status, summary=summary, evidence=stage.evidence, yours=_yours(stages), next=stage.next
-    )
+    return Conclusion(status=stage.status, summary=summary, evidence=stage.evidence, yours=_yours(stages))
 
 
 def conclude(stages: Mapping[str, Outcome], verify: CommandResult, gaps: list[str], run: str) -> Conclusion:
@@ -58,7 +58,7 @@ def conclude(stages: Mapping[str, Outcome], verify: CommandResult, gaps: list[st
         summary=summary,
         evidence=[f"verified tree {verify.tree[:12]}"],
         yours=[*_yours(stages), *gaps],
-        next=(Next.APPLY if status is Status.PASSED else Next.REPORT).of(run),
+        next=Next.APPLY.of(run),
     )
 
 

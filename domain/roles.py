@@ -46,6 +46,8 @@ class Role(Generic[S]):
     prompt: str = ""
     """The name of its template, if that is not its own."""
     runs_only_in_sandbox: bool = False
+    heeds_notes: bool = False
+    """It gets the user's notes, as every writer does."""
 
     @property
     def writes(self) -> bool:
@@ -58,13 +60,21 @@ _INVESTIGATING = (*_REVIEWING, ReadLog, Blame)
 _WRITING = (*_REVIEWING, EditFile, WriteFile, DeleteFile, RunCommand)
 
 IMPLEMENTER = Role("implementer", _WRITING, Notes, 150, facts=TaskFacts)
-SPEC_REVIEWER = Role("spec_reviewer", _REVIEWING, SpecVerdict, 40, facts=SpecFacts)
+SPEC_REVIEWER = Role("spec_reviewer", _REVIEWING, SpecVerdict, 40, facts=SpecFacts, heeds_notes=True)
 QUALITY_REVIEWER = Role("quality_reviewer", _REVIEWING, QualityVerdict, 40, facts=QualityFacts, judges_by_rules=True)
 EDIT_FIXER = Role("edit_fixer", _WRITING, Notes, 100, facts=ObjectionFacts)
 
-PLAN_REVIEWER = Role("plan_reviewer", _READING, PlanReview, 30, reads_dependencies=True, facts=PlanFacts)
+PLAN_REVIEWER = Role(
+    "plan_reviewer", _READING, PlanReview, 30, reads_dependencies=True, facts=PlanFacts, heeds_notes=True
+)
 PLAN_REVISER = Role(
-    "plan_reviser", (*_READING, ReadPlan, EditPlan), Revision, 30, reads_dependencies=True, facts=RevisionFacts
+    "plan_reviser",
+    (*_READING, ReadPlan, EditPlan),
+    Revision,
+    30,
+    reads_dependencies=True,
+    facts=RevisionFacts,
+    heeds_notes=True,
 )
 
 REVIEWER = Role(
@@ -87,7 +97,15 @@ ROLES: dict[str, Role[Any]] = {role.name: role for role in list(globals().values
 
 
 def actor_role(actor: Actor) -> Role[StepResult]:
-    return Role(actor.name, tools_of(actor), StepResult, 150 if actor.writes else 40, facts=StepFacts, prompt="actor")
+    return Role(
+        actor.name,
+        tools_of(actor),
+        StepResult,
+        150 if actor.writes else 40,
+        facts=StepFacts,
+        prompt="actor",
+        heeds_notes=True,
+    )
 
 
 def role_of(brief: Brief) -> Role[Any]:

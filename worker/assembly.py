@@ -16,6 +16,7 @@ from activities.diffs import prepare_change
 from activities.ending import recover_work, save_result
 from activities.injected import Adapters
 from activities.limits import save_limits
+from activities.notes import count_notes
 from activities.notification import notify
 from activities.recipe_steps import look_for_files, run_command_step, store_words
 from adapters.models.providers import Providers
@@ -49,6 +50,7 @@ ACTIVITIES = [
     recover_work,
     save_result,
     save_limits,
+    count_notes,
     notify,
 ]
 MAX_ACTIVITIES = 64

@@ -11,8 +11,13 @@ from domain.edit.request import EditRequest
 from domain.edit.verdicts import QualityVerdict, SpecVerdict
 from domain.roles import QUALITY_REVIEWER, SPEC_REVIEWER, Role, S
 from domain.run import TreeId
+from domain.run.evidence import Gate, decide
 from workflows.runtime.calls import together
 from workflows.runtime.run import Run
+
+
+def spec_gate(run: Run) -> Gate:
+    return Gate(name=SPEC, subject=run.tree, notes=run.notes_sent)
 
 
 class Approving:
@@ -22,15 +27,24 @@ class Approving:
     async def spec_review(self, name: str) -> SpecVerdict:
         verdict = SpecVerdict.of_parts(await self._read(SPEC_REVIEWER, name, SpecFacts, request=self.request))
         result = "compliant" if verdict.compliant else count(len(verdict.gaps), "gap")
-        self._end(SPEC, result, holds=verdict.compliant)
+        notes = min(self.run.notes_given[name + self.change.label(part)] for part in self.change.parts)
+        self._end(SPEC, result + (f", with your {count(notes, 'note')}" if notes else ""), verdict.compliant, notes)
+        return verdict
+
+    async def review_for_late_notes(self, name: str) -> SpecVerdict | None:
+        """An approval that was made without a note is void. None if the one that there is stands."""
+        run, verdict = self.run, None
+        while run.may_gather_evidence() and (verdict is None or verdict.compliant):
+            await run.has_unread_notes()
+            if decide([spec_gate(run)], run.evidence).grounds:
+                break
+            verdict = await self.spec_review(f"{name}-note-{run.notes_sent}")
         return verdict
 
     async def quality_review(self, name: str) -> QualityVerdict:
         parts = await self._read(QUALITY_REVIEWER, name, QualityFacts, rules=self.request.instructions)
         verdict = QualityVerdict.of_parts(parts)
-        self._end(
-            QUALITY, "approved" if verdict.approved else count(len(verdict.issues), "issue"), holds=verdict.approved
-        )
+        self._end(QUALITY, "approved" if verdict.approved else count(len(verdict.issues), "issue"), verdict.approved)
         return verdict
 
     async def _read(self, role: Role[S], name: str, facts: Callable[..., Facts], **shared: object) -> list[S]:
@@ -43,6 +57,6 @@ class Approving:
             for part in change.parts
         )
 
-    def _end(self, gate: str, result: str, *, holds: bool) -> None:
+    def _end(self, gate: str, result: str, holds: bool, notes: int = 0) -> None:
         self.run.end_step(result, ok=holds)
-        self.run.attest(gate, f"{gate}: {result}", holds=holds, subject=self.change.tree)
+        self.run.attest(gate, f"{gate}: {result}", holds=holds, subject=self.change.tree, notes=notes)

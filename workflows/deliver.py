@@ -14,8 +14,8 @@ from domain.edit.request import EditRequest
 from domain.run import Conclusion, Outcome, RunContext, Status
 from domain.run.commands import CommandResult
 from domain.run.details import Details
-from domain.run.evidence import VERIFY, Gate, verification
-from workflows.approving import Approving
+from domain.run.evidence import VERIFY, Gate, decide, verification
+from workflows.approving import Approving, spec_gate
 from workflows.runtime.run import Run
 
 PLAN, EDIT, LOOP = "refine-plan", "reviewed-edit", "review-loop"
@@ -35,9 +35,11 @@ class Deliver(Run):
         return await self.conduct(self.deliver)
 
     async def deliver(self) -> Conclusion:
-        if not await self.passes("RefinePlan", PLAN, self.request.plan):
-            return stopped_at(self.outcomes)
-        edit = self.request.edit.model_copy(update={"task": self.outcomes[PLAN].product})
+        edit = self.request.edit
+        if not self.request.is_planned:
+            if not await self.passes("RefinePlan", PLAN, self.request.plan):
+                return stopped_at(self.outcomes)
+            edit = edit.model_copy(update={"task": self.outcomes[PLAN].product})
         if not await self.passes("ReviewedEdit", EDIT, edit):
             return stopped_at(self.outcomes)
         self.attest(SPEC, f"{SPEC}: compliant", holds=True)
@@ -47,12 +49,11 @@ class Deliver(Run):
 
         self.final_verify = await self.verify("verify the final tree", edit.verify, self.tree)
         self.evidence.append(verification(self.final_verify))
-        is_unapproved = self.final_verify.passed and self.tree != self.outcomes[EDIT].tree
-        gaps = await self.gaps_after_the_fixes(edit) if is_unapproved and self.may_gather_evidence() else []
+        gaps = await self.gaps_after_the_loop(edit) if self.final_verify.passed and self.may_gather_evidence() else []
         return conclude(self.outcomes, self.final_verify, gaps, self.id)
 
     def gates(self) -> list[Gate]:
-        return [Gate(name=name, subject=self.tree) for name in (LOOP, SPEC, VERIFY)]
+        return [Gate(name=LOOP, subject=self.tree), spec_gate(self), Gate(name=VERIFY, subject=self.tree)]
 
     async def passes(self, workflow_type: str, name: str, request: BaseModel) -> bool:
         outcome = await self.stage(workflow_type, name, request)
@@ -60,11 +61,16 @@ class Deliver(Run):
         self.attest(name, *lines, holds=outcome.status is Status.PASSED)
         return outcome.status is Status.PASSED
 
-    async def gaps_after_the_fixes(self, edit: EditRequest) -> list[str]:
-        edited, start = EditResult.within(self.outcomes[EDIT].details), self.context.tree
+    async def gaps_after_the_loop(self, edit: EditRequest) -> list[str]:
+        """Its fixes void the edit's approval, and so does a later note."""
+        await self.has_unread_notes()
+        if decide([spec_gate(self)], self.evidence).is_pass:
+            return []
+        edited, start = EditResult.within(self.outcomes[EDIT].details), self.first_tree
         notes = edited.versions[-1].notes if edited else ""
         approving = Approving(self, edit, start, await self.change_since(start), notes)
-        return (await approving.spec_review("final-spec-review")).gaps
+        verdict = await approving.spec_review("final-spec-review")
+        return verdict.gaps or (await approving.review_for_late_notes("final-spec-review") or verdict).gaps
 
     def live_details(self) -> DeliverDetails:
         stages = [Stage(name=name, status=one.status, summary=one.summary) for name, one in self.outcomes.items()]

@@ -20,11 +20,14 @@ class Fixing:
         self.notes: list[str] = []
 
     async def fix(self) -> None:
+        notes_before = self.run.notes_read
         await self.attempt("fix", None)
         if broken := await self.newly_failing():
             await self.attempt("fix-again", broken)
             if await self.newly_failing():
                 self.run.tree, self.round.fixes_dropped = self.round.tree, True
+                self.run.notes_read = notes_before
+        self.round.notes = self.run.notes_read - notes_before
 
         claimed = {fix.finding for fix in self.claimed()}
         fixed = [entry for entry in self.findings if entry.id in claimed]
@@ -33,6 +36,7 @@ class Fixing:
         self.round.tree_after, self.round.fixed = self.run.tree, len(fixed)
         ids = listing([entry.id for entry in fixed or self.findings])
         subject = f"Fix: {fixed[0].claim}" if len(fixed) == 1 else f"Fix review findings {ids}"
+        subject = subject if ids else "Follow a note from the user"
         self.run.commit(
             "\n\n".join([headline(subject), "\n".join(f"- {one_line(one.label)}" for one in fixed), *self.notes])
         )
@@ -54,7 +58,8 @@ class Fixing:
         self.notes.append(done.notes)
         self.round.security_boundary |= done.security_boundary
         claimed = len(self.claimed())
-        self.run.end_step(f"{claimed} of {count(len(self.findings), 'finding')}", ok=claimed == len(self.findings))
+        result = f"{claimed} of {count(len(self.findings), 'finding')}" if self.findings else headline(done.notes)
+        self.run.end_step(result, ok=claimed == len(self.findings))
 
     async def newly_failing(self) -> CommandResult | None:
         if not self.run.settings.verify or self.run.tree == self.round.tree:

@@ -47,6 +47,10 @@ class RefinePlan(Run):
             if not self.holds(_REVIEW):
                 await self.review_plan("plan-review-again")
             await self.settle_findings("plan-revision-again")
+        while self.may_gather_evidence() and await self.has_unread_notes():
+            after = f"note-{self.notes_sent}"
+            await self.review_plan(f"plan-review-{after}")
+            await self.settle_findings(f"plan-revision-{after}")
         return self.ready()
 
     @property

@@ -56,7 +56,7 @@ class ReviewLoop(Run):
             raised = await self.review(this, change)
             await self.dedupe(this, raised)
             await self.refute(this, change)
-            if self.rule.may_fix(this.round) and self.ledger.to_fix():
+            if self.rule.may_fix(this.round) and await self.has_work_for_a_fixer():
                 await Fixing(self.checking, this).fix()
             this.finished = True
 
@@ -67,10 +67,13 @@ class ReviewLoop(Run):
             await self.settle(change)
             stop = self.rule.stop(self.record.rounds) or Stop.CAPPED
         self.evidence += evidence_of(self.record, stop)
-        return conclude(self.record, stop, self.id)
+        return conclude(self.record, stop, self.id, has_fixes=self.tree != self.first_tree)
 
     def gates(self) -> list[Gate]:
         return gates_of(self.tree, verifies=bool(self.settings.verify))
+
+    async def has_work_for_a_fixer(self) -> bool:
+        return bool(self.ledger.to_fix()) or (self.rules > Rules.FIRST and await self.has_unread_notes())
 
     async def review(self, this: Round, change: Change) -> list[tuple[str, Finding]]:
         """A reviewer's facts are the change and its lens. The round is only in its name, which it never sees."""

@@ -7,13 +7,13 @@ from temporalio import workflow
 from domain.content.text import headline, one_line
 from domain.edit.details import EditResult
 from domain.edit.facts import ObjectionFacts, TaskFacts
-from domain.edit.record import QUALITY, SPEC, EditRecord
+from domain.edit.record import QUALITY, EditRecord
 from domain.edit.request import EditRequest, Version
 from domain.edit.verdicts import Notes
 from domain.roles import EDIT_FIXER, IMPLEMENTER
 from domain.run import Conclusion, Outcome, RunContext
 from domain.run.evidence import READING, VERIFY, Gate, reading_of, verification
-from workflows.approving import Approving
+from workflows.approving import Approving, spec_gate
 from workflows.runtime.run import Run
 
 
@@ -23,7 +23,7 @@ class ReviewedEdit(Run):
     def __init__(self, context: RunContext, request: EditRequest) -> None:
         super().__init__(context)
         self.request = request
-        self.start = context.tree
+        self.start = self.first_tree
         self.record = EditRecord(
             run=self.id, start=self.start, max_fixes=self.settings.max_fixes, max_verify_fixes=self.settings.fix_verify
         )
@@ -34,9 +34,15 @@ class ReviewedEdit(Run):
 
     async def edit(self) -> Conclusion:
         await self.set_up()
-        version = await self.implement()
+        earlier = self.request.goes_on_from
+        version = await (self.take_up(earlier) if earlier else self.implement())
         if version.tree == self.start:
             return self.record.nothing_changed()
+        # Asking again about the same tree until someone approves would be no review.
+        has_news = self.notes_read > self.context.notes_read
+        if earlier and earlier.objections and not earlier.approved and version.tree == earlier.tree and not has_news:
+            self.record.versions.pop()
+            return await self.give_up(earlier, self.record.dead_end(earlier, version))
 
         while not await self.passes(version):
             if not self.record.may_fix(version):
@@ -48,12 +54,18 @@ class ReviewedEdit(Run):
         return self.record.passed()
 
     def gates(self) -> list[Gate]:
-        return [Gate(name=name, subject=self.tree) for name in (SPEC, QUALITY, VERIFY, READING)]
+        return [spec_gate(self), *(Gate(name=name, subject=self.tree) for name in (QUALITY, VERIFY, READING))]
 
     async def implement(self) -> Version:
         self.begin_step("implement")
-        submitted = await self.agent(IMPLEMENTER, "implement", TaskFacts(request=self.request), base=self.start)
-        return self.new_version(self.request.title, submitted)
+        facts = TaskFacts(request=self.request, is_begun=self.tree != self.start)
+        return self.new_version(self.request.title, await self.agent(IMPLEMENTER, "implement", facts, base=self.start))
+
+    async def take_up(self, earlier: Version) -> Version:
+        """Its objections go to a fixer. Its approvals count for nothing here."""
+        unjudged = Version(tree=self.tree, notes=earlier.notes, assumptions=earlier.assumptions)
+        self.record.versions.append(earlier if earlier.objections else unjudged)
+        return await self.fix(earlier) if earlier.objections else unjudged
 
     async def passes(self, version: Version) -> bool:
         change, number = await self.change_since(self.start), len(self.record.versions)
@@ -65,7 +77,12 @@ class ReviewedEdit(Run):
         if version.approved:
             version.verify = await self.verify("verify", self.request.verify, version.tree)
             self.evidence.append(verification(version.verify))
-        return version.verify is not None and version.verify.passed
+        if not (version.verify and version.verify.passed):
+            return False
+        version.spec = await approving.review_for_late_notes(f"spec-review-{number}") or version.spec
+        if not version.spec.compliant:
+            version.quality = version.verify = None
+        return version.approved
 
     async def fix(self, version: Version) -> Version:
         number, facts = len(self.record.versions), ObjectionFacts(request=self.request, version=version)

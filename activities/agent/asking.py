@@ -9,7 +9,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from activities.agent import unsaved
-from activities.agent.opening import hand_over
+from activities.agent.opening import hand_over, notes_block
 from activities.agent.scope import AgentScope
 from activities.injected import ADAPTERS
 from adapters.models.backend import Meter
@@ -38,7 +38,7 @@ def model_for(scope: AgentScope, transcript: Transcript) -> ModelChoice:
 
 async def ask(scope: AgentScope, state: AgentState, limits: Limits, *, store_under: AgentState) -> Ref | Pause:
     """The stored reply, or a ModelFault that is not worth waiting out."""
-    choice, head, transcript = await asyncio.to_thread(_prepare, scope, state)
+    choice, head, transcript, notes = await asyncio.to_thread(_prepare, scope, state)
     system, opening = transcript.turns[:2]
     shared = json.dumps([choice.provider_name, choice.model, system, opening["content"][0]]) if state.turn == 0 else ""
     async with turn_to_warm(workspaces_folder(scope.store.id) / "warming", shared) as begun:
@@ -48,6 +48,8 @@ async def ask(scope: AgentScope, state: AgentState, limits: Limits, *, store_und
         try:
             reply = await ADAPTERS.get().models.ask(choice, transcript, meter)
             reply["parent"] = head
+            if notes:
+                reply["notes"] = notes
         except Transient as fault:
             return await asyncio.to_thread(_wait_out, scope.store, choice, fault)
         finally:
@@ -57,7 +59,7 @@ async def ask(scope: AgentScope, state: AgentState, limits: Limits, *, store_und
     return stored
 
 
-def _prepare(scope: AgentScope, state: AgentState) -> tuple[ModelChoice, Ref, Transcript]:
+def _prepare(scope: AgentScope, state: AgentState) -> tuple[ModelChoice, Ref, Transcript, int]:
     if activity.info().attempt > 1:  # If the last attempt found the disk full, this fails before anything is paid for.
         scope.show(state, "asking the model again")
     head, transcript = state.head, scope.conversation.transcript(state.head)
@@ -67,6 +69,9 @@ def _prepare(scope: AgentScope, state: AgentState) -> tuple[ModelChoice, Ref, Tr
         head = hand_over(scope, state)
     elif fullness >= 1:
         raise WindowFull("the conversation has filled the window")
+    notes = list(scope.store.notes.after(state.notes)) if scope.role.writes or scope.role.heeds_notes else []
+    if notes:
+        head = scope.conversation.tell(head, notes_block(scope, notes))
     turns_left = scope.job.max_turns - state.turn
     if turns_left <= _WARN_WITH_TURNS_LEFT:
         warning = (
@@ -74,7 +79,7 @@ def _prepare(scope: AgentScope, state: AgentState) -> tuple[ModelChoice, Ref, Tr
             f"Call {scope.role.submission.tool} before they run out, and claim only what you have done."
         )
         head = scope.conversation.tell(head, text_block(warning))
-    return choice, head, scope.conversation.transcript(head)
+    return choice, head, scope.conversation.transcript(head), state.notes + len(notes)
 
 
 def _reason_to_pause(store: RunStore, limits_at_start: Limits) -> Pause | None:

@@ -1,6 +1,7 @@
 """How a conversation starts: from a brief, or from one that has outgrown the model's window."""
 
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
@@ -15,6 +16,7 @@ from adapters.git.clone import Clone
 from domain.agent.job import AgentJob, AgentState
 from domain.agent.tools import RunCommand
 from domain.run import Ref
+from domain.run.notes import Note
 
 
 class _WithoutTitles(GenerateJsonSchema):
@@ -64,6 +66,10 @@ def _further_rules(scope: AgentScope) -> dict[str, Any]:
     return {"local_rules": rulebook.local(changed), "other_rules": []}
 
 
+def notes_block(scope: AgentScope, notes: Sequence[Note]) -> Block:
+    return text_block(render(scope.store, "prompts/parts/notes.md", {"notes": notes}))
+
+
 def hand_over(scope: AgentScope, state: AgentState) -> Ref:
     """A new conversation with the same opening and a digest of the old one. The work itself is in the checkpoint."""
     _, opening, *rest = scope.conversation.messages(state.head)
@@ -73,7 +79,9 @@ def hand_over(scope: AgentScope, state: AgentState) -> Ref:
         "remarks": [block["text"] for reply in replies for block in reply["content"] if block["type"] == "text"],
         "actions": [describe(call) for reply in replies for call in tool_calls(reply)],
     }
-    digest = text_block(render(scope.store, "prompts/parts/handover.md", facts))
+    digest = [text_block(render(scope.store, "prompts/parts/handover.md", facts))]
+    if state.notes:
+        digest.append(notes_block(scope, scope.store.notes.all()[: state.notes]))
     return scope.conversation.add(
-        Message(parent=scope.conversation.add(opening), role="user", content=[digest], continues=state.head)
+        Message(parent=scope.conversation.add(opening), role="user", content=digest, continues=state.head)
     )

@@ -80,7 +80,10 @@ async def _should_report_back(scope: AgentScope, began: float) -> bool:
 
 
 def _act_on(scope: AgentScope, asked: AgentState, head: Ref) -> Move:
-    state, reply = asked.but(head=head, turn=asked.turn + 1), scope.conversation.message(head)
+    reply = scope.conversation.message(head)
+    state = asked.but(head=head, turn=asked.turn + 1, notes=reply.get("notes", 0))
+    for number in range(asked.notes, state.notes):
+        scope.store.notes.mark_read(number + 1)
     stop_reason, calls = reply["stop_reason"], tool_calls(reply)
     if stop_reason == "tool_use" and calls:
         return carry_on(scope, state, state.head, 0)

@@ -13,7 +13,7 @@ from adapters.git.clone import Clone
 from adapters.git.command import Git, GitError, nul_separated
 from adapters.git.snapshot import scratch_index, snapshot_into
 from adapters.git.swap import Swap, is_folder
-from adapters.git.tree import FOLDER, SUBMODULE, Tree
+from adapters.git.tree import FOLDER, SUBMODULE, Tree, TreeEntry
 from adapters.git.untracked import add_files, edited, stop_overlooking
 from domain.content.text import listing
 from domain.errors import BurnishError
@@ -24,17 +24,19 @@ class Conflict(BurnishError):
     exit_code = 1
 
 
-def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId, *, base: TreeId | None = None) -> list[str]:
-    """Merge what leads from `base`, by default the run's first tree, to `result`. Returns the paths that changed.
+def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list[str]:
+    """Merge what leads from the first tree of the run's chain to `result`. Returns the paths that changed.
 
     The merge is made in memory, and files are touched only if all of it fits.
     """
-    clone, swap, base = checkout.clone, Swap(checkout), base or record.origin.tree
+    clone, swap = checkout.clone, Swap(checkout)
     with scratch_index(checkout) as git, FileLock(clone.folder / "apply.lock"):
         _clear_up(swap, checkout)
-        add_files(git, stop_overlooking(git, set(changed_paths(clone, base, result)).__contains__))
+        trees = [*(link.tree for link in record.chain), result]
+        touched = {path for tree in trees for path in changed_paths(clone, record.origin.tree, tree)}
+        add_files(git, stop_overlooking(git, touched.__contains__))
         now = snapshot_into(git, checkout, record.settings.copied).tree
-        merged, conflicts = merge(clone, record, base, now, result)
+        merged, conflicts = merge(clone, record, already_applied(clone, record, now), now, result)
         paths = changed_paths(clone, now, merged)
         written = [path for path in paths if _is_file(Tree(clone, merged), path)]
         removed = [
@@ -66,6 +68,19 @@ def merge(clone: Clone, record: RunRecord, base: TreeId, ours: TreeId, theirs: T
     answer = clone.git("merge-tree", "--write-tree", "-z", "--name-only", *sides, allow=(1,))
     merged, *rest = os.fsdecode(answer).split("\0")
     return TreeId(merged), rest[: rest.index("")] or (["a renamed folder"] if len(rest) > 1 else [])
+
+
+def already_applied(clone: Clone, record: RunRecord, ours: TreeId) -> TreeId:
+    """The first tree of a chain, with each file as the last link left it that would change nothing of ours there."""
+    first = Tree(clone, record.origin.tree)
+    taken: dict[str, TreeEntry | None] = {}
+    for link in (Tree(clone, link.tree) for link in record.chain):
+        merged, conflicts = merge(clone, record, first.id, ours, link.id)
+        lacking = {*conflicts, *changed_paths(clone, ours, merged)}
+        for path in set(changed_paths(clone, first.id, link.id)) - lacking:
+            if _is_file(Tree(clone, ours), path) == _is_file(link, path):  # Not so if we have renamed it.
+                taken[path] = link.entry(path) if _is_file(link, path) else None
+    return first.with_entries(taken) if taken else first.id
 
 
 def _write(git: Git, swap: Swap, merged: TreeId, removed: list[str], written: list[str]) -> None:

@@ -20,8 +20,9 @@ def starting_commit(record: RunRecord) -> str:
     origin, clone = record.origin, Clone(record.origin.git_dir)
     if origin.head and clone.tree_of(origin.head) == origin.tree:
         return origin.head
-    message = f"{_RECORDS_UNCOMMITTED}\n\nThe checkout as it was when {record.id} started."
-    return clone.commit(origin.tree, origin.head, message, record.started)
+    run, started = (record.chain[0].run, record.chain[0].started) if record.chain else (record.id, record.started)
+    message = f"{_RECORDS_UNCOMMITTED}\n\nThe checkout as it was when {run} started."
+    return clone.commit(origin.tree, origin.head, message, started)
 
 
 def branch_warning(record: RunRecord) -> str | None:
@@ -45,8 +46,11 @@ def branch_warning(record: RunRecord) -> str | None:
 def create_branch(record: RunRecord, commits: Sequence[Commit]) -> None:
     origin, clone = record.origin, Clone(record.origin.git_dir)
     tip = starting_commit(record)
-    for commit in commits:
-        tip = clone.commit(commit.tree, tip, f"{commit.message.strip()}\n\nBurnish-Run: {record.id}", record.started)
+    # An earlier link's commits come out the same again, so this branch fast-forwards from its branch.
+    links = [(link.run, link.started, link.commits) for link in record.chain]
+    for run, started, made in (*links, (record.id, record.started, commits)):
+        for commit in made:
+            tip = clone.commit(commit.tree, tip, f"{commit.message.strip()}\n\nBurnish-Run: {run}", started)
 
     # By its git folder, which outlives a linked worktree.
     user = Git(origin.git_dir, as_user=True).using(GIT_DIR=origin.git_dir)

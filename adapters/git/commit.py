@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from adapters.git.apply import Conflict, apply_changes, merge
+from adapters.git.apply import Conflict, already_applied, apply_changes, merge
 from adapters.git.branch import hand_over
 from adapters.git.changes import changed_paths
 from adapters.git.checkout import Checkout
@@ -33,25 +33,23 @@ class Committed(NamedTuple):
     """None if HEAD has the change already."""
 
 
-def commit_changes(
-    checkout: Checkout, record: RunRecord, result: TreeId, message: str, *, base: TreeId | None = None
-) -> Committed:
+def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, message: str) -> Committed:
     """Merge the change into the working tree, the index and HEAD, each for itself, so that they differ as before."""
     checkout.require_nothing_half_done()
     if (lock := checkout.git_path("index.lock")).exists():
         raise BurnishError(f"another git command is at work, so nothing was changed; let it end, or remove {lock}")
-    clone, base = checkout.clone, base or record.origin.tree
+    clone = checkout.clone
     with scratch_index(checkout) as git:
         staged = TreeId(git.text("write-tree"))
     head = clone.tree_of(checkout.commit("HEAD"))
-    wanted, conflicts = merge(clone, record, base, head, result)
+    wanted, conflicts = merge(clone, record, already_applied(clone, record, head), head, result)
     to_stage, clashes = (staged, []) if conflicts else merge(clone, record, head, staged, wanted)
     if conflicts or clashes:
         raise Conflict(
             f"the run's changes cannot be committed apart from yours in {listing(conflicts or clashes)}, so nothing "
             f'was changed; commit your own work first, or run "burnish apply {record.id}" and commit it all together'
         )
-    applied = apply_changes(checkout, record, result, base=base)
+    applied = apply_changes(checkout, record, result)
     if wanted == head:
         return Committed(applied, None)
 

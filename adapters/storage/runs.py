@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -15,6 +16,7 @@ from adapters.storage.backlog import Backlog
 from adapters.storage.choice import is_started_here, open_store, runs_started_here
 from adapters.storage.home import stand_in_folder
 from adapters.storage.memory import Memory
+from adapters.storage.notes import Notes
 from adapters.storage.spending import Spending, read_spending
 from adapters.storage.store import Damaged, Store
 from domain.content.text import one_line, storable
@@ -26,12 +28,14 @@ from domain.run.view import AgentStatus, RunView
 Model = TypeVar("Model", bound=BaseModel)
 
 REPORT = "report.md"
+REQUEST = "request.json"
 EXCLUDES = "excludes"
 REFS = "refs"
 SPEND = "spend.jsonl"
 CHECKPOINTS = "checkpoints"
 RESULTS = "results"
 
+_REF = re.compile(r"\b[0-9a-f]{32}\b")
 _UNCHANGING = Memory(64 * 1024 * 1024)
 
 
@@ -159,6 +163,10 @@ class RunStore:
     def get(self, ref: Ref) -> str:
         return self._unchanging(f"blobs/{ref}", lambda data: _hash(data) == ref).decode()
 
+    def copy_texts(self, named_in: str, *, to: "RunStore") -> None:
+        for ref in set(_REF.findall(named_in)).intersection(self.names("blobs")):
+            to.put(self.get(Ref(ref)))
+
     # What the run started from, and how it ended.
 
     @property
@@ -211,6 +219,7 @@ class RunStore:
         """After a reset in Temporal."""
         self.delete("closed")
         self.delete("forced")
+        self.notes.unseal()
 
     @property
     def was_cancelled(self) -> bool:
@@ -230,12 +239,20 @@ class RunStore:
         self.write("forced", "")
 
     def free(self) -> int:
-        """How many bytes that freed."""
-        names = ("agents", "blobs", CHECKPOINTS)
-        size = sum(size for name in names for size in self.shared.sizes(self.key(name)).values())
-        for name in names:
+        """How many bytes that freed. The texts that `continue` needs stay."""
+        named = b" ".join(self.read(name) or b"" for name in (REQUEST, "outcome.json")).decode()
+        kept = set(_REF.findall(named))
+        size = self._size("agents", "blobs", CHECKPOINTS)
+        for name in ("agents", CHECKPOINTS, *(f"blobs/{ref}" for ref in self.names("blobs") if ref not in kept)):
             self.delete(name)
-        return size
+        return size - self._size("blobs")
+
+    def _size(self, *names: str) -> int:
+        return sum(size for name in names for size in self.shared.sizes(self.key(name)).values())
+
+    @property
+    def notes(self) -> Notes:
+        return Notes(self.shared, self.key("notes"))
 
     # What it spends.
 
@@ -264,7 +281,7 @@ class RunStore:
     def latest_tree(self) -> TreeId:
         """An open run's work so far: agents that change files work one at a time, and each starts from the last."""
         agents = self.agent_statuses()
-        return agents[-1].tree if agents else self.record.origin.tree
+        return agents[-1].tree if agents else self.record.starting_tree
 
     def view(self, progress: Progress) -> RunView:
         record = self.record
@@ -281,6 +298,8 @@ class RunStore:
             report=self.address(REPORT) if outcome and self.read(REPORT) is not None else None,
             usage=usage_of(self.spending().charges),
             ui_url=record.ui_url,
+            continues=[link.run for link in record.chain],
+            notes=self.notes.all(),
             started=record.started,
             finished=outcome.finished if outcome else None,
         )

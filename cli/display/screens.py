@@ -25,7 +25,7 @@ def show_run(view: RunView, *, as_json: bool) -> None:
         print_json(view.as_json())
         return
     for paragraph in map(
-        list, (_verdict(view), _story(view), _evidence(view), _assumed(view), _yours(view), _facts(view))
+        list, (_verdict(view), _story(view), _notes(view), _evidence(view), _assumed(view), _yours(view), _facts(view))
     ):
         if paragraph:
             stdout.print(Text("\n").join([Text(), *paragraph]))
@@ -62,6 +62,10 @@ def _story(view: RunView) -> Iterator[Text]:
     yield from pieces.curve(view)
 
 
+def _notes(view: RunView) -> Iterator[Text]:
+    yield from _items("Your notes", [f"{'read' if note.read else 'not read'}: {note.text}" for note in view.notes], 200)
+
+
 def _evidence(view: RunView) -> Iterator[Text]:
     yield from _items("Evidence", view.evidence)
     if failed := _failed_command(view):
@@ -94,6 +98,7 @@ def _yours(view: RunView) -> Iterator[Text]:
 def _facts(view: RunView) -> Iterator[Text]:
     plan = PlanDetails.within(view.details)
     facts = {
+        "Continues": ", ".join(view.continues),
         "Review": plan and plan.review,
         "Revised": plan and plan.revised,
         "Branch": view.branch,

@@ -19,10 +19,11 @@ from adapters.git.steering import SteeringFiles
 from adapters.models.readiness import require_ready
 from adapters.storage.choice import note_started_here
 from adapters.storage.home import open_home
-from adapters.storage.runs import RunStore
+from adapters.storage.runs import REQUEST, RunStore
 from adapters.storage.store import StoreFault
 from client.settings import load_settings
 from client.starting.commands import command_facts, with_workdir
+from client.starting.inheriting import inheriting
 from client.starting.models import model_facts
 from client.starting.rules import RunRules
 from client.starting.started import Started
@@ -31,8 +32,8 @@ from domain.content.markdown import for_web_ui
 from domain.content.text import count, headline, listing, slugify
 from domain.errors import BurnishError
 from domain.models import choices_for
-from domain.run import Origin, RunContext, RunRecord
-from domain.run.record import Shipment
+from domain.run import Origin, RunContext, RunRecord, TreeId
+from domain.run.record import Link, Shipment
 from domain.run.rules import CURRENT_RULES
 from domain.run.settings import Settings
 from domain.run.spend import Limits
@@ -67,6 +68,8 @@ class Launch:
         self.result = f"the branch `burnish/{self.store.id}`"
         self._facts: list[tuple[str, str]] = []
         self._shipment: Shipment | None = None
+        self._chain: list[Link] = []
+        self.notes_read = 0
         self._is_sent = False
         if folder.resolve() != self.checkout.root:
             self.tell("Repository", f"{self.checkout.root} (paths start at this root)")
@@ -102,18 +105,22 @@ class Launch:
             self.tell("Left out", listing(origin.left_out, 20))
 
     def from_commit(self, commit: str, steering: SteeringFiles) -> None:
+        self._from_elsewhere(steering, head=commit, tree=self.checkout.clone.tree_of(commit), left_out=[])
+
+    def from_run(self, earlier: RunRecord, link: Link, *, base: TreeId) -> None:
+        """`base` has the rules that the chain's change is judged by."""
+        self._chain = [*earlier.chain, link]
+        steering = SteeringFiles(self.checkout, base, link.tree)
+        self._flags = inheriting(self._flags, earlier, steering)
+        self._from_elsewhere(steering, **earlier.origin.model_dump(include={"head", "tree", "setup_tree", "left_out"}))
+        self.tell("Continues", f"{link.run} ({link.status})")
+
+    def _from_elsewhere(self, steering: SteeringFiles, **origin: object) -> None:
         """The checkout only lends its dependencies."""
         self.configure(steering)
         lender = take_snapshot(self.checkout, self.settings.copied)
         self.rules = RunRules(steering, lender.tree, self.store)
-        self.origin = lender.model_copy(
-            update={
-                "head": commit,
-                "tree": self.checkout.clone.tree_of(commit),
-                "checkout_tree": lender.tree,
-                "left_out": [],
-            }
-        )
+        self.origin = lender.model_copy(update=origin | {"checkout_tree": lender.tree})
 
     def start(self, request: BaseModel, *, runs_commands: bool) -> Started:
         in_bucket = self.store.shared.is_remote
@@ -128,8 +135,9 @@ class Launch:
         self._facts += model_facts(self.settings, self.workflow)
         freeze_git_facts(self.checkout, self.store)
         if in_bucket:
-            self._shipment, told = upload(self.checkout, self.store, self.origin, request)
+            self._shipment, told = upload(self.checkout, self.store, self.origin, request, *self._chain)
             self.tell("Uploaded", told)
+        self.store.write(REQUEST, request.model_dump_json())
         asyncio.run(self._start_workflow(request))
         ui_url = self.store.record.ui_url
         return Started(self.store, [("Run", self.store.id), *self._facts, *([("Web UI", ui_url)] if ui_url else [])])
@@ -148,12 +156,18 @@ class Launch:
                 server=temporal.name,
                 ui_url=temporal.ui_url(run, settings.ui_url),
                 shipment=self._shipment,
+                chain=self._chain,
             )
-            limits = Limits.at_start(settings)
-            arguments = [
-                RunContext(id=run, settings=settings, limits=limits, tree=self.origin.tree, rules=CURRENT_RULES),
-                request,
-            ]
+            context = RunContext(
+                id=run,
+                settings=settings,
+                limits=Limits.at_start(settings),
+                tree=record.starting_tree,
+                rules=CURRENT_RULES,
+                first_tree=self.origin.tree if self._chain else None,
+                notes_read=self.notes_read,
+            )
+            arguments = [context, request]
             expect_start(self.store, self.workflow, record.task_queue, arguments)
             self.store.save_record(record)
             if self._shipment:

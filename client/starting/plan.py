@@ -29,13 +29,13 @@ def start_plan(folder: Path, plan: Path, ticket: str, flags: Mapping[str, Any], 
 
 
 class PlanInputs:
-    def __init__(self, plan: Path, ticket: str, out: Path | None) -> None:
+    def __init__(self, plan: Path, ticket: str, out: Path | None, *, ticket_text: str | None = None) -> None:
         self._path = plan.parent.resolve() / plan.name
         self.text = read_document(plan, "plan")
         self._orchestration = is_orchestration_plan(plan.name, self.text)
         self._companion = self._read_companion() if self._orchestration else None
         self._out = _writable((out or self._path.parent).resolve())
-        self.ticket = load_ticket(ticket)
+        self.ticket = ticket_text or load_ticket(ticket)
         self._ticket_source = without_credentials(ticket) if is_url(ticket) else str(Path(ticket).resolve())
 
     def request(self, launch: Launch) -> PlanRequest:

@@ -40,7 +40,7 @@ def require_nothing_left_behind(origin: Origin, settings: Settings) -> None:
             )
 
 
-def upload(checkout: Checkout, store: RunStore, origin: Origin, request: BaseModel) -> Uploaded:
-    shipment, sent = ship(checkout, store, origin, trees_in(origin, request))
+def upload(checkout: Checkout, store: RunStore, origin: Origin, *inputs: BaseModel) -> Uploaded:
+    shipment, sent = ship(checkout, store, origin, trees_in(origin, *inputs))
     what = "the run's texts, the files that it starts from and their history"
     return Uploaded(shipment, f"{what}, to {store.shared.address('')} ({sent / 1000:,.0f} kB of git objects were new)")

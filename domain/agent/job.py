@@ -42,6 +42,8 @@ class AgentState(BaseModel, frozen=True):
     workspace: str | None = None
     """The folder of the last command that finished."""
     draft: Ref | None = None
+    notes: int = 0
+    """How many of the user's notes it had when it last replied."""
 
     def but(self, **changes: object) -> "AgentState":
         return self.model_copy(update=changes)

@@ -24,6 +24,8 @@ class Message(TypedDict):
     """A reply in its provider's own format, where that is not the format of `content`. This is what goes back."""
     tokens: NotRequired[int]
     """How much of the context window was in use after this reply."""
+    notes: NotRequired[int]
+    """How many of the user's notes this reply was made with."""
     continues: NotRequired[Ref]
     """The conversation that this one took over from."""
     falls_back: NotRequired[bool]

@@ -7,6 +7,7 @@ from domain.edit.request import EditRequest, Version
 
 class TaskFacts(Facts):
     request: EditRequest
+    is_begun: bool = False
 
 
 class ObjectionFacts(TaskFacts):

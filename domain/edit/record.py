@@ -32,7 +32,7 @@ class EditRecord(BaseModel):
         return "The fix brought back an earlier tree" if fixed.tree in earlier else None
 
     def result(self, tree: TreeId) -> EditResult:
-        verify = next((version.verify for version in self.versions if version.tree == tree), None)
+        verify = next((version.verify for version in reversed(self.versions) if version.tree == tree), None)
         return EditResult(versions=self.versions, verify=verify, verify_at_start=self.verify_at_start)
 
     def passed(self) -> Conclusion:
@@ -46,14 +46,14 @@ class EditRecord(BaseModel):
 
     def nothing_changed(self) -> Conclusion:
         summary = f"The implementer changed nothing. Its notes: {one_line(self.versions[-1].notes, 400)}"
-        return Conclusion(status=Status.FAILED, summary=summary, next=Next.REPORT.of(self.run))
+        return Conclusion(status=Status.FAILED, summary=summary)
 
     def verify_failed(self, verify: CommandResult, dead_end: str | None) -> Conclusion:
         at_start = self.verify_at_start
         already = "It passes" if at_start and at_start.passed else "It was failing already"
         verdict = f"The reviewers approved, but verify did not pass ({verify.ending}). {already} on the starting tree."
         summary = " ".join([verdict, *([f"{dead_end}."] if dead_end else []), verify.last_words])
-        return Conclusion(status=Status.FAILED, summary=summary, next=Next.REPORT.of(self.run))
+        return Conclusion(status=Status.FAILED, summary=summary)
 
     def unresolved(self, version: Version, dead_end: str | None) -> Conclusion:
         why = dead_end or f"Still not approved after {count(self.max_fixes, 'fix', 'fixes')}"
@@ -62,5 +62,4 @@ class EditRecord(BaseModel):
             summary=f"{why}. Open objections: {one_line('; '.join(version.objections), 400)}",
             evidence=["verify was not run on this tree"],
             yours=version.objections,
-            next=Next.DIFF.of(self.run),
         )

@@ -7,15 +7,6 @@ from domain.run import Ref, TreeId
 from domain.run.commands import CommandResult
 
 
-class EditRequest(BaseModel):
-    title: str
-    task: Ref
-    criteria: Ref
-    verify: str
-    from_plan: bool = False
-    instructions: dict[str, Ref] = {}
-
-
 class Version(BaseModel):
     """One tree, with its notes and with the verdicts that belong to it and to no other."""
 
@@ -42,3 +33,14 @@ class Version(BaseModel):
         issues = self.quality.issues if self.quality and not self.quality.approved else []
         failure = [f"verify did not pass ({self.verify.ending})"] if self.verify and not self.verify.passed else []
         return gaps + issues + failure
+
+
+class EditRequest(BaseModel):
+    title: str
+    task: Ref
+    criteria: Ref
+    verify: str
+    from_plan: bool = False
+    instructions: dict[str, Ref] = {}
+    goes_on_from: Version | None = None
+    """An earlier run's last version, which takes the implementer's place."""

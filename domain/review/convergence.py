@@ -24,6 +24,8 @@ class Round(BaseModel):
     fixed: int = 0
     security_boundary: bool = False
     fixes_dropped: bool = False
+    notes: int = 0
+    """How many of the user's notes its fixer was the first to get."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -54,6 +54,10 @@ class ReviewRecord(BaseModel):
             warnings.append(
                 f"The fixes grew the diff by over a quarter, from {self.first.lines} to {self.latest.lines} lines."
             )
+        for idle in (one for one in self.rounds if one.notes and one.tree_after == one.tree):
+            warnings.append(
+                f"The fixer of round {idle.round} read your {count(idle.notes, 'note')} and changed nothing."
+            )
         return warnings
 
     def result(self, tree: TreeId) -> ReviewResult:

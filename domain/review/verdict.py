@@ -36,7 +36,7 @@ def evidence_of(record: ReviewRecord, stop: Stop) -> Iterator[Evidence]:
         yield verification(check).model_copy(update={"holds": not record.verify_blocks(tree)})
 
 
-def conclude(record: ReviewRecord, stop: Stop, run: str) -> Conclusion:
+def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> Conclusion:
     parked, still_open = record.ledger.having(State.PARKED), record.ledger.having(State.OPEN)
     tree, passed = record.rounds[-1].tree_after, _is_quiet(record, stop)
     sentences = [_ending(record, stop)]
@@ -53,7 +53,7 @@ def conclude(record: ReviewRecord, stop: Stop, run: str) -> Conclusion:
         summary=" ".join(sentences),
         evidence=[] if check else ["no targeted checks ran"],
         yours=[f"{entry.label} ({entry.status}: {entry.proof or entry.reason})" for entry in parked + still_open],
-        next=_after_a_pass(record, run) if passed else Next.REVIEW_LOOP.of("--after", run),
+        next=_after_a_pass(record, run, has_fixes),
     )
 
 
@@ -61,9 +61,9 @@ def _is_quiet(record: ReviewRecord, stop: Stop) -> bool:
     return stop in (Stop.CONVERGED, Stop.SINGLE_PASS) and not record.ledger.having(State.OPEN, State.UNJUDGED)
 
 
-def _after_a_pass(record: ReviewRecord, run: str) -> str:
+def _after_a_pass(record: ReviewRecord, run: str, has_fixes: bool) -> str:
     request = record.request
-    if record.rounds[-1].tree_after != record.rounds[0].tree:
+    if has_fixes:
         return in_turn(*request.before_applying, Next.APPLY.of(run))
     return in_turn(*request.before_applying) if request.follows_fixes else Next.REPORT.of(run)
 

@@ -10,6 +10,7 @@ from domain.run.commands import CommandResult
 
 AGENTS = "agents"
 """The gate of a process that declares none: every agent finished."""
+NOTES = "your last note"
 READING = "reading"
 """Some of the change could be shown to its reviewers."""
 VERIFY = "verify"
@@ -21,6 +22,8 @@ class Gate(BaseModel, frozen=True):
     name: str
     subject: str
     """The hash of a tree or a plan."""
+    notes: int = 0
+    """How many of the user's notes the judge must have had."""
 
 
 class Evidence(BaseModel, frozen=True):

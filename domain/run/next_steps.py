@@ -8,10 +8,10 @@ class Next(StrEnum):
     ANSWER = "answer"
     APPLY = "apply"
     ATTACH = "attach"
+    CONTINUE = "continue"
     DIFF = "diff"
     REPORT = "report"
     RESUME = "resume"
-    REVIEW_LOOP = "review-loop"
     REVIEWED_EDIT = "reviewed-edit"
 
     def of(self, *arguments: object) -> str:

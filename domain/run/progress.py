@@ -60,13 +60,15 @@ class Conclusion(BaseModel, frozen=True):
     def held_to(self, decision: Decision, run: str) -> "Conclusion":
         """What a process proposes, as far as the evidence bears it out."""
         if self.status is not Status.PASSED or decision.is_pass:
-            return self.model_copy(update={"evidence": list(dict.fromkeys([*self.evidence, *decision.lines]))})
+            evidence = list(dict.fromkeys([*self.evidence, *decision.lines]))
+            following = self.next if self.status is Status.PASSED else Next.CONTINUE.of(run)
+            return self.model_copy(update={"evidence": evidence, "next": following})
         return Conclusion(
             status=Status.FAILED if decision.failed else Status.INCOMPLETE,
             summary=decision.reason,
             evidence=list(dict.fromkeys(decision.lines)),
             yours=self.yours,
-            next=Next.REPORT.of(run),
+            next=Next.CONTINUE.of(run),
         )
 
 
@@ -93,6 +95,8 @@ class Outcome(Progress, frozen=True):
     """The report templates that tell `details`, each with what more it needs."""
     product: Ref | None = None
     """A document for the next stage to work from."""
+    notes_read: int = 0
+    """By agents that finished, and whose work was kept."""
     branch: str | None = None
     branch_warning: str | None = None
     undelivered: Conclusion | None = None

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from domain.content.ids import TreeId
 from domain.content.paths import is_within
+from domain.run.progress import Commit, Status
 from domain.run.rules import Rules
 from domain.run.settings import Settings
 from domain.run.spend import Limits
@@ -58,6 +59,17 @@ class Shipment(BaseModel):
     """Commits by which another clone of the repository is known."""
 
 
+class Link(BaseModel):
+    """A closed run that a later one goes on from."""
+
+    run: str
+    started: datetime
+    status: Status
+    summary: str
+    tree: TreeId
+    commits: list[Commit]
+
+
 def own_queue(run: str) -> str:
     return f"burnish-{run}"
 
@@ -75,6 +87,12 @@ class RunRecord(BaseModel):
     """The external Temporal server and namespace. None is the embedded one."""
     ui_url: str | None = None
     shipment: Shipment | None = None
+    chain: list[Link] = []
+    """The runs that this one continues, oldest first. They all have one origin."""
+
+    @property
+    def starting_tree(self) -> TreeId:
+        return self.chain[-1].tree if self.chain else self.origin.tree
 
     def moved_to(self, root: Path, git_dir: Path) -> Self:
         return self.model_copy(update={"origin": self.origin.model_copy(update={"root": root, "git_dir": git_dir})})
@@ -102,3 +120,7 @@ class RunContext(BaseModel):
     limits: Limits
     tree: TreeId
     rules: Rules = Rules.FIRST
+    first_tree: TreeId | None = None
+    """Of the chain, in a run that continues another."""
+    notes_read: int = 0
+    """How many of the user's notes earlier runs and stages have dealt with."""

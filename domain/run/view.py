@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from domain.content.ids import Ref, TreeId
 from domain.run.details import Details
+from domain.run.notes import Note
 from domain.run.progress import Status, Step
 from domain.run.spend import Usage
 
@@ -44,6 +45,8 @@ class RunView(BaseModel):
     finished: datetime | None
     steps: list[Step]
     ignored: list[str]
+    continues: list[str] = []
+    notes: list[Note] = []
     agents: list[AgentStatus] = []
     delays: list[str] = []
     """Why an open run is not moving."""

@@ -23,6 +23,7 @@ def test_the_activity_types():
     assert {activity._Definition.must_from_callable(one).name for one in ACTIVITIES} == {
         "build_baseline",
         "call_model",
+        "count_notes",
         "deliver",
         "look_for_files",
         "notify",

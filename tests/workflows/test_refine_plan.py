@@ -8,6 +8,7 @@ import pytest
 from temporalio import workflow
 
 from activities.artifacts import WrittenPlan, write_review
+from activities.notes import count_notes
 from domain.agent.job import AgentState
 from domain.plan.request import PlanRequest
 from domain.run import RunContext
@@ -44,6 +45,8 @@ def holds_after(stored, monkeypatch, *, has_ended=False):
         return role.submission.model_validate(submission), AgentState(head="h", tree="t", draft=draft)
 
     async def activity(function, *_):
+        if function is count_notes:
+            return 0
         return Path("review") if function is write_review else WrittenPlan(path="v2", text=f"plan {len(left)}")
 
     monkeypatch.setattr(workflow, "now", lambda: datetime.now(UTC))

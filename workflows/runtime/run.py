@@ -13,6 +13,7 @@ from temporalio.exceptions import ActivityError
 from activities.checks import Check, run_check, run_setup
 from activities.diffs import Comparison, prepare_change
 from activities.ending import recover_work, save_result
+from activities.notes import count_notes
 from domain.agent.facts import Facts
 from domain.agent.job import AgentState, Brief
 from domain.content.diffs import Change
@@ -21,7 +22,7 @@ from domain.roles import Role, S
 from domain.run import Commit, Conclusion, Outcome, Progress, Ref, RunContext, Status, Step, TreeId
 from domain.run.commands import CommandResult
 from domain.run.details import Details
-from domain.run.evidence import AGENTS, Evidence, Gate, decide
+from domain.run.evidence import AGENTS, NOTES, Decision, Evidence, Gate, decide
 from domain.run.next_steps import Next
 from domain.run.rules import Rules
 from domain.run.signals import RESUME
@@ -51,6 +52,10 @@ class Run:
         self.context = context
         self.id, self.settings, self.rules = context.id, context.settings, context.rules
         self.tree = context.tree
+        self.first_tree = context.first_tree or context.tree
+        """What the change is measured from, which in a chain is where its first run began."""
+        self.notes_sent = self.notes_read = context.notes_read
+        self.notes_given: dict[str, int] = {}
         self.commits: list[Commit] = []
         self.evidence: list[Evidence] = []
         self.steps: list[Step] = []
@@ -162,7 +167,9 @@ class Run:
             proposal = await process()
             if not self.agents.fault:
                 self.attest(AGENTS, holds=True)
-            return proposal.held_to(decide(self.gates(), self.evidence), self.id)
+            if proposal.status is Status.PASSED and self.may_gather_evidence():
+                await self.has_unread_notes(is_last_look=workflow.info().parent is None)
+            return proposal.held_to(self._decision(), self.id)
         except Cancelled:
             status, summary = Status.CANCELLED, "Cancelled. The work so far is on the branch, with no verdict."
         except Incomplete as fault:
@@ -172,13 +179,19 @@ class Run:
         if self.steps and not self.steps[-1].result:
             self.end_step(status, ok=False)
         self.commit(f"Keep unfinished work\n\n{summary}")
-        return Conclusion(status=status, summary=summary, next=(Next.DIFF if self.commits else Next.REPORT).of(self.id))
+        return Conclusion(status=status, summary=summary, next=Next.CONTINUE.of(self.id))
+
+    def _decision(self) -> Decision:
+        read, sent = (Gate(name=NOTES, subject=self.id, notes=n) for n in (self.notes_read, self.notes_sent))
+        about_notes = [sent] if self.notes_sent else []
+        return decide([*self.gates(), *about_notes], [*self.evidence, Evidence(gate=read, holds=True)])
 
     def _outcome(self, conclusion: Conclusion) -> Outcome:
         whole = {"steps": self.steps, "details": to_jsonable_python(self.details())}
         return Outcome(
             **dict(self.progress()) | dict(conclusion) | whole,
-            grounds=decide(self.gates(), self.evidence).grounds,
+            grounds=self._decision().grounds,
+            notes_read=self.notes_read,
             commits=self.commits,
             sections=to_jsonable_python(self.report_sections()),
             product=self.product,
@@ -207,9 +220,15 @@ class Run:
         if self.tree != (self.commits[-1].tree if self.commits else self.context.tree):
             self.commits.append(Commit(tree=self.tree, message=message))
 
-    def attest(self, gate: str, *lines: str, holds: bool, subject: str | None = None) -> None:
+    def attest(self, gate: str, *lines: str, holds: bool, subject: str | None = None, notes: int = 0) -> None:
         """Record a judgement of the present tree, or of another subject."""
-        self.evidence.append(Evidence(gate=Gate(name=gate, subject=subject or self.tree), holds=holds, lines=[*lines]))
+        about = Gate(name=gate, subject=subject or self.tree, notes=notes)
+        self.evidence.append(Evidence(gate=about, holds=holds, lines=[*lines]))
+
+    async def has_unread_notes(self, *, is_last_look: bool = False) -> bool:
+        """After the last look, `tell` is refused."""
+        self.notes_sent = await self.calls.activity(count_notes, is_last_look, "look for notes")
+        return self.notes_sent > self.notes_read
 
     async def agent(
         self,
@@ -243,12 +262,16 @@ class Run:
             self.calls.stop_if_cancelled()
             fault = Hopeless if move.is_hopeless else Incomplete
             raise fault(f"the {role.name.replace('_', ' ')} failed ({title}): {move.failure}")
+        self.notes_given[name] = move.state.notes
+        self.notes_read = max(self.notes_read, move.state.notes)
+        self.notes_sent = max(self.notes_sent, self.notes_read)
         return role.submission.model_validate(move.submission), move.state
 
     async def stage(self, workflow_type: str, name: str, request: BaseModel) -> Outcome:
         """Run another process on this run's tree and budget, and take over its work and its evidence."""
-        context = self.context.model_copy(update={"tree": self.tree, "limits": self.agents.limits})
-        outcome = await self.stages.run(workflow_type, name, context, request)
+        now = {"tree": self.tree, "limits": self.agents.limits, "notes_read": self.notes_read}
+        outcome = await self.stages.run(workflow_type, name, self.context.model_copy(update=now), request)
+        self.notes_sent = self.notes_read = outcome.notes_read
         self.tree, self.agents.spent = outcome.tree, outcome.spent or self.agents.spent
         self.commits += outcome.commits
         self.steps += outcome.steps

@@ -10,6 +10,7 @@ from adapters.git.apply import Conflict, apply_changes
 from adapters.git.checkout import Checkout
 from adapters.git.swap import Swap
 from domain.errors import BurnishError
+from domain.run.record import Link
 
 LINES = "".join(f"line {number}\n" for number in range(20))
 KINDS = {
@@ -21,8 +22,13 @@ KINDS = {
 }
 
 
-def apply(repo, agent, **options):
-    return apply_changes(Checkout.containing(repo.path), agent.store.record, agent.state.tree, **options)
+def apply(repo, agent, *earlier_trees):
+    record = agent.store.record
+    chain = [
+        Link(run="r", started=record.started, status="failed", summary="", tree=one, commits=[])
+        for one in earlier_trees
+    ]
+    return apply_changes(Checkout.containing(repo.path), record.model_copy(update={"chain": chain}), agent.state.tree)
 
 
 @pytest.mark.parametrize(
@@ -86,13 +92,19 @@ def test_every_change_of_kind_is_applied(repo, desk):
     assert repo.git("write-tree") == agent.state.tree != agent.origin.tree
 
 
-def test_a_later_tree_can_be_the_base(repo, desk):
+@pytest.mark.parametrize("taken", [[], ["app.py"], ["app.py", "undone.txt", "kept.txt"]])
+def test_a_chain_applies_however_much_of_an_earlier_link_is_there(repo, desk, taken):
     agent = desk()
-    agent("write_file", path="app.py", content="first\n")
-    apply(repo, agent)
-    applied = agent.state.tree
+    for path in ("app.py", "undone.txt", "kept.txt"):
+        agent("write_file", path=path, content="first\n")
+    for path in taken:
+        (repo.path / path).write_text("first\n")
+    earlier = agent.state.tree
     agent("write_file", path="app.py", content="second\n")
-    assert apply(repo, agent, base=applied) == ["app.py"] and (repo.path / "app.py").read_text() == "second\n"
+    agent("delete_file", path="undone.txt")
+    apply(repo, agent, earlier)
+    assert [(repo.path / path).read_text() for path in ("app.py", "kept.txt")] == ["second\n", "first\n"]
+    assert not (repo.path / "undone.txt").exists()
 
 
 @pytest.fixture

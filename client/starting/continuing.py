@@ -1,0 +1,114 @@
+"""Starting a run from where a closed one ended."""
+
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from adapters.git.checkpoints import fetch_checkpoints
+from client.results import require_same_repository
+from client.starting.earlier import Earlier, UnknownRequest
+from client.starting.launch import Launch
+from client.starting.plan import PlanInputs
+from client.starting.review import confine_pull_request
+from client.starting.standard import find_standard
+from client.starting.started import Started
+from domain.content.text import headline
+from domain.deliver import DeliverRequest
+from domain.edit.details import EditResult
+from domain.edit.request import EditRequest
+from domain.plan.details import PlanDetails, PlanResult
+from domain.plan.request import PlanRequest
+from domain.review.details import ReviewResult
+from domain.review.ledger import Entry, Ledger
+from domain.review.request import ReviewRequest, Terms
+from domain.run.notes import Note, note_text
+from domain.run.trees import trees_in
+
+
+def continue_run(
+    earlier: Earlier, folder: Path, text: str | None, flags: Mapping[str, Any], *, ledger: Sequence[Entry] | None = None
+) -> Started:
+    """`ledger` takes the place of the earlier run's findings."""
+    record, texts = earlier.record, [] if text is None else [note_text(text)]
+    with Launch(record.workflow, record.id.partition("-")[0], record.title, earlier.place(folder), flags) as launch:
+        require_same_repository(earlier.store, launch.checkout)
+        fetch_checkpoints(earlier.store, trees_in(earlier.link))
+        launch.from_run(record, earlier.link, base=earlier.base)
+        notes = [*earlier.store.notes.all(), *(Note(text=one, sent=datetime.now(UTC)) for one in texts)]
+        for note in notes:
+            launch.store.notes.add(note)
+        launch.notes_read = earlier.outcome.notes_read
+        launch.shown |= {"Added": text} if text else {}
+        request = Sequel(launch, earlier, notes, ledger).request()
+        fetch_checkpoints(earlier.store, trees_in(request))
+        earlier.store.copy_texts(request.model_dump_json(), to=launch.store)
+        return launch.start(request, runs_commands=earlier.runs_commands)
+
+
+class Sequel:
+    """The earlier run's request, moved on to where that run got. Rules and commands are read afresh."""
+
+    def __init__(self, launch: Launch, earlier: Earlier, notes: list[Note], ledger: Sequence[Entry] | None) -> None:
+        self.launch, self.earlier, self.ledger = launch, earlier, ledger
+        self.details = earlier.outcome.details
+        self.unread = notes[launch.notes_read :]
+
+    def request(self) -> BaseModel:
+        stored = self.earlier.request
+        makers: dict[str, Callable[[], BaseModel]] = {
+            "ReviewedEdit": lambda: self._edit(stored(EditRequest)),
+            "ReviewLoop": lambda: self._review(lambda: stored(ReviewRequest)),
+            "RefinePlan": lambda: self._plan(stored(PlanRequest)),
+            "Deliver": lambda: self._deliver(stored(DeliverRequest)),
+        }
+        return makers.get(self.launch.workflow, lambda: stored(UnknownRequest))()
+
+    def _edit(self, old: EditRequest) -> EditRequest:
+        launch, result = self.launch, EditResult.within(self.details)
+        verify = launch.settings.verify or old.verify
+        last = result.versions[-1] if result and result.versions else old.goes_on_from
+        if last and last.verify and last.verify.command != verify:
+            last = last.model_copy(update={"verify": None})
+        launch.shown |= {"Task": self.earlier.store.get(old.task), "Criteria": self.earlier.store.get(old.criteria)}
+        changes = {
+            "title": headline(self.unread[-1].text) if self.unread else old.title,
+            "verify": verify,
+            "instructions": launch.rules.holding_for(),
+            "goes_on_from": last if last and (last.objections or not self.unread) else None,
+        }
+        return old.model_copy(update=changes)
+
+    def _review(self, first_request: Callable[[], ReviewRequest]) -> ReviewRequest:
+        launch, tree = self.launch, self.earlier.outcome.tree
+        result = ReviewResult.within(self.details)
+        old = result or first_request()
+        findings = self.ledger or (result.ledger_for_later(tree) if result else old.findings)
+        ledger = Ledger(floor=launch.settings.min_severity, entries=list(findings))
+        ledger.carry_over(tree_changed=result is None)
+        terms = {name: getattr(old, name) for name in Terms.model_fields}
+        request = ReviewRequest(**terms, standard=find_standard(launch), findings=ledger.entries)
+        if request.is_pull_request:
+            confine_pull_request(launch, request, is_verify_asked_for=True)
+        return request
+
+    def _plan(self, old: PlanRequest) -> PlanRequest:
+        plan, result = PlanDetails.within(self.details), PlanResult.within(self.details)
+        if result and not result.revised:
+            for finding in (one for one in result.plan_findings if one.id in result.answers):
+                answered = f"{finding.question}\nMy answer: {result.answers[finding.id]}"
+                self.launch.store.notes.add(Note(text=answered, sent=datetime.now(UTC)))
+        path, ticket = (plan and plan.revised) or old.plan_path, self.earlier.store.get(old.ticket)
+        return PlanInputs(path, old.ticket_source, old.out, ticket_text=ticket).request(self.launch)
+
+    def _deliver(self, old: DeliverRequest) -> DeliverRequest:
+        edit = self.earlier.edit_request
+        is_planned = old.is_planned or edit is not None
+        return DeliverRequest(
+            plan=old.plan if is_planned else self._plan(old.plan),
+            edit=self._edit(edit or old.edit),
+            review=self._review(lambda: old.review),
+            is_planned=is_planned,
+        )

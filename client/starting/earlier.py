@@ -1,0 +1,82 @@
+"""A closed run, as one that goes on from it needs to know it."""
+
+import asyncio
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+from temporalio.service import RPCError
+
+from adapters.storage.runs import REQUEST, RunStore
+from client.inspection import Inspector
+from client.lookup import is_in_a_repository
+from client.results import finished_view
+from domain.edit.request import EditRequest
+from domain.errors import BurnishError
+from domain.review.details import ReviewResult
+from domain.run import Outcome, TreeId
+from domain.run.record import Link
+from worker.connection import RPC_TIMEOUT
+
+Request = TypeVar("Request", bound=BaseModel)
+
+
+class UnknownRequest(BaseModel, extra="allow"):
+    """That of a workflow which only needs to be started again on the later tree."""
+
+
+class Earlier:
+    def __init__(self, store: RunStore) -> None:
+        finished_view(store)
+        self.store, self.record = store, store.record
+        self.outcome = Outcome.model_validate_json(store.require("outcome.json"))
+
+    @property
+    def link(self) -> Link:
+        ended = {name: getattr(self.outcome, name) for name in ("status", "summary", "tree", "commits")}
+        return Link(run=self.record.id, started=self.record.started, **ended)
+
+    @property
+    def base(self) -> TreeId:
+        """What the chain's change is judged against."""
+        review = ReviewResult.within(self.outcome.details)
+        return review.base if review else self._stored.get("base", self.record.origin.tree)
+
+    @property
+    def runs_commands(self) -> bool:
+        return self.record.workflow != "RefinePlan"
+
+    @property
+    def edit_request(self) -> EditRequest | None:
+        """As the edit got it, if one began."""
+        section = self.outcome.sections.get("reviewed_edit")
+        return EditRequest.model_validate(section["request"]) if section else None
+
+    def place(self, folder: Path) -> Path:
+        return folder if is_in_a_repository(folder) else self.record.origin.root
+
+    def request(self, model: type[Request]) -> Request:
+        return model.model_validate(self._stored)
+
+    @cached_property
+    def _stored(self) -> dict[str, Any]:
+        if stored := self.store.read(REQUEST):
+            return dict(json.loads(stored))
+        if self.record.workflow == "ReviewedEdit" and self.edit_request:
+            return self.edit_request.model_dump()
+        return asyncio.run(self._from_the_history())
+
+    async def _from_the_history(self) -> dict[str, Any]:
+        """The first release kept a request nowhere else."""
+        client = await Inspector().client()
+        try:
+            events = client.get_workflow_handle(self.store.id).fetch_history_events(rpc_timeout=RPC_TIMEOUT)
+            start = (await anext(events)).workflow_execution_started_event_attributes
+        except RPCError as error:
+            raise BurnishError(
+                f"Temporal no longer has what {self.store.id} was asked to do ({error}); "
+                f"start a new run on its branch, {self.outcome.branch}"
+            ) from error
+        return dict((await client.data_converter.decode(start.input.payloads))[1])

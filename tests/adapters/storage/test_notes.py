@@ -1,0 +1,30 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from adapters.storage.runs import RunStore
+from domain.errors import BurnishError
+from domain.run.notes import MOST_NOTES, Note
+
+
+def note():
+    return Note(text="the same words", sent=datetime.now(UTC))
+
+
+def test_a_note_is_either_counted_at_the_end_or_refused():
+    notes = RunStore("run").notes
+    assert (notes.add(note()), notes.add(note()), notes.seal(), notes.add(note()), notes.seal()) == (1, 1, 2, 0, 2)
+
+
+def test_a_run_that_is_reset_takes_notes_again():
+    store = RunStore("run")
+    store.notes.seal()
+    store.reopen()
+    assert store.notes.add(note())
+
+
+def test_there_is_a_limit():
+    notes = RunStore("run").notes
+    with pytest.raises(BurnishError, match=f"{MOST_NOTES} notes"):
+        while notes.add(note()):
+            pass
