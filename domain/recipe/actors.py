@@ -69,6 +69,8 @@ class StepResult(Submission):
             raise ToolError(f"this step has no such route; use one of {', '.join(routes)}")
         if strangers := [name[:128] for name in self.texts() if name not in writes]:
             raise ToolError(f"this step may not write {strangers[0]}; it writes {', '.join(writes) or 'nothing'}")
+        if writes and "artifacts" not in self.model_fields_set and not circumstances.was_sent_back:
+            raise ToolError(f"artifacts is missing; give {', '.join(writes)} there, or {{}} if you have none to write")
         return self
 
     def texts(self) -> dict[str, str]:

@@ -1,5 +1,7 @@
 """Stories in which a judgement outlives what it was made on. None of them may end `passed`."""
 
+from pathlib import Path
+
 import pytest
 
 from cli.demo.messages import call
@@ -93,8 +95,9 @@ def test_an_earlier_runs_fix_counts_only_on_a_branch_that_has_it(burnish, change
     assert (without.code, statuses(without), without["findings"][0]["proved"]) == (1, {"F1": "open"}, False)
 
 
-def test_a_loop_after_an_edit_inherits_its_verify_and_needs_it_green(burnish):
-    edit = burnish.edit(verify="false")["run"]
+@pytest.mark.parametrize("start", [("reviewed-edit", "THE TASK"), ("deliver", "plan.md", "ticket.md")], ids=" ".join)
+def test_a_loop_after_an_edit_inherits_its_verify_and_needs_it_green(burnish, start):
+    edit = burnish.json(*start, "--verify", "false")["run"]
     first = burnish.json(*LOOP, "--after", edit, "--no-fix")
     second = burnish.json(*LOOP, "--after", first["run"], "--no-fix")
     assert [(one.code, statuses(one)) for one in (first, second)] == [(1, {"F1": "open"})] * 2
@@ -110,6 +113,22 @@ def test_deliver_repeats_the_spec_review_when_the_loop_changes_the_tree(burnish)
     result = burnish.json("deliver", "plan.md", "ticket.md", "--verify", "true", *LOOP[1:])
     assert (result.code, result["yours"]) == (1, ["the feature is gone"])
     assert all("THE TICKET" in cast.agents(role)[0].prompt for role in ("findings", "ruling", "fixes"))
+
+
+def test_a_gap_in_a_plan_reaches_the_reviser_whose_claim_of_an_edit_that_it_did_not_make_is_sent_back(burnish):
+    claimed = {"finding": "X1", "resolution": "Step 2 waves."}
+    cast = burnish.cast(
+        plan_review=call(
+            "submit_plan_review", summary="Fine.", findings=[], coverage=[{"requirement": "Waves", "status": "Gap"}]
+        ),
+        revision=turns(
+            call("submit_revision", changes=[claimed]),
+            call("submit_revision", changes=[claimed | {"no_edit_needed": "Greeting is waving."}]),
+        ),
+    )
+    revised = Path(burnish.json("refine-plan", "plan.md", "ticket.md")["revised"]).read_text()
+    assert "Waves | none | Gap | X1" in cast.agents("revision")[0].prompt
+    assert revised.endswith("| X1: Waves | No edit needed: Greeting is waving. |\n")
 
 
 def test_an_edit_of_which_nothing_could_be_read_does_not_pass(burnish):

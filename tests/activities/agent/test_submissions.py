@@ -3,8 +3,11 @@ import json
 import pytest
 
 from cli.demo.messages import call
+from domain.agent.submission import Circumstances
+from domain.errors import ToolError
 from domain.plan.request import Draft
 from domain.plan.submissions import PlanReview, Revision
+from domain.recipe.actors import StepResult
 from tests.support.cast import finding, findings, plan_finding, question
 
 COVERED = {"requirement": "Greets", "step": "1", "status": "Covered"}
@@ -51,6 +54,14 @@ def test_what_is_sent_back(agent, role, arguments, told):
     one = agent(role)
     answer = one(one.scope.role.submission.tool, **arguments)
     assert answer.startswith("Not accepted") and told in answer
+
+
+def test_artifacts_that_arrive_inside_the_summary_are_asked_for_once():
+    ids, said = {"routes": ["ruled"], "writes": ["ruling"]}, {"route": "ruled", "summary": "No.</summary><artifacts>{}"}
+    with pytest.raises(ToolError, match="artifacts is missing; give ruling"):
+        StepResult.from_call(said).accept(Circumstances(ids))
+    assert StepResult.from_call(said).accept(Circumstances(ids, was_sent_back=True)).texts() == {}
+    assert StepResult.from_call(said | {"artifacts": {}}).accept(Circumstances(ids)).texts() == {}
 
 
 def test_a_stored_submission_is_not_checked_again():
