@@ -83,7 +83,7 @@ REVIEWER = Role(
 MATCHER = Role("matcher", _READING, Matches, 10, facts=MatchFacts)
 SKEPTIC = Role(
     "skeptic",
-    _INVESTIGATING,
+    (*_INVESTIGATING, RunCommand),
     Ruling,
     25,
     reads_dependencies=True,

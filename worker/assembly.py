@@ -19,6 +19,7 @@ from activities.limits import save_limits
 from activities.notes import count_notes
 from activities.notification import notify
 from activities.recipe_steps import look_for_files, run_command_step, store_words
+from activities.reproduction import run_reproduction
 from adapters.models.providers import Providers
 from adapters.storage.choice import open_store
 from domain.run.timing import HEARTBEAT_INTERVAL
@@ -41,6 +42,7 @@ ACTIVITIES = [
     prepare_change,
     run_setup,
     run_check,
+    run_reproduction,
     build_baseline,
     write_review,
     write_revision,

@@ -3,10 +3,11 @@
 from activities.baseline import Baseline, Regression, build_baseline
 from domain.review.findings import Fix
 from domain.review.ledger import BY_VERIFY, Entry, State
-from domain.review.proof import Proof, Repair, Result, judge_proof
+from domain.review.proof import Proof, Repair, Result, judge_proof, proof_by_reproduction
 from domain.review.record import ReviewRecord
 from domain.run import TreeId
 from domain.run.commands import CommandResult
+from workflows.judging import try_reproduction
 from workflows.runtime.run import Run
 
 
@@ -39,10 +40,13 @@ class Checking:
             entry.lose_fix()
             return
         baseline = await self._baseline(repair)
-        proof, test = await self._prove(repair.fix, baseline), repair.fix
+        test: Fix | None = repair.fix
+        proof = await self._prove(repair.fix, baseline)
         if proof.result is Result.UNPROVED and entry.red_test:
             earlier = judge_proof(await self._result(entry.red_test, "its earlier test", tree), None)
             proof, test = (earlier, entry.red_test) if earlier.result is Result.DISPROVED else (proof, test)
+        if proof.result is not Result.DISPROVED and (again := await self._reproduce_again(entry)):
+            proof, test = again, entry.red_test
         entry.note_proof(proof)
         if proof.result is Result.DISPROVED:
             entry.reopen(test)
@@ -50,6 +54,15 @@ class Checking:
             entry.red_test = None
         elif not baseline.is_fix_kept:
             entry.lose_fix()
+
+    async def _reproduce_again(self, entry: Entry) -> Proof | None:
+        if not (entry.reproduced and entry.reproduction):
+            return None
+        self.run.begin_step(self._step(f"reproduce {entry.id} again"))
+        result = await try_reproduction(self.run, entry, entry.reproduction, self.run.tree)
+        proof = proof_by_reproduction(result) if result else None
+        self.run.end_step(proof.result if proof else "not run", ok=result.passed if result else None)
+        return proof
 
     async def _baseline(self, repair: Repair) -> Baseline:
         regression = Regression(**dict(repair), tree=self.run.tree)

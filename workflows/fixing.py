@@ -1,5 +1,7 @@
 """The last part of a review round: fix the confirmed findings, and drop the fixes if they break the checks."""
 
+from domain.agent.facts import ShownPart
+from domain.content.diffs import Change
 from domain.content.text import count, headline, listing, one_line
 from domain.review.convergence import Round
 from domain.review.facts import FixFacts
@@ -12,10 +14,11 @@ from workflows.checking import Checking
 
 
 class Fixing:
-    def __init__(self, checking: Checking, this: Round) -> None:
+    def __init__(self, checking: Checking, this: Round, change: Change) -> None:
         self.checking, self.round = checking, this
         self.run, self.request, self.ledger = checking.run, checking.record.request, checking.record.ledger
         self.findings = self.ledger.to_fix()
+        self.change = ShownPart(**change.facts(change.part_with(self.findings[0].file if self.findings else "")))
         self.fixes: dict[str, Fix] = {}
         self.notes: list[str] = []
 
@@ -33,6 +36,9 @@ class Fixing:
         fixed = [entry for entry in self.findings if entry.id in claimed]
         repairs = [Repair(fix=fix, before=self.round.tree, after=self.run.tree) for fix in self.claimed()]
         self.ledger.record_attempt(self.findings, repairs, self.round.round)
+        for entry in self.findings:
+            if entry.id not in claimed and (fix := self.fixes.get(entry.id)) and fix.dispute.strip():
+                entry.note_dispute(fix.dispute.strip())
         self.round.tree_after, self.round.fixed = self.run.tree, len(fixed)
         ids = listing([entry.id for entry in fixed or self.findings])
         subject = f"Fix: {fixed[0].claim}" if len(fixed) == 1 else f"Fix review findings {ids}"
@@ -49,7 +55,13 @@ class Fixing:
 
     async def attempt(self, name: str, broken: CommandResult | None) -> None:
         self.run.begin_step(f"round {self.round.round}: {name.replace('-', ' ')}")
-        facts = FixFacts(**self.request.purpose, findings=self.findings, verify=self.run.settings.verify, broken=broken)
+        facts = FixFacts(
+            **self.request.purpose,
+            findings=self.findings,
+            verify=self.run.settings.verify,
+            broken=broken,
+            change=self.change,
+        )
         ids = {"findings": [entry.id for entry in self.findings]}
         done = await self.run.agent(
             FIXER, f"round-{self.round.round}-{name}", facts, base=self.request.base, context=ids

@@ -1,31 +1,29 @@
 """review-loop: blind review, dedupe, refute, fix, until consecutive rounds are dry."""
 
 from typing import Any
+from zlib import crc32
 
 from temporalio import workflow
 
-from domain.agent.facts import Facts
 from domain.content.diffs import Change, Part
-from domain.content.text import count
 from domain.review.convergence import Round, Stop, StoppingRule
 from domain.review.details import ReviewDetails, ReviewResult
-from domain.review.facts import ClaimFacts, LensFacts, MatchFacts
+from domain.review.facts import LensFacts, MatchFacts
 from domain.review.findings import Finding, Findings, Match
-from domain.review.ledger import Entry, Ledger, State
+from domain.review.ledger import Ledger, State
 from domain.review.record import ReviewRecord
 from domain.review.request import ReviewRequest
 from domain.review.standard import Lens
 from domain.review.verdict import conclude, evidence_of, gates_of
-from domain.roles import MATCHER, REVIEWER, SKEPTIC, Role, S
+from domain.roles import MATCHER, REVIEWER
 from domain.run import Conclusion, Outcome, RunContext
 from domain.run.evidence import Gate
 from domain.run.rules import Rules
 from workflows.checking import Checking
 from workflows.fixing import Fixing
+from workflows.judging import TRIES, Judging
 from workflows.runtime.calls import together
 from workflows.runtime.run import Run
-
-_TRIES = 2
 
 
 @workflow.defn(name="ReviewLoop")
@@ -55,9 +53,9 @@ class ReviewLoop(Run):
                 this.confirmed += await self.checking.check_the_tree()
             raised = await self.review(this, change)
             await self.dedupe(this, raised)
-            await self.refute(this, change)
+            await Judging(self, self.record, change).refute()
             if self.rule.may_fix(this.round) and await self.has_work_for_a_fixer():
-                await Fixing(self.checking, this).fix()
+                await Fixing(self.checking, this, change).fix()
             this.finished = True
 
             if self.tree != change.tree:
@@ -79,9 +77,12 @@ class ReviewLoop(Run):
         """A reviewer's facts are the change and its lens. The round is only in its name, which it never sees."""
 
         async def read(lens: Lens, part: Part) -> Findings:
-            facts = LensFacts(**self.request.purpose, **change.facts(part), lens=lens)
-            return await self.reader(REVIEWER, f"round-{this.round}-review-{lens.name}{change.label(part)}", facts)
+            facts = LensFacts(**self.request.purpose, **change.facts(part), lens=lens, order=order)
+            name, library = f"round-{this.round}-review-{lens.name}{change.label(part)}", self.request.standard.library
+            return await self.agent(REVIEWER, name, facts, tries=TRIES, base=self.request.base, library=library)
 
+        # The run's id is random, so any order of the files is as likely in one round as in another.
+        order = crc32(self.id.encode()) + this.round
         self.begin_step(f"round {this.round}: review")
         seats = [(lens, part) for part in change.parts for lens in self.request.standard.lenses]
         seated = list(zip(seats, await together(read(*seat) for seat in seats), strict=True))
@@ -97,24 +98,10 @@ class ReviewLoop(Run):
         if doubtful:
             ids = {"candidates": [one.id for one in doubtful], "findings": [one.id for one in known + doubtful]}
             facts = MatchFacts(known=known, candidates=doubtful)
-            matches = (await self.agent(MATCHER, f"round-{this.round}-match", facts, tries=_TRIES, context=ids)).matches
+            matches = (await self.agent(MATCHER, f"round-{this.round}-match", facts, tries=TRIES, context=ids)).matches
         this.raised = inherited + len(raised)
         this.new = inherited + len(self.ledger.admit(candidates, matches, this.round))
         self.end_step(f"{this.raised} raised, {this.new} new")
-
-    async def refute(self, this: Round, change: Change, name: str = "skeptic") -> None:
-        async def judge(entry: Entry) -> None:
-            was_parked = entry.judged is not None and entry.judged.status is State.PARKED
-            facts = ClaimFacts(**self.request.purpose, **change.facts(change.part_with(entry.file)), entry=entry)
-            self.ledger.rule(entry, await self.reader(SKEPTIC, f"round-{this.round}-{name}-{entry.id}", facts))
-            this.confirmed += entry.status is State.OPEN
-            this.parked += entry.status is State.PARKED and not was_parked
-            this.refuted += entry.status not in (State.OPEN, State.PARKED)
-
-        if unjudged := self.ledger.having(State.UNJUDGED):
-            self.begin_step(f"round {this.round}: refute {count(len(unjudged), 'finding')}")
-            await together(map(judge, unjudged))
-            self.end_step(f"{this.confirmed} confirmed, {this.refuted} refuted, {this.parked} parked")
 
     async def settle(self, change: Change) -> None:
         """Check the last round's fixes, and whatever a run under the first rules has left unchecked."""
@@ -126,11 +113,7 @@ class ReviewLoop(Run):
         self.ledger.tree = self.tree
         self.ledger.reconsider()
         await self.checking.check_the_tree()
-        await self.refute(self.record.rounds[-1], change, "last-skeptic")
-
-    async def reader(self, role: Role[S], name: str, facts: Facts) -> S:
-        library = self.request.standard.library
-        return await self.agent(role, name, facts, tries=_TRIES, base=self.request.base, library=library)
+        await Judging(self, self.record, change).refute("last-skeptic")
 
     def live_details(self) -> ReviewDetails:
         return ReviewDetails(rounds=self.record.rounds)

@@ -75,15 +75,20 @@ def review_loop(
     ] = None,
     no_fix: Annotated[bool, Option("--no-fix", help="One round that only reports.")] = False,
     after: Annotated[str | None, Option(metavar="RUN", help="Go on from that run's branch and ledger.")] = None,
+    intent: Annotated[str | None, Option(metavar="TEXT", help="What the change is for.")] = None,
+    ticket: Annotated[str | None, Option(metavar="FILE|URL", help="A ticket that says what it is for.")] = None,
     repo: o.Repo = Path(),
     detach: o.Detach = False,
     json: o.Json = False,
 ) -> None:
     """Have fresh reviewers read a change, skeptics test their findings and a fixer mend them, until rounds are dry."""
     from cli.following import follow_from_the_start
+    from client.starting.intent import stated_intent
     from client.starting.review import start_review
 
-    started = start_review(repo, target, context.params, after=after, fix=not no_fix)
+    started = start_review(
+        repo, target, context.params, after=after, fix=not no_fix, intent=stated_intent(intent, ticket)
+    )
     follow_from_the_start(started, detach=detach, as_json=json)
 
 

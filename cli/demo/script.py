@@ -14,6 +14,11 @@ class PagingTest(unittest.TestCase):
     def test_a_partly_filled_page_counts(self):
         self.assertEqual(page_count(range(5), 2), 3)
 """
+_LAST_PAGE = """\
+from paging import page_count
+
+assert page_count("abcde", 2) == 3, "the last page is lost"
+"""
 _JSON_BRANCH = """\
     if "--json" in arguments:
         return json.dumps([{"name": name, "count": str(count)} for name, count in ITEMS])
@@ -141,7 +146,14 @@ def _review(prompt: str) -> list[list[Block]]:
 def _rule(prompt: str) -> list[list[Block]]:
     if "IndexError" in prompt:
         return [[call("submit_ruling", ruling="refuted", reason="A slice past the end is empty and raises nothing.")]]
-    return [[call("submit_ruling", ruling="confirmed", reason="paging.py, line 5 rounds down: 5 // 2 is 2.")]]
+    ruling = {"ruling": "confirmed", "reason": "paging.py, line 5 rounds down: 5 // 2 is 2."}
+    if "`run` gives you a scratch copy" not in prompt:
+        return [[call("submit_ruling", **ruling)]]
+    reproduction = {"command": "python3 last_page.py", "files": ["last_page.py"]}
+    return [
+        [call("run", command=f"cat > last_page.py <<'END'\n{_LAST_PAGE}END\npython3 last_page.py")],
+        [call("submit_ruling", **ruling, reproduction=reproduction)],
+    ]
 
 
 def _fix(_: str) -> list[list[Block]]:

@@ -14,7 +14,7 @@ from domain.run.view import RunView
 
 _LEVELS = {"blocker": "error", "major": "error", "minor": "warning", "nit": "note"}
 # Viewers raise an alert for every result, so what was fixed or rejected is left to the report.
-_STILL_THERE = (State.OPEN, State.PARKED, State.UNJUDGED, State.BELOW_FLOOR)
+_STILL_THERE = (State.OPEN, State.PARKED, State.UNJUDGED, State.BELOW_FLOOR, State.PRE_EXISTING)
 
 
 def as_sarif(view: RunView) -> dict[str, Any]:
@@ -45,5 +45,10 @@ def _result(entry: Entry) -> dict[str, Any]:
         "message": {"text": text.replace("](", "\\](").replace("{", "{{").replace("}", "}}")},
         "locations": [{"physicalLocation": place}],
         "partialFingerprints": {"burnishFinding/v1": hashlib.sha256("\0".join(entry.identity).encode()).hexdigest()},
-        "properties": {"id": entry.id, "status": entry.status, "severity": entry.severity},
+        "properties": {
+            "id": entry.id,
+            "status": entry.status,
+            "severity": entry.severity,
+            "reproduced": entry.reproduced,
+        },
     }

@@ -1,6 +1,7 @@
 """Starting review-loop: the change, and the standard to hold it to."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from adapters.git.readable import bring_submodule_commits
 from adapters.git.steering import SteeringFiles
 from adapters.sandbox.isolation import isolation_for
 from client.starting.estimate import round_cost
+from client.starting.intent import whole_intent
 from client.starting.launch import Launch
 from client.starting.standard import find_standard
 from client.starting.started import Started
@@ -18,34 +20,48 @@ from domain.errors import BurnishError
 from domain.review.ledger import Ledger
 from domain.review.request import ReviewRequest
 from domain.review.standard import Standard
+from domain.run.settings import Settings
 from domain.run.spend import dollars
 
 _INHERITED = {"verify", "setup", "build", "workdir"}
 
 
 def start_review(
-    folder: Path, name: str | None, flags: Mapping[str, Any], *, after: str | None = None, fix: bool = True
+    folder: Path,
+    name: str | None,
+    flags: Mapping[str, Any],
+    *,
+    after: str | None = None,
+    fix: bool = True,
+    intent: str = "",
 ) -> Started:
     target = find_target(folder, name, after, flags)
     inherited = target.earlier.settings.model_dump(include=_INHERITED) if target.earlier else {}
     given = inherited | {name: value for name, value in flags.items() if value is not None}
     with Launch("ReviewLoop", "review", f"Review {target.name}", folder, given) as launch:
-        request = review_request(launch, target, fix=fix)
+        request = review_request(launch, target, fix=fix, intent=intent)
         if target.is_pull_request:
             confine_pull_request(launch, request, is_verify_asked_for=flags.get("verify") is not None)
         elif target.earlier and not name:
             launch.origin.setup_tree = target.earlier.origin.tree_for_setup
         request.runs_commands = fix or bool(launch.settings.verify)
-        return launch.start(request, runs_commands=request.runs_commands)
+        return launch.start(request, runs_commands=request.runs_commands or _skeptics_run_here(launch.settings))
+
+
+def _skeptics_run_here(settings: Settings) -> bool:
+    """Then the user must see what commands get, though the run has none of its own."""
+    with suppress(BurnishError):
+        return not settings.task_queue and isolation_for(settings).bwrap is not None
+    return False
 
 
 def confine_pull_request(launch: Launch, request: ReviewRequest, *, is_verify_asked_for: bool) -> None:
     """Its code is a stranger's. It runs only in a sandbox, and a run that only reports gives it no network."""
     settings = launch.settings
-    if not (request.fix or settings.verify):
-        return
     if not request.fix:
         launch.origin.setup_tree = request.base
+    if not (request.fix or settings.verify):
+        return  # Only skeptics run it, and they never do without a sandbox.
     if settings.sandbox != "off" and (settings.task_queue or isolation_for(settings).bwrap):
         launch.settings = settings.model_copy(update={"sandbox": "required"})
     elif request.fix or is_verify_asked_for:
@@ -58,7 +74,7 @@ def confine_pull_request(launch: Launch, request: ReviewRequest, *, is_verify_as
         launch.tell("Warning", "verify is not run: a pull request's code runs only in a sandbox, and there is none")
 
 
-def review_request(launch: Launch, target: Target, *, fix: bool) -> ReviewRequest:
+def review_request(launch: Launch, target: Target, *, fix: bool, intent: str = "") -> ReviewRequest:
     checkout = launch.checkout
     checkout.require_contents(target.base, target.head)
     steering = SteeringFiles(checkout, target.base, target.head)
@@ -88,13 +104,14 @@ def review_request(launch: Launch, target: Target, *, fix: bool) -> ReviewReques
     launch.rules.unread |= target.unread
     ledger = Ledger(floor=settings.min_severity, entries=target.findings)
     ledger.carry_over(tree_changed=target.judged_tree != launch.origin.tree)
-    standard = find_standard(launch)
+    standard, intent = find_standard(launch), whole_intent(checkout.clone, target, intent)
     _tell_cost(launch, standard, sum(len(item.patch) for item in patches), fix=fix)
     return ReviewRequest(
         base=base,
         standard=standard,
         fix=fix,
         description=storable(target.description),
+        intent=launch.store.put(intent) if intent else None,
         findings=ledger.entries,
         must_be_green=target.must_be_green,
         is_pull_request=target.is_pull_request,

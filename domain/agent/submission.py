@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Self, Union, get_args, get_origin
 from pydantic import BaseModel, StringConstraints, model_validator
 from pydantic_core import from_json
 
+from domain.content.scratch import ScratchFile
 from domain.errors import ToolError
 
 Said = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -56,6 +57,8 @@ class Circumstances:
     first_draft: str | None = None
     draft: str | None = None
     was_sent_back: bool = False
+    take_from_scratch: Callable[[str, list[str]], list[ScratchFile]] = lambda command, paths: []
+    """The files that a command needs, of those at these paths. It raises a ToolError if they will not do."""
 
     def require_known(self, ids: Iterable[str], key: str = "findings") -> None:
         if unknown := sorted(set(ids) - set(self.ids[key])):

@@ -34,3 +34,4 @@ class FixFacts(Purpose):
     findings: list[Entry]
     verify: str | None
     broken: CommandResult | None
+    change: ShownPart | None = None

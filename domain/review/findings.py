@@ -4,9 +4,11 @@ import re
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, StrictBool
+from pydantic.json_schema import SkipJsonSchema
 
 from domain.agent.submission import Circumstances, ModelInput, Said, Submission
 from domain.content.locations import locate
+from domain.content.scratch import ScratchFile
 from domain.errors import ToolError
 from domain.run.settings import Severity
 
@@ -48,13 +50,10 @@ class Findings(Submission):
     findings: list[Finding]
 
     def accept(self, circumstances: Circumstances) -> Self:
+        """A finding with a path that is not there is kept: the fault may be that the file is missing."""
         for finding in self.findings:
             if place := locate(finding.path, circumstances.has_path):
                 finding.path, finding.line = place.path, finding.line or place.line
-            elif (
-                not circumstances.was_sent_back
-            ):  # A finding is not lost for its path: the fault may be a missing file.
-                raise ToolError(f"{finding.path} does not exist; give the file at fault, from the repository's root")
         return self
 
 
@@ -75,12 +74,40 @@ class Matches(Submission):
         return self
 
 
+class Reproduction(ModelInput):
+    command: Said = Field(
+        max_length=10_000, pattern=r"^[^\x00]*$", description="It fails while the fault is there, and only then."
+    )
+    files: list[Said] = Field([], description="The files that you made for it, from the repository's root.")
+    sources: SkipJsonSchema[list[ScratchFile]] = []
+    unusable: SkipJsonSchema[str] = ""
+    """Why it cannot be run anywhere but in the scratch copy."""
+
+    def taken_out(self, circumstances: Circumstances) -> Self:
+        try:
+            sources, unusable = circumstances.take_from_scratch(self.command, self.files), ""
+        except ToolError as error:
+            if not circumstances.was_sent_back:  # The second time, the ruling is worth more than its reproduction.
+                raise
+            sources, unusable = [], str(error)
+        return self.model_copy(update={"sources": sources, "unusable": unusable})
+
+
 class Ruling(Submission):
     """Give your ruling on the finding."""
 
     tool = "submit_ruling"
-    ruling: Literal["confirmed", "refuted", "undecided", "judgement"]
+    ruling: Literal["confirmed", "refuted", "pre_existing", "undecided", "judgement"]
     reason: Said = Field(description="The failure path or checked fact, what refutes it, or the choice to be made.")
+    severity: Annotated[Severity, BeforeValidator(_severity)] | None = Field(None, description="Only to correct it.")
+    reproduction: Reproduction | None = Field(None, description="Only if you can run commands, and it failed for you.")
+
+    def accept(self, circumstances: Circumstances) -> Self:
+        self.reproduction = self.reproduction and self.reproduction.taken_out(circumstances)
+        return self
+
+    def overruled(self, why: str) -> Self:
+        return self.model_copy(update={"ruling": "confirmed", "reason": f"{why} The skeptic said: {self.reason}"})
 
 
 class Fix(ModelInput):
@@ -90,6 +117,7 @@ class Fix(ModelInput):
         "", pattern=r"^[^\x00]*$", description="A command that fails without this fix and passes with it."
     )
     test_files: list[Said] = Field([], description="The test files that the command needs; never the fix itself.")
+    dispute: str = Field("", description="If the finding is wrong, leave it unfixed and say here what shows that.")
 
 
 class Fixes(Submission):

@@ -6,8 +6,8 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-from domain.review.findings import Finding, Fix, Match, Ruling, weight
-from domain.review.proof import Proof, Repair, Result
+from domain.review.findings import Finding, Fix, Match, Reproduction, Ruling, weight
+from domain.review.proof import Proof, Repair, Result, judge_reproduction
 from domain.run import TreeId
 from domain.run.commands import CommandResult
 from domain.run.rules import CURRENT_RULES, Rules
@@ -16,6 +16,8 @@ from domain.run.settings import Severity
 MAX_ATTEMPTS = 2
 BY_VERIFY = "verify"
 _KEPT_WORDINGS = 10
+_COMPARED_ACROSS_FILES = 150_000
+"""Characters of findings. More would crowd the window of a matcher."""
 
 
 class State(StrEnum):
@@ -24,6 +26,7 @@ class State(StrEnum):
     FIXED = "fixed"
     REFUTED = "refuted"
     UNDECIDED = "undecided"
+    PRE_EXISTING = "pre_existing"
     PARKED = "parked"
     BELOW_FLOOR = "below_floor"
 
@@ -46,12 +49,21 @@ class Entry(Finding):
     also_raised_by: list[str] = []
     repeats: list[str] = []
     """The other words in which it has been raised, the latest last."""
+    also_in: list[str] = []
+    """Other files from which the same cause was seen."""
     round: int = 0
     status: State = State.UNJUDGED
     reason: str = ""
     judged: Judgement | None = None
     lapsed: bool = False
     """It has been raised again where its judgement does not stand."""
+    reproduction: Reproduction | None = None
+    reproduced: bool = False
+    """Burnish ran the reproduction itself, and saw it fail."""
+    shown: str = ""
+    """What came of that."""
+    dispute: str = ""
+    """Why the fixer holds it to be wrong."""
     attempts: int = 0
     fixed_in: int | None = None
     """The round of the last fix, unless a skeptic has since found that it failed."""
@@ -70,6 +82,25 @@ class Entry(Finding):
     def label(self) -> str:
         return f"{self.id} {self.path}{f':{self.line}' if self.line else ''}: {self.claim}"
 
+    @property
+    def is_in_dispute(self) -> bool:
+        return bool(self.dispute) and self.was(State.OPEN)
+
+    def was(self, status: State) -> bool:
+        """Whether its last judgement left it so."""
+        return self.judged is not None and self.judged.status is status
+
+    def note_reproduction(self, reproduction: Reproduction, result: CommandResult | None) -> None:
+        self.reproduction, (self.reproduced, self.shown) = reproduction, judge_reproduction(result)
+        if reproduction.unusable:
+            self.shown = f"it was not run: {reproduction.unusable}"
+
+    def note_dispute(self, reason: str) -> None:
+        """The verify command's finding is not a matter of opinion, so no skeptic is asked about that."""
+        self.dispute = reason
+        if self.source != BY_VERIFY:
+            self._judge_again()
+
     def is_checked_on(self, tree: TreeId) -> bool:
         return self.checked is not None and self.checked.tree == tree
 
@@ -77,14 +108,18 @@ class Entry(Finding):
         self.checked, self.proof = proof, proof.why if proof else otherwise
         self.proved = proof is not None and proof.result is Result.PROVED
 
-    def reopen(self, red_test: Fix) -> None:
+    def reopen(self, red_test: Fix | None) -> None:
         self.status, self.fixed_in, self.repair, self.red_test = State.OPEN, None, None, red_test
 
     def lose_fix(self) -> None:
-        """It was confirmed once, so only a refutation can close it now."""
-        self.status, self.fixed_in, self.repair, self.attempts = State.UNJUDGED, None, None, 0
-        self.judged = Judgement(tree=TreeId(""), severity=self.severity, status=State.OPEN)
+        self.fixed_in, self.repair, self.attempts = None, None, 0
+        self._judge_again()
         self.note_proof(None, "the tree no longer has its fix")
+
+    def _judge_again(self) -> None:
+        """It was confirmed once, so only a refutation can close it now."""
+        self.status = State.UNJUDGED
+        self.judged = Judgement(tree=TreeId(""), severity=self.severity, status=State.OPEN)
 
 
 class Ledger(BaseModel):
@@ -118,8 +153,12 @@ class Ledger(BaseModel):
         return list(candidates.values())
 
     def comparable(self, candidates: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
-        """The entries and the candidates that a matcher should see: only findings in one file can be the same."""
-        per_file = Counter(one.file for one in [*self._arguable, *candidates])
+        """The entries and the candidates that a matcher should see: all, or of very many those that share a file."""
+        everything = [*self._arguable, *candidates]
+        size = sum(len(one.claim) + len(one.failure) + 100 for one in everything)
+        if self.rules > Rules.FIRST and candidates and len(everything) > 1 and size <= _COMPARED_ACROSS_FILES:
+            return self._arguable, list(candidates)
+        per_file = Counter(one.file for one in everything)
         doubtful = [one for one in candidates if per_file[one.file] > 1]
         files = {one.file for one in doubtful}
         return [entry for entry in self._arguable if entry.file in files], doubtful
@@ -134,7 +173,7 @@ class Ledger(BaseModel):
         new: list[Entry] = []
         for candidate in candidates:
             original = standing.get(earlier.get(candidate.id, ""))
-            if original and original.file == candidate.file:
+            if original and (original.file == candidate.file or self.rules > Rules.FIRST):
                 self._note_repeat(original, candidate, candidate.raised_by)
                 standing[candidate.id] = original
             else:
@@ -151,12 +190,16 @@ class Ledger(BaseModel):
     def _note_repeat(self, entry: Entry, finding: Finding, sources: list[str]) -> None:
         entry.also_raised_by = list(dict.fromkeys([*entry.raised_by, *sources]))[1:]
         entry.repeats = list(dict.fromkeys([entry.claim, *entry.repeats, finding.claim]))[1:][-_KEPT_WORDINGS:]
-        entry.severity = max(entry.severity, finding.severity, key=weight)
+        is_new_place = finding.file not in (entry.file, *entry.also_in)
+        entry.also_in = [*entry.also_in, finding.file] if is_new_place else entry.also_in
+        stands = entry.judged is not None and entry.judged.stands_for(self.tree, finding.severity) and not is_new_place
+        if not stands or self.rules is Rules.FIRST:  # A skeptic's correction stands with its judgement.
+            entry.severity = max(entry.severity, finding.severity, key=weight)
         if entry.status in (State.UNJUDGED, State.OPEN) or not self._counts(finding):
             return
-        entry.lapsed |= not (entry.judged and entry.judged.stands_for(self.tree, finding.severity))
+        entry.lapsed |= not stands
         if entry.status in (State.FIXED, State.BELOW_FLOOR) if self.rules is Rules.FIRST else entry.lapsed:
-            entry.status, entry.line = State.UNJUDGED, finding.line
+            entry.status, entry.line = State.UNJUDGED, finding.line if finding.file == entry.file else entry.line
             entry.failure = finding.failure or entry.failure
 
     def reconsider(self) -> None:
@@ -168,15 +211,28 @@ class Ledger(BaseModel):
     # Judging.
 
     def rule(self, entry: Entry, ruling: Ruling) -> None:
-        status = State({"confirmed": "open", "judgement": "parked"}.get(ruling.ruling, ruling.ruling))
-        was_confirmed = entry.judged is not None and entry.judged.status is State.OPEN
-        if entry.fixed_in is not None and status in (State.REFUTED, State.UNDECIDED):
+        raised_as = entry.severity
+        if entry.fixed_in is not None and ruling.ruling in ("refuted", "undecided", "pre_existing"):
             entry.status = State.FIXED
         else:
-            entry.status = State.OPEN if was_confirmed and status is State.UNDECIDED else status
+            if ruling.ruling in ("confirmed", "pre_existing", "judgement") and not entry.is_in_dispute:
+                entry.severity = ruling.severity or entry.severity
+            entry.status = self._status_after(entry, ruling)
+            if entry.status is State.OPEN and not entry.is_in_dispute:
+                entry.dispute = ""  # It was upheld on another tree, so a fixer may look afresh.
             entry.reason, entry.fixed_in, entry.repair = ruling.reason, None, None
             entry.note_proof(None)
-        entry.judged, entry.lapsed = Judgement(tree=self.tree, severity=entry.severity, status=entry.status), False
+        severity = max(raised_as, entry.severity, key=weight)
+        entry.judged, entry.lapsed = Judgement(tree=self.tree, severity=severity, status=entry.status), False
+
+    def _status_after(self, entry: Entry, ruling: Ruling) -> State:
+        status = State({"confirmed": "open", "judgement": "parked"}.get(ruling.ruling, ruling.ruling))
+        if entry.is_in_dispute and status is not State.REFUTED:
+            return State.OPEN
+        if status is State.UNDECIDED and (entry.was(State.OPEN) or entry.reproduced):
+            return State.OPEN
+        is_made_slight = ruling.severity is not None and not self._counts(entry)
+        return State.BELOW_FLOOR if status is State.OPEN and is_made_slight else status
 
     def note_verify(self, result: CommandResult, *, is_blocker: bool, path: str, round_number: int) -> None:
         entry = next((one for one in self.entries if one.source == BY_VERIFY), None)
@@ -196,7 +252,7 @@ class Ledger(BaseModel):
     # Fixing.
 
     def to_fix(self) -> list[Entry]:
-        return [entry for entry in self.having(State.OPEN) if entry.attempts < MAX_ATTEMPTS]
+        return [entry for entry in self.having(State.OPEN) if entry.attempts < MAX_ATTEMPTS and not entry.dispute]
 
     def record_attempt(self, tried: Sequence[Entry], repairs: Sequence[Repair], round_number: int) -> None:
         by_finding = {repair.fix.finding: repair for repair in repairs}

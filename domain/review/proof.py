@@ -50,3 +50,23 @@ def judge_proof(after: CommandResult, before: CommandResult | None, no_baseline:
     else:
         result, why = Result.PROVED, f"it fails without the fix ({before.ending}) and passes with it"
     return Proof(tree=after.tree, result=result, why=f"{one_line(after.command, 200)}: {why}")
+
+
+def judge_reproduction(result: CommandResult | None) -> tuple[bool, str]:
+    """Whether it shows the fault, and what happened."""
+    if result is None:
+        return False, "it was not run, for want of a sandbox or a working setup"
+    if result.passed:
+        return False, "it passes, which shows nothing"
+    if result.exit_code in (None, *_COULD_NOT_RUN) or result.stopped_in or result.obstacle or result.missed_files:
+        return False, f"it could not be run to its end ({result.ending}), which shows nothing. {result.last_words}"
+    return True, f"it fails ({result.ending}). {result.last_words}"
+
+
+def proof_by_reproduction(result: CommandResult) -> Proof:
+    """It is known to fail without the fix, so anything but a pass now speaks against the fix."""
+    command = one_line(result.command, 200)
+    if result.passed:
+        return Proof(tree=result.tree, result=Result.PROVED, why=f"{command}: the reproduction passes with the fix")
+    why = f"{command}: the reproduction does not pass on the fixed tree ({result.ending}). {result.last_words}"
+    return Proof(tree=result.tree, result=Result.DISPROVED, why=why)

@@ -43,7 +43,9 @@ class ReviewRecord(BaseModel):
 
     def warnings(self) -> list[str]:
         warnings = []
-        judged = self.ledger.having(State.OPEN, State.FIXED, State.REFUTED, State.UNDECIDED, State.PARKED)
+        judged = self.ledger.having(
+            State.OPEN, State.FIXED, State.REFUTED, State.UNDECIDED, State.PARKED, State.PRE_EXISTING
+        )
         refuted = self.ledger.having(State.REFUTED, State.UNDECIDED)
         if judged and len(refuted) * 3 >= len(judged) * 2:
             warnings.append(
@@ -72,7 +74,7 @@ class ReviewRecord(BaseModel):
             standard=AppliedStandard(
                 name=standard.name,
                 lenses=[lens.title for lens in standard.lenses],
-                rules=list(standard.rules),
+                rules=list(dict.fromkeys([*standard.rules, *(self.latest.rules if self.latest else ())])),
                 min_severity=self.ledger.floor,
             ),
             coverage=ReviewCoverage(**dict(self.examined or {})),

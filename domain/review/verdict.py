@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from domain.content.text import count, listing, one_line
 from domain.review.convergence import Stop, dry_streak
-from domain.review.ledger import State
+from domain.review.ledger import Entry, State
 from domain.review.record import ReviewRecord
 from domain.run import Conclusion, Status, TreeId
 from domain.run.evidence import READING, VERIFY, Evidence, Gate, reading_of, verification
@@ -22,6 +22,8 @@ def evidence_of(record: ReviewRecord, stop: Stop) -> Iterator[Evidence]:
     last = record.rounds[-1]
     tree = last.tree_after
     lines = [_claim(record, stop), *(f"warning: {text}" for text in record.warnings())]
+    if reproduced := [entry.id for entry in record.ledger.entries if entry.reproduced]:
+        lines.append(f"reproduced by running code: {listing(reproduced)}")
     holds = _is_quiet(record, stop) and last.tree == tree
     yield Evidence(gate=Gate(name=REVIEW, subject=tree), holds=holds, lines=lines)
 
@@ -45,6 +47,8 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
         sentences.insert(0, f"Yours to decide: {listing(calls, 5)}.")
     if still_open:
         sentences.append(f"Confirmed and still open: {listing([entry.id for entry in still_open])}.")
+    if older := record.ledger.having(State.PRE_EXISTING):
+        sentences.append(f"There before the change, and left alone: {listing([entry.id for entry in older])}.")
     if (check := record.checks.get(tree)) and not check.passed:
         too = "" if record.verify_blocks(tree) else ", and fails on the base too"
         sentences.append(f"Verify fails on this change ({check.ending}){too}.")
@@ -52,9 +56,14 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
         status=Status.PASSED if passed else Status.FAILED,
         summary=" ".join(sentences),
         evidence=[] if check else ["no targeted checks ran"],
-        yours=[f"{entry.label} ({entry.status}: {entry.proof or entry.reason})" for entry in parked + still_open],
+        yours=[f"{entry.label} ({_standing(entry)})" for entry in parked + still_open],
         next=_after_a_pass(record, run, has_fixes),
     )
+
+
+def _standing(entry: Entry) -> str:
+    disputed = f"; the fixer disputes it: {entry.dispute}" if entry.dispute else ""
+    return f"{entry.status}{', reproduced' if entry.reproduced else ''}: {entry.proof or entry.reason}{disputed}"
 
 
 def _is_quiet(record: ReviewRecord, stop: Stop) -> bool:

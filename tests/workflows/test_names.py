@@ -32,6 +32,7 @@ def test_the_activity_types():
         "recover_work",
         "run_check",
         "run_command_step",
+        "run_reproduction",
         "run_setup",
         "save_limits",
         "store_words",

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -9,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from activities.agent.conversation import Block, tool_calls
 from activities.agent.scope import AgentScope
-from activities.agent.tools import drafting, editing, history, reading, running
+from activities.agent.tools import drafting, editing, history, reading, running, scratch
 from activities.durable import durable_in_thread
 from adapters.git.checkpoints import keep_checkpoints
 from adapters.git.tree import Tree
@@ -138,4 +139,5 @@ def _circumstances(scope: AgentScope, state: AgentState) -> Circumstances:
         first_draft=brief.draft and scope.store.get(brief.draft),
         draft=state.draft and scope.store.get(state.draft),
         was_sent_back=state.rejections > 0,
+        take_from_scratch=partial(scratch.files_for, reviewed=Tree(tree.clone, brief.tree), scratch=tree),
     )

@@ -7,7 +7,7 @@ from activities.durable import is_cancelled
 from adapters.git.command import GitError
 from adapters.sandbox.execution import execute
 from adapters.sandbox.keeping import keep_changes
-from adapters.sandbox.setup import catch_up_on_setup
+from adapters.sandbox.setup import catch_up_on_setup, ensure_setup
 from adapters.sandbox.workspace import Workspace
 from domain.agent.job import AgentState
 from domain.agent.tools import RunCommand
@@ -15,8 +15,8 @@ from domain.errors import BurnishError, ToolError
 
 
 def run_command(scope: AgentScope, state: AgentState, asked: RunCommand) -> tuple[str, AgentState]:
-    if not scope.can_run:
-        raise ToolError("there is no sandbox here, so you can only read")
+    if scope.role.runs_only_in_sandbox:
+        _require_a_place_to_run(scope)
     settings = scope.store.record.settings
     catch_up_on_setup(scope.store, is_cancelled)
     # The worker of an earlier attempt may only be frozen, and will go on in its folder when it wakes.
@@ -38,3 +38,13 @@ def run_command(scope: AgentScope, state: AgentState, asked: RunCommand) -> tupl
         return "\n".join(notes), state.but(workspace=None)
 
     return "\n".join(notes + remarks).lstrip("\n"), state.but(tree=tree, workspace=workspace.name)
+
+
+def _require_a_place_to_run(scope: AgentScope) -> None:
+    """A review that only reports leaves setup until something is to be run, and goes on if it fails."""
+    if not scope.can_run:
+        raise ToolError("there is no sandbox here, so you can only read")
+    try:
+        ensure_setup(scope.store, is_cancelled)
+    except BurnishError as error:
+        raise ToolError(f"{error}; so you can only read") from error

@@ -48,6 +48,11 @@ def test_blame_tells_the_change_from_what_was_there(repo):
     assert old.endswith("Open the shop]\t        a6 = 6") and new == "10\t[this change]\t        a7 = 70"
 
 
+def test_the_intent_has_the_changes_own_messages_after_what_the_user_said(repo):
+    intent = Reviewing(repo, intent="STATED").prompt.partition("<intent>")[2].partition("</intent>")[0]
+    assert intent.index("STATED") < intent.index("THE REASON") and "Open the shop" not in intent
+
+
 def test_history_ends_at_the_commit_under_review(repo):
     repo.git("switch", "-q", "-c", "later")
     repo.commit({"shop.py": "gone\n"}, "THE FUTURE")

@@ -48,12 +48,12 @@ def test_a_slight_finding_cannot_swallow_a_serious_repeat():
     assert (entry.status, entry.severity) == (State.UNJUDGED, "blocker")
 
 
-def test_matches_in_a_cycle_or_across_files_lose_no_finding():
+def test_matches_in_a_cycle_lose_no_finding():
     ledger = Ledger(floor="minor")
     pairs = [("F1", "F2"), ("F2", "F1"), ("F3", "F1"), ("F4", "F4")]
     candidates = ledger.sift([finding("one"), finding("two"), finding("three", "b.py"), finding("four")])
     new = ledger.admit(candidates, [Match(finding=one, same_as=other) for one, other in pairs], 1)
-    assert [(entry.id, entry.claim) for entry in new] == [("F1", "one"), ("F2", "three"), ("F3", "four")]
+    assert [(entry.id, entry.claim) for entry in new] == [("F1", "one"), ("F2", "four")]
 
 
 def test_an_open_finding_is_judged_again_only_on_a_changed_tree():
@@ -106,3 +106,39 @@ def test_matching_compares_each_finding_a_fixed_number_of_times(monkeypatch):
     monkeypatch.setattr(Finding, "file", property(lambda one: looks.append(one) or one.path))
     ledger.comparable(candidates)
     assert len(looks) <= 5 * len(candidates)
+
+
+def test_one_cause_seen_from_two_files_is_one_finding_and_is_judged_once_more():
+    ledger, entry = ledger_with("refuted")
+    judged = []
+    for _ in range(2):
+        candidates = ledger.sift([finding("seen from its caller", "b.py", line=50)])
+        assert ledger.comparable(candidates) == ([entry], candidates)
+        ledger.admit(candidates, [Match(finding="F2", same_as="F1")], 2)
+        judged.append(entry.status is State.UNJUDGED)
+        ledger.rule(entry, Ruling(ruling="refuted", reason="r"))
+    assert (ledger.entries, entry.also_in, entry.line, judged) == ([entry], ["b.py"], 1, [True, False])
+
+
+@pytest.mark.parametrize(
+    ("raised", "expected"), [("major", ("nit", "below_floor")), ("blocker", ("blocker", "unjudged"))]
+)
+def test_a_corrected_severity_stands_until_the_finding_is_raised_as_graver(raised, expected):
+    ledger, entry = ledger_with(None)
+    ledger.rule(entry, Ruling(ruling="confirmed", reason="r", severity="Low"))
+    ledger.sift([finding("bug", severity=raised)])
+    assert (entry.severity, entry.status) == expected
+
+
+def test_a_disputed_finding_cannot_be_graded_away():
+    ledger, entry = ledger_with("confirmed")
+    entry.note_dispute("why")
+    ledger.rule(entry, Ruling(ruling="confirmed", reason="r", severity="nit"))
+    assert (entry.status, ledger.to_fix()) == (State.OPEN, [])
+
+
+def test_a_reproduced_finding_is_not_left_undecided():
+    ledger, entry = ledger_with(None)
+    entry.reproduced = True
+    ledger.rule(entry, Ruling(ruling="undecided", reason="r"))
+    assert entry.status is State.OPEN

@@ -1,0 +1,70 @@
+"""The skeptics' part of a review round: one for each finding, and a trial of what it says will fail."""
+
+from activities.reproduction import Trial, run_reproduction
+from domain.content.diffs import Change
+from domain.content.text import count
+from domain.review.convergence import Round
+from domain.review.facts import ClaimFacts
+from domain.review.findings import Reproduction, Ruling
+from domain.review.ledger import Entry, State
+from domain.review.record import ReviewRecord
+from domain.roles import SKEPTIC
+from domain.run import TreeId
+from domain.run.commands import CommandResult
+from workflows.runtime.calls import together
+from workflows.runtime.run import Run
+
+TRIES = 2
+
+
+async def try_reproduction(run: Run, entry: Entry, reproduction: Reproduction, tree: TreeId) -> CommandResult | None:
+    if reproduction.unusable:
+        return None
+    trial = Trial(reproduction=reproduction, tree=tree)
+    return await run.calls.activity(run_reproduction, trial, f"reproduce {entry.id}: {reproduction.command}")
+
+
+class Judging:
+    def __init__(self, run: Run, record: ReviewRecord, change: Change) -> None:
+        self.run, self.request, self.ledger, self.change = run, record.request, record.ledger, change
+        self.round: Round = record.rounds[-1]
+
+    async def refute(self, name: str = "skeptic") -> None:
+        if unjudged := self.ledger.having(State.UNJUDGED):
+            self.run.begin_step(f"round {self.round.round}: refute {count(len(unjudged), 'finding')}")
+            await together(self.judge(entry, name) for entry in unjudged)
+            reproduced = sum(entry.reproduced and entry.status is State.OPEN for entry in unjudged)
+            confirmed = f"{self.round.confirmed} confirmed" + (f" ({reproduced} reproduced)" if reproduced else "")
+            self.run.end_step(f"{confirmed}, {self.round.refuted} refuted, {self.round.parked} parked")
+
+    async def judge(self, entry: Entry, name: str) -> None:
+        was_parked, was_disputed = entry.was(State.PARKED), entry.is_in_dispute
+        ruling = await self.hear_a_skeptic(entry, name)
+        await self.reproduce(entry, ruling)
+        if ruling.ruling == "pre_existing" and await self.passes_on_the_base(entry):
+            ruling = ruling.overruled("Its reproduction passes on the base, so the change caused it.")
+        self.ledger.rule(entry, ruling)
+        self.round.confirmed += entry.status is State.OPEN and not was_disputed
+        self.round.parked += entry.status is State.PARKED and not was_parked
+        self.round.refuted += entry.status in (State.REFUTED, State.UNDECIDED, State.FIXED)
+
+    async def hear_a_skeptic(self, entry: Entry, name: str) -> Ruling:
+        facts = ClaimFacts(**self.request.purpose, **self.change.facts(self.change.part_with(entry.file)), entry=entry)
+        name, library = f"round-{self.round.round}-{name}-{entry.id}", self.request.standard.library
+        return await self.run.agent(SKEPTIC, name, facts, tries=TRIES, base=self.request.base, library=library)
+
+    async def reproduce(self, entry: Entry, ruling: Ruling) -> None:
+        """The skeptic's own, and failing that an earlier skeptic's."""
+        if entry.fixed_in is not None and ruling.ruling not in ("confirmed", "judgement"):
+            return  # Its fix stands, and so does the proof of that.
+        earlier = entry.reproduction if entry.reproduced else None
+        for reproduction in filter(None, (ruling.reproduction, earlier)):
+            entry.note_reproduction(reproduction, await try_reproduction(self.run, entry, reproduction, self.run.tree))
+            if entry.reproduced:
+                return
+
+    async def passes_on_the_base(self, entry: Entry) -> bool:
+        if not (entry.reproduced and entry.reproduction):
+            return False
+        result = await try_reproduction(self.run, entry, entry.reproduction, self.request.base)
+        return result is not None and result.passed
