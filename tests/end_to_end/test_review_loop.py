@@ -57,7 +57,9 @@ def test_the_loop_converges_though_a_rejected_finding_keeps_coming_back(burnish,
 
     requests = [request.raw for request in cast.of("findings")]
     assert len(requests) == 25 and len(set(requests[15:20])) == 5
-    assert sorted(requests[15:20]) == sorted(requests[20:25])
+    fourth, fifth = (sorted(one.prompt for one in cast.of("findings")[start : start + 5]) for start in (15, 20))
+    assert fourth != fifth, "the files come in another order"
+    assert sorted("\n".join(fourth).split("\n")) == sorted("\n".join(fifth).split("\n"))
     assert not any(re.search(rb"(?i)RATIONALE|noise|\b(round|loop|ledger)s?\b", request) for request in requests)
     assert "2 fresh reviews in a row" in result.report and "BECAUSE refuted" in result.report
     assert "No targeted checks ran" in result.report and "clean" not in result.report

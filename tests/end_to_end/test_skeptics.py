@@ -3,7 +3,7 @@
 import pytest
 
 from cli.demo.messages import call
-from tests.support.cast import attempts, finding, findings, ruling, run, tagged, turns, write
+from tests.support.cast import attempts, finding, findings, fixes, ruling, run, tagged, turns, write
 
 QUICK = ("review-loop", "--preset", "quick")
 SCRATCH = run("echo 'grep -v 2 app.py | grep return' > scratch.sh; echo litter > litter.txt")
@@ -30,12 +30,6 @@ def by_claim(result, *keys):
 
 def once(*claims):
     return attempts(findings(*map(finding, claims)), findings())
-
-
-def fixed(request):
-    return call(
-        "submit_fixes", notes="n", fixes=[{"finding": one, "fixed": True} for one in tagged(request, "finding")]
-    )
 
 
 def test_only_a_command_that_burnish_sees_fail_reproduces_a_finding(burnish, repo):
@@ -65,7 +59,7 @@ def test_only_a_command_that_burnish_sees_fail_reproduces_a_finding(burnish, rep
 
 def test_a_reproduction_is_the_proof_of_its_fix_and_is_not_delivered(burnish, repo):
     tries = attempts(write("app.py", "def main():\n    return 22\n"), write("app.py", "def main():\n    return 3\n"))
-    cast = burnish.cast(findings=once("bug"), ruling=skeptics(bug={"reproduction": SHOWS}), fixes=turns(tries, fixed))
+    cast = burnish.cast(findings=once("bug"), ruling=skeptics(bug={"reproduction": SHOWS}), fixes=turns(tries, fixes))
     result = burnish.json(*QUICK, "--intent", "THE WISH")
     assert (result.code, by_claim(result, "status", "proved", "attempts")) == (0, {"bug": ("fixed", True, 2)})
     assert repo.files(result["branch"]) == repo.files("feature")
@@ -86,7 +80,7 @@ def test_without_a_sandbox_a_skeptic_only_reads(burnish, tmp_path):
 def test_a_disputed_finding_is_not_tried_again_and_only_a_fresh_refutation_closes_it(burnish):
     def dispute(request):
         disputes = [{"finding": one, "fixed": False, "dispute": "MY REASON"} for one in tagged(request, "finding")]
-        return call("submit_fixes", notes="n", fixes=disputes)
+        return call("submit_fixes", notes="n", security_boundary=False, fixes=disputes)
 
     def rule(request):
         [claim] = tagged(request, "finding").values()
