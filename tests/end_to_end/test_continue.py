@@ -1,4 +1,3 @@
-
 from cli.demo.messages import Reply
 from tests.support.cast import Gate, attempts, finding, findings, notes, plan_finding, plan_review, turns, write
 

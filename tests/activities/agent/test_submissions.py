@@ -92,9 +92,8 @@ def test_a_findings_path_becomes_one_that_exists(repo, agent, named, path, line)
     assert (found["path"], found["line"]) == (path, line)
 
 
-def test_a_finding_about_a_missing_file_is_kept_when_the_reviewer_insists(agent):
+def test_a_finding_about_a_missing_file_is_kept(agent):
     reviewer, sent = agent("reviewer"), findings(finding("It is missing.", "tests/app.py"))
-    reviewer.reply(sent)
     assert reviewer.reply(sent).submission["findings"][0]["path"] == "tests/app.py"
 
 
