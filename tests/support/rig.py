@@ -59,6 +59,8 @@ class Result:
 
 
 class Rig:
+    seconds_for_a_worker = 60
+
     def __init__(self, folder, *, forks=False):
         """With `forks`, a command that is only waited for skips its imports. One that is spawned never does."""
         self.forks = forks
@@ -129,7 +131,7 @@ class Rig:
         log = self.folder / f"worker-{len(self._processes)}.log"
         with log.open("w") as file:
             worker = self.spawn("worker", "--task-queue", queue, *flags, log=file, cwd=self.folder, **options)
-        wait_for(lambda: "is polling" in log.read_text() or worker.poll() is not None)
+        wait_for(lambda: "is polling" in log.read_text() or worker.poll() is not None, self.seconds_for_a_worker)
         assert worker.poll() is None, log.read_text()
         return worker
 
