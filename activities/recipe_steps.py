@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from activities.durable import durable_in_thread, is_cancelled
 from activities.injected import current_store
 from adapters.environment import redact
+from adapters.git.checkpoints import keep_checkpoints
 from adapters.git.clone import Clone
 from adapters.git.tree import Tree
 from adapters.recipes.folder import unpack
@@ -55,6 +56,9 @@ def run_command_step(call: CommandCall) -> Result:
         result = _run(store, prepared, call)
     finally:
         prepared.workspace.remove()
+    if result.tree != call.tree:
+        keep_checkpoints(store, [result.tree], after=[call.tree])
+        store.note_commands_work(result.tree)
     return result
 
 

@@ -11,6 +11,7 @@ from domain.edit.details import EditResult
 from domain.edit.request import EditRequest
 from domain.errors import BurnishError
 from domain.plan.details import PlanResult
+from domain.recipe.facts import Mission
 from domain.review.details import ReviewResult
 from domain.review.ledger import State
 from domain.run.view import RunView
@@ -19,10 +20,15 @@ _LONGEST_ON_GITHUB = 65_536
 
 
 def task_of(store: RunStore) -> str | None:
-    if (outcome := store.outcome()) and (edit := outcome.sections.get("reviewed_edit")):
-        with suppress(BurnishError):  # The first release's `clean` did not keep it.
-            task = store.get(EditRequest.model_validate(edit["request"]).task)
-            return "\n\n".join([task, *(note.text for note in store.notes.all())])
+    sections = outcome.sections if (outcome := store.outcome()) else {}
+    if recipe := sections.get("recipe"):
+        task = Mission.model_validate(recipe["mission"]).task
+    elif edit := sections.get("reviewed_edit"):
+        task = EditRequest.model_validate(edit["request"]).task
+    else:
+        return None
+    with suppress(BurnishError):  # The first release's `clean` did not keep it.
+        return "\n\n".join([store.get(task), *(note.text for note in store.notes.all())])
     return None
 
 

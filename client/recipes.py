@@ -14,7 +14,7 @@ from adapters.recipes.catalogue import IN_REPOSITORY, SHIPPED, Catalogue, read_s
 from client.settings import load_settings
 from domain.content.text import one_line, storable
 from domain.errors import BurnishError
-from domain.recipe.compiler import compile_recipe, read_actor, read_front_matter
+from domain.recipe.compiler import Written, compile_recipe, read_actor, read_front_matter
 from domain.recipe.format import Parameter, require_name
 from domain.recipe.recipe import Recipe
 from domain.recipe.source import unknown
@@ -25,9 +25,7 @@ from domain.run.settings import RoleSettings
 class Loaded(NamedTuple):
     recipe: Recipe
     file: Path
-    actors: Catalogue
-    verify: str | None
-    """The value of its parameter of that name, which is also the run's setting."""
+    written: Written
 
 
 class Listed(BaseModel):
@@ -62,15 +60,17 @@ def load_recipe(
     file, actors = _find(name, root), Catalogue("actor", root, actors_folder)
     source = read_source(file, "workflow")
     defaults = {one.name: one.default for one in read_front_matter(source).parameters}
-    verify = None
+    given = {name: storable(value) for name, value in values.items()}
     if "verify" in defaults:
         verify = values.get("verify", flags.get("verify") or defaults["verify"])
         if verify is None:
             verify = load_settings(
                 {"actors": dict.fromkeys(actors, RoleSettings())}, SteeringFiles(checkout) if checkout else None
             ).verify
-    given = values if verify is None else {**values, "verify": verify}
-    return Loaded(compile_recipe(source, given, actors), file, actors, verify)
+        given |= {} if verify is None else {"verify": storable(verify)}
+    recipe = compile_recipe(source, given, actors)
+    used = {name: actors[name] for name in recipe.actors}
+    return Loaded(recipe, file, Written(workflow=source, values=given, actors=used))
 
 
 def list_workflows(folder: Path) -> dict[str, list[Listed]]:

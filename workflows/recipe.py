@@ -25,8 +25,10 @@ class RecipeRun(Run):
     def __init__(self, context: RunContext, request: RecipeRequest) -> None:
         super().__init__(context)
         self.request, self.recipe = request, request.recipe
-        self.trail = Trail(request.recipe)
-        self.terminal: Terminal | None = None
+        self.trail = Trail(request.recipe, request.earlier)
+        self.evidence += self.trail.earlier_verdicts
+        self.step = request.first_step
+        self.went_back_for = 0
         self.sheet = AnswerSheet(questions={})
         self.answers: dict[str, str] = {}
 
@@ -36,13 +38,12 @@ class RecipeRun(Run):
 
     async def follow(self) -> Conclusion:
         await self.set_up()
-        step = self.recipe.entry
-        while not isinstance(step, Terminal):
+        while not isinstance(step := self.step, Terminal):
             if cap := self.trail.cap_reached(step):
                 return self.ending(Status.FAILED, f"{cap}.")
             visit = await self.visit(step)
-            step = self.recipe.step(step.routes[visit.route])
-        self.terminal = step
+            self.step = self.recipe.step(step.routes[visit.route])
+            await self.go_back_for_late_notes()
         if step.outcome == FAILURE:
             return self.ending(Status.FAILED, step.summary)
         proposal = self.ending(Status.PASSED, step.summary)
@@ -50,8 +51,14 @@ class RecipeRun(Run):
             await self.visit(check, is_repeat=True)
         return proposal
 
+    async def go_back_for_late_notes(self) -> None:
+        """Once for each. Where that does not help, the run ends with a note unread, and so does not pass."""
+        is_about_to_pass = isinstance(self.step, Terminal) and self.step.outcome == SUCCESS
+        if is_about_to_pass and await self.has_unread_notes() and self.notes_sent > self.went_back_for:
+            self.step, self.went_back_for = self.trail.step_for_notes or self.step, self.notes_sent
+
     def gates(self) -> list[Gate]:
-        own = self.trail.gates(self.terminal, self.tree) if self.terminal else {}
+        own = self.trail.gates(self.step, self.tree, self.notes_sent) if isinstance(self.step, Terminal) else {}
         return [*super().gates(), *own.values()]
 
     async def visit(self, step: Work, *, is_repeat: bool = False) -> Visit:
@@ -79,15 +86,19 @@ class RecipeRun(Run):
         return visit
 
     async def act(self, step: Action, name: str, title: str) -> Result:
+        read_before = self.notes_read
         submitted = await self.agent(
             actor_role(self.recipe.actors[step.actor]),
             name,
             self.request.facts_for(step, self.trail),
             title=title,
-            base=self.context.tree,
+            base=self.first_tree,
             context={"routes": list(step.routes), "writes": step.writes},
         )
-        return await self.said(submitted.route, submitted.summary, submitted.texts())
+        if self.trail.last_editor and not self.recipe.edits(step):  # To be read by a judge is not to be carried out.
+            self.notes_read = read_before
+        result = await self.said(submitted.route, submitted.summary, submitted.texts())
+        return result.model_copy(update={"notes": self.notes_given[name]})
 
     async def run_check(self, step: Check, *, keeps_changes: bool) -> Result:
         if not isinstance(step, Command):
@@ -113,7 +124,8 @@ class RecipeRun(Run):
             self.calls.stop_if_cancelled()
             raise Incomplete(f'the step "{step.name}" ended {outcome.status}. {outcome.summary}')
         route = SUCCESS if outcome.status is Status.PASSED else FAILURE
-        return await self.said(route, "\n".join([outcome.summary, *outcome.yours]))
+        result = await self.said(route, "\n".join([outcome.summary, *outcome.yours]))
+        return result.model_copy(update={"notes": outcome.notes_read})
 
     async def ask(self, step: Ask) -> Result:
         """Each asking has its own id, so that an answer sent twice cannot settle the next question too."""
@@ -149,7 +161,7 @@ class RecipeRun(Run):
         return await self.calls.activity(store_words, words, "store the step's result")
 
     def ending(self, status: Status, summary: str) -> Conclusion:
-        is_to_apply = status is Status.PASSED and self.tree != self.context.tree
+        is_to_apply = status is Status.PASSED and self.tree != self.first_tree
         return Conclusion(
             status=status,
             summary=f"{one_line(summary, 2_000)} {self.trail.last_words}".strip(),
@@ -174,7 +186,8 @@ class RecipeRun(Run):
         details: Details = RecipeResult(
             **dict(self.live_details()),
             visits=self.trail.visits,
-            terminal=self.terminal.name if self.terminal else None,
+            terminal=self.step.name if isinstance(self.step, Terminal) else None,
+            stopped_at=None if isinstance(self.step, Terminal) else self.step.name,
         )
         for stage in self.latest_stages():
             details = stage.details | details

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -35,12 +36,18 @@ SPEND = "spend.jsonl"
 CHECKPOINTS = "checkpoints"
 RESULTS = "results"
 
+_COMMANDS_WORK = "command.json"
 _REF = re.compile(r"\b[0-9a-f]{32}\b")
 _UNCHANGING = Memory(64 * 1024 * 1024)
 
 
 class UnreadableRun(BurnishError):
     pass
+
+
+class _Work(BaseModel):
+    started: datetime
+    tree: TreeId
 
 
 class RunStore:
@@ -279,9 +286,16 @@ class RunStore:
         return sorted(filter(None, found), key=lambda agent: agent.started)
 
     def latest_tree(self) -> TreeId:
-        """An open run's work so far: agents that change files work one at a time, and each starts from the last."""
-        agents = self.agent_statuses()
-        return agents[-1].tree if agents else self.record.starting_tree
+        """An open run's work so far: whatever changes files works alone, and starts from the last one's tree."""
+        work: list[AgentStatus | _Work] = [
+            *self.agent_statuses(),
+            *filter(None, [self.read_model(_COMMANDS_WORK, _Work)]),
+        ]
+        return max(reversed(work), key=lambda one: one.started).tree if work else self.record.starting_tree
+
+    def note_commands_work(self, tree: TreeId) -> None:
+        """An agent's is in its status."""
+        self.write(_COMMANDS_WORK, _Work(started=datetime.now(UTC), tree=tree).model_dump_json())
 
     def view(self, progress: Progress) -> RunView:
         record = self.record

@@ -31,7 +31,9 @@ STORIES = {
 # Each visit adds a line, and the check wants an even number of them: the loop goes round twice in every run.
 RECIPE = workflow_text(
     action("work", writes=["log"], routes={"done": "stamp"}, max_runs=2),
-    command("stamp", 'cat "$RELAY_INPUT/log" >> log.txt; sleep 0.3', reads=["log"], on_success="even", on_failure="bad"),
+    command(
+        "stamp", 'cat "$RELAY_INPUT/log" >> log.txt; sleep 0.3', reads=["log"], on_success="even", on_failure="bad"
+    ),
     command("even", "test $(($(wc -l < journal.txt) % 2)) = 0", on_success="review", on_failure="work"),
     action("review", "reviewer", reads=["log"], routes={"approve": "sure", "object": "bad"}),
     "{type: ask, name: sure, question: Keep it?, options: {yes: ok, no: bad}}",

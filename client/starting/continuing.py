@@ -62,6 +62,7 @@ class Sequel:
             "ReviewedEdit": lambda: self._edit(stored(EditRequest)),
             "ReviewLoop": lambda: self._review(lambda: stored(ReviewRequest)),
             "RefinePlan": lambda: self._plan(stored(PlanRequest)),
+            "Recipe": self._recipe,
             "Deliver": lambda: self._deliver(stored(DeliverRequest)),
         }
         return makers.get(self.launch.workflow, lambda: stored(UnknownRequest))()
@@ -102,6 +103,11 @@ class Sequel:
                 self.launch.store.notes.add(Note(text=answered, sent=datetime.now(UTC)))
         path, ticket = (plan and plan.revised) or old.plan_path, self.earlier.store.get(old.ticket)
         return PlanInputs(path, old.ticket_source, old.out, ticket_text=ticket).request(self.launch)
+
+    def _recipe(self) -> BaseModel:
+        from client.starting.recipe import request_after  # YAML is slow to load.
+
+        return request_after(self.earlier, self.launch)
 
     def _deliver(self, old: DeliverRequest) -> DeliverRequest:
         edit = self.earlier.edit_request

@@ -6,47 +6,76 @@ from typing import Any
 
 from adapters.recipes.folder import pack
 from client.recipes import Loaded
+from client.starting.earlier import Earlier
 from client.starting.edit import edit_request
 from client.starting.launch import Launch
 from client.starting.review import review_request
 from client.starting.standard import find_standard
 from client.starting.started import Started
 from client.starting.target import find_target
+from domain.recipe.compiler import Written, compile_recipe
 from domain.recipe.drawing import outline
 from domain.recipe.facts import Mission
 from domain.recipe.format import Action, Workflow
 from domain.recipe.recipe import Recipe
-from domain.recipe.request import RecipeRequest
+from domain.recipe.request import RecipeRequest, RecipeResult
+from domain.recipe.trail import Trail
 from domain.review.request import ReviewRequest
 
 
 def start_recipe(folder: Path, loaded: Loaded, flags: Mapping[str, Any]) -> Started:
-    recipe = loaded.recipe
-    given = {**flags, "verify": loaded.verify or flags.get("verify"), "workdir": flags.get("workdir") or recipe.cwd}
+    recipe, verify = loaded.recipe, loaded.written.values.get("verify")
+    given = {**flags, "verify": verify or flags.get("verify"), "workdir": flags.get("workdir") or recipe.cwd}
     given["actors"] = {name: actor.settings for name, actor in recipe.actors.items()}
     with Launch("Recipe", "run", recipe.task, folder, given) as launch:
         launch.tell("Workflow", f"{recipe.name} ({loaded.file})")
-        reviews, put = _begin(launch, folder, recipe), launch.store.put
-        request = RecipeRequest(
-            recipe=recipe,
-            title=launch.title,
-            mission=Mission(
-                task=put(recipe.task),
-                criteria=put(recipe.success_criteria) if recipe.success_criteria else None,
-                rules=launch.rules.holding_for(),
-            ),
-            prompts={name: put(loaded.actors[name].body()) for name in recipe.actors},
-            instructions={step.name: put(step.instruction) for step in recipe.steps if isinstance(step, Action)},
-            edits={
-                step.name: edit_request(launch, *recipe.task_and_criteria(step), from_plan=False)
-                for step in recipe.stages("reviewed-edit")
-            },
-            reviews=reviews,
-            folder=put(pack(loaded.file.resolve().parent)) if recipe.needs_its_folder else None,
-        )
-        launch.shown = {"Task": recipe.task, "Steps": "\n".join(outline(recipe))}
-        _tell_commands(launch, recipe)
+        request = _request(launch, recipe, loaded.written, _begin(launch, folder, recipe))
+        if recipe.needs_its_folder:
+            request.folder = launch.store.put(pack(loaded.file.resolve().parent))
         return launch.start(request, runs_commands=True)
+
+
+def request_after(earlier: Earlier, launch: Launch) -> RecipeRequest:
+    """The workflow as it was frozen, with the verify command of now."""
+    old, result = earlier.request(RecipeRequest), RecipeResult.within(earlier.outcome.details)
+    written = Written.model_validate_json(earlier.store.get(old.written))
+    if (verify := launch.settings.verify) and verify != earlier.record.settings.verify:
+        written = written.verified_by(verify)
+    recipe = compile_recipe(written.workflow, written.values, written.actors)
+    reviews = {name: one.model_copy(update={"standard": find_standard(launch)}) for name, one in old.reviews.items()}
+    request = _request(launch, recipe, written, reviews)
+    request.folder, request.earlier = old.folder, [*old.earlier, *(result.visits if result else [])]
+    if result:  # A run that was terminated has not said how far it got.
+        request.begins_at = result.stopped_at or Trail(recipe, request.earlier).step_to_go_back_to.name
+    launch.tell("Workflow", f"{recipe.name}, from its step {request.first_step.name}")
+    return request
+
+
+def _request(launch: Launch, recipe: Recipe, written: Written, reviews: dict[str, ReviewRequest]) -> RecipeRequest:
+    put = launch.store.put
+    edits = {
+        step.name: edit_request(launch, *recipe.task_and_criteria(step), from_plan=False)
+        for step in recipe.stages("reviewed-edit")
+    }
+    launch.shown.pop("Criteria", None)
+    launch.shown |= {"Task": recipe.task, "Steps": "\n".join(outline(recipe))}
+    _tell_commands(launch, recipe)
+    of_branch = [reviews[step.name].base for step in recipe.stages("review-loop") if step.scope == "branch"]
+    return RecipeRequest(
+        recipe=recipe,
+        written=put(written.model_dump_json()),
+        title=launch.title,
+        base=next(iter(of_branch), launch.origin.tree),
+        mission=Mission(
+            task=put(recipe.task),
+            criteria=put(recipe.success_criteria) if recipe.success_criteria else None,
+            rules=launch.rules.holding_for(),
+        ),
+        prompts={name: put(actor.body()) for name, actor in written.actors.items()},
+        instructions={step.name: put(step.instruction) for step in recipe.steps if isinstance(step, Action)},
+        edits=edits,
+        reviews=reviews,
+    )
 
 
 def _begin(launch: Launch, folder: Path, recipe: Recipe) -> dict[str, ReviewRequest]:

@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from pydantic import BaseModel
+
 from domain.content.text import listing, storable
 from domain.recipe import limits
 from domain.recipe.actors import Actor
@@ -26,6 +28,19 @@ from domain.recipe.shell import fill_command
 from domain.recipe.source import Place, Source, Yaml
 
 _NOT_TAKEN = {"reviewed-edit": {"scope"}, "review-loop": {"task", "criteria"}}
+
+
+class Written(BaseModel):
+    """All that a recipe was compiled from, so that a later run can compile it with another verify command."""
+
+    workflow: Source
+    values: dict[str, str]
+    actors: dict[str, Source]
+
+    def verified_by(self, command: str) -> "Written":
+        return (
+            self.model_copy(update={"values": self.values | {"verify": command}}) if "verify" in self.values else self
+        )
 
 
 def read_actor(source: Source) -> Actor:

@@ -2,11 +2,11 @@
 
 from pydantic import BaseModel
 
-from domain.content.ids import Ref
+from domain.content.ids import Ref, TreeId
 from domain.edit.request import EditRequest
 from domain.plan.details import Asking
 from domain.recipe.facts import Mission, Reading, StepFacts, Value
-from domain.recipe.format import Action
+from domain.recipe.format import Action, Step
 from domain.recipe.recipe import Recipe
 from domain.recipe.trail import Trail, Visit
 from domain.review.request import ReviewRequest
@@ -14,7 +14,11 @@ from domain.review.request import ReviewRequest
 
 class RecipeRequest(BaseModel):
     recipe: Recipe
+    written: Ref = Ref("")
+    """What it was compiled from."""
     title: str
+    base: TreeId | None = None
+    """The tree whose rules hold."""
     mission: Mission
     prompts: dict[str, Ref] = {}
     """By actor."""
@@ -24,6 +28,13 @@ class RecipeRequest(BaseModel):
     reviews: dict[str, ReviewRequest] = {}
     folder: Ref | None = None
     """The files beside the workflow's own, if a command asks for them."""
+    earlier: list[Visit] = []
+    """Of the runs that this one continues."""
+    begins_at: str | None = None
+
+    @property
+    def first_step(self) -> Step:
+        return self.recipe.step(self.begins_at) if self.begins_at else self.recipe.entry
 
     def facts_for(self, step: Action, trail: Trail) -> StepFacts:
         def reading(name: str) -> Reading:
@@ -59,3 +70,5 @@ class RecipeDetails(Asking):
 class RecipeResult(RecipeDetails):
     visits: list[Visit]
     terminal: str | None = None
+    stopped_at: str | None = None
+    """The step that was cut short, or had reached its cap."""

@@ -1,5 +1,6 @@
 """The way that a run has taken through a recipe, and what follows from it."""
 
+from collections.abc import Sequence
 from itertools import takewhile
 
 from pydantic import BaseModel
@@ -7,7 +8,7 @@ from pydantic import BaseModel
 from domain.content.ids import Ref, TreeId
 from domain.content.text import count
 from domain.recipe import limits
-from domain.recipe.format import DEFAULT_RUNS, SUCCESS, Check, Terminal, Work
+from domain.recipe.format import DEFAULT_RUNS, SUCCESS, Action, Check, Step, Terminal, Work, Workflow
 from domain.recipe.recipe import Recipe
 from domain.run.evidence import Evidence, Gate
 
@@ -25,6 +26,8 @@ class Result(BaseModel):
     text: Ref
     """All that it said or printed."""
     artifacts: dict[str, Ref] = {}
+    notes: int = 0
+    """How many of the user's notes its agents were given."""
 
 
 class Visit(Result):
@@ -58,16 +61,42 @@ class Visit(Result):
         said = self.headline if self.is_check else self.route
         left = f", and it left tree {self.tree[:12]}" if self.tree != self.subject else ""
         return Evidence(
-            gate=_gate(self.step, route, self.subject),
+            gate=_gate(self.step, route, self.subject, self.notes),
             holds=self.route == route,
             lines=[f"{self.step}: {said}, on tree {self.subject[:12]}{left}"],
         )
 
 
 class Trail:
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
+    def __init__(self, recipe: Recipe, earlier: Sequence[Visit] = ()) -> None:
+        """What earlier runs of a chain wrote and found still counts, but not against the caps."""
+        self._recipe, self._earlier = recipe, earlier
         self.visits: list[Visit] = []
+
+    @property
+    def _whole(self) -> list[Visit]:
+        return [*self._earlier, *self.visits]
+
+    @property
+    def earlier_verdicts(self) -> list[Evidence]:
+        """Of agents and people. A command is cheap to run again, and may no longer be the same."""
+        judged = [visit for visit in self._earlier if visit.type in ("action", "ask")]
+        return [visit.evidence(route) for visit in judged for route in self._recipe.step(visit.step).routes]
+
+    @property
+    def last_editor(self) -> Step | None:
+        return next(filter(self._recipe.edits, (self._recipe.step(one.step) for one in reversed(self._whole))), None)
+
+    @property
+    def step_to_go_back_to(self) -> Step:
+        """When a terminal has been reached and there is more to do."""
+        return self.last_editor or self._recipe.entry
+
+    @property
+    def step_for_notes(self) -> Step | None:
+        """None if no agent would get them there."""
+        back, has_agents = self.step_to_go_back_to, any(visit.type in ("action", "workflow") for visit in self._whole)
+        return back if has_agents and not isinstance(back, Terminal) and not self.cap_reached(back) else None
 
     @property
     def last_words(self) -> str:
@@ -89,27 +118,29 @@ class Trail:
             return f"The run has reached the limit of {limits.VISITS} steps"
         if step.max_runs and self.next_number(step) > step.max_runs:
             return f'The step "{step.name}" has run {count(step.max_runs, "time")}, which is its max_runs'
-        if not step.max_runs and sum(visit.step == step.name for visit in self._latest_checks()) >= DEFAULT_RUNS:
+        if not step.max_runs and sum(visit.step == step.name for visit in _last_checks(self.visits)) >= DEFAULT_RUNS:
             return f'The step "{step.name}" has run {DEFAULT_RUNS} times in a loop of commands, the default max_runs'
         return None
 
     def writers(self, artifact: str) -> list[Visit]:
-        return [visit for visit in self.visits if artifact in visit.artifacts]
+        return [visit for visit in self._whole if artifact in visit.artifacts]
 
     def news_for(self, step: Work) -> list[Visit]:
         """What has just happened. One who judges is not told what another agent thinks of its own work."""
-        checks = self._latest_checks()
-        before = self.visits[: len(self.visits) - len(checks)][-1:]
+        whole = self._whole
+        checks = _last_checks(whole)
+        before = whole[: len(whole) - len(checks)][-1:]
         told = [visit for visit in before if not visit.actor or self._recipe.edits(step)]
         return told + [visit for visit in checks if visit.route != SUCCESS][-_MOST_EVENTS:]
 
-    def gates(self, terminal: Terminal, tree: TreeId) -> dict[str, Gate]:
+    def gates(self, terminal: Terminal, tree: TreeId, notes: int = 0) -> dict[str, Gate]:
         """What must hold for the run to pass with this tree, by the step that can show it."""
         if terminal.outcome != SUCCESS:
             return {}
         if (required := self._recipe.gates.get(terminal.name)) is not None:
-            return {name: _gate(name, route, tree) for name, route in required.items()}
-        successes = [visit for visit in self.visits if visit.type == "command" and visit.route == SUCCESS]
+            of_agents = {step.name for step in self._recipe.steps if isinstance(step, Action | Workflow)}
+            return {name: _gate(name, route, tree, notes * (name in of_agents)) for name, route in required.items()}
+        successes = [visit for visit in self._whole if visit.type == "command" and visit.route == SUCCESS]
         # A command that changes files, as a formatter does, is not run again for its own changes.
         return {
             last.step: _gate(last.step, SUCCESS, last.subject if last.tree == tree else tree) for last in successes[-1:]
@@ -120,9 +151,11 @@ class Trail:
         steps = [self._recipe.step(name) for name, gate in self.gates(terminal, tree).items() if gate not in known]
         return [step for step in steps if isinstance(step, Check)]
 
-    def _latest_checks(self) -> list[Visit]:
-        return list(takewhile(lambda visit: visit.is_check, reversed(self.visits)))[::-1]
+
+def _last_checks(visits: Sequence[Visit]) -> list[Visit]:
+    return list(takewhile(lambda visit: visit.is_check, reversed(visits)))[::-1]
 
 
-def _gate(step: str, route: str, tree: TreeId) -> Gate:
-    return Gate(name=f'the step "{step}"' + ("" if route == SUCCESS else f" with the route {route}"), subject=tree)
+def _gate(step: str, route: str, tree: TreeId, notes: int = 0) -> Gate:
+    name = f'the step "{step}"' + ("" if route == SUCCESS else f" with the route {route}")
+    return Gate(name=name, subject=tree, notes=notes)

@@ -2,7 +2,7 @@ import time
 import uuid
 from pathlib import Path
 
-from benchmarks.chaos import Chaos
+from benchmarks.chaos.part import Part
 from tests.support.cast import Gate, issues, notes, plan_review, question, run, turns
 from tests.support.rig import processes_with, wait_for
 
@@ -115,5 +115,6 @@ def test_a_frozen_worker_that_wakes_after_its_retry_damages_nothing(burnish, rep
 
 
 def test_a_few_seeded_kills_change_nothing(tmp_path):
-    tally = Chaos(tmp_path, seed=1).run(kills=4, workflows=["deliver"])
-    assert not tally.faults
+    with Part(tmp_path, seed=1) as part:
+        played = part.disturb("deliver", part.twin("deliver"), moments=3, store="home folder")
+    assert played["kills"] and not played["faults"]

@@ -1,7 +1,8 @@
 """`burnish run`, from the file to the branch."""
 
-from tests.support.cast import in_order, run, turns, write
+from tests.support.cast import Gate, in_order, run, turns, write
 from tests.support.recipes import BAD, OK, action, by_step, command, requiring, submit, workflow_text
+from tests.support.repository import GIT_ENV
 
 
 def run_workflow(burnish, repo, *steps, flags=(), **more):
@@ -94,3 +95,43 @@ def test_an_actor_is_a_role_in_the_settings(burnish, repo):
     run_workflow(burnish, repo, action("a", "one", routes={"done": "b"}), action("b", "two"), OK)
     assert [request.body["model"] for request in script.agents()] == ["claude-opus-5-5", "claude-haiku-5-5"]
     assert burnish.edit().code == 0
+
+
+def test_a_capped_run_goes_on_where_it_stopped_with_its_artifacts_and_another_verify(burnish, repo):
+    script = burnish.cast(step=by_step(plan=submit(idea="THE IDEA"), work=turns(run("echo x >> log.txt"), submit())))
+    steps = (
+        action("plan", "reviewer", writes=["idea"], routes={"done": "work"}),
+        action("work", reads=["idea"], routes={"done": "check"}, max_runs=1),
+        command("check", "{{verify}}", on_failure="work"),
+    )
+    more = {"artifacts": ["idea"], "parameters": ["verify"], "flags": ["--verify", "echo TYPO; false"]}
+    first = run_workflow(burnish, repo, *steps, OK, **more)
+    repo.commit({".burnish/workflows/sample.md": "changed since"})
+    assert burnish("clean").code == 0
+    second = burnish.json("continue", first["run"], "IN FRENCH", "--verify", "true")
+
+    assert (first.code, second.code, routes(second)) == (1, 0, [("work", "done"), ("check", "success")]), second
+    assert all(words in script.agents()[-1].prompt for words in ("THE IDEA", "TYPO", "IN FRENCH"))
+    assert burnish("apply", second["run"], "--commit", env=GIT_ENV).code == 0
+    assert (repo.show("HEAD", "log.txt"), "IN FRENCH" in repo.git("log", "-1")) == (b"x\nx\n", True)
+
+
+def test_a_note_that_only_a_judge_has_read_goes_back_to_the_last_editor(burnish, repo):
+    gate = Gate(run("true"))
+    script = burnish.cast(step=by_step(work=submit(), review=turns(gate, submit())))
+    steps = action("work", routes={"done": "review"}), action("review", "reviewer"), requiring("review")
+    name = run_workflow(burnish, repo, *steps, flags=["--detach"])["run"]
+    gate.wait()
+    assert burnish("tell", name, "IN FRENCH").code == 0
+    gate.opened.set()
+    result = burnish.json("attach", name)
+    assert (result.code, ["IN FRENCH" in one.prompt for one in script.agents()]) == (0, [False, False, True, True])
+
+
+def test_a_commands_changes_outlive_a_forced_end(burnish, repo):
+    steps = (
+        command("make", "touch made.txt", on_success="sure"),
+        "{type: ask, name: sure, question: Go on?, options: {yes: ok}}",
+    )
+    waiting = run_workflow(burnish, repo, *steps, OK)
+    assert "made.txt" in repo.files(burnish.json("cancel", waiting["run"], "--force")["branch"])

@@ -62,3 +62,16 @@ def test_a_gate_holds_only_for_the_tree_that_is_delivered(terminal, story, passe
 def test_a_loop_of_commands_has_a_cap(story, is_capped):
     recipe, trail, *_ = walk(OK, story)
     assert bool(trail.cap_reached(recipe.step("check"))) == is_capped
+
+
+def test_a_check_that_passed_in_an_earlier_run_still_binds():
+    recipe, earlier, *_ = walk(OK, "check:success:0 work:done:1")
+    trail = Trail(recipe, earlier.visits)
+    assert trail.checks_to_repeat(recipe.step("ok"), "1", trail.earlier_verdicts) == [recipe.step("check")]
+
+
+@pytest.mark.parametrize(("tree", "notes", "stands"), [("1", 0, True), ("2", 0, False), ("1", 1, False)])
+def test_an_earlier_runs_approval_stands_for_the_same_tree_and_task(tree, notes, stands):
+    recipe, earlier, *_ = walk(requiring("review"), "work:done:1 review:approve:1")
+    trail = Trail(recipe, earlier.visits)
+    assert decide(list(trail.gates(recipe.step("ok"), tree, notes).values()), trail.earlier_verdicts).is_pass == stands
