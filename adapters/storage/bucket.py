@@ -3,7 +3,7 @@
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import lru_cache
@@ -83,7 +83,9 @@ class BucketStore:
             return {one["path"]: one["size"] for one in self._bucket.list(prefix).collect()}
 
     def delete(self, prefix: str) -> None:
-        keys = [*self.sizes(prefix)] or [prefix]
+        self.delete_each([*self.sizes(prefix)] or [prefix])
+
+    def delete_each(self, keys: Sequence[str]) -> None:
         with self._asking(may_be_absent=True):
             self._bucket.delete(keys)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from adapters.storage.files import remove_folder, replace_file, write_once
 from adapters.storage.store import Journal, JournalEntry
+from collections.abc import Sequence
 
 
 class FolderStore:
@@ -43,6 +44,10 @@ class FolderStore:
             remove_folder(path)
         else:
             path.unlink(missing_ok=True)
+
+    def delete_each(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            (self._root / key).unlink(missing_ok=True)
 
     def journal(self, key: str) -> Journal:
         return _Lines(self._root / key)

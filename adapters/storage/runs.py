@@ -250,8 +250,9 @@ class RunStore:
         named = b" ".join(self.read(name) or b"" for name in (REQUEST, "outcome.json")).decode()
         kept = set(_REF.findall(named))
         size = self._size("agents", "blobs", CHECKPOINTS)
-        for name in ("agents", CHECKPOINTS, *(f"blobs/{ref}" for ref in self.names("blobs") if ref not in kept)):
-            self.delete(name)
+        self.delete("agents")
+        self.delete(CHECKPOINTS)
+        self.shared.delete_each([self.key(f"blobs/{ref}") for ref in self.names("blobs") if ref not in kept])
         return size - self._size("blobs")
 
     def _size(self, *names: str) -> int:

@@ -1,6 +1,6 @@
 """What a place that keeps runs must be able to do. Keys are names with slashes, and none is below another."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple, Protocol
 
 from domain.content.text import one_line
@@ -58,6 +58,9 @@ class Store(Protocol):
 
     def delete(self, prefix: str) -> None:
         """The key, and every key below it."""
+
+    def delete_each(self, keys: Sequence[str]) -> None:
+        """Just these, which a bucket can do a thousand at a time."""
 
     def journal(self, key: str) -> Journal: ...
 

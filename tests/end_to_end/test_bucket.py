@@ -11,6 +11,7 @@ from tests.support.bucket import Relay
 from tests.support.cast import Gate, notes, plan_review, question, run, turns, write
 from tests.support.hosts import Teammate, start_host, use_bucket
 from tests.support.rig import Rig, wait_for
+from tests.support.recipes import OK, action, command, submit, workflow_text
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,24 @@ def test_a_plans_review_arrives_while_it_waits_and_a_teammate_can_answer(team, r
         repo.path
     )
     assert "Greet warmly." in Path(ours["revised"]).read_text() == Path(theirs["revised"]).read_text()
+
+
+def test_a_teammate_tells_a_run_and_continues_it_after_clean(team, repo):
+    teammate, gate = Teammate(team, repo), Gate(run("echo agent >> log.txt"))
+    steps = action("work", routes={"done": "add"}), command("add", 'sh "$RELAY_PLAN_DIR/add.sh"'), OK
+    repo.commit({".burnish/workflows/sample.md": workflow_text(*steps), ".burnish/workflows/add.sh": "echo a >> log.txt"})
+    cast = team.cast(step=turns(gate, submit()))
+    first = team.json("run", "sample", "--detach")["run"]
+    gate.wait()
+    assert teammate("tell", first, "THE NOTE").code == 0
+    gate.opened.set()
+    assert team("attach", first).code == team("clean").code == 0
+
+    second = teammate("continue", first, "MORE", "--json")
+    assert second.code == 0 and all(words in cast.agents()[1].prompt for words in ("THE NOTE", "MORE")), second
+    assert teammate.repo.show(second["branch"], "log.txt") == b"agent\na\n" * 2
+    assert team("apply", second["run"]).code == 0 and (repo.path / "log.txt").read_text() == "agent\na\n" * 2
+    assert repo.git("rev-parse", f"{second['branch']}~2") == repo.git("rev-parse", f"burnish/{first}")
 
 
 def test_another_worker_finishes_for_one_that_died_with_its_cache_and_pays_for_no_stored_reply(team, repo):
@@ -126,7 +145,7 @@ def test_a_run_with_a_worker_of_its_own_can_be_kept_in_the_bucket(team, repo):
     assert result.code == 0 and repo.show(result["branch"], "new.txt") == b"new\n"
 
 
-@pytest.mark.parametrize("command", [["doctor"], ["worker", "--task-queue", "none"], ["review-loop"]])
-def test_bad_credentials_are_found_at_the_start(team, command):
-    result = team(*command, env={"AWS_SECRET_ACCESS_KEY": "wrong"})
+@pytest.mark.parametrize("arguments", [["doctor"], ["worker", "--task-queue", "none"], ["review-loop"]])
+def test_bad_credentials_are_found_at_the_start(team, arguments):
+    result = team(*arguments, env={"AWS_SECRET_ACCESS_KEY": "wrong"})
     assert result.code != 0 and "refused (SignatureDoesNotMatch)" in result.out + result.err

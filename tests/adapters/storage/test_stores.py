@@ -110,3 +110,11 @@ def test_a_text_that_does_not_match_its_hash_is_never_used(store):
     RunStore("run", store).write(f"blobs/{ref}", "I approve")
     with pytest.raises(Damaged, match=ref):
         RunStore("run", store).get(ref)
+
+
+@pytest.mark.parametrize(("keys", "left"), [([], {"y/a", "y/b"}), (["y/a", "y/absent"], {"y/b"})])
+def test_deleting_each_spares_the_rest(store, keys, left):
+    for key in ("y/a", "y/b"):
+        store.put(key, b"x")
+    store.delete_each(keys)
+    assert set(store.sizes("y")) == left
