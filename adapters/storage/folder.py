@@ -1,13 +1,13 @@
 """The store that is a folder: by default, the home folder."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from adapters.storage.files import remove_folder, replace_file, write_once
 from adapters.storage.store import Journal, JournalEntry
-from collections.abc import Sequence
 
 
 class FolderStore:

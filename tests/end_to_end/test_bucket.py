@@ -10,8 +10,8 @@ from cli.demo.messages import call
 from tests.support.bucket import Relay
 from tests.support.cast import Gate, notes, plan_review, question, run, turns, write
 from tests.support.hosts import Teammate, start_host, use_bucket
-from tests.support.rig import Rig, wait_for
 from tests.support.recipes import OK, action, command, submit, workflow_text
+from tests.support.rig import Rig, wait_for
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,9 @@ def test_a_plans_review_arrives_while_it_waits_and_a_teammate_can_answer(team, r
 def test_a_teammate_tells_a_run_and_continues_it_after_clean(team, repo):
     teammate, gate = Teammate(team, repo), Gate(run("echo agent >> log.txt"))
     steps = action("work", routes={"done": "add"}), command("add", 'sh "$RELAY_PLAN_DIR/add.sh"'), OK
-    repo.commit({".burnish/workflows/sample.md": workflow_text(*steps), ".burnish/workflows/add.sh": "echo a >> log.txt"})
+    repo.commit(
+        {".burnish/workflows/sample.md": workflow_text(*steps), ".burnish/workflows/add.sh": "echo a >> log.txt"}
+    )
     cast = team.cast(step=turns(gate, submit()))
     first = team.json("run", "sample", "--detach")["run"]
     gate.wait()
