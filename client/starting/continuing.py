@@ -102,7 +102,8 @@ class Sequel:
                 answered = f"{finding.question}\nMy answer: {result.answers[finding.id]}"
                 self.launch.store.notes.add(Note(text=answered, sent=datetime.now(UTC)))
         path, ticket = (plan and plan.revised) or old.plan_path, self.earlier.store.get(old.ticket)
-        return PlanInputs(path, old.ticket_source, old.out, ticket_text=ticket).request(self.launch)
+        path, out = map(self.earlier.path_here, (path, old.out))
+        return PlanInputs(path, old.ticket_source, out, ticket_text=ticket).request(self.launch)
 
     def _recipe(self) -> BaseModel:
         from client.starting.recipe import request_after  # YAML is slow to load.

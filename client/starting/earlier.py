@@ -57,6 +57,19 @@ class Earlier:
     def place(self, folder: Path) -> Path:
         return folder if is_in_a_repository(folder) else self.record.origin.root
 
+    def path_here(self, path: Path) -> Path:
+        """A path on the starter's machine, in this checkout. Whoever can write to a bucket can name any file."""
+        if not (shipment := self.record.shipment):
+            return path
+        root = self.record.origin.root
+        here = root / path.relative_to(shipment.root) if path.is_relative_to(shipment.root) else None
+        if here is None or not here.resolve().is_relative_to(root):
+            raise BurnishError(
+                f"{path} is outside the repository, and a run in a bucket is not continued from there; "
+                "start a new run with that plan"
+            )
+        return here
+
     def request(self, model: type[Request]) -> Request:
         return model.model_validate(self._stored)
 

@@ -67,6 +67,11 @@ def test_a_plans_review_arrives_while_it_waits_and_a_teammate_can_answer(team, r
     )
     assert "Greet warmly." in Path(ours["revised"]).read_text() == Path(theirs["revised"]).read_text()
 
+    Path(theirs["revised"]).write_text("# Their own plan")
+    cast = team.cast()
+    assert Path(teammate("continue", waiting["run"], "--json")["review"]).is_relative_to(teammate.repo.path)
+    assert "Their own plan" in cast.requests[0].prompt
+
 
 def test_a_teammate_tells_a_run_and_continues_it_after_clean(team, repo):
     teammate, gate = Teammate(team, repo), Gate(run("echo agent >> log.txt"))
