@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from domain.content.text import one_line, printable
 
-_CODE_SPAN = re.compile(r"((?<![`\\])`[^`]+`(?!`))")
+CODE_SPAN = re.compile(r"((?<![`\\])`[^`]+`(?!`))")
 _MARKUP = re.compile(r"[\\`*~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:]|&(?=#?\w+;)|^[#>+=-]")
 _TYPESET = re.compile(rf"{_MARKUP.pattern}|[$<]|-(?=[- ])|(?<=-)-|\.(?= ?\.)|\((?=(?i:c|r|tm)\))")
 
@@ -21,21 +21,9 @@ def for_web_ui(text: object) -> str:
 
 
 def _escaped(text: object, escape: Callable[[str], str]) -> str:
-    pieces = _CODE_SPAN.split(one_line(str(text)))
+    pieces = CODE_SPAN.split(one_line(str(text)))
     pieces[::2] = map(escape, pieces[::2])
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", "".join(pieces))
-
-
-def for_github(text: str, limit: int) -> str:
-    """Line for line, with its bullets, and with no mention that would notify someone."""
-    lines = []
-    for line in (text[:limit] + "…" * (len(text) > limit)).strip().split("\n"):
-        bullet = re.match(r"\s*(?:[-*]|\d{1,3}\.) ", line)
-        rest = line[bullet.end() :] if bullet else re.sub("^#+ ", "", line)
-        pieces = _CODE_SPAN.split(inline(rest))
-        pieces[::2] = [re.sub(r"(?<!\w)@(?=\w)", "@&#8203;", piece) for piece in pieces[::2]]
-        lines.append((f"{bullet[0].strip()} " if bullet else "") + "".join(pieces))
-    return "\n".join(lines)
 
 
 def cell(text: object) -> str:

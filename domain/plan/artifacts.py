@@ -10,6 +10,7 @@ from domain.content.text import slugify
 _ARTIFACT = re.compile(r"\d{8}-\d{6}Z?_(?P<slug>.+)_[^_]+")
 _SAYS_NOTHING = ("plan", "tasks", "spec", "design", "todo", "readme", "index")
 _CHANGES = "Changes from original"
+_APPENDICES = ("Assumptions", "Open questions", _CHANGES)
 _EARLIER_ID = re.compile(r"(?m)^- (?=[CX]\d)")
 
 
@@ -27,7 +28,7 @@ def plan_slug(plan: PurePath) -> str:
 
 def without_earlier_appendices(revised: str) -> str:
     """A plan-v2 that is refined again ends with one of each: the new table of changes, and lists that hold both."""
-    for title in ("Assumptions", "Open questions", _CHANGES):
+    for title in _APPENDICES:
         if len(found := [one for one in sections(revised) if (one.level, one.title) == (2, title)]) < 2:
             continue
         *earlier, last = found
@@ -42,6 +43,16 @@ def without_earlier_appendices(revised: str) -> str:
             del lines[one.lines]
         revised = "\n".join(lines)
     return revised
+
+
+def without_appendices(plan: str) -> str:
+    """What a plan-v2 says to do, less the account of its review. Any other text is whole."""
+    lines, last = plan.split("\n"), [one for one in sections(plan) if one.level == 2][-len(_APPENDICES) :]
+    if last and last[-1].title == _CHANGES:
+        for one in reversed(last):
+            if one.title == _CHANGES or (one.title in _APPENDICES and _EARLIER_ID.search(one.text)):
+                del lines[one.lines]
+    return "\n".join(lines)
 
 
 def artifact_stem(moment: datetime, slug: str, kind: str) -> str:

@@ -8,7 +8,8 @@ from domain.plan.submissions import PlanReview
 def test_no_file_is_overwritten_and_a_retry_writes_no_duplicate(desk, tmp_path):
     out, refs = tmp_path / "out", dict.fromkeys(("plan", "draft", "ticket", "named_paths", "ticket_source"), "-")
     request = PlanRequest(plan_path="plan.md", companion=None, orchestration=False, out=out, slug="x", **refs)
-    plan = ReviewedPlan(request=request, review=PlanReview(summary="Fine."), moment=datetime(2026, 1, 1, tzinfo=UTC))
+    review = PlanReview(summary="Fine.", findings=[], coverage=[])
+    plan = ReviewedPlan(request=request, review=review, moment=datetime(2026, 1, 1, tzinfo=UTC))
     out.mkdir()
     (out / "20260101-000000Z_x_plan-review.md").write_text("")
     agent = desk()

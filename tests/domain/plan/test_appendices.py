@@ -1,4 +1,5 @@
 from domain.plan.artifacts import without_earlier_appendices
+from domain.plan.artifacts import without_appendices
 
 PLAN = "# Plan\n\n## Assumptions\n\nThe user's own.\n\n```\n## Changes from original\n```\n\n"
 
@@ -12,3 +13,9 @@ def test_a_plan_that_is_refined_twice_ends_with_one_of_each():
     assert without_earlier_appendices(once) == once
     twice = without_earlier_appendices(f"{once}\n{appendices('- C1: new', 'second')}")
     assert twice == PLAN + appendices("- C1: new\n- Earlier C1: old", "second")
+
+
+def test_a_plan_is_described_without_the_account_of_its_review():
+    own = "# Plan\n\n## Assumptions\n\n- Mine\n"
+    ours = "\n## Open questions\n\n- C1 (open): Why?\n\n## Changes from original\n\n| a | b |\n"
+    assert without_appendices(own + ours) == without_appendices(own) == own
