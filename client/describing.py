@@ -5,7 +5,7 @@ from contextlib import suppress
 from activities.templates.rendering import render
 from adapters.storage.runs import RunStore
 from domain.content.commit_messages import commit_message
-from domain.content.markdown import for_github
+from domain.content.github_text import for_github
 from domain.content.text import count, one_line
 from domain.edit.details import EditResult
 from domain.edit.request import EditRequest

@@ -16,7 +16,7 @@ from tests.support.rig import Rig, wait_for
 
 @pytest.fixture(scope="module")
 def _team(tmp_path_factory, s3):
-    with Rig(tmp_path_factory.mktemp("team")) as rig:
+    with Rig(tmp_path_factory.mktemp("team"), forks=True) as rig:
         use_bucket(rig, s3, "team")
         rig.host = lambda queue, **env: start_host(rig, queue, tmp_path_factory.getbasetemp(), **env)
         rig.hosts = [rig.host("team") for _ in range(2)]

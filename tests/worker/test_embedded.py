@@ -15,7 +15,7 @@ from worker.ports import BLOCKED_BY_BROWSERS, HOST, Reservations
 
 @pytest.fixture
 def rig(tmp_path, repo):
-    with Rig(tmp_path / "rig") as rig:
+    with Rig(tmp_path / "rig", forks=True) as rig:
         rig.cwd = repo.path
         yield rig
 
