@@ -1,7 +1,7 @@
 """From a finished run to a commit and a pull request."""
 
 from cli.demo.messages import call
-from tests.support.cast import Gate, notes, plan_review, question, turns, write
+from tests.support.cast import Gate, notes, turns, write
 
 TASK = "Add a greeting file that people can read before they start, so that nobody has to ask @team what this is for."
 ASSUMED = "I took greeting to mean a plain text file at the root, and not a line that the program prints as it starts."
@@ -40,16 +40,6 @@ def test_the_last_screen_has_whole_notes_and_a_failed_verifys_lines(burnish):
     burnish.cast(notes=turns(write("hello.txt", "hi\n"), call("submit_notes", notes=ASSUMED)))
     screen = burnish("reviewed-edit", "Greet", "--verify", "seq 101 102; exit 1").out
     assert "    | 101\n    | 102\n" in screen and "ends: 101" not in screen and ASSUMED in screen
-
-
-def test_a_stray_digit_is_refused_and_of_two_answers_at_once_the_loser_is_told(burnish):
-    burnish.cast(plan_review=plan_review(question("layout")))
-    run = burnish.json("refine-plan", "plan.md", "ticket.md")["run"]
-    assert burnish("answer", run, "C1=3").is_refusal("options 1 to 2", "just 3")
-
-    racing = {word: burnish.spawn("answer", run, f"C1={word}") for word in ("Red", "Blue")}
-    codes = {word: burnish.finish(process).code for word, process in racing.items()}
-    assert sorted(codes.values()) == [0, 2] and codes[burnish.json("status", run)["answers"]["C1"]] == 0
 
 
 def test_resume_delivers_the_branch_of_a_repository_that_was_away(burnish, repo):

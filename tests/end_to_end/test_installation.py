@@ -1,27 +1,43 @@
 import subprocess
 import sys
 
+from tests.support.cast import turns, write
 from tests.support.installing import this_source, uv
+from tests.support.recipes import submit
 from tests.support.repository import Repository
-from worker.build import ROOT
+from worker.build import PARTS, ROOT
 
 
-def test_installed_from_a_wheel_and_from_a_git_url_it_runs_the_demo(burnish, repo, tmp_path):
+def test_installed_from_a_wheel_and_from_a_git_url_it_runs_the_demo_and_a_shipped_workflow(burnish, repo, tmp_path):
     copy = Repository.create(tmp_path / "source")
     this_source(copy.path)
     copy.commit()
     uv("build", "--wheel", "--out-dir", tmp_path, copy.path)
     uv("venv", "--python", sys.executable, tmp_path / "env")
     repo.write(dict.fromkeys(["cli/__init__.py", "worker.py", "domain.py"], "raise SystemExit('the wrong module')"))
-    env = {name: value for name, value in burnish.env.items() if not name.startswith("ANTHROPIC_")}
-    env |= {"PYTHONPATH": str(repo.path), "TMPDIR": str(tmp_path)}
+    with_a_key = burnish.env | {"PYTHONPATH": str(repo.path), "TMPDIR": str(tmp_path)}
+    without = {name: value for name, value in with_a_key.items() if not name.startswith("ANTHROPIC_")}
 
-    for package, workflows in ((next(tmp_path.glob("*.whl")), []), (f"git+file://{copy.path}", ["reviewed-edit"])):
+    def install(package):
         locked = ("--constraint", ROOT / "requirements/runtime.txt")
         uv("pip", "install", "--python", tmp_path / "env", "--reinstall-package", "burnish", *locked, package)
-        command = [tmp_path / "env/bin/burnish", "demo", *workflows]
-        demo = subprocess.run(command, cwd=repo.path, env=env, capture_output=True, text=True)
+        return {path: path.read_bytes() for path in installed_sources(tmp_path / "env")}
 
-        assert demo.returncode == 0, demo.stderr
-        assert demo.stdout.count("PASSED") == (len(workflows) or 3)
-        assert "replies are scripted" in demo.stdout and "/namespaces/default/workflows/" in demo.stdout
+    def installed(*args, env):
+        command = [tmp_path / "env/bin/burnish", *args]
+        done = subprocess.run(command, cwd=repo.path, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    assert install(next(tmp_path.glob("*.whl"))) == install(f"git+file://{copy.path}") != {}
+
+    demo = installed("demo", env=without)
+    assert demo.count("PASSED") == 3 and "replies are scripted" in demo and "/namespaces/default/workflows/" in demo
+    burnish.cast(step=turns(write("new.txt", "new"), submit()))
+    flags = ("-e", "task=Greet", "--verify", "true", "--task-queue", "")
+    assert "PASSED" in installed("run", "verified-edit", *flags, env=with_a_key)
+
+
+def installed_sources(environment):
+    [packages] = environment.glob("lib/*/site-packages")
+    return [path for part in PARTS for path in (packages / part, *(packages / part).rglob("*")) if path.is_file()]

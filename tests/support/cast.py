@@ -104,6 +104,11 @@ def in_order(*parts):
     return play
 
 
+def versions(*contents):
+    """The implementer, then each fixer, writes the next of these."""
+    return in_order(*(turns(write("new.txt", one), notes(f"NOTES {one}")) for one in contents))
+
+
 def lens(name, part):
     """Only the reviewer with this lens finds anything."""
     return lambda request: part if f"Your lens: {name}" in request.prompt else findings()

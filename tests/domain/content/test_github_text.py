@@ -7,7 +7,8 @@ from markdown_it import MarkdownIt
 
 from domain.content.github_text import for_github
 
-PIECES = ("\n", "\n\n", "  ", "    ", "- ", "1. ", "> ", "## ", "```", "~~~", "===", "<b>", "<!--", "![a](b)", "a", "\r")
+LAYOUT = ("\n", "\n\n", "\r", "  ", "    ", "- ", "1. ", "> ")
+PIECES = (*LAYOUT, "## ", "```", "~~~", "===", "<b>", "<!--", "![a](b)", "a")
 
 
 @pytest.mark.parametrize(

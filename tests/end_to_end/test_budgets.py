@@ -1,0 +1,54 @@
+import threading
+import time
+import uuid
+
+from cli.demo.messages import Reply, call
+from tests.support.cast import findings, notes, turns, write
+
+READ = call("read_file", path="app.py")
+
+
+def costs_a_dollar(block):
+    return Reply([block], usage={"output_tokens": 100_000})
+
+
+def test_one_budget_covers_parallel_agents_and_resume_redoes_nothing(burnish, repo):
+    repo.branch({"app.py": "changed\n"})
+    cast = burnish.cast(findings=turns(*map(costs_a_dollar, (READ, READ, findings()))))
+
+    paused = burnish.json("review-loop", "--no-fix", "--budget", 2)
+    assert (paused.code, paused["status"]) == (4, "paused") and "--budget" in paused["next"]
+    assert 2 <= len(cast.requests) == paused["usage"]["calls"] <= 1 + 5
+    assert burnish.json("resume", paused["run"]).code == 4 and len(cast.requests) == paused["usage"]["calls"]
+
+    done = burnish.json("resume", paused["run"], "--budget", 20)
+    assert done.code == 0 and len(cast.requests) == len({request.raw for request in cast.requests}) == 15
+
+
+def test_tokens_guard_a_model_whose_price_is_unknown_until_one_is_set(burnish):
+    burnish.cast(notes=turns(write("new.txt", "new"), Reply([notes()], usage={"output_tokens": 6_000_000})))
+    paused = burnish.edit("--model", "unpriced")
+    assert paused.code == 4 and "price of unpriced is unknown" in paused.err
+    assert paused["usage"]["cost_usd"] is None and "--max-tokens" in paused["next"]
+    assert burnish.json("resume", paused["run"], "--max-tokens", 7_000_000).code == 0
+
+    priced = burnish.edit("--model", "unpriced", env={"BURNISH_PRICES": '{"unpriced": {"input": 0, "output": 1}}'})
+    assert priced.code == 0 and 6 <= priced["usage"]["cost_usd"] < 6.01
+
+
+def test_concurrent_calls_are_capped_and_a_shared_prefix_is_written_once(burnish, repo):
+    repo.branch({"app.py": f"# {uuid.uuid4()}\n" + "x = 1\n" * 4000})
+    lock, now, most = threading.Lock(), [], []
+
+    def review(request):
+        with lock:
+            now.append(request)
+            most.append(len(now))
+        time.sleep(0.5)
+        now.remove(request)
+        return findings()
+
+    burnish.cast(findings=review)
+    usage = burnish.json("review-loop", "--no-fix", env={"BURNISH_MAX_CONCURRENT_CALLS": "2"})["usage"]
+    assert max(most) == 2
+    assert usage["cache_read_tokens"] > 0.75 * usage["input_tokens"]
