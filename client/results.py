@@ -9,6 +9,7 @@ from adapters.git.checkout import Checkout
 from adapters.git.checkpoints import fetch_checkpoints
 from adapters.git.clone import Clone
 from adapters.git.commit import commit_changes
+from adapters.git.readable import readable
 from adapters.storage.files import remove_folder
 from adapters.storage.home import workspaces_folder
 from adapters.storage.runs import REPORT, RunStore
@@ -43,11 +44,15 @@ def report_text(store: RunStore) -> str:
 
 
 def diff_of(store: RunStore, *, stat: bool = False, binary: bool = True) -> bytes:
+    """With `binary` it is for `git apply`. Without, it is for reading, and UTF-16 is shown as text."""
     origin, outcome = store.record.origin, store.outcome()
     trees = (origin.tree, outcome.tree if outcome else store.latest_tree())
     fetch_checkpoints(store, trees)
+    clone = Clone(origin.git_dir)
+    if not binary:
+        trees = readable(clone, *trees, leave=lambda path: path.endswith(".ipynb"))[:2]
     form = ["--stat"] if stat else ["--patch", "--binary"] if binary else ["--patch"]
-    return Clone(origin.git_dir).git("diff-tree", "-r", "--find-renames", *form, *trees)
+    return clone.git("diff-tree", "-r", "--find-renames", *form, *trees)
 
 
 class Applied(NamedTuple):

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from shlex import quote
 from typing import NamedTuple
 
 from adapters.git.apply import Conflict, already_applied, apply_changes, merge
@@ -57,12 +58,16 @@ def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, messag
     hand_over(clone, checkout.git, to_stage, known=[wanted, staged])
     # Staged first, so that no kill leaves an index that would take the commit back.
     _restage(checkout, staged, to_stage)
-    if not _git_commit(checkout, wanted, message):
+    text = checkout.git_path("BURNISH_COMMIT_MSG")
+    text.write_bytes(message.encode())
+    if not _git_commit(checkout, wanted, text):
         _restage(checkout, to_stage, staged)
         raise NotCommitted(
-            "git did not make the commit, and the run's changes are in your working tree, uncommitted; "
-            f'mend what git or its hook said above, then commit them, or run "burnish apply {record.id} --commit" again'
+            "git did not make the commit, for the reason above; the run's changes are in your working tree. "
+            f'If they need mending, or a hook has changed them, stage them and run "git commit -F {quote(str(text))}"; '
+            f'otherwise run "burnish apply {record.id} --commit" again'
         )
+    text.unlink()
     commit = checkout.commit("HEAD")
     if (made := TreeId(checkout.git.text("rev-parse", "HEAD^{tree}"))) != wanted:  # A hook has formatted it.
         clone.sync(checkout.git)
@@ -86,15 +91,14 @@ def _restage(checkout: Checkout, old: TreeId, new: TreeId) -> None:
         git("update-index", f"--{flag}", "-z", "--stdin", stdin=nul_separated(filter(kept.__contains__, paths)))
 
 
-def _git_commit(checkout: Checkout, tree: TreeId, message: str) -> bool:
+def _git_commit(checkout: Checkout, tree: TreeId, message: Path) -> bool:
     """The user's own git, with their hooks, signing and terminal, on an index that holds the tree alone."""
     with tempfile.TemporaryDirectory() as scratch:
-        index, text = Path(scratch, "index"), Path(scratch, "message")
-        text.write_bytes(message.encode())
+        index = Path(scratch, "index")
         with suppress(FileNotFoundError):
             shutil.copy2(checkout.git_path("index"), index)
         checkout.git.using(GIT_INDEX_FILE=index)("read-tree", "--reset", tree)
         env = {name: value for name, value in os.environ.items() if name not in _NAMES_ANOTHER_REPOSITORY}
-        command = ["git", "commit", "--quiet", f"--file={text}"]
+        command = ["git", "commit", "--quiet", f"--file={message}"]
         done = subprocess.run(command, cwd=checkout.root, env=env | {"GIT_INDEX_FILE": str(index)}, check=False)
     return done.returncode == 0

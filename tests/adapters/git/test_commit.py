@@ -1,3 +1,5 @@
+import re
+import shlex
 import subprocess
 
 import pytest
@@ -78,6 +80,15 @@ def test_a_hook_that_refuses_loses_nothing(repo, agent, capfd):
     assert "THE REASON" in capfd.readouterr().err
     hook(repo, "pre-commit", "exit 0")
     assert commit(repo, agent).commit
+
+
+def test_after_a_hook_that_formats_and_refuses_the_printed_command_commits_with_the_message(repo, agent):
+    hook(repo, "pre-commit", "grep -q formatted app.py/new || { echo formatted > app.py/new; exit 1; }")
+    with pytest.raises(NotCommitted) as refusal:
+        commit(repo, agent)
+    repo.git("add", "app.py")
+    repo.git(*shlex.split(re.search('"git (commit .*?)"', str(refusal.value))[1]))
+    assert repo.subjects("HEAD")[-1] == "Do it" and repo.show("HEAD", "app.py/new") == b"formatted\n"
 
 
 def test_a_change_to_uncommitted_work_cannot_be_committed_alone(repo, agent):
