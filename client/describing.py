@@ -7,9 +7,11 @@ from adapters.storage.runs import RunStore
 from domain.content.commit_messages import commit_message
 from domain.content.github_text import for_github
 from domain.content.text import count, one_line
+from domain.deliver import without_output
 from domain.edit.details import EditResult
 from domain.edit.request import EditRequest
 from domain.errors import BurnishError
+from domain.plan.artifacts import without_appendices
 from domain.plan.details import PlanResult
 from domain.recipe.facts import Mission
 from domain.review.details import ReviewResult
@@ -28,7 +30,7 @@ def task_of(store: RunStore) -> str | None:
     else:
         return None
     with suppress(BurnishError):  # The first release's `clean` did not keep it.
-        return "\n\n".join([store.get(task), *(note.text for note in store.notes.all())])
+        return "\n\n".join([without_appendices(store.get(task)), *(note.text for note in store.notes.all())])
     return None
 
 
@@ -46,13 +48,19 @@ def pull_request_text(store: RunStore, view: RunView) -> str:
     asked = [one for one in plan.plan_findings if one.id in plan.assumed] if plan else []
     facts = {
         "run": view,
-        "why": task_of(store) or (review and review.description) or view.title,
+        "summary": without_output(view.summary, view.details),
+        "why": task_of(store) or (review and _purpose(store, review)) or view.title,
         "notes": edit.versions[-1].notes if edit and edit.versions else "",
         "fixed": _fixed(view),
         "assumptions": [f"{one.question} {one.recommended}" for one in asked] + (edit.assumptions if edit else []),
         "shown": for_github,
     }
     return render(store, "reports/pull_request.md", facts)[:_LONGEST_ON_GITHUB]
+
+
+def _purpose(store: RunStore, review: ReviewResult) -> str | None:
+    """What a reviewed change says of itself: a pull request's text, or its stated intent and its commits' messages."""
+    return review.description or (review.intent and store.get(review.intent))
 
 
 def _fixed(view: RunView) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 
 from domain.content.text import one_line
+from domain.edit.details import EditResult
 from domain.edit.request import EditRequest
 from domain.plan.request import PlanRequest
 from domain.review.request import ReviewRequest
@@ -34,6 +35,18 @@ class DeliverDetails(Details):
 
 class DeliverResult(DeliverDetails):
     final_verify: CommandResult | None = None
+
+
+def failed_verify(details: Details) -> CommandResult | None:
+    """The last verify of an edit, alone or as a stage, if it did not pass."""
+    stages, edit = DeliverResult.within(details), EditResult.within(details)
+    verify = (stages.final_verify if stages else None) or (edit.verify if edit else None)
+    return verify if verify and not verify.passed else None
+
+
+def without_output(summary: str, details: Details) -> str:
+    failed = failed_verify(details)
+    return summary.replace(failed.last_words, "").strip() if failed and failed.tail.strip() else summary
 
 
 def stopped_at(stages: Mapping[str, Outcome]) -> Conclusion:

@@ -7,12 +7,11 @@ from rich.text import Text
 from cli.display import pieces
 from cli.display.console import labelled, print_json, stdout
 from domain.content.text import headline, one_line, printable
-from domain.deliver import DeliverResult
+from domain.deliver import failed_verify, without_output
 from domain.edit.details import EditResult
 from domain.plan.answers import Question
 from domain.plan.details import Asking, PlanDetails
 from domain.run import Status
-from domain.run.commands import CommandResult
 from domain.run.view import RunView
 
 _MOST_STEPS = 8
@@ -50,8 +49,7 @@ def _verdict(view: RunView) -> Iterator[Text]:
         (one_line(view.title), "bold"),
         (f"  {view.run}", "dim"),
     )
-    failed = _failed_command(view)  # Its output is shown below, as lines.
-    yield from _wrapped(view.summary.replace(failed.last_words, "") if failed and failed.tail.strip() else view.summary)
+    yield from _wrapped(without_output(view.summary, view.details))  # That is shown below, as lines.
     yield from map(pieces.delay_line, [*view.delays, *(f"ignored {what}" for what in view.ignored)])
 
 
@@ -68,15 +66,9 @@ def _notes(view: RunView) -> Iterator[Text]:
 
 def _evidence(view: RunView) -> Iterator[Text]:
     yield from _items("Evidence", view.evidence)
-    if failed := _failed_command(view):
+    if failed := failed_verify(view.details):
         lines = printable(failed.tail.replace("\r\n", "\n").replace("\r", "\n")).rstrip().splitlines()
         yield from (Text(f"    | {line}", "dim") for line in lines[-_OUTPUT_LINES:])
-
-
-def _failed_command(view: RunView) -> CommandResult | None:
-    stages, edit = DeliverResult.within(view.details), EditResult.within(view.details)
-    verify = (stages.final_verify if stages else None) or (edit.verify if edit else None)
-    return verify if verify and not verify.passed else None
 
 
 def _assumed(view: RunView) -> Iterator[Text]:

@@ -38,13 +38,14 @@ def test_tokens_guard_a_model_whose_price_is_unknown_until_one_is_set(burnish):
 
 def test_concurrent_calls_are_capped_and_a_shared_prefix_is_written_once(burnish, repo):
     repo.branch({"app.py": f"# {uuid.uuid4()}\n" + "x = 1\n" * 4000})
-    lock, now, most = threading.Lock(), [], []
+    now, most, pair = [], [], threading.Barrier(2, timeout=60)
 
     def review(request):
-        with lock:
-            now.append(request)
-            most.append(len(now))
-        time.sleep(0.5)
+        now.append(request)
+        most.append(len(now))
+        if len(most) > 1:  # The first goes alone, to write the prefix.
+            pair.wait()
+            time.sleep(0.3)
         now.remove(request)
         return findings()
 

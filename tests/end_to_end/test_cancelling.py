@@ -24,6 +24,7 @@ def test_cancel_ends_a_command_and_delivers_the_work_so_far(burnish, repo):
 
 
 def test_ctrl_c_detaches_and_temporals_own_cancel_and_terminate_lose_no_work(burnish, repo):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A suite in the background would pass on its deafness.
     for verb, agent, status in (
         ("cancel", "", "cancelled"),
         ("terminate", "", "incomplete"),

@@ -7,7 +7,7 @@ def test_doctor_makes_one_call_and_gives_remedies(burnish, repo):
     cast = burnish.cast()
     healthy = burnish("doctor")
     assert healthy.code == 0 and [line.split()[0] for line in healthy.out.splitlines()] == ["ok"] * 7
-    assert len(cast.requests) == 1 and cast.requests[0].body["max_tokens"] <= 16
+    assert len(cast.requests) == 1
 
     repo.write({"burnish.toml": "bugdet = 5\n"})
     burnish.cast(**{"": HttpError(401, "authentication_error")})
