@@ -9,14 +9,16 @@ import tempfile
 
 from tests.support.rig import Rig
 
-MEASURES = ("turns", "review_round", "pool", "bucket", "bucket_pool", "startup", "scale", "recovery", "waiting")
+USUAL = ("turns", "long_agent", "review_round", "startup", "waiting", "suite")
+OTHERS = ("pool", "bucket", "bucket_pool", "providers", "scale", "recovery")
 
 
 def main():
     parser = argparse.ArgumentParser(prog="bin/bench", description=__doc__)
-    parser.add_argument("measures", nargs="*", metavar="MEASURE", help=f"Some of {', '.join(MEASURES)}. Default: all.")
-    chosen = parser.parse_args().measures or MEASURES
-    if unknown := set(chosen) - set(MEASURES):
+    choices = f"Default: {', '.join(USUAL)}. Also: {', '.join(OTHERS)}."
+    parser.add_argument("measures", nargs="*", metavar="MEASURE", help=choices)
+    chosen = parser.parse_args().measures or USUAL
+    if unknown := set(chosen) - {*USUAL, *OTHERS}:
         parser.error(f"there is no measure {unknown.pop()}")
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| measure | result | goal | met |\n| --- | --- | --- | --- |")

@@ -54,8 +54,8 @@ def measure(rig):
     yield (
         "input cost of a 5-lens round (simulated)",
         f"{share:.2f} of {total:,} uncached tokens",
-        "at most 0.25",
-        share <= 0.25,
+        "at most 0.21",
+        round(share, 2) <= 0.21,
     )
     yield (
         "wall time of that round",

@@ -6,24 +6,23 @@ import time
 from statistics import median
 
 from benchmarks.fixtures import readable_repository
+from benchmarks.turns import PAIRS, row
 from tests.support.cast import notes, plan_review, question
 from tests.support.rig import BURNISH, wait_for
 
 REPEATS = 11
 
 
+def seconds(rig, command):
+    began = time.perf_counter()
+    subprocess.run(command, cwd=rig.cwd, env=rig.env, check=True, capture_output=True)
+    return time.perf_counter() - began
+
+
 def medians(rig, *commands):
     """The commands take turns, so that a busy moment slows them all alike."""
-
-    def seconds(command):
-        began = time.perf_counter()
-        subprocess.run(command, cwd=rig.cwd, env=rig.env, check=True, capture_output=True)
-        return time.perf_counter() - began
-
-    return [
-        median(column)
-        for column in zip(*([seconds(command) for command in commands] for _ in range(REPEATS)), strict=True)
-    ]
+    rounds = [[seconds(rig, command) for command in commands] for _ in range(REPEATS)]
+    return list(map(median, zip(*rounds, strict=True)))
 
 
 def importing(modules):
@@ -61,11 +60,6 @@ def measure(rig):
         status <= 1.5 * floor,
     )
 
-    [floor] = medians(rig, importing("anthropic, temporalio.worker"))
-    first = median(seconds_to_first_request(rig) for _ in range(5))
-    yield (
-        "start command to first model request",
-        f"{first:.2f} s; imports {floor:.2f} s; {first / floor:.2f}",
-        "at most 2",
-        first <= 2 * floor,
-    )
+    sdks = importing("anthropic, temporalio.worker")
+    pairs = [(seconds_to_first_request(rig) * 1000, seconds(rig, sdks) * 1000) for _ in range(PAIRS)]
+    yield row("start command to first model request, beside importing the SDKs", pairs, 1.0)

@@ -7,14 +7,12 @@ import uuid
 from statistics import median
 from subprocess import PIPE
 
-from benchmarks.fixtures import Stopwatch, edit, own_milliseconds, read, readable_repository, time_agent
+from benchmarks.fixtures import Stopwatch, edit, read, readable_repository, time_agent
 from cli.demo.messages import Reply
 from tests.support.cast import text
-from tests.support.wires.server import KEY, KEY_VARIABLE
 
 TURNS = 60
 PAIRS = 5
-LONG, AROUND = 1000, 25
 
 
 def history_bytes(rig, workflow_id):
@@ -46,14 +44,9 @@ def row(measure, pairs, goal):
     return measure, f"{first:.1f} ms beside {second:.1f} ms; {ratio:.2f}", f"at most {goal}", ratio <= goal
 
 
-def read_a_line(turn):
-    """A thousand reads of 8 kB would be twice the model's window."""
-    return read(turn) | {"input": read(turn)["input"] | {"limit": 1}}
-
-
 def measure(rig):
     readable_repository(rig, filler=4940)
-    rig.start_worker("bench", env={KEY_VARIABLE: KEY})
+    rig.start_worker("bench")
     command, pipes = [sys.executable, "-m", "benchmarks.peer", rig.address], dict.fromkeys(("stdin", "stdout"), PIPE)
     with subprocess.Popen(command, cwd=rig.cwd, env=rig.env, text=True, **pipes) as peer:
         reading, editing = beside_the_peer(rig, peer, read), beside_the_peer(rig, peer, edit)
@@ -64,7 +57,3 @@ def measure(rig):
     ours, theirs = history_bytes(rig, f"{run}/implement"), history_bytes(rig, peer_run)
     result = f"{ours / 1e3:.0f} kB beside {theirs / 1e6:.1f} MB; 1/{theirs / ours:.0f}"
     yield "that reading agent's history, beside the peer's", result, "at most 1/274", ours <= theirs / 274
-
-    agents = [own_milliseconds(rig, "anthropic", LONG + AROUND, read_a_line) for _ in range(PAIRS)]
-    pairs = [[median(times[turn - AROUND : turn + AROUND]) for turn in (LONG, TURNS)] for times in agents]
-    yield row("Burnish's own time for turn 1,000, beside turn 60", pairs, 1.3)

@@ -1,6 +1,7 @@
 """What runs that wait for answers cost, and how soon one wakes."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
@@ -15,7 +16,8 @@ def measure(rig):
     readable_repository(rig).commit({"ticket.md": "Ticket\n", **{f"plan{n}.md": "# Plan\n" for n in range(RUNS)}})
     reviser = Gate(revision)
     rig.cast(plan_review=plan_review(question("layout")), revision=reviser)
-    runs = [rig.json("refine-plan", f"plan{number}.md", "ticket.md")["run"] for number in range(RUNS)]
+    with ThreadPoolExecutor(2) as shells:
+        runs = list(shells.map(lambda n: rig.json("refine-plan", f"plan{n}.md", "ticket.md")["run"], range(RUNS)))
     wait_for(lambda: not any(map(rig.own_worker, runs)))
     time.sleep(5)  # The keeper has yet to take up the last run.
 
