@@ -3,10 +3,8 @@
 import hashlib
 import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from adapters.git.branch import create_branch
-from adapters.git.checkout import Checkout
-from adapters.git.checkpoints import fetch_checkpoints
 from adapters.storage.choice import is_started_here
 from adapters.storage.files import replace_file, write_once
 from adapters.storage.home import run_folder
@@ -21,10 +19,13 @@ from domain.run.record import Shipment
 from domain.run.trees import trees_in
 from domain.run.view import RunView
 
+if TYPE_CHECKING:  # GitPython is slow to load, and `status` seldom needs it.
+    from adapters.git.checkout import Checkout
+
 _log = logging.getLogger("burnish")
 
 
-def adopt(store: RunStore, checkout: Checkout) -> None:
+def adopt(store: RunStore, checkout: "Checkout") -> None:
     """Let the checkout stand for the one that the run started in, if it is a clone of the same repository."""
     shipment = store.record.shipment
     if shipment and checkout.git_dir != store.record.origin.git_dir and any(map(checkout.commit, shipment.landmarks)):
@@ -53,6 +54,9 @@ class _Collector:
         self._notes = run_folder(store.id) / "collected" / hashlib.sha256(bytes(self._origin.git_dir)).hexdigest()[:16]
 
     def branch(self, outcome: Outcome) -> bool:
+        from adapters.git.branch import create_branch
+        from adapters.git.checkpoints import fetch_checkpoints
+
         try:
             fetch_checkpoints(self._store, trees_in(outcome.commits))
             if not (note := self._notes / f"branch-{outcome.ending}").exists():

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
-from adapters.git.branch import branch_warning
 from adapters.storage.runs import RunStore
 from client.collecting import collected_view
 from client.delays import find_delays
@@ -189,6 +188,8 @@ def view_of(store: RunStore) -> RunView:
         await inspector.notice_reset(store)
         view = (await inspector.look(store)).view
         if view.branch and (outcome := store.outcome()) and "branch_warning" not in outcome.model_fields_set:
+            from adapters.git.branch import branch_warning
+
             view.branch_warning = branch_warning(store.record)  # The first release did not note it.
         return view
 

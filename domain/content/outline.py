@@ -3,8 +3,6 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from markdown_it import MarkdownIt
-
 
 class Section(NamedTuple):
     level: int
@@ -15,6 +13,8 @@ class Section(NamedTuple):
 
 def sections(document: str) -> list[Section]:
     """Every heading, with the text up to the next heading of its level or above."""
+    from markdown_it import MarkdownIt  # Slow to load, and most commands read no document.
+
     lines = document.split("\n")
     tokens = MarkdownIt().disable("inline").parse(document.replace("\xa0", " ").replace("\r", " "))
     headings = [
