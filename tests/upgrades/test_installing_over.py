@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support import cast as c
@@ -40,3 +42,7 @@ def test_runs_that_the_release_left_open_finish_when_this_version_is_installed_o
             result = rig.json(*command)
             assert result["status"] == "passed" and made in repo.files(result["branch"]), result
         assert len(cast.agents("notes")) == 1
+
+        pool = rig.start_worker("pool")
+        next((tmp_path / "environment").glob("lib/*/site-packages/domain/errors.py")).write_text("another build")
+        assert pool.wait(60) == os.EX_TEMPFAIL
