@@ -1,19 +1,14 @@
-import hashlib
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.support.repository import Repository
-from tests.upgrades.record import HOMES, PLACE, rig_in_place
-
-TESTS = Path(__file__).parents[1]
+from tests.upgrades.record import HOMES, PLACE, checksum, released, rig_in_place
 
 
 def test_what_was_recorded_from_a_release_never_changes():
-    released = dict(line.split()[::-1] for line in Path(__file__).with_name("released.sha256").read_text().splitlines())
-    assert {name: hashlib.sha256((TESTS / name).read_bytes()).hexdigest() for name in released} == released
+    assert {name: checksum(name) for name in released()} == released()
 
 
 def is_within(old, new):
@@ -43,4 +38,6 @@ def test_a_released_home_opens_and_its_runs_finish(archive):
         assert "Greet warmly." in next(rig.cwd.rglob("*plan-v2*")).read_text()
         assert edit["status"] == "passed" and Repository(rig.cwd).show(edit["branch"], "new.txt") == b"paid for\n"
         assert not cast.agents("notes") and not cast.of("plan_review")
+        if "recipe" in runs:
+            assert rig.json("answer", runs["recipe"], "Q1=yes")["status"] == "passed"
         assert rig("apply", runs["closed"][0]["run"]).code == 0 and (rig.cwd / "new.txt").read_text() == "new\n"

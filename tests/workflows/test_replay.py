@@ -2,6 +2,7 @@ import asyncio
 import json
 
 import pytest
+from temporalio import workflow
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 from temporalio.workflow import NondeterminismError
@@ -9,27 +10,38 @@ from temporalio.workflow import NondeterminismError
 from tests.workflows.record import HISTORIES
 from worker.assembly import WORKFLOWS, workflow_runner
 from worker.payloads import CONVERTER
+from workflows.runtime.agent_pool import AgentPool
+from workflows.runtime.run import Run
 
-RECORDED = sorted(HISTORIES.glob("*.json"))
+RECORDED = sorted(HISTORIES.rglob("*.json"))
 
 
-def replay(text):
+def replay(text, *loaded_once):
     recorded = json.loads(text)
     history = WorkflowHistory.from_json(recorded.pop("id"), recorded)
-    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=workflow_runner(), data_converter=CONVERTER)
+    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=workflow_runner(*loaded_once), data_converter=CONVERTER)
     return asyncio.run(replayer.replay_workflow(history))
 
 
-@pytest.mark.parametrize("path", RECORDED, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", RECORDED, ids=lambda path: str(path.relative_to(HISTORIES)))
 def test_a_recorded_history_replays(path):
     assert replay(path.read_text()).replay_failure is None
 
 
 def test_every_workflow_has_a_history():
     starts = [json.loads(path.read_text())["events"][0]["workflowExecutionStartedEventAttributes"] for path in RECORDED]
-    assert {start["workflowType"]["name"] for start in starts} == {workflow.__name__ for workflow in WORKFLOWS}
+    names = {workflow._Definition.must_from_class(one).name for one in WORKFLOWS}
+    assert {start["workflowType"]["name"] for start in starts} == names
 
 
 def test_a_history_of_other_steps_does_not_replay():
     with pytest.raises(NondeterminismError):
         replay((HISTORIES / "refine_plan_waiting.json").read_text().replace('"write_review"', '"another_step"'))
+
+
+@pytest.mark.parametrize("name", ["deliver", "deliver_stage_review_loop", "reviewed_edit", "recipe"])
+def test_steps_and_titles_can_be_changed_under_an_open_run(monkeypatch, name):
+    begin_step, work = Run.begin_step, AgentPool.work
+    monkeypatch.setattr(Run, "begin_step", lambda run, title: [begin_step(run, words) for words in ("one more", "new")])
+    monkeypatch.setattr(AgentPool, "work", lambda pool, name, _, *more: work(pool, name, "reworded", *more))
+    assert replay((HISTORIES / "second" / f"{name}.json").read_text(), "workflows").replay_failure is None
