@@ -15,7 +15,11 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
-    from cli.app import run
+    if sys.argv[1:] == ["spare-worker"]:  # Someone is waiting for it, so it does without the command tree.
+        gc.disable()  # Until it has loaded the model's SDK.
+        from worker.serving import run_spare_worker as run
+    else:
+        from cli.app import run
 
     run()
 

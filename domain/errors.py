@@ -1,6 +1,9 @@
 """The two faults that are somebody's to mend, and so are told in plain words."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # A command imports this module before it starts its worker.
+    from pydantic import ValidationError
 
 
 class BurnishError(Exception):
@@ -13,7 +16,7 @@ class ToolError(Exception):
     """A tool call that cannot be carried out. The model reads the message and tries something else."""
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: "ValidationError") -> str:
     """Name each invalid field and its fault, without repeating the (possibly huge) input."""
     faults = []
     for fault in error.errors()[:10]:

@@ -19,7 +19,9 @@ from worker.build import BURNISH_COMMAND, installed_build
 from worker.connection import Temporal
 from worker.daemon import Daemon
 from worker.executions import is_idle, is_reset, is_running, progress_of
+from worker.spare import Spare
 
+DRAIN_SECONDS = 2
 _UNTIL_UNLOCKED = (sys.executable, "-IS", "-c", "import fcntl, sys; fcntl.flock(open(sys.argv[1]), fcntl.LOCK_SH)")
 _WAIT_FOR_A_QUICK_ANSWER_SECONDS = 4
 _GIVE_UP_SECONDS = 60
@@ -36,7 +38,9 @@ def held_environment(store: RunStore) -> Daemon:
 
 
 def start_own_worker(store: RunStore) -> "subprocess.Popen[bytes] | None":
-    return None if store.record.settings.task_queue else wake(store)
+    if store.record.settings.task_queue:
+        return None
+    return (Spare.waiting and Spare.waiting.become(store.id, own_worker(store))) or wake(store)
 
 
 def wake(store: RunStore, variables: Mapping[str, str] | None = None) -> "subprocess.Popen[bytes] | None":
@@ -45,7 +49,7 @@ def wake(store: RunStore, variables: Mapping[str, str] | None = None) -> "subpro
     worker.disown_if_frozen()
     if worker.is_alive:
         return None
-    command = ["worker", "--task-queue", own_queue(store.id), "--for-run", store.id, "--drain", "2"]
+    command = ["worker", "--task-queue", own_queue(store.id), "--for-run", store.id, "--drain", str(DRAIN_SECONDS)]
     if started := worker.start([*BURNISH_COMMAND, *command], installed_build(), variables or held.variables()):
         held.stop()
     return started

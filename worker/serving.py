@@ -1,20 +1,25 @@
 """Running a worker until it is told to stop or, if it is one run's own, until that run has no need of it."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
+from adapters.models.providers import wire_of
 from adapters.storage.home import open_home
 from adapters.storage.runs import RunStore
 from domain.errors import BurnishError
+from domain.run.record import own_queue
 from worker.assembly import MAX_ACTIVITIES, build_worker, default_adapters
 from worker.build import until_replaced
 from worker.connection import Temporal
 from worker.heartbeats import heartbeat_interval
-from worker.own import until_not_needed
+from worker.own import DRAIN_SECONDS, until_not_needed
+from worker.spare import Orders
 from worker.sweeping import keep_sweeping
 from worker.telemetry import tracing
 
@@ -33,6 +38,22 @@ def run_worker(task_queue: str, drain: float, run: str | None, heartbeat: float 
     if not task_queue.strip():
         raise BurnishError("--task-queue is empty; give the queue a name")
     asyncio.run(serve(task_queue, drain, run, heartbeat, build))
+
+
+def run_spare_worker() -> None:
+    orders = Orders()
+    # Beside the run's first steps, which need no model.
+    threading.Thread(target=_load_sdk, args=[orders.provider_kind()], daemon=True).start()
+    run, build = orders.run_and_build()
+    run_worker(own_queue(run), DRAIN_SECONDS, run, RunStore(run).record.settings.heartbeat, build)
+
+
+def _load_sdk(provider_kind: str) -> None:
+    try:
+        wire_of(provider_kind)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 async def serve(task_queue: str, drain: float, run: str | None, heartbeat: float | None, build: str) -> None:

@@ -1,7 +1,7 @@
 """The model backend that calls the providers that the settings name."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -16,6 +16,7 @@ from domain.agent.messages import Message
 from domain.agent.transcript import Transcript
 from domain.errors import BurnishError
 from domain.models import ModelChoice
+from domain.run.providers import KINDS
 
 _TRACED_AS = {
     "bedrock": "aws.bedrock",
@@ -77,16 +78,20 @@ class Providers:
             raise ModelFault(f"{where}: {fault}") from fault
 
 
-def _wire_to(endpoint: Endpoint) -> Wire:
-    endpoint.require_usable()
-    if endpoint.kind.is_claude:
+def wire_of(kind: str) -> Callable[[Endpoint], Wire]:
+    if KINDS[kind].is_claude:
         from adapters.models.claude import ClaudeWire
 
-        return ClaudeWire(endpoint)
+        return ClaudeWire
     from adapters.models.openai_chat import ChatWire
     from adapters.models.openai_responses import ResponsesWire
 
-    return ResponsesWire(endpoint) if endpoint.provider.kind == "openai" else ChatWire(endpoint)
+    return ResponsesWire if kind == "openai" else ChatWire
+
+
+def _wire_to(endpoint: Endpoint) -> Wire:
+    endpoint.require_usable()
+    return wire_of(endpoint.provider.kind)(endpoint)
 
 
 @contextmanager

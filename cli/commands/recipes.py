@@ -19,6 +19,7 @@ commands.add_typer(workflows, name="workflows")
         "burnish run ./release.md -e @values.json --dry-run",
     ),
 )
+@o.starts_a_run
 @o.setting_flags(o.COMMANDS, o.SPENDING)
 def run(
     context: Context,

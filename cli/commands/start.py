@@ -14,6 +14,7 @@ commands = Typer()
     short_help="Implement a task, review it twice, fix it, verify it.",
     epilog=o.example('burnish reviewed-edit "Add --json to export" --criteria "Valid JSON" --verify "pytest -q"'),
 )
+@o.starts_a_run
 @o.setting_flags(o.COMMANDS, o.EDITING, o.SPENDING)
 def reviewed_edit(
     context: Context,
@@ -42,6 +43,7 @@ def reviewed_edit(
     short_help="Review a plan, ask what only you can decide, write plan-v2.",
     epilog=o.example("burnish refine-plan docs/plan.md https://github.com/OWNER/REPO/issues/12"),
 )
+@o.starts_a_run
 @o.setting_flags(o.SPENDING)
 def refine_plan(
     context: Context,
@@ -63,6 +65,7 @@ def refine_plan(
     short_help="Review a change blind, refute, fix, until reviews stay quiet.",
     epilog=o.example('burnish review-loop --verify "pytest -q"', "burnish review-loop 128 --no-fix"),
 )
+@o.starts_a_run
 @o.setting_flags(o.COMMANDS, o.REVIEWING, o.SPENDING)
 def review_loop(
     context: Context,
@@ -96,6 +99,7 @@ def review_loop(
     short_help="All three in one run: from a plan to a reviewed branch.",
     epilog=o.example('burnish deliver docs/plan.md ticket.md --verify "pytest -q" --budget 25'),
 )
+@o.starts_a_run
 @o.setting_flags(o.COMMANDS, o.EDITING, o.REVIEWING, o.SPENDING)
 def deliver(
     context: Context,

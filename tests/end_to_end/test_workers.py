@@ -1,7 +1,7 @@
 import time
 
 from tests.support.cast import Gate, notes, plan_review, question, turns, write
-from tests.support.rig import wait_for
+from tests.support.rig import processes_with, wait_for
 
 
 def test_cancel_by_force_needs_no_worker_and_delivers_the_last_checkpoint(burnish, repo):
@@ -31,6 +31,22 @@ def test_only_a_worker_of_another_build_is_replaced_and_its_successor_has_its_ke
     assert burnish("attach", run, env={"ANTHROPIC_API_KEY": None}).code == 4
     assert wait_for(lambda: burnish.own_worker(run)) != first
     assert burnish("answer", run, "C1=1", env={"ANTHROPIC_API_KEY": None}).code == 0
+
+
+def test_the_worker_that_starts_with_the_command_becomes_the_runs_own_or_goes(burnish, tmp_path):
+    def spares():
+        return [one for one in processes_with("spare-worker") if one.environ()["BURNISH_HOME"] == str(burnish.home)]
+
+    wait_for(lambda: not spares())
+    assert burnish.edit("--task-queue", "", "--repo", tmp_path).code == 2 and not spares()
+    gate = Gate(notes())
+    burnish.cast(notes=turns(write("new.txt", "new"), gate))
+    run = burnish.edit("--task-queue", "", "--detach")["run"]
+    gate.wait()
+    assert spares() == [burnish.own_worker(run)]
+    assert "is polling" in (burnish.home / "runs" / run / "worker.log").read_text()
+    gate.opened.set()
+    assert burnish("attach", run).code == 0
 
 
 def test_a_reply_that_arrives_after_the_machine_slept_is_kept(alone):

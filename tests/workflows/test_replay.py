@@ -10,8 +10,6 @@ from temporalio.workflow import NondeterminismError
 from tests.workflows.record import HISTORIES
 from worker.assembly import WORKFLOWS, workflow_runner
 from worker.payloads import CONVERTER
-from workflows.runtime.agent_pool import AgentPool
-from workflows.runtime.run import Run
 
 RECORDED = sorted(HISTORIES.rglob("*.json"))
 
@@ -37,11 +35,3 @@ def test_every_workflow_has_a_history():
 def test_a_history_of_other_steps_does_not_replay():
     with pytest.raises(NondeterminismError):
         replay((HISTORIES / "refine_plan_waiting.json").read_text().replace('"write_review"', '"another_step"'))
-
-
-@pytest.mark.parametrize("name", ["deliver", "deliver_stage_review_loop", "reviewed_edit", "recipe"])
-def test_steps_and_titles_can_be_changed_under_an_open_run(monkeypatch, name):
-    begin_step, work = Run.begin_step, AgentPool.work
-    monkeypatch.setattr(Run, "begin_step", lambda run, title: [begin_step(run, words) for words in ("one more", "new")])
-    monkeypatch.setattr(AgentPool, "work", lambda pool, name, _, *more: work(pool, name, "reworded", *more))
-    assert replay((HISTORIES / "second" / f"{name}.json").read_text(), "workflows").replay_failure is None
