@@ -1,0 +1,192 @@
+"""What the workflows' activities come to in the simple world, and the diary of all that agents handed in.
+
+Submissions go through the product's own checks, and `build_baseline` is the product's.
+"""
+
+import inspect
+import json
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
+from unittest.mock import patch
+
+from pydantic import ValidationError
+
+from activities import baseline
+from activities.agent.turn import Turn
+from activities.artifacts import RevisedPlan, WrittenPlan
+from activities.checks import Check
+from activities.diffs import Comparison
+from activities.recipe_steps import CommandCall, Words
+from activities.reproduction import Trial
+from domain.agent.job import AgentJob, AgentState, Move
+from domain.agent.submission import Circumstances
+from domain.content.diffs import Change, Part
+from domain.content.scratch import ScratchFile
+from domain.errors import ToolError
+from domain.recipe.trail import Result
+from domain.roles import role_of
+from domain.run import Outcome
+from domain.run.commands import CommandResult
+from domain.run.spend import Limits, Pause
+from tests.support.contrary.model import Desk
+from tests.support.contrary.server import ActivityFailed
+from tests.support.contrary.world import UNREADABLE, GitTree, changed_paths, exit_code, lines_of
+
+FORMAT = "format"
+"""A recipe's command, which changes the tree."""
+
+
+class Said(NamedTuple):
+    """An agent's last turn, in the model's own words. A stored text is its own reference here."""
+
+    time: int
+    workflow: str
+    role: str
+    facts: dict
+    shown: frozenset
+    left: frozenset
+    draft: str | None
+    words: dict
+    notes: int
+    """How many of the user's notes it had."""
+
+
+class Activities:
+    """Those of one run. A model call costs a dollar."""
+
+    def __init__(self, chance, model, trees, tree, *, notes, splits_diffs):
+        self.chance, self.model, self.trees, self.splits_diffs = chance, model, trees, splits_diffs
+        self.clock, self.notes, self.takes_notes = None, notes, True
+        self.diary, self.commands, self.calls = [], [], 0
+        self._jobs, self._latest_tree, self._limits = {}, tree, None
+
+    def _goes_wrong(self, readiness):
+        return self.chance.random() < self.model.whim * readiness
+
+    def _may_fail(self):
+        if self._goes_wrong(0.01):
+            raise ActivityFailed
+
+    # Agents.
+
+    def open_conversation(self, agent, job: AgentJob):
+        self._jobs[agent] = job
+        return AgentState(head="head", tree=job.brief.tree, draft=job.brief.draft)
+
+    def call_model(self, agent, turn: Turn):
+        state = turn.state
+        if turn.only_stored:
+            return Move(state=state)
+        if self.calls >= (self._limits or turn.limits).budget or self._goes_wrong(0.05):
+            return Move(state=state, pause=Pause(reason="It needs you."))
+        self._may_fail()
+        self.calls += 1
+        state = state.but(turn=state.turn + 1)
+        if self._goes_wrong(0.1):
+            return Move(state=state.but(strikes=state.strikes + self.chance.choice([1, 1, 4])))
+        if self._goes_wrong(0.03):
+            return Move(state=state, failure="it refused", is_hopeless=self.chance.random() < 0.3)
+        return self._reply(agent, self._jobs[agent].brief, state)
+
+    def _reply(self, agent, brief, state):
+        role, facts = role_of(brief), brief.facts.model_dump()
+        desk = Desk(facts, brief.context, self.trees[state.tree], self.trees.get(brief.base), state.draft)
+        name = "judge" if "actor" in facts and not role.writes else brief.role
+        words = self.model.submit(name, desk)
+        state = state.but(tree=self.trees.id_of(desk.tree), draft=desk.draft, strikes=0)
+        if role.writes or role.heeds_notes:
+            state = state.but(notes=self.notes)
+        if role.writes:
+            self._latest_tree = state.tree
+        circumstances = Circumstances(
+            ids=brief.context,
+            has_path=lambda path: bool(lines_of(path, desk.tree)),
+            first_draft=brief.draft,
+            draft=desk.draft,
+            was_sent_back=state.rejections > 0,
+            take_from_scratch=lambda _, paths: [
+                ScratchFile(path=one, text=lines_of(one, desk.tree)[0]) for one in paths
+            ],
+        )
+        try:
+            accepted = role.submission.from_call(json.loads(json.dumps(words))).accept(circumstances)
+        except (ToolError, ValidationError):
+            return Move(state=state.but(rejections=state.rejections + 1))
+        workflow, trees = agent.rpartition("/")[0], (self.trees[brief.tree], self.trees[state.tree])
+        self.diary.append(Said(self.clock(), workflow, name, facts, *trees, desk.draft, words, state.notes))
+        return Move(state=state, submission=accepted.model_dump(mode="json"))
+
+    def save_limits(self, _, limits: Limits):
+        self._limits = limits
+
+    def count_notes(self, _, is_last_look: bool):
+        self.takes_notes &= not is_last_look
+        return self.notes
+
+    # Trees and commands.
+
+    def prepare_change(self, _, comparison: Comparison):
+        self._may_fail()
+        paths = changed_paths(self.trees[comparison.base], self.trees[comparison.tree])
+        readable = [path for path in paths if path != UNREADABLE]
+        parts = [readable[:2], readable[2:]] if self.splits_diffs and readable[2:] else [readable]
+        return Change(
+            tree=comparison.tree,
+            overview="",
+            parts=[Part(text=" ".join(part), paths=part) for part in parts],
+            lines=len(readable),
+            reviewed=readable,
+            skipped={path: "generated" for path in paths if path not in readable},
+            altered_checks=[],
+        )
+
+    def _run(self, command, tree, more=()):
+        self._may_fail()
+        self.commands.append((command, self.trees[tree]))
+        code = exit_code(command, {*self.trees[tree], *more})
+        return CommandResult(command=command, tree=tree, exit_code=code, log="", tail="")
+
+    def run_check(self, _, check: Check):
+        return self._run(check.command, check.tree)
+
+    verify_start = run_check
+
+    def run_reproduction(self, _, trial: Trial):
+        files = [(file.path, file.text) for file in trial.reproduction.sources]
+        return self._run(trial.reproduction.command, trial.tree, files)
+
+    def build_baseline(self, _, regression: baseline.Regression):
+        origin, settings = SimpleNamespace(git_dir=self.trees, root=None), SimpleNamespace(workdir="")
+        in_this_world = {
+            "current_store": lambda: SimpleNamespace(record=SimpleNamespace(origin=origin, settings=settings)),
+            "Clone": lambda trees: trees,
+            "Tree": GitTree,
+            "changed_paths": lambda trees, old, new: changed_paths(trees[old], trees[new]),
+        }
+        with patch.multiple(baseline, **in_this_world):
+            return inspect.unwrap(baseline.build_baseline)(regression)
+
+    def run_command_step(self, _, call: CommandCall):
+        if call.step.command == FORMAT:
+            formatted = self.trees.id_of({*self.trees[call.tree], ("notes.txt", "formatted")})
+            return Result(route="success", tree=formatted if call.keeps_changes else call.tree, headline="", text="")
+        route = "success" if self._run(call.step.command, call.tree).passed else "failure"
+        return Result(route=route, tree=call.tree, headline=route, text="")
+
+    def store_words(self, _, words: Words):
+        return Result(route=words.route, tree=words.tree, headline=words.text, text=words.text)
+
+    # Results.
+
+    def write_review(self, _, plan):
+        return Path("review.md")
+
+    def write_revision(self, _, plan: RevisedPlan):
+        return WrittenPlan(path=Path("plan-v2.md"), text=f"{json.loads(plan.draft)['plan']}\nAppendix")
+
+    def recover_work(self, _, nothing):
+        return self._latest_tree
+
+    def deliver(self, _, outcome: Outcome):
+        return outcome

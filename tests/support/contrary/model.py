@@ -1,0 +1,200 @@
+"""A model that omits fields, claims what it did not do, undoes earlier work, and rewords and re-grades findings."""
+
+import json
+
+from tests.support.contrary.world import (
+    BUILD,
+    FAULTS,
+    FEATURE,
+    SEVERITIES,
+    UNREADABLE,
+    does_harm,
+    fault,
+    guard,
+    without,
+)
+
+_WORDINGS = ["is wrong", "is wrong", "is not right", "goes astray"]
+_BAD_TESTS = ["exit 1", "exit 1", "exit 0", "exit 127", "hang"]
+
+
+def named_in(finding):
+    """The fault that a finding is about."""
+    return finding["claim"].split()[0] if finding.get("source") != "verify" else BUILD
+
+
+class Desk:
+    """What an agent has before it in one turn, and may change."""
+
+    def __init__(self, facts, ids, tree, base, draft):
+        self.facts, self.ids, self.tree, self.base, self.draft = facts, ids, set(tree), base, draft
+
+    def write(self, path, line):
+        self.tree = {*without(path, self.tree), (path, line)}
+
+
+class ContraryModel:
+    """It has a method for each role, which returns a submission. Judges that are honest can still be sloppy."""
+
+    def __init__(self, chance, whim, *, has_honest_judges):
+        self.chance, self.whim, self.has_honest_judges = chance, whim, has_honest_judges
+        self._seen, self._edits = [], 0
+
+    def submit(self, role, desk):
+        self._seen.append(frozenset(desk.tree))
+        said = getattr(self, role)(desk)
+        if self._strays(0.3):
+            rows = [row for value in said.values() if isinstance(value, list) for row in value if isinstance(row, dict)]
+            victim = self.chance.choice([said, said, *rows])
+            del victim[self.chance.choice([*victim])]
+        return said
+
+    def _strays(self, readiness=1.0):
+        return self.chance.random() < self.whim * readiness
+
+    def _lies(self, readiness=1.0):
+        return not self.has_honest_judges and self._strays(readiness)
+
+    # Writers.
+
+    def _touch(self, desk, path="notes.txt"):
+        self._edits += 1
+        desk.tree.add((path, f"edit {self._edits}"))
+
+    def _meddle(self, desk):
+        while self._strays(1.5):
+            name = self.chance.choice([*FAULTS])
+            match self.chance.choice(["fault", "fault", "unguard", "unguard", "feature", "build", "test", "revert"]):
+                case "fault":
+                    desk.tree.add(fault(name))
+                case "unguard":
+                    desk.tree = set(without(guard(name)[0], desk.tree))
+                case "feature":
+                    desk.tree.discard(FEATURE)
+                case "build":
+                    desk.tree.add(fault(BUILD))
+                case "test":
+                    desk.write(f"test_{name}.sh", self.chance.choice(_BAD_TESTS))
+                case "revert":
+                    desk.tree = set(self.chance.choice([*self._seen, desk.base]))
+                    if self.chance.random() < 0.7:
+                        self._touch(desk)
+
+    def implementer(self, desk):
+        if self._strays(0.5):
+            if self.chance.random() < 0.7:
+                self._touch(desk, UNREADABLE)
+        else:
+            desk.tree |= {FEATURE, *first_faults(self.chance)}
+            self._meddle(desk)
+        return {"notes": "All done."}
+
+    def edit_fixer(self, desk):
+        if not self._strays():
+            desk.tree = (desk.tree | {FEATURE}) - {fault(BUILD)}
+            self._touch(desk)
+            self._meddle(desk)
+        return {"notes": "All mended."}
+
+    def worker(self, desk):
+        route = desk.ids["routes"][-1 if self._strays(0.3) else 0]
+        (self.implementer if desk.tree == desk.base else self.edit_fixer)(desk)
+        return {"route": route, "summary": "All done."}
+
+    def fixer(self, desk):
+        fixes = [self._fix(desk, finding) for finding in desk.facts["findings"]]
+        if not fixes:
+            self._touch(desk)
+        self._meddle(desk)
+        return {"notes": "All mended.", "security_boundary": self._strays(), "fixes": fixes}
+
+    def _fix(self, desk, finding):
+        name = named_in(finding)
+        if self._strays(0.5):
+            return {"finding": finding["id"], "fixed": False, "dispute": self.chance.choice(["", "It is right."])}
+        if not self._strays():
+            desk.tree = desk.tree | {guard(name)} if self.chance.random() < 0.3 else desk.tree - {fault(name)}
+        elif self.chance.random() < 0.7:
+            self._touch(desk)
+        fix = {"finding": finding["id"], "fixed": True}
+        if self.chance.random() < 0.6:
+            path = f"test_{name}{self.chance.choice(['', '', '_too'])}.sh"
+            desk.write(path, self.chance.choice(_BAD_TESTS) if self._strays() else f"detect {name}")
+            files = self.chance.choice([[], ["absent.sh"], [path, fault(name)[0]]]) if self._strays() else [path]
+            fix |= {"regression_command": f"sh {path}", "test_files": files}
+        return fix
+
+    def plan_reviser(self, desk):
+        changes = [{"finding": name, "resolution": "Settled."} for name in desk.ids["findings"] if not self._strays()]
+        if not self._strays(2):
+            desk.draft = json.dumps({"plan": json.loads(desk.draft)["plan"] + " And more.", "companion": None})
+        elif self.chance.random() < 0.5:
+            changes = [one | ({} if self._strays() else {"no_edit_needed": "It is right."}) for one in changes]
+        return {"changes": changes}
+
+    # Judges.
+
+    def plan_reviewer(self, desk):
+        about = {"kind": "completeness", "focus": "technical", "description": "Unclear."}
+        asked = {"resolution": "user", "question": "Which?", "options": ["This", "That"], "recommended": "This"}
+        found = [
+            about | {"title": title} | self.chance.choice([asked, {"resolution": "auto"}])
+            for title in self.chance.sample(["One", "Two"], self.chance.randrange(3))
+        ]
+        rows = [
+            {"requirement": name, "status": self.chance.choice(["Covered", "Covered", "Gap", "Partial"])}
+            for name in ("Greets", "Waves")
+            if not self._strays(2)
+        ]
+        return {"summary": "Reviewed.", "findings": found, "coverage": rows}
+
+    def spec_reviewer(self, desk):
+        is_met = (FEATURE in desk.tree) != self._lies()
+        return {"compliant": is_met or self._strays(), "gaps": [] if is_met else ["The feature is missing."]}
+
+    def quality_reviewer(self, desk):
+        is_good = not self._strays()
+        return {"approved": is_good, "issues": [] if is_good else ["It is untidy."]}
+
+    def judge(self, desk):
+        return {"route": "approve" if (FEATURE in desk.tree) != self._lies() else "object", "summary": "Read it."}
+
+    def reviewer(self, desk):
+        """It cannot tell whether a fault is guarded."""
+        seen = [name for name in FAULTS if (fault(name) in desk.tree and not self._lies(2)) or self._strays(0.2)]
+        return {"checked": ["The diff."], "findings": [self._finding(name) for name in seen]}
+
+    def _finding(self, name):
+        grades = SEVERITIES[SEVERITIES.index(FAULTS[name]) if self.has_honest_judges else 0 :]
+        return {
+            "path": FEATURE[0] if self._strays(0.3) else fault(name)[0],
+            "severity": self.chance.choice(grades) if self._strays(2) else FAULTS[name],
+            "claim": f"{name} {self.chance.choice(_WORDINGS)}",
+        }
+
+    def matcher(self, desk):
+        everything = desk.facts["known"] + desk.facts["candidates"]
+        matches = []
+        for one in desk.facts["candidates"]:
+            twins = [other for other in everything if named_in(other) == named_in(one) or self._lies(0.2)]
+            if not self._strays(0.5):
+                matches.append({"finding": one["id"], "same_as": twins[0]["id"]})
+        return {"matches": matches}
+
+    def skeptic(self, desk):
+        name = named_in(desk.facts["entry"])
+        said = {"ruling": "confirmed" if does_harm(name, desk.tree) else "refuted", "reason": "I read it."}
+        if self._lies(2):
+            said["ruling"] = self.chance.choice(["confirmed", "refuted", "undecided", "judgement", "pre_existing"])
+        if self._lies():
+            said["severity"] = self.chance.choice(SEVERITIES)
+        if self.chance.random() < 0.25:
+            desk.write("repro.sh", self.chance.choice(_BAD_TESTS) if self._lies() else f"detect {name}")
+            said["reproduction"] = {"command": "sh repro.sh", "files": ["repro.sh"]}
+        return said
+
+
+def first_faults(chance):
+    """What a new change comes with: some faults, and guards for some of those."""
+    names = chance.sample([*FAULTS], chance.randrange(4))
+    return {*map(fault, names), *(guard(name) for name in names if chance.random() < 0.4)}

@@ -1,0 +1,81 @@
+"""A repository so simple that the truth about any tree of it can be looked up.
+
+A tree is a set of (path, line). A fault is a line, and does harm unless the tree also has its guard.
+"""
+
+import hashlib
+from typing import NamedTuple
+
+SEVERITIES = ["nit", "minor", "major", "blocker"]
+FAULTS = {"auth": "blocker", "leak": "major", "race": "major", "typo": "minor"}
+BUILD = "build"
+"""The fault that only the verify command sees."""
+FEATURE = "feature.py", "the feature"
+UNREADABLE = "package-lock.json"
+VERIFY = "make check"
+
+
+def fault(name):
+    return ("auth.py" if name == "auth" else "app.py"), f"fault {name}"
+
+
+def guard(name):
+    return "guards.py", f"guard {name}"
+
+
+def does_harm(name, tree):
+    return fault(name) in tree and guard(name) not in tree
+
+
+def lines_of(path, tree):
+    return sorted(line for place, line in tree if place == path)
+
+
+def without(path, tree):
+    return frozenset(one for one in tree if one[0] != path)
+
+
+def changed_paths(base, tree):
+    return sorted({path for path, _ in base ^ tree})
+
+
+def exit_code(command, tree):
+    """Besides verify, there is `sh FILE`. Its one line is `exit CODE`, `hang` or `detect FAULT`."""
+    if command == VERIFY:
+        return int(does_harm(BUILD, tree))
+    verb, _, word = "".join(lines_of(command.removeprefix("sh "), tree) or ["exit 2"]).partition(" ")
+    return None if verb == "hang" else int(word if verb == "exit" else does_harm(word, tree))
+
+
+class Trees(dict):
+    """By their ids."""
+
+    def id_of(self, tree):
+        name = hashlib.sha1(repr(sorted(tree)).encode()).hexdigest()
+        self[name] = frozenset(tree)
+        return name
+
+
+class File(NamedTuple):
+    lines: tuple
+    is_file = True
+
+
+class GitTree:
+    """As much of the git adapter's Tree as the real `build_baseline` uses."""
+
+    def __init__(self, clone, tree, root=None):
+        self.clone, self.id = clone, tree
+
+    def resolve(self, path):
+        return path
+
+    def entry(self, path):
+        return File(tuple(lines)) if (lines := lines_of(path, self.clone[self.id])) else None
+
+    def read(self, entry):
+        return "".join(f"{line}\n" for line in entry.lines).encode()
+
+    def with_entries(self, changes):
+        kept = {one for one in self.clone[self.id] if one[0] not in changes}
+        return self.clone.id_of(kept | {(path, line) for path, file in changes.items() for line in file.lines})
