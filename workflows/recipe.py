@@ -116,8 +116,9 @@ class RecipeRun(Run):
     async def run_stage(self, step: Workflow, name: str) -> Result:
         if edit := self.request.edits.get(step.name):
             outcome = await self.stage("ReviewedEdit", name, edit)
-        elif (review := self.request.reviews[step.name]).base != self.tree:
+        elif (review := self.request.review_of(step, self.tree, self.settings.min_severity)).base != self.tree:
             outcome = await self.stage("ReviewLoop", name, review)
+            self.request.keep_ledger(outcome.details)
         else:
             return await self.said(FAILURE, "There is nothing to review: this run has changed nothing yet.")
         if outcome.status not in (Status.PASSED, Status.FAILED):

@@ -45,6 +45,8 @@ def request_after(earlier: Earlier, launch: Launch) -> RecipeRequest:
     reviews = {name: one.model_copy(update={"standard": find_standard(launch)}) for name, one in old.reviews.items()}
     request = _request(launch, recipe, written, reviews)
     request.folder, request.earlier = old.folder, [*old.earlier, *(result.visits if result else [])]
+    request.ledgers = old.ledgers
+    request.keep_ledger(earlier.outcome.details)
     if result:  # A run that was terminated has not said how far it got.
         request.begins_at = result.stopped_at or Trail(recipe, request.earlier).step_to_go_back_to.name
     launch.tell("Workflow", f"{recipe.name}, from its step {request.first_step.name}")

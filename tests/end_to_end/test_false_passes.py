@@ -6,6 +6,7 @@ import pytest
 
 from cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, fixes, gaps, in_order, notes, ruling, turns, write
+from tests.support.recipes import BAD, requiring, workflow_text
 
 LOOP = ("review-loop", "--lenses", "correctness", "--dry-rounds", 1)
 CHECK = {"regression_command": "sh check.sh", "test_files": ["check.sh"]}
@@ -113,6 +114,21 @@ def test_deliver_repeats_the_spec_review_when_the_loop_changes_the_tree(burnish)
     result = burnish.json("deliver", "plan.md", "ticket.md", "--verify", "true", *LOOP[1:])
     assert (result.code, result["yours"]) == (1, ["the feature is gone"])
     assert all("THE TICKET" in cast.agents(role)[0].prompt for role in ("findings", "ruling", "fixes"))
+
+
+def test_a_workflow_file_cannot_pass_a_tree_that_failed_its_review_by_sending_it_again(burnish, repo):
+    loop = "{type: workflow, name: %s, workflow: review-loop, scope: branch, on_success: ok, on_failure: %s}"
+    steps = loop % ("first", "second"), loop % ("second", "bad"), requiring(), BAD
+    quick = 'preset = "quick"\nmax_rounds = 1'
+    repo.commit({".burnish/workflows/sample.md": workflow_text(*steps), "burnish.toml": quick})
+    repo.branch({"app.py": "bug\n"})
+    burnish.cast(
+        findings=attempts(findings(finding("a bug")), findings()),
+        fixes=call("submit_fixes", notes="n", security_boundary=False, fixes=[]),
+    )
+    first = burnish.json("run", "sample")
+    again = burnish.json("continue", first["run"])
+    assert [(one.code, statuses(one)) for one in (first, again)] == [(1, {"F1": "open"})] * 2
 
 
 def test_a_gap_in_a_plan_reaches_the_reviser_whose_claim_of_an_edit_that_it_did_not_make_is_sent_back(burnish):

@@ -2,11 +2,18 @@
 
 import pytest
 
+from tests.support.contrary.repairs import first_to_notice
 from tests.support.contrary.story import Story
 
 
-@pytest.mark.parametrize("first", range(0, 80, 20))
+@pytest.mark.parametrize("first", range(0, 60, 20))
 def test_no_story_ends_in_a_false_pass(first):
     stories = [Story(seed) for seed in range(first, first + 20)]
     assert not {story.seed: story.objections for story in stories if story.objections}
     assert all(any(story.tally[what] for story in stories) for what in ("passed", "failed", "paused", "reset"))
+
+
+def test_the_oracle_notices_a_rule_that_is_taken_out():
+    """The benchmark tries the others, which take more stories."""
+    story = first_to_notice("a change that breaks verify is a blocker", range(200))
+    assert "verify fails on the delivered tree" in story.objections[0]

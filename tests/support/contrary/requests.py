@@ -10,7 +10,7 @@ from client.starting.continuing import Sequel
 from domain.deliver import DeliverRequest
 from domain.edit.request import EditRequest
 from domain.plan.request import PlanRequest
-from domain.recipe.compiler import compile_recipe
+from domain.recipe.compiler import Written, compile_recipe
 from domain.recipe.facts import Mission
 from domain.recipe.request import RecipeRequest
 from domain.recipe.source import Source
@@ -57,15 +57,16 @@ def review(settings, base, **more):
 def first_request(kind, settings, base):
     """The workflow's type too."""
     if kind in _RECIPES:
-        recipe = _compiled(kind)
+        written, recipe = _compiled(kind)
         return "Recipe", RecipeRequest(
             recipe=recipe,
+            written=written.model_dump_json(),
             title=EDIT.title,
             mission=Mission(task=EDIT.task),
             prompts=dict.fromkeys(recipe.actors, ""),
             instructions={step.name: "" for step in recipe.steps},
-            edits={"edit": EDIT},
-            reviews={"loop": review(settings, base, must_be_green=True)},
+            edits={step.name: EDIT for step in recipe.stages("reviewed-edit")},
+            reviews={step.name: review(settings, base, must_be_green=True) for step in recipe.stages("review-loop")},
         )
     return {
         "refine-plan": ("RefinePlan", PLAN),
@@ -102,12 +103,16 @@ def continuation(run, outcome, settings, notes):
         request=lambda model: model.model_validate_json(run.request.model_dump_json()),
         edit_request=edit and EditRequest.model_validate(edit["request"]),
     )
-    standard = review(settings, run.first_tree).standard
-    with patch("client.starting.continuing.find_standard", return_value=standard):
+    found = {"return_value": review(settings, run.first_tree).standard}
+    with (
+        patch("client.starting.continuing.find_standard", **found),
+        patch("client.starting.recipe.find_standard", **found),
+    ):
         return _Sequel(launch, earlier, [SimpleNamespace(text="More.")] * notes, None).request()
 
 
 @cache
 def _compiled(kind):
     actors = {name: read_source(SHIPPED / "actors" / f"{name}.md", "actor") for name in ("worker", "reviewer")}
-    return compile_recipe(Source("sample.md", workflow_text(*_RECIPES[kind], BAD)), {}, actors)
+    source = Source("sample.md", workflow_text(*_RECIPES[kind], BAD))
+    return Written(workflow=source, values={}, actors=actors), compile_recipe(source, {}, actors)

@@ -185,8 +185,10 @@ class User:
             self.server.run.tell(cancel_workflow={})
 
     def _terminate_a_child(self):
+        """What a stage knew is lost with it."""
         if children := self.server.run.family()[1:]:
-            self.server.terminate(self.chance.choice(children))
+            self.server.terminate(child := self.chance.choice(children))
+            self.activities.diary = [said for said in self.activities.diary if said.workflow != child.name]
 
     def reset(self):
         if self.server.run.history:
