@@ -14,7 +14,6 @@ from domain.run.commands import CommandResult
 class Check(BaseModel):
     command: str
     tree: TreeId
-    as_edited: bool = False
 
 
 @durable_in_thread("run_setup")
@@ -28,4 +27,4 @@ def run_check(check: Check) -> CommandResult:
 
 
 def check_tree(store: RunStore, check: Check) -> CommandResult:
-    return checking.check_tree(store, check.command, check.tree, is_cancelled, as_edited=check.as_edited)
+    return checking.check_tree(store, check.command, check.tree, is_cancelled)

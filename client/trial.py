@@ -11,8 +11,7 @@ from typing import Any
 from adapters.git.checkout import Checkout
 from adapters.git.snapshot import freeze_git_facts, take_snapshot
 from adapters.git.steering import SteeringFiles
-from adapters.sandbox.checking import check_tree, result_of
-from adapters.sandbox.setup import SetupFailed
+from adapters.sandbox.checking import check_start
 from adapters.storage.files import remove_folder
 from adapters.storage.folder import FolderStore
 from adapters.storage.home import open_home, run_folder
@@ -21,7 +20,7 @@ from client.settings import load_settings
 from client.starting.commands import command_facts, with_workdir
 from domain.errors import BurnishError
 from domain.run import RunRecord
-from domain.run.commands import CommandResult, Preparation
+from domain.run.commands import CommandResult
 
 
 class Trial:
@@ -39,10 +38,7 @@ class Trial:
 
     def run(self) -> CommandResult:
         with self._store() as store:
-            try:
-                return check_tree(store, self._verify, self._origin.tree, as_edited=True)
-            except SetupFailed as failure:
-                return result_of(store, self._verify, self._origin.tree, failure.finished, Preparation.FIRST_SETUP)
+            return check_start(store, self._verify, self._origin.tree)
 
     @contextmanager
     def _store(self) -> Iterator[RunStore]:

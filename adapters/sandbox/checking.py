@@ -9,9 +9,10 @@ from adapters.git.changes import changed_paths
 from adapters.git.command import Git
 from adapters.git.untracked import outside_the_tree
 from adapters.sandbox.execution import USUAL_TERMS, Terms, execute, is_offline
+from adapters.sandbox.isolation import isolation_for
 from adapters.sandbox.own_packages import copies_in
 from adapters.sandbox.process import Finished
-from adapters.sandbox.setup import IsCancelled, ensure_setup, run_again
+from adapters.sandbox.setup import IsCancelled, SetupFailed, ensure_setup, run_again
 from adapters.sandbox.workspace import OwnCopy, Workspace
 from adapters.storage.runs import RunStore
 from domain.content.paths import is_within
@@ -20,26 +21,34 @@ from domain.content.text import listing, storable
 from domain.errors import BurnishError
 from domain.run import TreeId
 from domain.run.commands import CommandResult, Preparation
-from domain.run.obstacles import missed_files, network_obstacle
+from domain.run.obstacles import missed_files, obstacle_in
 
 _MOST_PATHS = 200
 
 
-def check_tree(
-    store: RunStore, command: str, tree: TreeId, is_cancelled: IsCancelled = lambda: False, *, as_edited: bool = False
-) -> CommandResult:
-    """In a fresh folder, so that the command cannot pass on files that no one reviews or receives.
+def check_tree(store: RunStore, command: str, tree: TreeId, is_cancelled: IsCancelled = lambda: False) -> CommandResult:
+    """In a fresh folder, so that the command cannot pass on files that no one reviews or receives."""
+    return _check_once(PreparedTree(store, tree, is_cancelled), command)
 
-    `as_edited` withholds from setup's own tree what an edit would lack, to show what verify can do for one.
-    """
-    prepared = PreparedTree(store, tree, is_cancelled, as_edited=as_edited)
+
+def check_start(
+    store: RunStore, command: str, tree: TreeId, is_cancelled: IsCancelled = lambda: False
+) -> CommandResult:
+    """Without what an edit of this tree would lack, to show whether the command can pass for one."""
+    try:
+        return _check_once(PreparedTree(store, tree, is_cancelled, as_edited=True), command)
+    except SetupFailed as failure:
+        return _result_of(store, command, tree, failure.finished, Preparation.FIRST_SETUP)
+
+
+def _check_once(prepared: "PreparedTree", command: str) -> CommandResult:
     try:
         return prepared.check(command)
     finally:
         prepared.workspace.remove()
 
 
-def result_of(
+def _result_of(
     store: RunStore, command: str, tree: TreeId, finished: Finished, stopped_in: Preparation | None
 ) -> CommandResult:
     return CommandResult(
@@ -107,7 +116,7 @@ class PreparedTree:
             self.built = outside_the_tree(self.workspace.git) if self._to_remake or self._settings.build else []
             stopped_in, finished = None, execute(self.workspace, command, self._is_cancelled, terms=terms)
             changed = [path for path in self._changed() if not is_within(path, self.built)]
-        result = result_of(self._store, command, self._tree, finished, stopped_in)
+        result = _result_of(self._store, command, self._tree, finished, stopped_in)
         result.changed = _some(changed)
         result.remade = _some(self._to_remake)
         result.downloaded = _some(self._products.downloaded)
@@ -116,7 +125,8 @@ class PreparedTree:
         result.old_copies = _some(copy.path for copy in self._old_copies)
         result.changed_manifests = _some(filter(is_manifest, self._edited))
         if not result.passed:
-            result.obstacle = network_obstacle(finished.output) if is_offline(self.workspace) else None
+            if isolation_for(self._settings).bwrap:
+                result.obstacle = obstacle_in(finished.output, offline=is_offline(self.workspace))
             result.missed_files = _some(missed_files(finished.output, self._only_in_checkout()))
         return result
 

@@ -2,10 +2,13 @@
 
 import os
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+
+from filelock import FileLock, Timeout
 
 from adapters.environment import command_environment
 from adapters.sandbox.bubblewrap import sandbox_arguments
@@ -16,6 +19,7 @@ from adapters.sandbox.ports import SOCKETS, forwarding
 from adapters.sandbox.process import Finished, run_process, shell
 from adapters.sandbox.python_imports import python_variables
 from adapters.sandbox.workspace import OwnCopy, Workspace
+from adapters.storage.home import workspaces_folder
 from domain.content.text import slugify
 from domain.errors import BurnishError
 
@@ -65,7 +69,8 @@ def execute(
     argv = _after(first, shell(command))
     if isolation.bwrap:
         argv = _sandboxed(isolation.bwrap, workspace, argv, env, terms, keep=keep)
-    finished = run_process(argv, workspace.files, env, terms.timeout or settings.command_timeout, is_cancelled)
+    with nullcontext() if offline and not settings.ports else _one_at_a_time(workspace, is_cancelled):
+        finished = run_process(argv, workspace.files, env, terms.timeout or settings.command_timeout, is_cancelled)
     if is_cancelled():
         raise InterruptedError("the command was cancelled")
     # A sandbox that did not start says nothing about the code, and must not be taken for a failing test.
@@ -77,6 +82,22 @@ def execute(
 def is_offline(workspace: Workspace) -> bool:
     settings = workspace.store.record.settings
     return bool(isolation_for(settings).bwrap) and not (settings.network or workspace.is_for_setup)
+
+
+@contextmanager
+def _one_at_a_time(workspace: Workspace, is_cancelled: Callable[[], bool]) -> Iterator[None]:
+    """Two test runs that can reach this machine's ports would fail each other, over a port or a database."""
+    lock = FileLock(workspaces_folder(workspace.store.id) / "command.lock")
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.2)
+        except Timeout:
+            if is_cancelled():
+                raise InterruptedError("the command was cancelled") from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def _sandboxed(

@@ -15,6 +15,8 @@ _OBSTACLES = {
     Obstacle.NO_DNS: "it has no DNS and no network; fetch what is needed in `setup`, or set `network = true`",
     Obstacle.NO_CONNECTION: "it cannot connect to anything outside itself; "
     "list the port of a service on this machine under `ports`, or set `network = true`",
+    Obstacle.READ_ONLY: "git, and all outside the checkout but /tmp and tool caches, is read-only in it; "
+    'have the command write elsewhere, or set `sandbox = "off"`',
 }
 
 
@@ -103,7 +105,7 @@ class CommandResult(BaseModel):
         """Why it may have failed here and would pass in the user's shell, each with its remedy."""
         if self.passed:
             return []
-        causes = []
+        causes = ["if it only needs more time, raise `command_timeout`"] if self.exit_code is None else []
         if self.withheld:
             causes.append(
                 f"if it needs {listing(self.withheld)}, have `build` make that, and keep downloads in vendor/"

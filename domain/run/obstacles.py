@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 class Obstacle(StrEnum):
     NO_DNS = "no_dns"
     NO_CONNECTION = "no_connection"
+    READ_ONLY = "read_only"
 
 
 _SIGNS = {
@@ -16,6 +17,7 @@ _SIGNS = {
     r"|\bENOTFOUND|UnknownHostException|unknown host|no such host|dns error|failed to lookup address|dial tcp: lookup",
     Obstacle.NO_CONNECTION: r"connection ?refused|ECONNREFUSED|(could not|couldn't|failed to) connect"
     r"|network is unreachable|ENETUNREACH",
+    Obstacle.READ_ONLY: r"read-only file system|\bEROFS",
 }
 _ABSENCE = re.compile(
     r"no such file|ENOENT|not ?found|(cannot|can't|could not|couldn't) (find|open|read|import)|no module named"
@@ -24,8 +26,10 @@ _ABSENCE = re.compile(
 )
 
 
-def network_obstacle(output: str) -> Obstacle | None:
-    return next((obstacle for obstacle, sign in _SIGNS.items() if re.search(sign, output, re.IGNORECASE)), None)
+def obstacle_in(output: str, *, offline: bool) -> Obstacle | None:
+    """For a command that ran in the sandbox."""
+    possible = list(Obstacle) if offline else [Obstacle.READ_ONLY]
+    return next((obstacle for obstacle in possible if re.search(_SIGNS[obstacle], output, re.IGNORECASE)), None)
 
 
 def missed_files(output: str, absent: Iterable[str]) -> list[str]:

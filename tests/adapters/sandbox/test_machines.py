@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from adapters.sandbox import bubblewrap, isolation
 from client.starting.commands import usable_isolation
 from domain.errors import BurnishError
-from domain.run.obstacles import Obstacle, network_obstacle
+from domain.run.obstacles import Obstacle, obstacle_in
 from domain.run.settings import Settings
 from tests.support.rig import processes_with
 
@@ -29,7 +30,21 @@ def test_commands_reach_the_listed_ports_and_no_others(desk, sites):
     ["[Errno -3] Temporary failure in name resolution", "getaddrinfo EAI_AGAIN x", "Could not resolve host: x"],
 )
 def test_a_failed_look_up_is_recognised(output):
-    assert network_obstacle(f"Failed to connect\n{output}") is Obstacle.NO_DNS
+    assert obstacle_in(f"Failed to connect\n{output}", offline=True) is Obstacle.NO_DNS
+    assert obstacle_in(output, offline=False) is None
+
+
+def test_a_failure_names_the_setting_that_is_its_likely_cause(desk):
+    agent = desk(sandbox="required", network=True, command_timeout=2)
+    assert "read-only" in agent.verify("git tag mine").evidence()[-1]
+    assert "`command_timeout`" in agent.verify("sleep 60").evidence()[-1]
+
+
+def test_commands_that_share_the_machines_ports_take_turns(desk, tmp_path):
+    agent = desk(sandbox="off")
+    with ThreadPoolExecutor() as threads:
+        results = threads.map(agent.verify, [f"mkdir {tmp_path}/held && sleep 1 && rmdir {tmp_path}/held"] * 2)
+        assert [result.exit_code for result in results] == [0, 0]
 
 
 @pytest.mark.parametrize("port", [7233, 8233, 4000])
