@@ -26,5 +26,18 @@ def run_check(check: Check) -> CommandResult:
     return check_tree(current_store(), check)
 
 
+@durable_in_thread("verify_start")
+def verify_start(check: Check) -> CommandResult:
+    """The result is stored, where an implementer that is at work already finds it."""
+    store = current_store()
+    result = checking.check_start(store, check.command, check.tree, is_cancelled)
+    store.write(result_at_start(check.tree), result.model_dump_json())
+    return result
+
+
+def result_at_start(tree: TreeId) -> str:
+    return f"starts/{tree}.json"
+
+
 def check_tree(store: RunStore, check: Check) -> CommandResult:
     return checking.check_tree(store, check.command, check.tree, is_cancelled)

@@ -30,6 +30,7 @@ from domain.run.settings import PRESETS, USER_ONLY, RoleSettings, Settings
 REPOSITORY_FILE = "burnish.toml"
 _PREFIX = "BURNISH_"
 _NAMES = [field.alias or name for name, field in Settings.model_fields.items()]
+_SWITCHES = [name for name, field in Settings.model_fields.items() if field.annotation is bool]
 
 
 class _Variables(EnvSettingsSource):
@@ -155,7 +156,7 @@ def _check(layer: Mapping[str, Any], source: str, root: Path | None = None, acto
 
     for name, value in layer.items():
         require_known(name, _NAMES)
-        if isinstance(value, bool) and name != "network":  # Which would otherwise be read as the number 1.
+        if isinstance(value, bool) and name not in _SWITCHES:  # Which would otherwise be read as the number 1.
             raise BurnishError(f"{spelled(name)} is not valid: it is not a switch")
     try:
         settings = Settings.model_validate(layer)

@@ -11,7 +11,7 @@ from activities.agent.tools.dispatch import use_tool
 from activities.agent.turn import call_model
 from activities.artifacts import write_review, write_revision
 from activities.baseline import build_baseline
-from activities.checks import run_check, run_setup
+from activities.checks import run_check, run_setup, verify_start
 from activities.diffs import prepare_change
 from activities.ending import recover_work, save_result
 from activities.injected import Adapters
@@ -41,6 +41,7 @@ ACTIVITIES = [
     use_tool,
     prepare_change,
     run_setup,
+    verify_start,
     run_check,
     run_reproduction,
     build_baseline,

@@ -36,10 +36,12 @@ class Deliver(Run):
 
     async def deliver(self) -> Conclusion:
         edit = self.request.edit
+        await self.verify_the_start(edit.verify)
         if not self.request.is_planned:
             if not await self.passes("RefinePlan", PLAN, self.request.plan):
                 return stopped_at(self.outcomes)
             edit = edit.model_copy(update={"task": self.outcomes[PLAN].product})
+        await self.start_check.finished(self.calls)
         if not await self.passes("ReviewedEdit", EDIT, edit):
             return stopped_at(self.outcomes)
         self.attest(SPEC, f"{SPEC}: compliant", holds=True)

@@ -15,6 +15,7 @@ from domain.run import Conclusion, Outcome, RunContext
 from domain.run.evidence import READING, VERIFY, Gate, reading_of, verification
 from workflows.approving import Approving, spec_gate
 from workflows.runtime.run import Run
+from workflows.runtime.start_check import START_STEP
 
 
 @workflow.defn(name="ReviewedEdit")
@@ -34,6 +35,7 @@ class ReviewedEdit(Run):
 
     async def edit(self) -> Conclusion:
         await self.set_up()
+        await self.verify_the_start(self.request.verify)
         earlier = self.request.goes_on_from
         version = await (self.take_up(earlier) if earlier else self.implement())
         if version.tree == self.start:
@@ -101,11 +103,12 @@ class ReviewedEdit(Run):
     async def give_up(self, version: Version, dead_end: str | None = None) -> Conclusion:
         if not version.verify:
             return self.record.unresolved(version, dead_end)
-        self.record.verify_at_start = await self.verify("verify the starting tree", self.request.verify, self.start)
-        return self.record.verify_failed(version.verify, dead_end)
+        if not await self.start_check.finished(self.calls):
+            self.start_check.result = await self.verify(START_STEP, self.request.verify, self.start)
+        return self.record.verify_failed(version.verify, self.start_check.result, dead_end)
 
     def details(self) -> EditResult:
-        return self.record.result(self.tree)
+        return self.record.result(self.tree, self.start_check.result)
 
     def report_sections(self) -> dict[str, dict[str, Any]]:
         return {"reviewed_edit": {"request": self.request}}

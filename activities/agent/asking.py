@@ -9,7 +9,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from activities.agent import unsaved
-from activities.agent.opening import hand_over, notes_block
+from activities.agent.opening import hand_over, notes_block, tell_of_start
 from activities.agent.scope import AgentScope
 from activities.injected import ADAPTERS
 from adapters.models.backend import Meter
@@ -69,6 +69,7 @@ def _prepare(scope: AgentScope, state: AgentState) -> tuple[ModelChoice, Ref, Tr
         head = hand_over(scope, state)
     elif fullness >= 1:
         raise WindowFull("the conversation has filled the window")
+    head = tell_of_start(scope, head)
     notes = list(scope.store.notes.after(state.notes)) if scope.role.writes or scope.role.heeds_notes else []
     if notes:
         head = scope.conversation.tell(head, notes_block(scope, notes))

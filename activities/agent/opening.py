@@ -9,13 +9,16 @@ from pydantic.json_schema import GenerateJsonSchema
 from activities.agent.conversation import Block, Message, text_block, tool_calls
 from activities.agent.scope import AgentScope
 from activities.agent.tools.dispatch import describe
+from activities.checks import result_at_start
 from activities.durable import durable_in_thread
 from activities.templates.rendering import render, render_blocks
 from adapters.git.changes import changed_paths
 from adapters.git.clone import Clone
 from domain.agent.job import AgentJob, AgentState
 from domain.agent.tools import RunCommand
+from domain.roles import IMPLEMENTER
 from domain.run import Ref
+from domain.run.commands import CommandResult
 from domain.run.notes import Note
 
 
@@ -68,6 +71,17 @@ def _further_rules(scope: AgentScope) -> dict[str, Any]:
 
 def notes_block(scope: AgentScope, notes: Sequence[Note]) -> Block:
     return text_block(render(scope.store, "prompts/parts/notes.md", {"notes": notes}))
+
+
+def tell_of_start(scope: AgentScope, head: Ref) -> Ref:
+    """Give an implementer the result of verify on its starting tree, once that is in."""
+    base = scope.job.brief.base
+    if scope.role is not IMPLEMENTER or not base or scope.conversation.transcript(head).knows_of_start:
+        return head
+    if not (result := scope.store.read_model(result_at_start(base), CommandResult)):
+        return head
+    text = render(scope.store, "prompts/parts/start.md", {"result": result, "causes": result.likely_causes()})
+    return scope.conversation.add(Message(parent=head, role="user", content=[text_block(text)], tells_of_start=True))
 
 
 def hand_over(scope: AgentScope, state: AgentState) -> Ref:

@@ -123,6 +123,8 @@ class Launch:
         self.origin = lender.model_copy(update=origin | {"checkout_tree": lender.tree})
 
     def start(self, request: BaseModel, *, runs_commands: bool) -> Started:
+        if self._flags.get("green_start") and not (runs_commands and self.settings.verify):
+            raise BurnishError('--green-start needs a verify command that this run can run; pass --verify "CMD"')
         in_bucket = self.store.shared.is_remote
         if in_bucket:
             if runs_commands:

@@ -30,6 +30,8 @@ class Message(TypedDict):
     """The conversation that this one took over from."""
     falls_back: NotRequired[bool]
     """From here on the fallback model answers."""
+    tells_of_start: NotRequired[bool]
+    """It gives the result of verify on the starting tree."""
 
 
 def text_block(text: str) -> Block:

@@ -16,7 +16,7 @@ class Transcript:
         self.turns: list[Message] = []
         """The system's comes first. The user's messages in a row are one, since some servers insist on that."""
         self.characters = 0
-        self.has_fallen_back = False
+        self.has_fallen_back = self.knows_of_start = False
         self._counted: tuple[int, int] | None = None
         self._encoded: dict[Encoder, list[bytes]] = {}
         self._extend(messages)
@@ -32,6 +32,7 @@ class Transcript:
         for message in messages:
             self.characters += sum(map(len, texts_of(message)))
             self.has_fallen_back |= "falls_back" in message
+            self.knows_of_start |= "tells_of_start" in message
             if "tokens" in message:
                 self._counted = message["tokens"], self.characters
             if self.turns and self.turns[-1]["role"] == message["role"] == "user":

@@ -19,7 +19,6 @@ class EditRecord(BaseModel):
     max_fixes: int
     max_verify_fixes: int
     versions: list[Version] = []
-    verify_at_start: CommandResult | None = None
 
     def may_fix(self, version: Version) -> bool:
         verifies = sum(one.verify is not None for one in self.versions)
@@ -31,9 +30,9 @@ class EditRecord(BaseModel):
         earlier = [self.start, *(version.tree for version in self.versions[:-1])]
         return "The fix brought back an earlier tree" if fixed.tree in earlier else None
 
-    def result(self, tree: TreeId) -> EditResult:
+    def result(self, tree: TreeId, at_start: CommandResult | None) -> EditResult:
         verify = next((version.verify for version in reversed(self.versions) if version.tree == tree), None)
-        return EditResult(versions=self.versions, verify=verify, verify_at_start=self.verify_at_start)
+        return EditResult(versions=self.versions, verify=verify, verify_at_start=at_start)
 
     def passed(self) -> Conclusion:
         fixes = f" after {count(len(self.versions) - 1, 'fix', 'fixes')}" if len(self.versions) > 1 else ""
@@ -48,9 +47,10 @@ class EditRecord(BaseModel):
         summary = f"The implementer changed nothing. Its notes: {one_line(self.versions[-1].notes, 400)}"
         return Conclusion(status=Status.FAILED, summary=summary)
 
-    def verify_failed(self, verify: CommandResult, dead_end: str | None) -> Conclusion:
-        at_start = self.verify_at_start
+    def verify_failed(self, verify: CommandResult, at_start: CommandResult | None, dead_end: str | None) -> Conclusion:
         already = "It passes" if at_start and at_start.passed else "It was failing already"
+        if at_start and at_start.likely_causes():
+            already = "It may pass in your shell, but as Burnish runs it, it also fails"
         verdict = f"The reviewers approved, but verify did not pass ({verify.ending}). {already} on the starting tree."
         summary = " ".join([verdict, *([f"{dead_end}."] if dead_end else []), verify.last_words])
         return Conclusion(status=Status.FAILED, summary=summary)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from domain.content.ids import TreeId
 from domain.content.paths import is_within
+from domain.run.commands import CommandResult
 from domain.run.progress import Commit, Status
 from domain.run.rules import Rules
 from domain.run.settings import Settings
@@ -120,6 +121,8 @@ class RunContext(BaseModel):
     limits: Limits
     tree: TreeId
     rules: Rules = Rules.FIRST
+    verify_at_start: CommandResult | None = None
+    """For a stage, what its run has found already."""
     first_tree: TreeId | None = None
     """Of the chain, in a run that continues another."""
     notes_read: int = 0

@@ -125,6 +125,7 @@ class Settings(BaseModel):
     setup: Text | None = None
     build: Text | None = None
     workdir: Annotated[str, AfterValidator(_inside_the_repository)] = ""
+    green_start: bool = False
     command_timeout: Positive = 900.0
     copied: Names = Field((), alias="copy")
     protected: Names = ()

@@ -37,6 +37,7 @@ def test_the_activity_types():
         "save_limits",
         "store_words",
         "use_tool",
+        "verify_start",
         "write_review",
         "write_revision",
     }

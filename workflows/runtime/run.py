@@ -31,6 +31,7 @@ from workflows.runtime.agent_pool import AgentPool
 from workflows.runtime.calls import Calls, Cancelled, Hopeless, Incomplete, Stopped, refusal_in, start_activity
 from workflows.runtime.publishing import FIRST_CUES, STAGE_PROGRESS, Publisher, cues_of_events
 from workflows.runtime.stages import Stages
+from workflows.runtime.start_check import RedStart, StartCheck
 
 _SHOWN = 40
 """The memo is written again and again, so an open run shows only its last steps."""
@@ -66,6 +67,7 @@ class Run:
         self.agents = AgentPool(context, self.calls)
         self.calls.pause = self.agents.wait_for_resume
         self.stages = Stages(self.rules, self.calls)
+        self.start_check = StartCheck(self.steps, context.verify_at_start)
 
     # What a process says about itself.
 
@@ -152,7 +154,13 @@ class Run:
         return await self.calls.shield(from_start_to_delivery())
 
     def _events(self) -> object:
-        return self.calls.waits, self.signals_seen, self.calls.cancelled, self.stages.reports
+        return (
+            self.calls.waits,
+            self.signals_seen,
+            self.calls.cancelled,
+            self.stages.reports,
+            self.start_check.is_running,
+        )
 
     def may_gather_evidence(self) -> bool:
         """Asked when the story is over. False only on the replay of an ending that the first release ran."""
@@ -170,12 +178,17 @@ class Run:
             if proposal.status is Status.PASSED and self.may_gather_evidence():
                 await self.has_unread_notes(is_last_look=workflow.info().parent is None)
             return proposal.held_to(self._decision(), self.id)
+        except RedStart as red:
+            summary, lines = f"{red} {red.result.last_words}", red.result.evidence()
+            return Conclusion(status=Status.FAILED, summary=summary, evidence=lines, next=Next.REPORT.of(self.id))
         except Cancelled:
             status, summary = Status.CANCELLED, "Cancelled. The work so far is on the branch, with no verdict."
         except Incomplete as fault:
             status, summary = Status.INCOMPLETE, f"No verdict: {str(fault).rstrip('.')}."
             if isinstance(fault, Stopped):
                 self.tree = await start_activity(recover_work, None, "recover the last checkpoint")
+        finally:
+            await self.start_check.stop()
         if self.steps and not self.steps[-1].result:
             self.end_step(status, ok=False)
         self.commit(f"Keep unfinished work\n\n{summary}")
@@ -270,6 +283,7 @@ class Run:
     async def stage(self, workflow_type: str, name: str, request: BaseModel) -> Outcome:
         """Run another process on this run's tree and budget, and take over its work and its evidence."""
         now = {"tree": self.tree, "limits": self.agents.limits, "notes_read": self.notes_read}
+        now["verify_at_start"] = self.start_check.result
         outcome = await self.stages.run(workflow_type, name, self.context.model_copy(update=now), request)
         self.notes_sent = self.notes_read = outcome.notes_read
         self.tree, self.agents.spent = outcome.tree, outcome.spent or self.agents.spent
@@ -284,6 +298,18 @@ class Run:
             self.begin_step("setup")
             await self.calls.activity(run_setup, command, f"setup: {command}")
             self.end_step("done")
+
+    @property
+    def needs_green_start(self) -> bool:
+        """A stage's start is its run's own work, which may be red on purpose."""
+        return self.settings.green_start and workflow.info().parent is None
+
+    async def verify_the_start(self, command: str | None) -> None:
+        """It goes on beside what follows, unless the start must be green."""
+        if command and self.rules > Rules.FIRST:
+            self.start_check.begin(command, self.first_tree)
+            if self.needs_green_start:
+                await self.start_check.require_green(self.calls)
 
     async def change_since(self, base: TreeId) -> Change:
         return await self.calls.activity(prepare_change, Comparison(base=base, tree=self.tree), "prepare the diff")

@@ -36,7 +36,7 @@ def test_a_failed_look_up_is_recognised(output):
 
 def test_a_failure_names_the_setting_that_is_its_likely_cause(desk):
     agent = desk(sandbox="required", network=True, command_timeout=2)
-    assert "read-only" in agent.verify("git tag mine").evidence()[-1]
+    assert "read-only" in agent.verify("git add app.py").evidence()[-1]
     assert "`command_timeout`" in agent.verify("sleep 60").evidence()[-1]
 
 
