@@ -4,7 +4,7 @@ import asyncio
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
@@ -24,6 +24,7 @@ from domain.models import ModelChoice, choices_for, distinct
 from domain.run.settings import Settings
 from worker import search_attributes
 from worker.connection import Temporal
+from typing import Any
 
 _OLDEST_GIT = (2, 38)
 
@@ -33,8 +34,8 @@ class Caution(Exception):
 
 
 class Doctor:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, flags: Mapping[str, Any]) -> None:
+        self._folder, self._flags = folder, flags
         self._settings = Settings()
 
     def git(self) -> str:
@@ -60,7 +61,7 @@ class Doctor:
         from client.settings import load_settings
 
         repository = SteeringFiles(Checkout.containing(self._folder)) if is_in_a_repository(self._folder) else None
-        self._settings = load_settings({}, repository)
+        self._settings = load_settings(self._flags, repository)
         return "valid" if repository else "valid (this is not a repository, so no burnish.toml was read)"
 
     def temporal(self) -> str:
@@ -120,8 +121,8 @@ def _check_model(choice: ModelChoice) -> str:
     return f"{named} works"
 
 
-def examine(folder: Path) -> bool:
-    doctor = Doctor(folder)
+def examine(folder: Path, flags: Mapping[str, Any]) -> bool:
+    doctor = Doctor(folder, flags)
     if not _report(doctor.git):
         return False
     checks = chain([doctor.home, doctor.settings, doctor.store, doctor.temporal, doctor.sandbox], doctor.models())

@@ -49,6 +49,9 @@ Setup = Annotated[str | None, Option(metavar="CMD", help="A command to run first
 Build = Annotated[str | None, Option(metavar="CMD", help="A command to run on each tree before verify, offline.")]
 Workdir = Annotated[str | None, Option(metavar="DIR", help="Where commands run. Default: the repository's root.")]
 Sandbox = Annotated[str | None, Option(metavar="MODE", help="auto (the default), required or off.")]
+GreenStart = Annotated[
+    bool | None, Option(help="Wait for verify on the starting tree, and spend nothing if it fails.", show_default=False)
+]
 MaxFixes = Annotated[int | None, Option(metavar="N", help="The most fixes. Default: 5.")]
 FixVerify = Annotated[
     int | None, Option(metavar="N", help="How often a failed verify goes back to a fixer. Default: 0.")
@@ -80,7 +83,7 @@ SPENDING = {
     "max_turns": MaxTurns,
     "task_queue": TaskQueue,
 }
-COMMANDS = {"verify": Verify, "setup": Setup, "build": Build, "workdir": Workdir, "sandbox": Sandbox}
+COMMANDS = {"verify": Verify, "setup": Setup, "build": Build, "workdir": Workdir, "sandbox": Sandbox, "green_start": GreenStart}
 EDITING = {"max_fixes": MaxFixes, "fix_verify": FixVerify}
 REVIEWING = {
     "preset": Preset,

@@ -44,7 +44,7 @@ def init(context: Context, repo: o.Repo = Path()) -> None:
 
 
 @commands.command(epilog=o.example("burnish doctor", 'burnish doctor --verify "pytest -q"'))
-@o.setting_flags({name: o.COMMANDS[name] for name in ("setup", "build", "workdir", "sandbox")})
+@o.setting_flags({name: o.COMMANDS[name] for name in ("setup", "build", "workdir", "sandbox")}, {"provider": o.Provider, "model": o.Model})
 def doctor(
     context: Context,
     command: Annotated[str | None, Argument(metavar="CMD", help="For --verify. Default: the setting.")] = None,
@@ -65,7 +65,7 @@ def doctor(
         raise BadParameter("a command and its flags need --verify")
     from cli.doctor import examine
 
-    raise Exit(0 if examine(repo) else 1)
+    raise Exit(0 if examine(repo, flags) else 1)
 
 
 @commands.command(epilog=o.example("burnish up"))
