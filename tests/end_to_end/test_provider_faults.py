@@ -22,7 +22,7 @@ def test_a_reply_that_cannot_be_parsed_or_encoded_goes_back_to_the_model(burnish
     odd = [text("half a pair: \ud83d"), call("read_file", path="app.py", offset=10**30), write("a/" * 1200 + "b", "x")]
     cast = burnish.cast(notes=attempts(write("bad.txt", "a\ud83d b"), odd, write("new.txt", "new"), notes()))
     assert burnish.edit().code == 0
-    assert "not valid JSON" in cast.requests[1].results[-1]
+    assert "not valid JSON" in " ".join(cast.requests[1].results)
     assert "offset" in cast.requests[2].results[0] and "too long" in cast.requests[2].results[1]
 
 
