@@ -117,7 +117,7 @@ def test_another_worker_finishes_for_one_that_died_with_its_cache_and_pays_for_n
 
 
 def test_a_cache_that_is_deleted_under_verify_is_no_verdict(team, repo):
-    started = team.edit("--detach", verify="touch began && sleep 2 && test -e app.py")
+    started = team.edit("--detach", verify="test -e new.txt && touch began && sleep 2 && test -e app.py")
     [host] = wait_for(lambda: [host for host in team.hosts if any(host.home.glob(f"runs/{started['run']}/**/began"))])
     remove_folder(host.home)
     assert team.json("attach", started["run"])["status"] == "passed"
