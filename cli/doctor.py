@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from rich.text import Text
 from temporalio.service import RPCError
@@ -24,7 +25,6 @@ from domain.models import ModelChoice, choices_for, distinct
 from domain.run.settings import Settings
 from worker import search_attributes
 from worker.connection import Temporal
-from typing import Any
 
 _OLDEST_GIT = (2, 38)
 

@@ -30,6 +30,8 @@ class Checking:
         return sum(entry.id not in open_before for entry in ledger.having(State.OPEN))
 
     async def verified(self, name: str, tree: TreeId) -> CommandResult:
+        if (at_start := self.run.start_check.result) and at_start.passed and at_start.tree == tree:
+            self.record.checks.setdefault(tree, at_start)
         if tree not in self.record.checks:
             self.record.checks[tree] = await self.run.verify(self._step(name), self.run.settings.verify or "", tree)
         return self.record.checks[tree]

@@ -46,9 +46,6 @@ class ReviewLoop(Run):
     async def loop(self) -> Conclusion:
         if self.request.fix or (self.rules > Rules.FIRST and self.request.runs_commands):
             await self.set_up()
-        if self.needs_green_start and self.request.runs_commands:
-            await self.verify_the_start(self.settings.verify)
-            self.record.checks |= {one.tree: one for one in [self.start_check.result] if one}
         change = self.record.first = self.record.latest = await self.change_since(self.request.base)
         while not (stop := self.rule.stop(self.record.rounds)):
             this = self.record.begin_round(self.tree)

@@ -83,7 +83,14 @@ SPENDING = {
     "max_turns": MaxTurns,
     "task_queue": TaskQueue,
 }
-COMMANDS = {"verify": Verify, "setup": Setup, "build": Build, "workdir": Workdir, "sandbox": Sandbox, "green_start": GreenStart}
+COMMANDS = {
+    "verify": Verify,
+    "setup": Setup,
+    "build": Build,
+    "workdir": Workdir,
+    "sandbox": Sandbox,
+    "green_start": GreenStart,
+}
 EDITING = {"max_fixes": MaxFixes, "fix_verify": FixVerify}
 REVIEWING = {
     "preset": Preset,

@@ -44,7 +44,10 @@ def init(context: Context, repo: o.Repo = Path()) -> None:
 
 
 @commands.command(epilog=o.example("burnish doctor", 'burnish doctor --verify "pytest -q"'))
-@o.setting_flags({name: o.COMMANDS[name] for name in ("setup", "build", "workdir", "sandbox")}, {"provider": o.Provider, "model": o.Model})
+@o.setting_flags(
+    {name: o.COMMANDS[name] for name in ("setup", "build", "workdir", "sandbox")},
+    {"provider": o.Provider, "model": o.Model},
+)
 def doctor(
     context: Context,
     command: Annotated[str | None, Argument(metavar="CMD", help="For --verify. Default: the setting.")] = None,

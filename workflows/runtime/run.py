@@ -298,9 +298,11 @@ class Run:
             self.begin_step("setup")
             await self.calls.activity(run_setup, command, f"setup: {command}")
             self.end_step("done")
+        if self._needs_green_start:
+            await self.verify_the_start(self.settings.verify)
 
     @property
-    def needs_green_start(self) -> bool:
+    def _needs_green_start(self) -> bool:
         """A stage's start is its run's own work, which may be red on purpose."""
         return self.settings.green_start and workflow.info().parent is None
 
@@ -308,7 +310,7 @@ class Run:
         """It goes on beside what follows, unless the start must be green."""
         if command and self.rules > Rules.FIRST:
             self.start_check.begin(command, self.first_tree)
-            if self.needs_green_start:
+            if self._needs_green_start:
                 await self.start_check.require_green(self.calls)
 
     async def change_since(self, base: TreeId) -> Change:
