@@ -17,7 +17,7 @@ from domain.run import Status
 from worker.build import installed_build
 from worker.connection import RPC_TIMEOUT
 from worker.executions import is_settled, unread_events
-from worker.own import own_worker
+from worker.own import is_someone_elses, own_worker
 
 _POLL_LASTS_SECONDS = 75
 _UNCLAIMED_SECONDS = 8
@@ -50,7 +50,7 @@ async def _missing_worker(
     client: Client, store: RunStore, family: Sequence[WorkflowExecutionDescription], status: Status
 ) -> list[str]:
     queue = store.record.settings.task_queue
-    if queue is None:
+    if queue is None and not is_someone_elses(store):
         if status is Status.RUNNING and own_worker(store).runs_other_than(installed_build()):
             return [f'its worker runs another build of Burnish; "burnish resume {store.id}" replaces it']
         if own_worker(store).is_alive:
@@ -58,7 +58,7 @@ async def _missing_worker(
         return [] if status is Status.WAITING else [f'no worker is running; "burnish resume {store.id}" starts one']
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
-        task_queue=TaskQueue(name=queue),
+        task_queue=TaskQueue(name=store.record.task_queue),
         task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
     )
     pollers = (await client.workflow_service.describe_task_queue(request, timeout=RPC_TIMEOUT)).pollers
@@ -66,6 +66,8 @@ async def _missing_worker(
     is_polled = any(time.time() - poller.last_access_time.seconds < _POLL_LASTS_SECONDS for poller in pollers)
     if is_polled and not any(map(_has_unclaimed_work, family)):
         return []
+    if queue is None:
+        return [f'no worker is running; "burnish resume {store.id}" starts one, on the machine that started the run']
     return [f'no worker is polling the task queue "{queue}"; start one with "burnish worker --task-queue {queue}"']
 
 

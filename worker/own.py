@@ -37,6 +37,11 @@ def held_environment(store: RunStore) -> Daemon:
     return Daemon(run_folder(store.id), "environment")
 
 
+def is_someone_elses(store: RunStore) -> bool:
+    """A teammate can look at a run in a bucket, but its worker has the starter's key and machine."""
+    return store.shared.is_remote and not is_started_here(store.id)
+
+
 def start_own_worker(store: RunStore) -> "subprocess.Popen[bytes] | None":
     if store.record.settings.task_queue:
         return None
@@ -47,7 +52,7 @@ def wake(store: RunStore, variables: Mapping[str, str] | None = None) -> "subpro
     """The new worker, or None if there is one. It has the last one's environment, if that was held."""
     worker, held = own_worker(store), held_environment(store)
     worker.disown_if_frozen()
-    if worker.is_alive:
+    if worker.is_alive or is_someone_elses(store):
         return None
     command = ["worker", "--task-queue", own_queue(store.id), "--for-run", store.id, "--drain", str(DRAIN_SECONDS)]
     if started := worker.start([*BURNISH_COMMAND, *command], installed_build(), variables or held.variables()):

@@ -18,6 +18,7 @@ from client.lookup import find_run, runs_in
 from domain.run import Outcome, RunRecord, Status
 from domain.run.settings import Settings
 from tests.support.repository import Repository
+from worker.own import start_own_worker
 
 REVIEW = "20260101-000000Z_greeting_plan-review.md"
 
@@ -90,3 +91,7 @@ def test_an_earlier_run_does_not_pass_for_the_latest_while_its_bucket_refuses(ru
     (run_folder(run.id) / "store").write_text("s3://closed")
     with pytest.raises(StoreRefused):
         find_run(None, repo.path)
+
+
+def test_a_teammates_command_starts_no_worker_for_the_run(run, as_a_teammate, repo):
+    assert start_own_worker(find_run(run.id, repo.path)) is None
