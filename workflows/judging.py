@@ -30,6 +30,7 @@ class Judging:
         self.round: Round = record.rounds[-1]
 
     async def refute(self, name: str = "skeptic") -> None:
+        self.ledger.honour_dismissals(self.ledger.entries)
         if unjudged := self.ledger.having(State.UNJUDGED):
             self.run.begin_step(f"round {self.round.round}: refute {count(len(unjudged), 'finding')}")
             await together(self.judge(entry, name) for entry in unjudged)
@@ -49,7 +50,8 @@ class Judging:
         self.round.refuted += entry.status in (State.REFUTED, State.UNDECIDED, State.FIXED)
 
     async def hear_a_skeptic(self, entry: Entry, name: str) -> Ruling:
-        facts = ClaimFacts(**self.request.purpose, **self.change.facts(self.change.part_with(entry.file)), entry=entry)
+        shown, dismissed = self.change.facts(self.change.part_with(entry.file)), self.ledger.dismissals_beside(entry)
+        facts = ClaimFacts(**self.request.purpose, **shown, entry=entry, dismissed=dismissed)
         name, library = f"round-{self.round.round}-{name}-{entry.id}", self.request.standard.library
         return await self.run.agent(SKEPTIC, name, facts, tries=TRIES, base=self.request.base, library=library)
 

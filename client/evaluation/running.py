@@ -116,7 +116,7 @@ class Evaluation:
         flags = seat.configuration.flags | {"budget": left, "base": BASE_BRANCH, "network": False}
         try:
             make_case_repository(seat.case, repository)
-            store = start_review(repository, None, flags, fix=False).store
+            store = start_review(repository, None, flags, fix=False, recall_dismissals=False).store
         except BurnishError as error:
             trial.failure = f"it did not start: {error}"
             self.folder.save_trial(seat.key, trial)

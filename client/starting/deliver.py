@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from client.starting.dismissals import dismissals_for
 from client.starting.edit import edit_request
 from client.starting.launch import Launch
 from client.starting.plan import PlanInputs
@@ -22,6 +23,8 @@ def start_deliver(
         request = DeliverRequest(
             plan=inputs.request(launch),
             edit=edit_request(launch, inputs.text, inputs.ticket, from_plan=True),
-            review=ReviewRequest(base=launch.origin.tree, standard=find_standard(launch)),
+            review=ReviewRequest(
+                base=launch.origin.tree, standard=find_standard(launch), dismissals=dismissals_for(launch)
+            ),
         )
         return launch.start(request, runs_commands=True)

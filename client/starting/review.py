@@ -9,6 +9,7 @@ from adapters.git.changes import file_patches, require_reviewable
 from adapters.git.readable import bring_submodule_commits
 from adapters.git.steering import SteeringFiles
 from adapters.sandbox.isolation import isolation_for
+from client.starting.dismissals import dismissals_for
 from client.starting.estimate import round_cost
 from client.starting.intent import whole_intent
 from client.starting.launch import Launch
@@ -34,16 +35,18 @@ def start_review(
     after: str | None = None,
     fix: bool = True,
     intent: str = "",
+    recall_dismissals: bool = True,
 ) -> Started:
     target = find_target(folder, name, after, flags)
     inherited = target.earlier.settings.model_dump(include=_INHERITED) if target.earlier else {}
     given = inherited | {name: value for name, value in flags.items() if value is not None}
     with Launch("ReviewLoop", "review", f"Review {target.name}", folder, given) as launch:
         request = review_request(launch, target, fix=fix, intent=intent)
+        request.dismissals = request.dismissals if recall_dismissals else []
+        if target.earlier and not name:
+            launch.origin.setup_tree = target.earlier.origin.tree_for_setup
         if target.is_pull_request:
             confine_pull_request(launch, request, is_verify_asked_for=flags.get("verify") is not None)
-        elif target.earlier and not name:
-            launch.origin.setup_tree = target.earlier.origin.tree_for_setup
         request.runs_commands = fix or bool(launch.settings.verify)
         return launch.start(request, runs_commands=request.runs_commands or _skeptics_run_here(launch.settings))
 
@@ -113,6 +116,7 @@ def review_request(launch: Launch, target: Target, *, fix: bool, intent: str = "
         description=storable(target.description),
         intent=launch.store.put(intent) if intent else None,
         findings=ledger.entries,
+        dismissals=dismissals_for(launch),
         must_be_green=target.must_be_green,
         is_pull_request=target.is_pull_request,
         before_applying=target.before_applying,

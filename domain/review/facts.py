@@ -2,6 +2,7 @@
 
 from domain.agent.facts import Facts, ShownPart
 from domain.content.ids import Ref
+from domain.review.dismissals import Dismissal
 from domain.review.ledger import Entry
 from domain.review.standard import Lens, Standard
 from domain.run.commands import CommandResult
@@ -28,6 +29,7 @@ class MatchFacts(Facts):
 
 class ClaimFacts(Purpose, ShownPart):
     entry: Entry
+    dismissed: list[Dismissal] = []
 
 
 class FixFacts(Purpose):

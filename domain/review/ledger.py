@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
+from domain.review.dismissals import Dismissal
 from domain.review.findings import Finding, Fix, Match, Reproduction, Ruling, weight
 from domain.review.proof import Proof, Repair, Result, judge_reproduction
 from domain.run import TreeId
@@ -28,6 +29,7 @@ class State(StrEnum):
     UNDECIDED = "undecided"
     PRE_EXISTING = "pre_existing"
     PARKED = "parked"
+    DISMISSED = "dismissed"
     BELOW_FLOOR = "below_floor"
 
 
@@ -64,6 +66,10 @@ class Entry(Finding):
     """What came of that."""
     dispute: str = ""
     """Why the fixer holds it to be wrong."""
+    dismissal: str = ""
+    """The id of the user's dismissal that it repeats."""
+    is_ordered: bool = False
+    """The user has decided that it is to be fixed."""
     attempts: int = 0
     fixed_in: int | None = None
     """The round of the last fix, unless a skeptic has since found that it failed."""
@@ -96,10 +102,17 @@ class Entry(Finding):
             self.shown = f"it was not run: {reproduction.unusable}"
 
     def note_dispute(self, reason: str) -> None:
-        """The verify command's finding is not a matter of opinion, so no skeptic is asked about that."""
+        """No skeptic can overrule the verify command or the user."""
         self.dispute = reason
-        if self.source != BY_VERIFY:
+        if self.source != BY_VERIFY and not self.is_ordered:
             self._judge_again()
+
+    def order_fix(self, why: str) -> None:
+        earlier = "" if self.status is State.DISMISSED or not self.reason else f" Before that: {self.reason}"
+        self.reason = f"The owner decided that it is to be fixed{f': {why}' if why else ''}.{earlier}"
+        self.status, self.is_ordered, self.lapsed = State.OPEN, True, False
+        self.dispute, self.dismissal, self.fixed_in, self.repair = "", "", None, None
+        self.judged = Judgement(tree=TreeId(""), severity=self.severity, status=State.OPEN)
 
     def is_checked_on(self, tree: TreeId) -> bool:
         return self.checked is not None and self.checked.tree == tree
@@ -128,6 +141,8 @@ class Ledger(BaseModel):
     tree: TreeId = TreeId("")
     """The tree under review."""
     rules: Rules = CURRENT_RULES
+    dismissals: list[Dismissal] = []
+    """Those that hold for that tree."""
 
     def having(self, *states: State) -> list[Entry]:
         return [entry for entry in self.entries if entry.status in states]
@@ -154,20 +169,23 @@ class Ledger(BaseModel):
 
     def comparable(self, candidates: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
         """The entries and the candidates that a matcher should see: all, or of very many those that share a file."""
-        everything = [*self._arguable, *candidates]
+        known = [*self._arguable, *self._dismissed_near(candidates)]
+        everything = [*known, *candidates]
         size = sum(len(one.claim) + len(one.failure) + 100 for one in everything)
         if self.rules > Rules.FIRST and candidates and len(everything) > 1 and size <= _COMPARED_ACROSS_FILES:
-            return self._arguable, list(candidates)
+            return known, list(candidates)
         per_file = Counter(one.file for one in everything)
         doubtful = [one for one in candidates if per_file[one.file] > 1]
         files = {one.file for one in doubtful}
-        return [entry for entry in self._arguable if entry.file in files], doubtful
+        return [entry for entry in known if entry.file in files], doubtful
 
     def admit(self, candidates: Sequence[Entry], matches: Sequence[Match], round_number: int) -> list[Entry]:
         """Enter the candidates that repeat nothing, and return them."""
         order = {entry.id: place for place, entry in enumerate([*self.entries, *candidates])}
+        dismissed = {match.finding: match.same_as for match in matches if match.same_as not in order}
+        repeats = (match for match in matches if match.same_as in order)
         # Pointing each match at the earlier of its two leaves no cycle in which findings could vanish.
-        pairs = (sorted((match.finding, match.same_as), key=order.__getitem__) for match in matches if match.same_as)
+        pairs = (sorted((match.finding, match.same_as), key=order.__getitem__) for match in repeats)
         earlier = {later: first for first, later in pairs if first != later}
         standing = {entry.id: entry for entry in self._arguable}
         new: list[Entry] = []
@@ -182,6 +200,7 @@ class Ledger(BaseModel):
                 standing[candidate.id] = entry
                 self.entries.append(entry)
                 new.append(entry)
+            standing[candidate.id].dismissal = dismissed.get(candidate.id) or standing[candidate.id].dismissal
         return new
 
     def _counts(self, finding: Finding) -> bool:
@@ -208,6 +227,28 @@ class Ledger(BaseModel):
             if entry.lapsed:
                 entry.status = State.UNJUDGED
 
+    # Dismissals.
+
+    def _dismissed_near(self, candidates: Sequence[Entry]) -> list[Entry]:
+        """Those that a candidate may repeat in other words, in the form that a matcher reads."""
+        files, identities = {one.file for one in candidates}, {one.identity for one in candidates}
+        near = (one for one in self.dismissals if any(map(one.is_about, files)) and one.identity not in identities)
+        return [Entry(source="", **one.model_dump(include={"id", *Finding.model_fields})) for one in near]
+
+    def dismissals_beside(self, entry: Entry) -> list[Dismissal]:
+        return [one for one in self.dismissals if one.is_about(entry.file) and one.covers(entry.severity)]
+
+    def honour_dismissals(self, entries: Iterable[Entry]) -> None:
+        """What the user has dismissed is set aside, and is judged again once that has lapsed or been undone."""
+        for entry in entries:
+            same = (one for one in self.dismissals if one.id == entry.dismissal or one.identity == entry.identity)
+            dismissal = next((one for one in same if one.covers(entry.severity)), None)
+            if dismissal and entry.fixed_in is None and entry.source != BY_VERIFY:
+                entry.status, entry.dismissal, entry.lapsed = State.DISMISSED, dismissal.id, False
+                entry.reason, entry.is_ordered = dismissal.why, False
+            elif entry.status is State.DISMISSED:
+                entry.status, entry.reason = State.UNJUDGED if self._counts(entry) else State.BELOW_FLOOR, ""
+
     # Judging.
 
     def rule(self, entry: Entry, ruling: Ruling) -> None:
@@ -224,10 +265,11 @@ class Ledger(BaseModel):
             entry.note_proof(None)
         severity = max(raised_as, entry.severity, key=weight)
         entry.judged, entry.lapsed = Judgement(tree=self.tree, severity=severity, status=entry.status), False
+        self.honour_dismissals([entry])  # Its severity may have been corrected.
 
     def _status_after(self, entry: Entry, ruling: Ruling) -> State:
         status = State({"confirmed": "open", "judgement": "parked"}.get(ruling.ruling, ruling.ruling))
-        if entry.is_in_dispute and status is not State.REFUTED:
+        if (entry.is_in_dispute and status is not State.REFUTED) or (entry.is_ordered and status is State.PARKED):
             return State.OPEN
         if status is State.UNDECIDED and (entry.was(State.OPEN) or entry.reproduced):
             return State.OPEN

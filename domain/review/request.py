@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from domain.review.dismissals import Dismissal
 from domain.review.facts import Purpose
 from domain.review.ledger import Entry
 from domain.review.standard import Standard
@@ -33,6 +34,7 @@ class ReviewRequest(Terms):
     runs_commands: bool = True
     findings: list[Entry] = []
     """Inherited from a pull request, or carried over from an earlier run."""
+    dismissals: list[Dismissal] = []
 
     @property
     def purpose(self) -> dict[str, Any]:

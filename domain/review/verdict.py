@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from domain.content.text import count, listing, one_line
 from domain.review.convergence import Stop, dry_streak
-from domain.review.ledger import Entry, State
+from domain.review.ledger import BY_VERIFY, Entry, State
 from domain.review.record import ReviewRecord
 from domain.run import Conclusion, Status, TreeId
 from domain.run.evidence import READING, VERIFY, Evidence, Gate, reading_of, verification
@@ -24,6 +24,7 @@ def evidence_of(record: ReviewRecord, stop: Stop) -> Iterator[Evidence]:
     lines = [_claim(record, stop), *(f"warning: {text}" for text in record.warnings())]
     if reproduced := [entry.id for entry in record.ledger.entries if entry.reproduced]:
         lines.append(f"reproduced by running code: {listing(reproduced)}")
+    lines += [f"dismissed earlier: {_with_reason(entry)}" for entry in record.ledger.having(State.DISMISSED)]
     holds = _is_quiet(record, stop) and last.tree == tree
     yield Evidence(gate=Gate(name=REVIEW, subject=tree), holds=holds, lines=lines)
 
@@ -47,6 +48,8 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
         sentences.insert(0, f"Yours to decide: {listing(calls, 5)}.")
     if still_open:
         sentences.append(f"Confirmed and still open: {listing([entry.id for entry in still_open])}.")
+    if parked or any(entry.source != BY_VERIFY for entry in still_open):
+        sentences.append(f'"{Next.DECIDE.of(run)}" dismisses a finding or has it fixed.')
     if older := record.ledger.having(State.PRE_EXISTING):
         sentences.append(f"There before the change, and left alone: {listing([entry.id for entry in older])}.")
     if (check := record.checks.get(tree)) and not check.passed:
@@ -59,6 +62,10 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
         yours=[f"{entry.label} ({_standing(entry)})" for entry in parked + still_open],
         next=_after_a_pass(record, run, has_fixes),
     )
+
+
+def _with_reason(entry: Entry) -> str:
+    return one_line(entry.label, 200) + (f" ({one_line(entry.reason, 200)})" if entry.reason else "")
 
 
 def _standing(entry: Entry) -> str:

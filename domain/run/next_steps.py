@@ -9,6 +9,7 @@ class Next(StrEnum):
     APPLY = "apply"
     ATTACH = "attach"
     CONTINUE = "continue"
+    DECIDE = "decide"
     DIFF = "diff"
     REPORT = "report"
     RESUME = "resume"
