@@ -13,6 +13,7 @@ from domain.content.text import storable
 from domain.errors import BurnishError
 from domain.review.details import ReviewResult
 from domain.run import TreeId
+from client.describing import task_of
 
 
 def stated_intent(text: str | None, ticket: str | None) -> str:
@@ -36,6 +37,7 @@ def _of_the_earlier_run(target: Target) -> str:
         if outcome and (review := ReviewResult.within(outcome.details)) and review.intent:
             with suppress(BurnishError):  # Its texts may have been freed.
                 return store.get(review.intent)
+        return task_of(store) or ""
     return ""
 
 

@@ -90,3 +90,8 @@ def test_a_disputed_finding_is_not_tried_again_and_only_a_fresh_refutation_close
     result = burnish.json(*QUICK)
     assert [one["status"] for one in result["findings"]] == ["refuted", "open", "open", "open"]
     assert (result.code, len(cast.of("fixes")), len(result["rounds"])) == (1, 1, 2) and "MY REASON" in result.report
+
+
+def test_a_review_after_an_edit_is_told_its_task(burnish):
+    edit, cast = burnish.edit()["run"], burnish.cast()
+    assert burnish.json(*QUICK, "--after", edit, "--no-fix").code == 0 and "THE TASK" in cast.of("findings")[0].prompt
