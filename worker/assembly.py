@@ -13,6 +13,7 @@ from activities.artifacts import write_review, write_revision
 from activities.baseline import build_baseline
 from activities.checks import run_check, run_setup, verify_start
 from activities.diffs import prepare_change
+from activities.dismissals import recall_dismissals
 from activities.ending import recover_work, save_result
 from activities.injected import Adapters
 from activities.limits import save_limits
@@ -44,6 +45,7 @@ ACTIVITIES = [
     verify_start,
     run_check,
     run_reproduction,
+    recall_dismissals,
     build_baseline,
     write_review,
     write_revision,

@@ -5,6 +5,7 @@ from zlib import crc32
 
 from temporalio import workflow
 
+from activities.dismissals import Recall, recall_dismissals
 from domain.content.diffs import Change, Part
 from domain.review.convergence import Round, Stop, StoppingRule
 from domain.review.details import ReviewDetails, ReviewResult
@@ -92,6 +93,7 @@ class ReviewLoop(Run):
 
     async def dedupe(self, this: Round, raised: list[tuple[str, Finding]]) -> None:
         inherited = len(self.ledger.having(State.UNJUDGED))
+        await self.recall_dismissals()
         candidates = self.ledger.sift(raised)
         known, doubtful = self.ledger.comparable(candidates)
         matches: list[Match] = []
@@ -103,6 +105,12 @@ class ReviewLoop(Run):
         this.new = inherited + len(self.ledger.admit(candidates, matches, this.round))
         self.end_step(f"{this.raised} raised, {this.new} new")
 
+    async def recall_dismissals(self) -> None:
+        """A fix can change the code that one is about."""
+        if self.request.dismissals:
+            recall = Recall(dismissals=self.request.dismissals, tree=self.tree)
+            self.ledger.dismissals = await self.calls.activity(recall_dismissals, recall, "recall what was dismissed")
+
     async def settle(self, change: Change) -> None:
         """Check the last round's fixes, and whatever a run under the first rules has left unchecked."""
         if self.rules is Rules.FIRST and not self.request.fix:
@@ -112,6 +120,7 @@ class ReviewLoop(Run):
                 await self.set_up()
         self.ledger.tree = self.tree
         self.ledger.reconsider()
+        await self.recall_dismissals()
         await self.checking.check_the_tree()
         await Judging(self, self.record, change).refute("last-skeptic")
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from adapters.git.checkpoints import fetch_checkpoints
 from client.results import require_same_repository
+from client.starting.dismissals import dismissals_for
 from client.starting.earlier import Earlier, UnknownRequest
 from client.starting.launch import Launch
 from client.starting.plan import PlanInputs
@@ -90,7 +91,9 @@ class Sequel:
         ledger = Ledger(floor=launch.settings.min_severity, entries=list(findings))
         ledger.carry_over(tree_changed=result is None)
         terms = {name: getattr(old, name) for name in Terms.model_fields}
-        request = ReviewRequest(**terms, standard=find_standard(launch), findings=ledger.entries)
+        request = ReviewRequest(
+            **terms, standard=find_standard(launch), findings=ledger.entries, dismissals=dismissals_for(launch, tree)
+        )
         if request.is_pull_request:
             confine_pull_request(launch, request, is_verify_asked_for=True)
         return request

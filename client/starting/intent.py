@@ -6,6 +6,7 @@ from adapters.documents import within_limit
 from adapters.git import history
 from adapters.git.clone import Clone
 from adapters.sources.tickets import load_ticket
+from client.describing import task_of
 from client.lookup import find_run
 from client.starting.target import Target
 from domain.content.sizes import COMMIT_MESSAGE_BYTES, COMMIT_MESSAGES
@@ -13,7 +14,6 @@ from domain.content.text import storable
 from domain.errors import BurnishError
 from domain.review.details import ReviewResult
 from domain.run import TreeId
-from client.describing import task_of
 
 
 def stated_intent(text: str | None, ticket: str | None) -> str:

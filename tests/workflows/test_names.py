@@ -29,6 +29,7 @@ def test_the_activity_types():
         "notify",
         "open_conversation",
         "prepare_change",
+        "recall_dismissals",
         "recover_work",
         "run_check",
         "run_command_step",
