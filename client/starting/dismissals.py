@@ -2,7 +2,7 @@
 
 from activities.dismissals import standing_on
 from adapters.git.tree import Tree
-from adapters.storage.dismissals import Dismissals
+from adapters.dismissals import Dismissals
 from client.starting.launch import Launch
 from domain.review.dismissals import Dismissal
 from domain.run import TreeId
