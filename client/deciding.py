@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from activities.dismissals import standing_on, text_at
+from adapters.dismissals import Dismissals
 from adapters.git.checkout import Checkout
 from adapters.git.checkpoints import fetch_checkpoints
 from adapters.git.tree import Tree
-from adapters.dismissals import Dismissals
 from adapters.storage.home import open_home
 from adapters.storage.runs import RunStore
 from client.results import require_same_repository

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from activities.templates.rendering import render
+from adapters.dismissals import Dismissals
 from adapters.git.apply import apply_changes
 from adapters.git.checkout import Checkout
 from adapters.git.checkpoints import fetch_checkpoints
@@ -40,7 +42,10 @@ def require_same_repository(store: RunStore, checkout: Checkout) -> None:
 def report_text(store: RunStore) -> str:
     if (report := store.read(REPORT)) is None:
         raise BurnishError(f'{store.address(REPORT)} is gone; "burnish report --format json" has the result')
-    return report.decode()
+    origin = store.record.origin
+    remembered = Dismissals(Checkout(origin.root, origin.git_dir)).all() if origin.root.exists() else []
+    since = [one for one in remembered if one.run == store.id]
+    return report.decode() + (render(store, "reports/dismissed.md", {"dismissals": since}) if since else "")
 
 
 def diff_of(store: RunStore, *, stat: bool = False, binary: bool = True) -> bytes:

@@ -1,8 +1,8 @@
 """The dismissals that a run's review starts with."""
 
 from activities.dismissals import standing_on
-from adapters.git.tree import Tree
 from adapters.dismissals import Dismissals
+from adapters.git.tree import Tree
 from client.starting.launch import Launch
 from domain.review.dismissals import Dismissal
 from domain.run import TreeId

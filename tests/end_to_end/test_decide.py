@@ -72,3 +72,11 @@ def test_in_a_terminal_each_finding_is_asked_about(burnish, parked):
     terminal.type_after("Finding 2 of 2", "")
     assert terminal.finish() == 0, terminal.shown
     assert [(one["finding"], one["why"]) for one in burnish.json("decide", "--list").json] == [("F1", "it is meant")]
+
+
+def test_a_deliver_that_failed_on_a_finding_passes_once_that_is_dismissed(burnish):
+    burnish.cast(findings=findings(finding("bug")), fixes=fixes)
+    failed = burnish.json("deliver", "plan.md", "ticket.md", "--verify", "true", "--preset", "quick")
+    assert (failed.code, burnish("decide", "F1=dismiss").code) == (1, 0)
+    passed = burnish.json("continue", failed["run"])
+    assert (passed.code, statuses(passed)) == (0, ["dismissed"])
