@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from cli.demo.messages import call
@@ -20,7 +22,7 @@ def statuses(result):
 
 
 def same_as_known(request):
-    [known], [candidate] = tagged(request, "known-finding"), tagged(request, "candidate")
+    [known], [candidate] = re.findall(r"<known-finding>\nid: (\w+)", request.prompt), tagged(request, "candidate")
     return call("submit_matches", matches=[{"finding": candidate, "same_as": known}])
 
 
