@@ -6,6 +6,7 @@ from typing import Any
 
 from adapters.recipes.folder import pack
 from client.recipes import Loaded
+from client.starting.dismissals import dismissals_for
 from client.starting.earlier import Earlier
 from client.starting.edit import edit_request
 from client.starting.launch import Launch
@@ -42,7 +43,11 @@ def request_after(earlier: Earlier, launch: Launch) -> RecipeRequest:
     if (verify := launch.settings.verify) and verify != earlier.record.settings.verify:
         written = written.verified_by(verify)
     recipe = compile_recipe(written.workflow, written.values, written.actors)
-    reviews = {name: one.model_copy(update={"standard": find_standard(launch)}) for name, one in old.reviews.items()}
+    dismissals = dismissals_for(launch, earlier.outcome.tree)
+    reviews = {
+        name: one.model_copy(update={"standard": find_standard(launch), "dismissals": dismissals})
+        for name, one in old.reviews.items()
+    }
     request = _request(launch, recipe, written, reviews)
     request.folder, request.earlier = old.folder, [*old.earlier, *(result.visits if result else [])]
     request.ledgers = old.ledgers
@@ -94,6 +99,7 @@ def _begin(launch: Launch, folder: Path, recipe: Recipe) -> dict[str, ReviewRequ
         standard=of_branch.standard if of_branch else find_standard(launch),
         intent=launch.store.put(f"{recipe.task}\n\n{recipe.success_criteria}".strip()),
         must_be_green=True,
+        dismissals=dismissals_for(launch),
     )
     return {step.name: of_branch if of_branch and step.scope == "branch" else of_run for step in steps}
 
