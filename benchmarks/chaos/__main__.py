@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import signal
 import sys
 import tempfile
 from collections import Counter
+from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 
@@ -39,9 +41,9 @@ class Journal:
 
 
 def play_until(kills, journal, seed):
-    """A fault ends the part, and its folder is kept to look at."""
+    """Or until it is interrupted. A fault ends the part too, and its folder is kept to look at."""
     folder = Path(tempfile.mkdtemp(prefix="chaos-"))
-    with Part(folder, seed) as part:
+    with suppress(KeyboardInterrupt), Part(folder, seed) as part:
         for story in cycle(part.random.sample(list(STORIES), len(STORIES))):
             if journal.kills.total() >= kills:
                 break
@@ -78,6 +80,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1, help="Give each part its own.")
     arguments = parser.parse_args()
     journal = Journal(arguments.journal)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A job in the background ignores SIGINT.
     play_until(arguments.kills, journal, arguments.seed)
     return int(not summarise(journal))
 
