@@ -10,7 +10,7 @@ import tempfile
 from tests.support.rig import Rig
 
 USUAL = ("turns", "long_agent", "review_round", "startup", "waiting", "suite")
-OTHERS = ("pool", "bucket", "bucket_pool", "providers", "scale", "recovery")
+OTHERS = ("pool", "bucket", "bucket_pool", "providers", "scale", "inputs", "recovery")
 
 
 def main():
