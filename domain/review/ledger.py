@@ -216,7 +216,8 @@ class Ledger(BaseModel):
             entry.severity = max(entry.severity, finding.severity, key=weight)
         if entry.status in (State.UNJUDGED, State.OPEN) or not self._counts(finding):
             return
-        entry.lapsed |= not stands
+        # A confirmation is no answer to a repeat, though the tree that it was made on comes back.
+        entry.lapsed |= not stands or (entry.status is State.FIXED and entry.was(State.OPEN))
         if entry.status in (State.FIXED, State.BELOW_FLOOR) if self.rules is Rules.FIRST else entry.lapsed:
             entry.status, entry.line = State.UNJUDGED, finding.line if finding.file == entry.file else entry.line
             entry.failure = finding.failure or entry.failure

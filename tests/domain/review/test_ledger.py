@@ -41,6 +41,13 @@ def test_a_fixed_finding_that_comes_back_goes_to_a_skeptic(word, status):
     assert entry.status is status
 
 
+def test_a_fixed_finding_that_is_raised_on_the_tree_it_was_confirmed_on_goes_to_a_skeptic():
+    ledger, entry = ledger_with("confirmed")
+    ledger.record_attempt([entry], [repair_of(entry)], 1)
+    ledger.sift([finding("bug")])
+    assert entry.status is State.UNJUDGED
+
+
 def test_a_slight_finding_cannot_swallow_a_serious_repeat():
     ledger, entry = ledger_with(None, "nit")
     assert entry.status is State.BELOW_FLOOR
