@@ -15,6 +15,7 @@ from activities.checks import run_check, run_setup, verify_start
 from activities.diffs import prepare_change
 from activities.dismissals import recall_dismissals
 from activities.ending import recover_work, save_result
+from activities.inheritance import find_earlier_verify
 from activities.injected import Adapters
 from activities.limits import save_limits
 from activities.notes import count_notes
@@ -47,6 +48,7 @@ ACTIVITIES = [
     run_reproduction,
     recall_dismissals,
     build_baseline,
+    find_earlier_verify,
     write_review,
     write_revision,
     run_command_step,

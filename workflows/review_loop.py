@@ -6,6 +6,7 @@ from zlib import crc32
 from temporalio import workflow
 
 from activities.dismissals import Recall, recall_dismissals
+from activities.inheritance import find_earlier_verify
 from domain.content.diffs import Change, Part
 from domain.review.convergence import Round, Stop, StoppingRule
 from domain.review.details import ReviewDetails, ReviewResult
@@ -113,6 +114,11 @@ class ReviewLoop(Run):
 
     async def settle(self, change: Change) -> None:
         """Check the last round's fixes, and whatever a run under the first rules has left unchecked."""
+        if self.rules is Rules.FIRST and self.request.before_applying:
+            earlier = self.request.before_applying
+            if verify := await self.calls.activity(find_earlier_verify, earlier, "look up the earlier run's verify"):
+                self.settings = self.settings.model_copy(update={"verify": self.settings.verify or verify})
+                self.request.must_be_green = True
         if self.rules is Rules.FIRST and not self.request.fix:
             # Only a pull request had a description, and its code was not to run.
             self.request.runs_commands = bool(self.settings.verify) and not self.request.description

@@ -15,6 +15,7 @@ commands = Typer()
     short_help="Start a run from where a closed one ended.",
     epilog=o.example("burnish continue edit-add-json", 'burnish continue edit-add-json "Also sort the keys"'),
 )
+@o.starts_a_run
 @o.setting_flags(o.COMMANDS, o.EDITING, o.REVIEWING, o.SPENDING)
 def continue_(
     context: Context,

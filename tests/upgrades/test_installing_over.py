@@ -16,6 +16,8 @@ def test_runs_that_the_release_left_open_finish_when_this_version_is_installed_o
     with Rig(tmp_path / "rig") as rig:
         rig.cwd = repo.path
         rig.command = install(source_of(FIRST_RELEASE, tmp_path / "release"), tmp_path / "environment")
+        failed = rig.edit(verify="false")["run"]
+        after_it = rig.json("review-loop", "--after", failed, "--no-fix", "--task-queue", "pool", "--detach")["run"]
         plan, paused = leave_a_plan_waiting(rig), leave_an_edit_paused(rig)
         reviewer, implementer = c.Gate(c.findings(c.finding("one"))), c.Gate(c.run("echo ran > ran.txt"))
         cast = rig.cast(findings=c.attempts(reviewer, c.findings()), notes=c.turns(implementer, c.notes()))
@@ -44,5 +46,6 @@ def test_runs_that_the_release_left_open_finish_when_this_version_is_installed_o
         assert len(cast.agents("notes")) == 1
 
         pool = rig.start_worker("pool")
-        next((tmp_path / "environment").glob("lib/*/site-packages/domain/errors.py")).write_text("another build")
+        assert "Verify fails" in rig.json("attach", after_it)["summary"]  # The release dropped it, and passed.
+        next((tmp_path / "environment").glob("lib/*/site-packages/domain")).joinpath("added.py").touch()
         assert pool.wait(60) == os.EX_TEMPFAIL

@@ -25,6 +25,7 @@ def test_the_activity_types():
         "call_model",
         "count_notes",
         "deliver",
+        "find_earlier_verify",
         "look_for_files",
         "notify",
         "open_conversation",
