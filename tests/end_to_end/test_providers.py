@@ -27,7 +27,8 @@ def test_a_second_vendor_reviews_the_first_ones_code_through_a_crash(alone, prov
 
 def test_doctor_needs_a_tool_call_of_each_provider(burnish, provider_server):
     provider_server.script = Cast(**{"": Reply([text("OK")], "end_turn")})
-    result = burnish("doctor", env=provider_server.variables("openai-chat") | {KEY_VARIABLE: KEY})
+    env = {"BURNISH_PROVIDERS": json.dumps({"second": provider_server.table("openai-chat")}), KEY_VARIABLE: KEY}
+    result = burnish("doctor", "--provider", "second", "--model", "gpt-5", env=env)
     assert result.code != 0 and "did not call the tool" in " ".join(result.out.split())
 
 
