@@ -41,6 +41,7 @@ class AgentScope:
 
     def begin(self, job: AgentJob) -> None:
         """After Temporal's Reset an agent of the same name may have another job, so the last one counts."""
+        self.store.require_unfreed()
         self.job = job.model_copy(update={"started": datetime.now(UTC)})
         self.store.write(f"{self._prefix}/job.json", self.job.model_dump_json())
 

@@ -250,10 +250,16 @@ class RunStore:
         named = b" ".join(self.read(name) or b"" for name in (REQUEST, "outcome.json")).decode()
         kept = set(_REF.findall(named))
         size = self._size("agents", "blobs", CHECKPOINTS)
+        self.write("freed", "")
         self.delete("agents")
         self.delete(CHECKPOINTS)
         self.shared.delete_each([self.key(f"blobs/{ref}") for ref in self.names("blobs") if ref not in kept])
         return size - self._size("blobs")
+
+    def require_unfreed(self) -> None:
+        """Or a reset in Temporal would pay for the freed replies again."""
+        if self.read("freed") is not None:
+            raise BurnishError(f'the messages of {self.id} were freed by "burnish clean"')
 
     def _size(self, *names: str) -> int:
         return sum(size for name in names for size in self.shared.sizes(self.key(name)).values())
