@@ -74,12 +74,14 @@ class Sequel:
         last = result.versions[-1] if result and result.versions else old.goes_on_from
         if last and last.verify and last.verify.command != verify:
             last = last.model_copy(update={"verify": None})
+        if last and not last.objections and (self.unread or last.tree == launch.origin.tree):
+            last = None  # There is work for the implementer, and nothing for a fixer.
         launch.shown |= {"Task": self.earlier.store.get(old.task), "Criteria": self.earlier.store.get(old.criteria)}
         changes = {
             "title": headline(self.unread[-1].text) if self.unread else old.title,
             "verify": verify,
             "instructions": launch.rules.holding_for(),
-            "goes_on_from": last if last and (last.objections or not self.unread) else None,
+            "goes_on_from": last,
         }
         return old.model_copy(update=changes)
 

@@ -36,6 +36,13 @@ def test_another_verify_is_tried_before_any_fixer_is_paid(burnish):
     assert burnish.json("continue", first, "--verify", "true").code == 0 and not cast.of("notes")
 
 
+def test_an_edit_that_changed_nothing_goes_back_to_the_implementer(burnish):
+    burnish.cast(notes=notes())
+    first = burnish.edit()
+    burnish.cast()
+    assert (first.code, burnish.json("continue", first["run"]).code) == (1, 0)
+
+
 def test_a_cancelled_edit_goes_on_with_its_settings_but_not_with_its_starters_own(burnish):
     gate = Gate(notes())
     burnish.cast(notes=turns(write("begun.txt", "x"), gate))
