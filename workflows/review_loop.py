@@ -120,8 +120,8 @@ class ReviewLoop(Run):
                 self.settings = self.settings.model_copy(update={"verify": self.settings.verify or verify})
                 self.request.must_be_green = True
         if self.rules is Rules.FIRST and not self.request.fix:
-            # Only a pull request had a description, and its code was not to run.
-            self.request.runs_commands = bool(self.settings.verify) and not self.request.description
+            # A pull request's code was not to run.
+            self.request.runs_commands = bool(self.settings.verify) and not self.request.is_pull_request
             if self.request.runs_commands:
                 await self.set_up()
         self.ledger.tree = self.tree

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from domain.review.dismissals import Dismissal
 from domain.review.facts import Purpose
@@ -21,7 +21,8 @@ class Terms(BaseModel):
     """What the change is for."""
     must_be_green: bool = False
     """The change was made to pass verify, so a base that fails it too is no excuse."""
-    is_pull_request: bool = False
+    is_pull_request: bool = Field(default_factory=lambda given: bool(given["description"]))
+    """The first release did not say, but only a pull request had a description."""
     before_applying: list[str] = []
     """The commands that bring the user's checkout to what this run starts from."""
     follows_fixes: bool = False
