@@ -6,6 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from adapters.git.applied import note_applied, was_applied
 from adapters.git.branch import branch_warning
 from adapters.git.changes import changed_paths
 from adapters.git.checkout import Checkout
@@ -13,11 +14,12 @@ from adapters.git.clone import Clone
 from adapters.git.command import Git, GitError, nul_separated
 from adapters.git.snapshot import scratch_index, snapshot_into
 from adapters.git.swap import Swap, is_folder
-from adapters.git.tree import FOLDER, SUBMODULE, Tree, TreeEntry
+from adapters.git.tree import FOLDER, SUBMODULE, Tree
 from adapters.git.untracked import add_files, edited, stop_overlooking
 from domain.content.text import listing
 from domain.errors import BurnishError
 from domain.run import RunRecord, TreeId
+from domain.run.record import branch_of
 
 
 class Conflict(BurnishError):
@@ -36,7 +38,7 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
         touched = {path for tree in trees for path in changed_paths(clone, record.origin.tree, tree)}
         add_files(git, stop_overlooking(git, touched.__contains__))
         now = snapshot_into(git, checkout, record.settings.copied).tree
-        merged, conflicts = merge(clone, record, already_applied(clone, record, now), now, result)
+        merged, conflicts = merge_chain(checkout, record, now, result)
         paths = changed_paths(clone, now, merged)
         written = [path for path in paths if _is_file(Tree(clone, merged), path)]
         removed = [
@@ -45,8 +47,7 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
         if conflicts := conflicts or list(_unseen_files_in_the_way(checkout.root, Tree(clone, now), written)):
             raise Conflict(
                 f"the run's changes conflict with yours in {listing(conflicts)}, so nothing was changed; "
-                f'commit or stash your work, run "git merge {record.branch}" and resolve the conflict there'
-                + (" (that branch also holds work that you had not committed)" if branch_warning(record) else "")
+                f"commit or stash your work, {_by_hand(checkout, record)}"
             )
         if paths:
             try:
@@ -58,6 +59,7 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
                 ) from error
             finally:
                 _clear_up(swap, checkout)
+        note_applied(checkout, result)
     return paths
 
 
@@ -70,17 +72,43 @@ def merge(clone: Clone, record: RunRecord, base: TreeId, ours: TreeId, theirs: T
     return TreeId(merged), rest[: rest.index("")] or (["a renamed folder"] if len(rest) > 1 else [])
 
 
-def already_applied(clone: Clone, record: RunRecord, ours: TreeId) -> TreeId:
-    """The first tree of a chain, with each file as the last link left it that would change nothing of ours there."""
-    first = Tree(clone, record.origin.tree)
-    taken: dict[str, TreeEntry | None] = {}
-    for link in (Tree(clone, link.tree) for link in record.chain):
-        merged, conflicts = merge(clone, record, first.id, ours, link.id)
-        lacking = {*conflicts, *changed_paths(clone, ours, merged)}
-        for path in set(changed_paths(clone, first.id, link.id)) - lacking:
-            if _is_file(Tree(clone, ours), path) == _is_file(link, path):  # Not so if we have renamed it.
-                taken[path] = link.entry(path) if _is_file(link, path) else None
-    return first.with_entries(taken) if taken else first.id
+def merge_chain(checkout: Checkout, record: RunRecord, ours: TreeId, result: TreeId) -> tuple[TreeId, list[str]]:
+    """Link by link, since from the first tree alone, what one link added and a later one removed looks like ours."""
+    clone, links = checkout.clone, [link.tree for link in record.chain]
+    applied = [was_applied(checkout, link) for link in links]
+    base, tree, last = Tree(clone, record.origin.tree), Tree(clone, ours), Tree(clone, result)
+    put_off: set[str] = set()
+    for index, link in enumerate(links):
+        merged, conflicts = merge(clone, record, base.id, tree.id, link)
+        changed = set(changed_paths(clone, base.id, link))
+        if not all(path in changed and (_is_file(base, path) or _is_file(tree, path)) for path in conflicts):
+            put_off |= changed  # A clash of names involves several paths, so none can be set aside alone.
+            continue
+        tree = _but_for(conflicts, Tree(clone, merged), tree)
+        if any(applied[index + 1 :]) or (applied[index] and tree.id == ours):
+            base, put_off = (
+                Tree(clone, link),
+                set(),
+            )  # It was not discarded, so what conflicts is the user's later word.
+        else:
+            base, put_off = _but_for(conflicts, Tree(clone, link), base), (put_off - changed) | set(conflicts)
+    merged, conflicts = merge(clone, record, base.id, tree.id, result)
+    taken_back = [path for path in sorted(put_off) if base.entry(path) == last.entry(path) != tree.entry(path)]
+    return merged, conflicts or taken_back
+
+
+def _but_for(paths: list[str], tree: Tree, other: Tree) -> Tree:
+    """The tree, with these files as the other has them."""
+    entries = {path: other.entry(path) if _is_file(other, path) else None for path in paths}
+    return Tree(tree.clone, tree.with_entries(entries)) if entries else tree
+
+
+def _by_hand(checkout: Checkout, record: RunRecord) -> str:
+    """Git does not know that a link was applied, so a merge of the whole branch would bring it a second time."""
+    if applied := [link.run for link in record.chain if was_applied(checkout, link.tree)]:
+        return f'run "git cherry-pick {branch_of(applied[-1])}..{record.branch}" and resolve the conflict there'
+    also = " (that branch also holds work that you had not committed)" if branch_warning(record) else ""
+    return f'run "git merge {record.branch}" and resolve the conflict there{also}'
 
 
 def _write(git: Git, swap: Swap, merged: TreeId, removed: list[str], written: list[str]) -> None:

@@ -58,6 +58,10 @@ class Checkout:
     def commit(self, name: str) -> str | None:
         return self.git.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
 
+    def has_in_history(self, commit: str) -> bool:
+        known, head = self.commit(commit), self.commit("HEAD")
+        return bool(known and head) and self.git.maybe("merge-base", commit, "HEAD") == known
+
     def branch(self) -> str | None:
         return self.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD")
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from shlex import quote
 from typing import NamedTuple
 
-from adapters.git.apply import Conflict, already_applied, apply_changes, merge
+from adapters.git.applied import note_applied
+from adapters.git.apply import Conflict, apply_changes, merge, merge_chain
 from adapters.git.branch import hand_over
 from adapters.git.changes import changed_paths
 from adapters.git.checkout import Checkout
@@ -43,7 +44,7 @@ def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, messag
     with scratch_index(checkout) as git:
         staged = TreeId(git.text("write-tree"))
     head = clone.tree_of(checkout.commit("HEAD"))
-    wanted, conflicts = merge(clone, record, already_applied(clone, record, head), head, result)
+    wanted, conflicts = merge_chain(checkout, record, head, result)
     to_stage, clashes = (staged, []) if conflicts else merge(clone, record, head, staged, wanted)
     if conflicts or clashes:
         raise Conflict(
@@ -68,6 +69,7 @@ def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, messag
             f'otherwise run "burnish apply {record.id} --commit" again'
         )
     text.unlink()
+    note_applied(checkout, result)
     commit = checkout.commit("HEAD")
     if (made := TreeId(checkout.git.text("rev-parse", "HEAD^{tree}"))) != wanted:  # A hook has formatted it.
         clone.sync(checkout.git)

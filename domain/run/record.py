@@ -75,6 +75,10 @@ def own_queue(run: str) -> str:
     return f"burnish-{run}"
 
 
+def branch_of(run: str) -> str:
+    return f"burnish/{run}"
+
+
 class RunRecord(BaseModel):
     """What the start command froze. Activities read it from the run's folder."""
 
@@ -107,7 +111,7 @@ class RunRecord(BaseModel):
 
     @property
     def branch(self) -> str:
-        return f"burnish/{self.id}" + (f"-{self.ending}" if self.ending > 1 else "")
+        return branch_of(self.id) + (f"-{self.ending}" if self.ending > 1 else "")
 
     def for_ending(self, ending: int) -> "RunRecord":
         return self.model_copy(update={"ending": ending})

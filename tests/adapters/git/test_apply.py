@@ -108,6 +108,73 @@ def test_a_chain_applies_however_much_of_an_earlier_link_is_there(repo, desk, ta
 
 
 @pytest.fixture
+def first_link(repo, desk):
+    """It adds a file, and changes both ends of another."""
+    repo.commit({"long.txt": LINES})
+    agent = desk()
+    agent("write_file", path="new.txt", content=LINES)
+    agent("write_file", path="long.txt", content=f"TOP\n{LINES}END\n")
+    return agent, agent.state.tree
+
+
+@pytest.mark.parametrize("by_burnish", [True, False])
+def test_a_later_links_deletion_of_a_file_that_was_changed_since_is_a_conflict(repo, first_link, by_burnish):
+    agent, earlier = first_link
+    if by_burnish:
+        apply(repo, agent)
+    repo.commit({"new.txt": LINES + "MINE\n"})
+    agent("delete_file", path="new.txt")
+    way_out = r"git cherry-pick burnish/r\.\." if by_burnish else "git merge"
+    with pytest.raises(Conflict, match=rf"in new\.txt.*{way_out}"):
+        apply(repo, agent, earlier)
+
+
+def test_what_the_user_made_of_an_applied_link_is_kept(repo, first_link):
+    agent, earlier = first_link
+    apply(repo, agent)
+    repo.git("switch", "-c", "later")
+    repo.commit({"new.txt": LINES.replace("line 0", "MINE")})
+    agent("write_file", path="new.txt", content=LINES + "MORE\n")
+    assert apply(repo, agent, earlier) == ["new.txt"]
+    assert (repo.path / "new.txt").read_text() == LINES.replace("line 0", "MINE") + "MORE\n"
+    assert apply(repo, agent, earlier) == []
+
+
+def test_a_later_links_deletion_reaches_a_file_that_has_half_of_the_earlier_one(repo, first_link):
+    agent, earlier = first_link
+    repo.write({"long.txt": f"TOP\n{LINES}"})
+    agent("write_file", path="long.txt", content=f"{LINES}END\n")
+    apply(repo, agent, earlier)
+    assert (repo.path / "long.txt").read_text() == f"{LINES}END\n"
+
+
+@pytest.mark.parametrize(("branch", "mine"), [("main", {}), ("other", {"new.txt": LINES})])
+def test_a_link_that_was_discarded_or_is_on_another_branch_does_not_count_as_applied(repo, first_link, branch, mine):
+    agent, earlier = first_link
+    repo.git("switch", "-C", branch)
+    repo.commit()
+    apply(repo, agent)
+    repo.git("stash", "--include-untracked")
+    repo.git("switch", "main")
+    repo.commit({"long.txt": f"MINE\n{LINES}"} | mine)
+    agent("write_file", path="more.txt", content="more\n")
+    with pytest.raises(Conflict, match=r"long\.txt"):
+        apply(repo, agent, earlier)
+
+
+def test_a_link_that_renames_a_file_never_drops_the_users_edit_of_it(repo, first_link):
+    agent, _ = first_link
+    agent.run("mv long.txt moved.txt; rm new.txt")
+    earlier = agent.state.tree
+    apply(repo, agent)
+    (repo.path / "moved.txt").unlink()
+    repo.write({"long.txt": f"MINE\n{LINES}"})
+    agent("write_file", path="more.txt", content="more\n")
+    with pytest.raises(Conflict):
+        apply(repo, agent, earlier)
+
+
+@pytest.fixture
 def tangled(repo, desk):
     """A run that edits, renames and replaces files, two of which have uncommitted work."""
     repo.commit({"a.txt": LINES, "b.txt": LINES.upper(), "folder/x": "x", "file": "f"})
