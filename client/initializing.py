@@ -12,7 +12,10 @@ from domain.run.proposal import Project, propose
 
 
 class NewSettings:
-    """For the project in a folder, or else the nearest above it. Commands that the user gives outrank the proposal."""
+    """For the project in a folder, or else the nearest above it.
+
+    Commands that the user gives outrank the proposal, and their verify is for the folder in which they stand.
+    """
 
     def __init__(self, folder: Path, given: dict[str, str]) -> None:
         root, folder = Checkout.containing(folder).root, folder.resolve()
@@ -21,7 +24,7 @@ class NewSettings:
             raise self._exists()
         folders = [one for one in (folder, *folder.parents) if one.is_relative_to(root)]
         proposals = ((one, propose(_project(one, folders[index + 1 :]))) for index, one in enumerate(folders))
-        self.folder, proposal = next((found for found in proposals if found[1]), (folder, None))
+        self.folder, proposal = next((found for found in proposals if found[1] or "verify" in given), (folder, None))
         if not proposal and "verify" not in given:
             raise BurnishError(
                 f"found no tests of a Python, Node, Rust, Go, Maven or Make project in {folder}; "
@@ -33,7 +36,7 @@ class NewSettings:
 
     @property
     def flags(self) -> dict[str, str]:
-        return self.values | {"workdir": str(self.folder)}
+        return {"workdir": "."} | self.values
 
     @property
     def text(self) -> str:

@@ -47,7 +47,9 @@ TaskQueue = Annotated[str | None, Option(metavar="NAME", help="Give the run to a
 Verify = Annotated[str | None, Option(metavar="CMD", help="The command that checks the work.")]
 Setup = Annotated[str | None, Option(metavar="CMD", help="A command to run first, with network.")]
 Build = Annotated[str | None, Option(metavar="CMD", help="A command to run on each tree before verify, offline.")]
-Workdir = Annotated[str | None, Option(metavar="DIR", help="Where commands run. Default: the repository's root.")]
+Workdir = Annotated[
+    Path | None, Option(metavar="DIR", parser=Path, help="Where commands run. Default: the repository's root.")
+]
 Sandbox = Annotated[str | None, Option(metavar="MODE", help="auto (the default), required or off.")]
 GreenStart = Annotated[
     bool | None, Option(help="Wait for verify on the starting tree, and spend nothing if it fails.", show_default=False)

@@ -31,11 +31,14 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 
 
 def with_workdir(flags: Mapping[str, Any], folder: Path, root: Path) -> Mapping[str, Any]:
-    """The setting starts at the root. The flag, like any path in a shell, may also start where the user stands."""
-    if not (given := flags.get("workdir")):
+    """A text is the setting, which starts at the root. A Path was typed, and may also start where the user stands."""
+    if not isinstance(given := flags.get("workdir"), Path):
         return flags
-    places = [(start / given).resolve() for start in (folder, root)]
-    place = next(filter(Path.is_dir, places), places[-1])
+    starts = [folder] if given.parts[:1] in ((), ("..",)) else [folder, root]
+    places = list(dict.fromkeys((start / given).resolve() for start in starts))
+    place, *others = list(filter(Path.is_dir, places)) or places[-1:]
+    if others:
+        raise BurnishError(f"--workdir {given} could be {place} or {others[0]}; give the whole path")
     if not place.is_relative_to(root):
         raise BurnishError(f"--workdir {given} is outside the repository; name a folder in {root}")
     return {**flags, "workdir": str(place.relative_to(root))}
@@ -93,10 +96,7 @@ def _place(origin: Origin, settings: Settings, folder: Path) -> Iterator[tuple[s
         yield "Workdir", f"commands run in {workdir}"
     elif (here := folder.resolve()) != origin.root and here.is_relative_to(origin.root):
         below = here.relative_to(origin.root)
-        yield (
-            "Warning",
-            f"commands run at the repository's root, not in {below}; to run them there, pass --workdir {below}",
-        )
+        yield "Warning", f"commands run at the repository's root, not in {below}; to run them there, pass --workdir ."
 
 
 def _require_no_own_port(settings: Settings) -> None:

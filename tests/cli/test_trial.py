@@ -5,6 +5,7 @@ from typer.testing import CliRunner
 
 from adapters.storage.home import home_path
 from cli.app import app
+from client.starting.commands import with_workdir
 from domain.errors import BurnishError
 
 
@@ -42,10 +43,21 @@ def test_doctor_says_which_step_failed(burnish, flags, ending):
 def test_in_a_subfolder_the_flag_is_named_and_works(burnish, repo):
     repo.commit({"services/api/here": ""})
     result = burnish("doctor", "--verify", "cat here", folder="services/api")
-    assert result.exit_code == 1 and "--workdir services/api" in result.stderr
+    assert result.exit_code == 1 and "--workdir ." in result.stderr
     for workdir in (".", "services/api"):
         result = burnish("doctor", "--verify", "cat here", "--workdir", workdir, folder="services/api")
         assert "(exit 0) in services/api" in result.stdout
+
+
+def test_a_workdir_that_fits_from_here_and_from_the_root_is_refused(burnish, repo):
+    repo.commit({"api/api/here": ""})
+    with pytest.raises(BurnishError, match=r"could be .*/api/api or .*/api;"):
+        burnish("doctor", "--verify", "true", "--workdir", "api", folder="api")
+
+
+def test_a_workdir_that_was_not_typed_starts_at_the_root(repo):
+    repo.commit({"api/api/here": ""})
+    assert with_workdir({"workdir": "api"}, repo.path / "api", repo.path) == {"workdir": "api"}
 
 
 @pytest.mark.parametrize("workdir", ["..", "/etc", "nowhere", "app.py"])
@@ -83,6 +95,12 @@ def test_init_keeps_any_command_as_it_was_given_and_says_if_it_fails(burnish, re
     command = "echo \"é\\n\" '$x'\nfalse"
     assert burnish("init", "--verify", command).exit_code == 1
     assert tomllib.loads((repo.path / "burnish.toml").read_text()) == {"verify": command}
+
+
+def test_init_takes_a_given_verify_for_the_folder_that_it_was_typed_in(burnish, repo):
+    repo.commit({"Makefile": "test:\n\ttrue\n", "svc/run.sh": "false\n", "run.sh": "true\n"})
+    assert burnish("init", "--verify", "sh run.sh", folder="svc").exit_code == 1
+    assert tomllib.loads((repo.path / "burnish.toml").read_text()) == {"workdir": "svc", "verify": "sh run.sh"}
 
 
 def test_init_writes_nothing_where_it_finds_no_tests(burnish, repo):
