@@ -25,6 +25,7 @@ from domain.errors import BurnishError
 from domain.models import choices_for
 from domain.roles import ROLES
 from domain.run.providers import DEFAULT_PROVIDER, KINDS
+from domain.run.record import Configuration
 from domain.run.settings import PRESETS, USER_ONLY, RoleSettings, Settings
 
 REPOSITORY_FILE = "burnish.toml"
@@ -42,25 +43,17 @@ class _Variables(EnvSettingsSource):
 def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) -> Settings:
     """Among the flags, `actors` holds what a workflow's actor files ask for. Any setting of a role outranks that.
 
-    `inherited` holds an earlier run's settings, which only a flag outranks.
+    `inherited` holds what is kept of an earlier run's settings, which only a flag outranks.
     """
     actors: Mapping[str, RoleSettings] = flags.get("actors", {})
-    user_file = FOLDERS.user_config_path / "config.toml"
     given = {name: value for name, value in flags.items() if name in _NAMES and value is not None}
-    from_user = _read(user_file) if user_file.exists() else {}
-    from_repository = _parse((repository and repository.read(REPOSITORY_FILE)) or "", REPOSITORY_FILE)
-    if refused := next(_users_own(from_repository), None):
-        raise BurnishError(
-            f'{REPOSITORY_FILE} sets "{refused}", which a repository may not; '
-            f"move it to {user_file} or {_PREFIX}{refused.upper().replace('.', '__')}"
-        )
-    layers = {"--": given, _PREFIX: _from_variables(), REPOSITORY_FILE: from_repository, str(user_file): from_user}
+    layers = {"--": given} | _standing_layers(repository)
     for source, layer in layers.items():
         _check(layer, source, repository.checkout.root if repository else None, actors)
     layers = {"--": given, "inherited": flags.get("inherited", {})} | layers
     of_actors = {"roles": {name: role.model_dump(exclude_none=True) for name, role in actors.items()}}
-    # A preset stands for its settings in the place where it is named.
-    if naming := next((source for source, layer in layers.items() if "preset" in layer), None):
+    # A preset stands for its settings in the place where it is named. An inherited one has been spelt out.
+    if (naming := next((source for source, layer in layers.items() if "preset" in layer), "inherited")) != "inherited":
         layers[naming] = PRESETS[layers[naming]["preset"]] | layers[naming]
 
     class Layered(BaseSettings, Settings):  # type: ignore[misc]
@@ -78,6 +71,38 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
     settings = _with_providers_pinned(Settings.model_validate(values), any("model" in one for one in layers.values()))
     hide_keys_of(settings)
     return settings
+
+
+def _standing_layers(repository: SteeringFiles | None) -> dict[str, dict[str, Any]]:
+    user_file = FOLDERS.user_config_path / "config.toml"
+    from_user = _read(user_file) if user_file.exists() else {}
+    from_repository = _parse((repository and repository.read(REPOSITORY_FILE)) or "", REPOSITORY_FILE)
+    if refused := next(_users_own(from_repository), None):
+        raise BurnishError(
+            f'{REPOSITORY_FILE} sets "{refused}", which a repository may not; '
+            f"move it to {user_file} or {_PREFIX}{refused.upper().replace('.', '__')}"
+        )
+    return {_PREFIX: _from_variables(), REPOSITORY_FILE: from_repository, str(user_file): from_user}
+
+
+def configuration(repository: SteeringFiles) -> Configuration:
+    """What variables and files say now, of the settings that a later run can inherit."""
+    layers = zip(("a variable", REPOSITORY_FILE, "config.toml"), _standing_layers(repository).values(), strict=True)
+    return {
+        source: {key: str(value) for key, value in by_dotted_key(layer).items() if _can_be_inherited(key)}
+        for source, layer in layers
+    }
+
+
+def by_dotted_key(table: Mapping[str, Any], above: str = "") -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for name, value in table.items():
+        found |= by_dotted_key(value, f"{above}{name}.") if isinstance(value, dict) else {above + name: value}
+    return found
+
+
+def _can_be_inherited(key: str) -> bool:
+    return USER_ONLY.isdisjoint([key.partition(".")[0], key.rpartition(".")[2]])
 
 
 def read_settings_file(file: Path) -> dict[str, Any]:

@@ -1,34 +1,73 @@
-"""The settings that a run takes over from the one that it continues."""
+"""The settings that a run takes over from the one that it continues or follows."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from adapters.git.steering import SteeringFiles
-from client.settings import load_settings
+from client.settings import REPOSITORY_FILE, by_dotted_key, configuration, load_settings
+from domain.content.text import one_line
 from domain.errors import BurnishError
 from domain.models import choices_for
 from domain.run import RunRecord
-from domain.run.settings import USER_ONLY, Settings
+from domain.run.settings import PRESETS, USER_ONLY, Settings
 
 _OF_ONE_PROVIDER = {"model", "fallback_model", "context_window", "max_output_tokens"}
+_COMMANDS = {"verify", "setup", "build", "workdir"}
 
 
-def inheriting(flags: Mapping[str, Any], earlier: RunRecord, steering: SteeringFiles) -> dict[str, Any]:
-    """The provider is the user's to choose, but code never goes to another one because a flag was forgotten."""
-    whole = {**flags, "inherited": _without(earlier.settings, USER_ONLY)}
-    now = load_settings(whole, steering)
-    for role, before in choices_for(earlier.settings, earlier.workflow).items():
-        if (provider := now.for_role(role).provider) == before.provider_name:
-            continue
-        if not flags.get("provider"):
-            raise BurnishError(
-                f"the {role.replace('_', ' ')} of {earlier.id} used the provider {before.provider_name}, "
-                f"and your settings name {provider}; say which with --provider"
-            )
-        return {**flags, "inherited": _without(earlier.settings, USER_ONLY | _OF_ONE_PROVIDER)}
-    return whole
+class Inheritance:
+    """A setting stays as it was, unless a flag gives it, or a variable or a file has another value for it than then."""
 
+    def __init__(self, earlier: RunRecord, flags: Mapping[str, Any], steering: SteeringFiles) -> None:
+        self._earlier, self._flags, self._steering = earlier, flags, steering
+        self._before = by_dotted_key(earlier.settings.model_dump(mode="json"))
+        self._changed = self._changed_since()
 
-def _without(settings: Settings, names: set[str] | frozenset[str]) -> dict[str, Any]:
-    left_out: dict[str, Any] = dict.fromkeys(names, True) | {"roles": {"__all__": set(names)}}
-    return settings.model_dump(exclude=left_out, exclude_none=True)
+    def of_commands(self) -> Settings:
+        return self._without(Settings.model_fields.keys() - _COMMANDS)
+
+    def of_everything(self) -> Settings:
+        """The provider is the user's to choose, but code never goes to another one because a flag was forgotten."""
+        earlier, now = self._earlier, self._without(USER_ONLY)
+        for role, before in choices_for(earlier.settings, earlier.workflow).items():
+            if (provider := now.for_role(role).provider) == before.provider_name:
+                continue
+            if not self._flags.get("provider"):
+                raise BurnishError(
+                    f"the {role.replace('_', ' ')} of {earlier.id} used the provider {before.provider_name}, "
+                    f"and your settings name {provider}; say which with --provider"
+                )
+            return self._without(USER_ONLY | _OF_ONE_PROVIDER)
+        return now
+
+    def facts(self, settings: Settings) -> Iterator[tuple[str, str]]:
+        now = by_dotted_key(settings.model_dump(mode="json"))
+        for key, source in self._changed.items():
+            if now.get(key) != self._before.get(key) and self._flags.get(key) is None:
+                value = one_line(json.dumps(now.get(key), ensure_ascii=False))
+                yield "Changed", f"{key} = {value}, by {source}, since {self._earlier.id}"
+
+    def _changed_since(self) -> dict[str, str]:
+        """Each key, with its source. One that is gone is no change: this may be another shell or another branch."""
+        then, now = self._earlier.configuration, configuration(self._steering)
+        sources = {key: source for source in reversed(now) for key in now[source]}
+        if self._steering.consult(REPOSITORY_FILE):  # Then it is the base's, which is not the user's latest word.
+            sources = {key: source for key, source in sources.items() if source != REPOSITORY_FILE}
+        if then is None:  # The first release kept none, but a default was nobody's choice.
+            defaults = by_dotted_key(Settings().model_dump(mode="json"))
+            return {key: source for key, source in sources.items() if self._before.get(key) == defaults.get(key)}
+        return {key: source for key, source in sources.items() if now[source][key] != then.get(source, {}).get(key)}
+
+    def _without(self, names: Collection[str]) -> Settings:
+        left_out: dict[str, Any] = {"roles": {"__all__": set(names)}} | dict.fromkeys(names, True)
+        kept = self._earlier.settings.model_dump(exclude=left_out, exclude_none=True)
+        has_new_preset = self._flags.get("preset") or "preset" in self._changed
+        of_presets = [key for preset in PRESETS.values() for key in preset] if has_new_preset else []
+        for key in [*self._changed, *of_presets]:
+            *above, name = key.split(".")
+            table = kept
+            for step in above:
+                table = table.get(step, {})
+            table.pop(name, None)
+        return load_settings({**self._flags, "inherited": kept}, self._steering)

@@ -21,11 +21,12 @@ from adapters.storage.choice import note_started_here
 from adapters.storage.home import open_home
 from adapters.storage.runs import REQUEST, RunStore
 from adapters.storage.store import StoreFault
-from client.settings import load_settings
+from client.settings import REPOSITORY_FILE, configuration, load_settings
 from client.starting.commands import command_facts, with_workdir
-from client.starting.inheriting import inheriting
+from client.starting.inheriting import Inheritance
 from client.starting.models import model_facts
 from client.starting.rules import RunRules
+from client.starting.sequels import left_behind, note_sequel
 from client.starting.started import Started
 from client.starting.uploading import require_nothing_left_behind, upload, without_the_checkout
 from domain.content.markdown import for_web_ui
@@ -69,6 +70,8 @@ class Launch:
         self._facts: list[tuple[str, str]] = []
         self._shipment: Shipment | None = None
         self._chain: list[Link] = []
+        self.earlier: RunRecord | None = None
+        """The run that this one continues, or else follows with its commands alone."""
         self.notes_read = 0
         self._is_sent = False
         if folder.resolve() != self.checkout.root:
@@ -86,7 +89,16 @@ class Launch:
         self._facts.append((label, text))
 
     def configure(self, steering: SteeringFiles) -> None:
-        self.steering, self.settings = steering, load_settings(self._flags, steering)
+        self.steering, self._configuration = steering, configuration(steering)
+        if self.earlier:
+            inheritance = Inheritance(self.earlier, self._flags, steering)
+            self.settings = inheritance.of_everything() if self._chain else inheritance.of_commands()
+            self._facts += inheritance.facts(self.settings)
+        else:
+            self.settings = load_settings(self._flags, steering)
+        if steering.consult(REPOSITORY_FILE):
+            fault = "so it is read as the base has it, if at all; give what it should set by flags or variables"
+            self.tell("Warning", f"the change alters {REPOSITORY_FILE}, {fault}")
         if not self.settings.task_queue:
             require_ready(choices_for(self.settings, self.workflow).values())
         self.checkout.require_room_for_branches()
@@ -109,11 +121,11 @@ class Launch:
 
     def from_run(self, earlier: RunRecord, link: Link, *, base: TreeId) -> None:
         """`base` has the rules that the chain's change is judged by."""
-        self._chain = [*earlier.chain, link]
+        self.earlier, self._chain = earlier, [*earlier.chain, link]
         steering = SteeringFiles(self.checkout, base, link.tree)
-        self._flags = inheriting(self._flags, earlier, steering)
         self._from_elsewhere(steering, **earlier.origin.model_dump(include={"head", "tree", "setup_tree", "left_out"}))
         self.tell("Continues", f"{link.run} ({link.status})")
+        self._facts += (("Warning", text) for text in left_behind(RunStore(link.run), self.checkout))
 
     def _from_elsewhere(self, steering: SteeringFiles, **origin: object) -> None:
         """The checkout only lends its dependencies."""
@@ -155,6 +167,7 @@ class Launch:
                 started=datetime.now(UTC),
                 origin=self.origin,
                 settings=settings,
+                configuration=self._configuration,
                 server=temporal.name,
                 ui_url=temporal.ui_url(run, settings.ui_url),
                 shipment=self._shipment,
@@ -193,6 +206,8 @@ class Launch:
                     f'Temporal did not confirm the start ({error}); see "burnish status {run}"'
                 ) from error
             start_own_worker(self.store)
+            if self._chain:
+                note_sequel(RunStore(self._chain[-1].run), run)
 
     def _tell_what_is_not_borrowed(self) -> None:
         if self.origin.dependencies and not self.settings.setup:

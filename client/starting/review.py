@@ -24,8 +24,6 @@ from domain.review.standard import Standard
 from domain.run.settings import Settings
 from domain.run.spend import dollars
 
-_INHERITED = {"verify", "setup", "build", "workdir"}
-
 
 def start_review(
     folder: Path,
@@ -38,9 +36,8 @@ def start_review(
     recall_dismissals: bool = True,
 ) -> Started:
     target = find_target(folder, name, after, flags)
-    inherited = target.earlier.settings.model_dump(include=_INHERITED) if target.earlier else {}
-    given = inherited | {name: value for name, value in flags.items() if value is not None}
-    with Launch("ReviewLoop", "review", f"Review {target.name}", folder, given) as launch:
+    with Launch("ReviewLoop", "review", f"Review {target.name}", folder, flags) as launch:
+        launch.earlier = target.earlier
         request = review_request(launch, target, fix=fix, intent=intent)
         request.dismissals = request.dismissals if recall_dismissals else []
         if target.earlier and not name:

@@ -14,6 +14,9 @@ from domain.run.rules import Rules
 from domain.run.settings import Settings
 from domain.run.spend import Limits
 
+Configuration = dict[str, dict[str, str]]
+"""What each source of settings says, highest rank first: {"burnish.toml": {"roles.skeptic.effort": "high"}}."""
+
 
 class Origin(BaseModel):
     """The user's repository as the run found it."""
@@ -88,6 +91,8 @@ class RunRecord(BaseModel):
     started: datetime
     origin: Origin
     settings: Settings
+    configuration: Configuration | None = None
+    """What variables and files said, so that a later run can tell which of them the user has changed."""
     server: str | None = None
     """The external Temporal server and namespace. None is the embedded one."""
     ui_url: str | None = None

@@ -1,0 +1,16 @@
+from adapters.git.checkout import Checkout
+from client.starting.sequels import left_behind, note_sequel
+from domain.run import Outcome
+
+
+def test_work_that_was_built_on_a_run_is_named(repo, desk):
+    store, checkout = desk().store, Checkout.containing(repo.path)
+    repo.git("switch", "-c", store.record.branch)
+    store.save_outcome(Outcome(status="passed", summary="", tree=store.record.origin.tree, branch=store.record.branch))
+    assert not list(left_behind(store, checkout))
+
+    note_sequel(store, "edit-second")
+    repo.commit({"mine.txt": "by hand"})
+    checkout.clone.sync(checkout.git)
+    fork, commits = left_behind(store, checkout)
+    assert "already continued as edit-second" in fork and f"{store.record.branch} (mine.txt)" in commits
