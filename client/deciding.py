@@ -51,6 +51,7 @@ class Deciding:
         self._tree, self._dismissals = Tree(checkout.clone, self._earlier.outcome.tree), Dismissals(checkout)
         self._findings = {entry.id: entry for entry in review.ledger_for_later(self._tree.id)}
         self.dismissed: list[Dismissal] = []
+        self._withdrawn: list[Dismissal] = []
 
     def waiting(self) -> list[Entry]:
         """What the run left to the user, less what has been dismissed since."""
@@ -61,6 +62,8 @@ class Deciding:
     def record(self, decisions: Sequence[Decision]) -> None:
         """All of them, or none if one is refused."""
         entries = [self._entry_for(decision) for decision in decisions]
+        names = {name for entry in entries for name in (entry.dismissal, Dismissal.id_for(entry))}
+        self._withdrawn += [one for one in self._dismissals.all() if one.id in names]
         for entry, (_, choice, why) in zip(entries, decisions, strict=True):
             if entry.dismissal:
                 self._dismissals.remove(entry.dismissal)
@@ -75,9 +78,19 @@ class Deciding:
         ledger = list(self._findings.values())
         ordered = [f"- {one.label} {one.reason}" for one in ledger if one.is_ordered and one.status is State.OPEN]
         text = None if self._earlier.record.workflow in _HAND_ON_A_LEDGER else "\n".join(["Fix these:", *ordered])
-        started = continue_run(self._earlier, self._folder, text, flags, ledger=ledger)
+        try:
+            started = continue_run(self._earlier, self._folder, text, flags, ledger=ledger)
+        except BurnishError:
+            self._take_back()  # They could not wait for the start, which reads them.
+            raise
         started.facts.extend(("Dismissed", f"{one.finding}, as {one.id}") for one in self.dismissed)
         return started
+
+    def _take_back(self) -> None:
+        for dismissal in self.dismissed:
+            self._dismissals.remove(dismissal.id)
+        for dismissal in self._withdrawn:
+            self._dismissals.add(dismissal)
 
     def _entry_for(self, decision: Decision) -> Entry:
         name = decision.finding

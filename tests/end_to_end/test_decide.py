@@ -30,6 +30,7 @@ def test_a_dismissal_is_remembered_until_its_code_changes_and_reviewers_never_le
     assert burnish("decide", parked, "F1=dismiss", "F9=fix").is_refusal("no finding F9", "F1, F2")
     assert burnish("decide", parked, "F1=ignore").is_refusal("F1=dismiss")
     assert burnish("decide", parked).is_refusal("F1, F2")
+    assert burnish("decide", parked, "F1=dismiss", "F2=fix", "--preset", "quik").is_refusal("--preset")
     assert burnish.json("decide", "--list").json == []
     assert burnish("decide", parked, "f1=dismiss", "--why", "MY {{ REASON }}").code == 0
     [dismissal] = burnish.json("decide", "--list").json
