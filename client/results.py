@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from activities.templates.rendering import render
 from adapters.dismissals import Dismissals
-from adapters.git.apply import apply_changes
+from adapters.git.apply import Conflict, apply_changes
 from adapters.git.checkout import Checkout
 from adapters.git.checkpoints import fetch_checkpoints
 from adapters.git.clone import Clone
-from adapters.git.commit import commit_changes
+from adapters.git.commit import commit_changes, missing_ground, still_uncommitted
 from adapters.git.readable import readable
 from adapters.storage.files import remove_folder
 from adapters.storage.home import workspaces_folder
@@ -18,7 +18,10 @@ from adapters.storage.runs import REPORT, RunStore
 from client.describing import message_for
 from client.inspection import view_of, views_of
 from client.lookup import is_in_a_repository
+from domain.content.text import listing
 from domain.errors import BurnishError
+from domain.review.details import ReviewResult
+from domain.run.next_steps import in_turn
 from domain.run.view import RunView
 
 
@@ -66,6 +69,7 @@ class Applied(NamedTuple):
     paths: list[str]
     was_to_commit: bool = False
     commit: str | None = None
+    left_uncommitted: Sequence[str] = ()
 
 
 def apply_run(store: RunStore, folder: Path, *, commit: bool = False) -> Applied:
@@ -73,9 +77,23 @@ def apply_run(store: RunStore, folder: Path, *, commit: bool = False) -> Applied
     checkout = Checkout.containing(folder if is_in_a_repository(folder) else origin.root)
     require_same_repository(store, checkout)
     if commit:
+        _require_the_reviewed_change(store, view, checkout)
         done = commit_changes(checkout, store.record, view.tree, message_for(store, view))
-        return Applied(view, checkout.root, done.paths, was_to_commit=True, commit=done.commit)
+        left = still_uncommitted(checkout, store.record, view.tree) if done.commit else []
+        return Applied(view, checkout.root, done.paths, was_to_commit=True, commit=done.commit, left_uncommitted=left)
     return Applied(view, checkout.root, apply_changes(checkout, store.record, view.tree))
+
+
+def _require_the_reviewed_change(store: RunStore, view: RunView, checkout: Checkout) -> None:
+    if view.workflow != "ReviewLoop" or not (review := ReviewResult.within(view.details)):
+        return
+    first = review.before_applying
+    if missing := missing_ground(checkout, store.record, review.base, view.tree, is_elsewhere=bool(first)):
+        remedy = f'run "{in_turn(*first)}" and commit what that leaves' if first else "switch to the branch that has it"
+        raise Conflict(
+            f"HEAD lacks the change that {store.id} reviewed ({listing(missing)}), so nothing was changed; first "
+            f'{remedy}, or take the fixes alone, uncommitted, with "burnish apply {store.id}"'
+        )
 
 
 class Cleaned(NamedTuple):

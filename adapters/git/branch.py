@@ -8,6 +8,7 @@ from adapters.git.changes import changed_paths
 from adapters.git.checkout import promisor_remote
 from adapters.git.clone import Clone
 from adapters.git.command import Git, GitError
+from adapters.git.history import with_trailer
 from domain.content.text import listing, storable
 from domain.run import Commit, RunRecord
 
@@ -25,8 +26,8 @@ def starting_commit(record: RunRecord) -> str:
     return clone.commit(origin.tree, origin.head, message, started)
 
 
-def branch_warning(record: RunRecord) -> str | None:
-    """What pushing the branch would publish unasked. A run that goes on from another's branch inherits that."""
+def uncommitted_work(record: RunRecord) -> set[str]:
+    """Its paths, as the run started. A run that goes on from another's branch inherits that."""
     clone, paths = Clone(record.origin.git_dir), set()
     with suppress(GitError):
         history = ("log", "--first-parent", f"-{_LONGEST_CHAIN}", "--format=%H%x00%an%x00%s", starting_commit(record))
@@ -35,7 +36,12 @@ def branch_warning(record: RunRecord) -> str | None:
             if subject == _RECORDS_UNCOMMITTED:
                 parent = clone.git.maybe("rev-parse", "--quiet", "--verify", f"{commit}^")
                 paths.update(changed_paths(clone, clone.tree_of(parent), commit))
-    if not paths:
+    return paths
+
+
+def branch_warning(record: RunRecord) -> str | None:
+    """What pushing the branch would publish unasked."""
+    if not (paths := uncommitted_work(record)):
         return None
     return storable(
         f"The branch holds your uncommitted work ({listing(sorted(paths))}), which pushing it would publish; "
@@ -50,7 +56,7 @@ def create_branch(record: RunRecord, commits: Sequence[Commit]) -> None:
     links = [(link.run, link.started, link.commits) for link in record.chain]
     for run, started, made in (*links, (record.id, record.started, commits)):
         for commit in made:
-            tip = clone.commit(commit.tree, tip, f"{commit.message.strip()}\n\nBurnish-Run: {run}", started)
+            tip = clone.commit(commit.tree, tip, with_trailer(commit.message, run), started)
 
     # By its git folder, which outlives a linked worktree.
     user = Git(origin.git_dir, as_user=True).using(GIT_DIR=origin.git_dir)

@@ -9,9 +9,9 @@ from pathlib import Path
 from shlex import quote
 from typing import NamedTuple
 
-from adapters.git.applied import note_applied
+from adapters.git.applied import note_applied, was_applied
 from adapters.git.apply import Conflict, apply_changes, merge, merge_chain
-from adapters.git.branch import hand_over
+from adapters.git.branch import hand_over, uncommitted_work
 from adapters.git.changes import changed_paths
 from adapters.git.checkout import Checkout
 from adapters.git.command import nul_separated
@@ -78,6 +78,35 @@ def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, messag
             hand_over(clone, checkout.git, formatted, known=[made, to_stage])
             _restage(checkout, to_stage, formatted)
     return Committed(changed_paths(clone, head, made), commit)
+
+
+def missing_ground(
+    checkout: Checkout, record: RunRecord, base: TreeId, result: TreeId, *, is_elsewhere: bool
+) -> list[str]:
+    """Where HEAD lacks the reviewed change, from `base` on, that a loop's fixes go on top of.
+
+    A conflict is the user's later word on that change if they had it, which is not so if it `is_elsewhere`.
+    """
+    clone, reviewed = checkout.clone, record.origin.head
+    if not reviewed or checkout.has_in_history(reviewed):
+        return []
+    clone.sync(checkout.git)
+    head, ground = clone.tree_of(checkout.commit("HEAD")), clone.tree_of(reviewed)
+    had_it = not is_elsewhere or was_applied(checkout, ground)
+
+    def lacking(tree: TreeId) -> set[str]:
+        merged, conflicts = merge(clone, record, base, head, tree)
+        return set(changed_paths(clone, head, merged)).difference(conflicts) | set([] if had_it else conflicts)
+
+    return sorted((lacking(ground) & lacking(result)) - uncommitted_work(record))
+
+
+def still_uncommitted(checkout: Checkout, record: RunRecord, result: TreeId) -> list[str]:
+    """Work of the user's that the run was checked with, and that HEAD does not have as it was."""
+    clone = checkout.clone
+    clone.sync(checkout.git)
+    differing = changed_paths(clone, clone.tree_of(checkout.commit("HEAD")), result)
+    return sorted(uncommitted_work(record).intersection(differing))
 
 
 def _restage(checkout: Checkout, old: TreeId, new: TreeId) -> None:

@@ -11,6 +11,7 @@ from domain.content.text import headline
 from domain.run import TreeId
 
 _FORMAT = "--format=%H%n%as%n%an%n%ae%n%B"
+_TRAILER = "Burnish-Run: "
 _SEARCHED_FOR_THE_BASE = 5000
 
 
@@ -24,11 +25,15 @@ class LogEntry(NamedTuple):
     @property
     def is_burnishs(self) -> bool:
         """A rebase or a squash gives it another author, and keeps the trailer."""
-        return self.email == OWN_EMAIL or re.search(r"(?m)^[ \t]*Burnish-Run: ", self.message) is not None
+        return self.email == OWN_EMAIL or re.search(rf"(?m)^[ \t]*{_TRAILER}", self.message) is not None
 
     @property
     def heading(self) -> str:
         return f"{self.id[:10]} {self.date} {self.author}"
+
+
+def with_trailer(message: str, run: str) -> str:
+    return f"{message.strip()}\n\n{_TRAILER}{run}\n"
 
 
 def log(clone: Clone, head: str, *, since: str | None = None, path: str = "", most: int) -> list[LogEntry]:

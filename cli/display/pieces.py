@@ -49,6 +49,8 @@ def curve(view: RunView) -> Iterator[Text]:
         numbers = ", ".join(
             f"{getattr(one, name)} {name}" for name in ("raised", "new", "confirmed", "refuted", "fixed")
         )
+        if (unraised := one.confirmed - one.raised) > 0:
+            numbers += f" ({unraised} not from this round's reviewers)"
         yield Text.assemble(
             (f"round {one.round}".ljust(11), "dim"),
             ("█" * solid, "red"),

@@ -17,10 +17,11 @@ def show_applied(applied: Applied) -> None:
     else:
         verb, where = ("commit", "HEAD") if applied.was_to_commit else ("apply", "the working tree")
         stdout.print(f"Nothing to {verb}: {where} has all of the changes of {view.run}.")
-        return
-    if (review := ReviewResult.within(view.details)) and review.before_applying:
+    if left := applied.left_uncommitted:
+        say(f"The run was checked with your uncommitted work in {listing(left)}; commit that too if this needs it.")
+    if not applied.was_to_commit and (review := ReviewResult.within(view.details)) and review.before_applying:
         say(f"These are only this run's changes. They go on top of: {' && '.join(review.before_applying)}")
-    if view.status is not Status.PASSED:
+    if paths and view.status is not Status.PASSED:
         say(f"This work did not pass: the run is {view.status}.")
 
 

@@ -6,7 +6,7 @@ from adapters.documents import within_limit
 from adapters.git import history
 from adapters.git.clone import Clone
 from adapters.sources.tickets import load_ticket
-from client.describing import task_of
+from client.describing import COMMIT_LABEL, task_of
 from client.lookup import find_run
 from client.starting.target import Target
 from domain.content.sizes import COMMIT_MESSAGE_BYTES, COMMIT_MESSAGES
@@ -26,7 +26,7 @@ def stated_intent(text: str | None, ticket: str | None) -> str:
 def whole_intent(clone: Clone, target: Target, stated: str) -> str:
     inherited = _of_the_earlier_run(target)
     messages = [message for message in _commit_messages(clone, target.base, target.head) if message not in inherited]
-    said = ["" if stated in inherited else stated, inherited, *(f"Commit message: {one}" for one in messages)]
+    said = ["" if stated in inherited else stated, inherited, *(COMMIT_LABEL + one for one in messages)]
     return "\n\n".join(filter(None, said))
 
 

@@ -72,6 +72,7 @@ class Link(BaseModel):
     summary: str
     tree: TreeId
     commits: list[Commit]
+    assumptions: list[str] = []
 
 
 def own_queue(run: str) -> str:

@@ -53,9 +53,27 @@ def test_a_reviewed_branch_is_described_by_its_commits_and_its_utf16_diff_can_be
     burnish.cast(findings=raised, fixes=turns(write("a.ps1", "twö\n"), fixes))
     run = burnish.json(*ONE_LENS)["run"]
 
-    assert "Count to one" in burnish("report", "--format", "pr").out.partition("Found in review")[0]
+    assert "\nCount to one" in burnish("report", "--format", "pr").out.partition("Found in review")[0]
     terminal = Terminal(burnish, "diff", run)
     assert terminal.finish() == 0 and "+twö" in terminal.shown
+
+
+def test_fixes_are_committed_only_on_what_was_reviewed_and_later_reviewers_are_not_told_of_them(burnish, repo):
+    repo.git("config", "user.name", "The User")
+    repo.git("config", "user.email", "user@localhost")
+    repo.branch({"app.py": "def main():\n    return 2\n"})
+    repo.git("switch", "-q", "main")
+    burnish.cast(findings=attempts(findings(finding("THE CLAIM")), findings()))
+    burnish.json(*ONE_LENS, "feature")
+
+    refused = burnish("apply", "--commit")
+    assert refused.code == 1 and "git switch feature" in refused.err and not repo.git("status", "--porcelain")
+    repo.git("switch", "-q", "feature")
+    assert burnish("apply", "--commit").code == 0 and "THE CLAIM" in repo.git("log", "-1")
+
+    cast = burnish.cast()
+    burnish.json(*ONE_LENS, "--no-fix")
+    assert "THE CLAIM" not in cast.of("findings")[0].prompt
 
 
 def test_resume_delivers_the_branch_of_a_repository_that_was_away(burnish, repo):

@@ -6,7 +6,7 @@ import pytest
 
 from adapters.git.apply import Conflict, apply_changes
 from adapters.git.checkout import Checkout
-from adapters.git.commit import NotCommitted, commit_changes
+from adapters.git.commit import NotCommitted, commit_changes, missing_ground, still_uncommitted
 from tests.support.repository import Repository
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -107,3 +107,31 @@ def test_the_first_commit_of_a_repository(desk, repo):
     agent("write_file", path="new.txt", content="new\n")
     commit(repo, agent)
     assert repo.files("HEAD") == ["new.txt"] and repo.git("status", "--porcelain") == "?? mine.txt"
+
+
+def test_the_uncommitted_work_that_a_commit_may_rest_on_is_named(repo, agent):
+    repo.git("commit", "-m", "Mine", "staged.txt")
+    commit(repo, agent)
+    left = still_uncommitted(Checkout.containing(repo.path), agent.store.record, agent.state.tree)
+    assert left == ["intended.txt", "long.txt", "notes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("on_main", "is_elsewhere", "missing"),
+    [
+        ({}, True, ["app.py", "new.txt"]),
+        ({}, False, ["app.py", "new.txt"]),
+        ({"app.py": "reviewed\n", "new.txt": "new\n"}, True, []),
+        ({"app.py": "other\n", "new.txt": "new\n"}, True, ["app.py"]),
+        ({"app.py": "amended\n", "new.txt": "new\n"}, False, []),
+    ],
+)
+def test_fixes_need_the_change_that_was_reviewed(repo, desk, on_main, is_elsewhere, missing):
+    checkout, base = Checkout.containing(repo.path), repo.git("rev-parse", "HEAD^{tree}")
+    repo.branch({"app.py": "reviewed\n", "new.txt": "new\n"})
+    fixer = desk()
+    fixer("write_file", path="fix.txt", content="fix\n")
+    assert not missing_ground(checkout, fixer.store.record, base, fixer.state.tree, is_elsewhere=is_elsewhere)
+    repo.git("switch", "main")
+    repo.commit(on_main, "On main")
+    assert missing_ground(checkout, fixer.store.record, base, fixer.state.tree, is_elsewhere=is_elsewhere) == missing
