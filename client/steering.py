@@ -16,7 +16,7 @@ from domain.plan.details import Asking
 from domain.run import Status
 from domain.run.spend import Limits
 from domain.run.view import RunView
-from worker.own import held_environment, own_worker, start_own_worker
+from worker.own import held_environment, is_someone_elses, own_worker, start_own_worker
 
 _CANCEL_WITHIN_SECONDS = 20
 
@@ -62,6 +62,11 @@ def resume(store: RunStore, *, budget: float | None = None, max_tokens: int | No
 
             deliver_again(store, outcome)
         return False
+    if status is Status.PAUSED and not store.record.settings.task_queue and is_someone_elses(store):
+        raise BurnishError(
+            f"{store.id} has no task queue, so only the machine that started it can move it; "
+            f'run "burnish resume {store.id}" there, or "burnish cancel {store.id} --force" and then continue it here'
+        )
     if (
         not store.record.settings.task_queue
         and status is not Status.WAITING

@@ -15,7 +15,9 @@ from adapters.storage.runs import RunStore
 from adapters.storage.store import StoreRefused
 from client.collecting import collected_view
 from client.lookup import find_run, runs_in
-from domain.run import Outcome, RunRecord, Status
+from client.steering import resume
+from domain.errors import BurnishError
+from domain.run import Outcome, Progress, RunRecord, Status
 from domain.run.settings import Settings
 from tests.support.repository import Repository
 from worker.own import start_own_worker
@@ -95,3 +97,11 @@ def test_an_earlier_run_does_not_pass_for_the_latest_while_its_bucket_refuses(ru
 
 def test_a_teammates_command_starts_no_worker_for_the_run(run, as_a_teammate, repo):
     assert start_own_worker(find_run(run.id, repo.path)) is None
+
+
+def test_a_teammate_is_told_who_can_resume_a_run_that_has_its_own_worker(run, as_a_teammate, monkeypatch):
+    paused = Progress(status=Status.PAUSED, tree=run.record.origin.tree)
+    monkeypatch.setattr("client.steering.view_of", lambda store: store.view(paused))
+    with pytest.raises(BurnishError, match="only the machine that started it"):
+        resume(RunStore(run.id), budget=5)
+    assert run.limits() is None
