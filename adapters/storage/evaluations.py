@@ -50,6 +50,9 @@ class EvaluationFolder:
     def save_trial(self, key: str, trial: Trial) -> None:
         replace_file(self.path / "trials" / f"{key}.json", trial.model_dump_json(indent=2))
 
+    def keys_with_a_repository(self) -> list[str]:
+        return [folder.name for folder in self.path.glob("repositories/*")]
+
     def repository(self, key: str) -> Path:
         """Its name says nothing of the case, since commands can see it."""
         return self.path / "repositories" / key

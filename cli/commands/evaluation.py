@@ -79,14 +79,14 @@ def run(
     Run it again to go on where it stopped. Nothing is paid for twice.
     """
     from cli.display.console import print_json
-    from cli.display.evaluation import headway_bar, show_report
+    from cli.display.evaluation import headway_bar, show_report, telling_once
     from client.evaluation.running import Evaluation
 
     evaluation = Evaluation(
         cases, budget, config or (), repeats=repeat, limit=limit, judge=judge, judge_provider=judge_provider
     )
     with headway_bar(evaluation) as show:
-        result = evaluation.run(show)
+        result = evaluation.run(show, telling_once())
     if as_json:
         print_json(result.model_dump())
     else:

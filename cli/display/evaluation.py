@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,15 +46,8 @@ def show_yield(counts: "Yield", *, tested: bool) -> None:
 @contextmanager
 def headway_bar(evaluation: "Evaluation") -> Iterator[Callable[["Headway"], None]]:
     """Where there is no terminal, a line for each review."""
-    plan, budget = evaluation.plan, dollars(evaluation.budget)
-    names = ", ".join(one.name for one in plan.configurations)
-    announce(
-        [
-            ("Reviews", f"{len(plan.seats):,}, of {count(len(plan.cases), 'case')}, with {names}"),
-            ("Judge", f"{plan.judge}; budget {budget} for everything"),
-            ("Results", str(evaluation.folder.path)),
-        ]
-    )
+    budget = dollars(evaluation.budget)
+    announce(list(evaluation.facts()))
     columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
     bar = Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
     task, has_estimate = bar.add_task(""), False
@@ -71,6 +65,11 @@ def headway_bar(evaluation: "Evaluation") -> Iterator[Callable[["Headway"], None
 
     with bar:
         yield show
+
+
+def telling_once() -> Callable[[str, str], None]:
+    """Most cases have the same commands."""
+    return cache(lambda label, text: announce([(label, text)]))
 
 
 def show_report(report: Report) -> None:

@@ -1,8 +1,10 @@
 """What an evaluation is to do. Whatever can be refused is refused here, before anything is paid for."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from adapters.documents import read_document
 from adapters.models.pricing import has_price
@@ -11,20 +13,22 @@ from client.settings import load_settings, read_settings_file
 from domain.errors import BurnishError
 from domain.evaluation.cases import CASES_BYTES, Case, digest, parse_cases
 from domain.evaluation.trials import Configuration
-from domain.models import ModelChoice, choices_for, choose_model, distinct
-from domain.run.settings import Settings
+from domain.models import ModelChoice, choose_model, distinct
+from domain.roles import FIXER, MATCHER, REVIEWER, SKEPTIC
+from domain.run.settings import RoleSettings, Settings
 
 _SET_BY_EVAL = {"budget", "base", "network"}
-_NO_EFFECT_ON_FINDINGS = _SET_BY_EVAL | {
-    "max_tokens",
-    "prices",
-    "max_concurrent_calls",
-    "max_retry_wait",
-    "stream_timeout",
-    "notify",
-    "task_queue",
-    "ui_url",
-}
+_ROLES = (REVIEWER.name, MATCHER.name, SKEPTIC.name)
+_NEVER_THE_CASES = (
+    *("model", "fallback_model", "effort", "max_turns", "max_output_tokens", "context_window"),
+    *("max_tokens", "max_concurrent_calls", "max_retry_wait", "stream_timeout"),
+)
+_SHAPING_A_REVIEW = (
+    *("preset", "reviewers", "lenses", "engine", "min_severity", "generated", "diff_part_bytes"),
+    *("verify", "setup", "build", "workdir", "green_start", "command_timeout", "copy", "protected"),
+    *("sandbox", "ports", "pass_env"),
+)
+"""Besides its models."""
 
 
 def read_cases(file: Path) -> list[Case]:
@@ -55,15 +59,36 @@ def _configuration(file: Path | None) -> Configuration:
         raise BurnishError(f'{file} sets "{refused[0]}", which an evaluation sets for each review; remove it')
     given |= _files_beside(file, Settings.model_validate(given)) if file else {}
     settings = load_settings(given, None)
-    choices = choices_for(settings, "ReviewLoop").values()
+    choices = reviewing_models(settings).values()
     _require_prices(choices)
     if not settings.task_queue:
         require_ready(choices)
-    # As flags, the models outrank whichever a case's own burnish.toml names.
-    models = settings.model_dump(mode="json", include={"model", "roles"}, exclude_none=True)
-    telling = settings.model_dump(mode="json", exclude=_NO_EFFECT_ON_FINDINGS, exclude_defaults=True)
-    key = digest(telling, models, _own_texts(settings))
-    return Configuration(name=file.stem if file else "default", flags=given | models, key=key)
+    flags = given | {"inherited": _models_and_limits(settings)}
+    return Configuration(name=file.stem if file else "default", flags=flags, key=_key(settings, given))
+
+
+def reviewing_models(settings: Settings) -> dict[str, ModelChoice]:
+    return {role: choose_model(settings, role) for role in _ROLES}
+
+
+def _models_and_limits(settings: Settings) -> dict[str, Any]:
+    """Inherited, since that outranks a case's burnish.toml even where it says "none", which no flag can say."""
+    roles = {role: dict(settings.roles.get(role, RoleSettings())) for role in (*_ROLES, FIXER.name)}
+    return {name: getattr(settings, name) for name in _NEVER_THE_CASES} | {"roles": roles}
+
+
+def _key(settings: Settings, given: Collection[str]) -> str:
+    models = [
+        (settings.for_role(role).model_dump(), one.provider.model_dump(), one.max_output_tokens, one.context_window)
+        for role, one in reviewing_models(settings).items()
+    ]
+    # Where a value is given matters too, even if it is the default: only these two places outrank a case's own.
+    values = settings.model_dump(mode="json")
+    others = {
+        name: (values[name], name in given or bool(os.environ.get(f"BURNISH_{name.upper()}")))
+        for name in _SHAPING_A_REVIEW
+    }
+    return digest(models, others, _own_texts(settings))
 
 
 def _files_beside(file: Path, given: Settings) -> dict[str, object]:
@@ -89,12 +114,14 @@ def choose_judge(model: str, provider: str | None) -> ModelChoice:
         raise BurnishError("--judge is empty; name a model")
     choice = choose_model(load_settings({"model": model, "provider": provider}, None), "judge")
     choice = replace(choice, effort=None, fallback_model=None)
-    _require_prices([choice])
+    _require_prices([choice], f", or name a model that {choice.provider_name} serves with --judge")
     require_ready([choice])
     return choice
 
 
-def _require_prices(choices: Iterable[ModelChoice]) -> None:
+def _require_prices(choices: Iterable[ModelChoice], or_else: str = "") -> None:
     for choice in distinct(choices):
         if not has_price(choice):
-            raise BurnishError(f"the price of {choice.model} is unknown, so no budget could hold; set it in [prices]")
+            raise BurnishError(
+                f"the price of {choice.model} is unknown, so no budget could hold; set it in [prices]{or_else}"
+            )

@@ -1,7 +1,7 @@
 """Reviewing each case and having it judged, within one budget. Every step is stored before the next is taken."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,12 +10,15 @@ from adapters.models.faults import ModelFault, NeedsUser, Transient
 from adapters.models.providers import Providers
 from adapters.storage.evaluations import EvaluationFolder
 from adapters.storage.runs import RunStore
+from client.evaluation.account import Account, review_cost, run_in
 from client.evaluation.judge import Judge
-from client.evaluation.planning import choose_judge, read_cases, read_configurations
+from client.evaluation.planning import choose_judge, read_cases, read_configurations, reviewing_models
 from client.following import Follower
-from client.lookup import runs_in
+from client.settings import load_settings
+from client.starting.models import provider_facts
 from client.starting.review import start_review
 from client.steering import resume
+from domain.content.text import count
 from domain.errors import BurnishError
 from domain.evaluation.scoring import Report, report_of
 from domain.evaluation.trials import JUDGE_MODEL, Plan, Seat, Trial
@@ -24,6 +27,7 @@ from domain.run import Status
 from domain.run.spend import dollars
 
 _CASES_BEFORE_ESTIMATE = 3
+_ABOUT_COMMANDS = ("Isolation", "Setup", "Build", "Warning")
 
 
 class Halted(BurnishError):
@@ -63,40 +67,52 @@ class Evaluation:
             repeats=repeats,
             judge=judge,
         )
-        self._judge = Judge(Providers(), choose_judge(judge, judge_provider))
-        self._trials: dict[str, Trial] = {}
+        self._judges_model = choose_judge(judge, judge_provider)
+        self._judge = Judge(Providers(), self._judges_model)
+        self._keys = {seat.key for seat in self.plan.seats}
 
-    def run(self, show: Callable[[Headway], None] = lambda _: None) -> Report:
+    def facts(self) -> Iterator[tuple[str, str]]:
+        plan = self.plan
+        names = ", ".join(one.name for one in plan.configurations)
+        yield "Reviews", f"{len(plan.seats):,}, of {count(len(plan.cases), 'case')}, with {names}"
+        yield "Judge", f"{plan.judge}; budget {dollars(self.budget)} for everything"
+        for one in plan.configurations:
+            settings = load_settings(one.flags, None)
+            for label, text in provider_facts(reviewing_models(settings), on_a_pool=bool(settings.task_queue)):
+                yield label, f"{text}, with {one.name}"
+        for label, text in provider_facts({"judge": self._judges_model}, on_a_pool=False):
+            yield label, f"{text}, in what the judge reads"
+        yield "Results", str(self.folder.path)
+
+    def run(
+        self,
+        show: Callable[[Headway], None] = lambda _: None,
+        tell: Callable[[str, str], None] = lambda _label, _text: None,
+    ) -> Report:
+        """`tell` gets the facts that are known only on the way, each as often as it holds."""
         # One event loop for all of the judge's calls, because its connections belong to the loop that opened them.
         with self.folder.held(), asyncio.Runner() as loop:
             self.folder.save_plan(self.plan)
-            self._recover()
-            to_do = [seat for seat in self.plan.seats if not seat.is_settled(self._trials[seat.key])]
+            self._account, self._tell = Account(self.folder), tell
+            trials = self._account.trials
+            to_do = [seat for seat in self.plan.seats if not seat.is_settled(trials[seat.key])]
+            self._account.hold_back(but_for=[seat.key for seat in to_do[:1]])
+            if unused := self._account.spent(but_for=self._keys):
+                tell("Earlier", f"{dollars(unused)} of the budget went on reviews with other settings or cases")
             for number, seat in enumerate(to_do):
                 show(self._headway(len(to_do) - number, seat.case.id))
-                self._review(seat, self._trials[seat.key])
-                loop.run(self._have_judged(seat, self._trials[seat.key]))
+                self._review(seat, trials[seat.key])
+                loop.run(self._have_judged(seat, trials[seat.key]))
             show(self._headway(0, ""))
-        return report_of(self.plan, self._trials)
-
-    def _recover(self) -> None:
-        """A run goes on spending when this command dies, even one that started just too late to be noted."""
-        stored = self.folder.trials()
-        for seat in self.plan.seats:
-            trial, repository = stored.get(seat.key, Trial()), self.folder.repository(seat.key)
-            if not trial.run and repository.exists():
-                trial.run = _run_in(repository)
-            if trial.run and not trial.has_ended:
-                trial.review_usd = _cost_of(RunStore(trial.run))
-            self._trials[seat.key] = trial
+        return report_of(self.plan, trials)
 
     def _review(self, seat: Seat, trial: Trial) -> None:
         if trial.has_ended or not (store := self._started(seat, trial)):
             return
         view = Follower(store).until_it_needs_the_user()
-        trial.review_usd, trial.has_ended = _cost_of(store), not view.status.is_open
+        trial.review_usd, trial.has_ended = review_cost(store), not view.status.is_open
         if view.status in (Status.PASSED, Status.FAILED) and (review := ReviewResult.within(view.details)):
-            trial.findings = review.findings
+            trial.note_findings(review.findings)
         elif trial.has_ended:
             trial.failure = f"{view.status}: {view.summary}"
         self.folder.save_trial(seat.key, trial)
@@ -109,24 +125,28 @@ class Evaluation:
         """A case that cannot start has cost nothing, so the next `eval run` tries it again."""
         left = self._require_money()
         if trial.run:
-            resume(store := RunStore(trial.run), budget=trial.review_usd + left)
+            max_tokens = load_settings(seat.configuration.flags, None).max_tokens
+            resume(store := RunStore(trial.run), budget=trial.review_usd + left, max_tokens=max_tokens)
             return store
         repository = self.folder.repository(seat.key)
         # With a network, a skeptic's commands could look the answer up.
         flags = seat.configuration.flags | {"budget": left, "base": BASE_BRANCH, "network": False}
         try:
             make_case_repository(seat.case, repository)
-            store = start_review(repository, None, flags, fix=False, recall_dismissals=False).store
+            started = start_review(repository, None, flags, fix=False, recall_dismissals=False)
         except BurnishError as error:
             trial.failure = f"it did not start: {error}"
             self.folder.save_trial(seat.key, trial)
-            if _run_in(repository):
+            if run_in(repository):
                 raise  # It may be spending after all.
             remove_case_repository(repository)
             return None
-        trial.run, trial.failure = store.id, ""
+        trial.run, trial.failure = started.store.id, ""
         self.folder.save_trial(seat.key, trial)
-        return store
+        for label, text in started.facts:
+            if label in _ABOUT_COMMANDS:
+                self._tell(label, text)
+        return started.store
 
     async def _have_judged(self, seat: Seat, trial: Trial) -> None:
         if trial.run is None or trial.findings is None:
@@ -144,11 +164,8 @@ class Evaluation:
         finally:
             self.folder.save_trial(seat.key, trial)
 
-    def _spent(self) -> float:
-        return sum(trial.cost_usd for trial in self._trials.values())
-
     def _require_money(self) -> float:
-        if (spent := self._spent()) >= self.budget:
+        if (spent := self._account.spent()) >= self.budget:
             raise Halted(
                 f"the budget of {dollars(self.budget)} is used up ({dollars(spent)} spent); "
                 'run this again with a larger --budget to go on, or see "burnish eval report"'
@@ -156,17 +173,8 @@ class Evaluation:
         return self.budget - spent
 
     def _headway(self, left: int, case: str) -> Headway:
-        total, costs = len(self._trials), [trial.cost_usd for trial in self._trials.values() if trial.has_ended]
+        total, trials = len(self._keys), self._account.trials
+        costs = [trials[key].cost_usd for key in self._keys if trials[key].has_ended]
         can_tell = len(costs) >= _CASES_BEFORE_ESTIMATE * total / len(self.plan.cases)
-        return Headway(total - left, total, case, self._spent(), sum(costs) / len(costs) * total if can_tell else None)
-
-
-def _run_in(repository: Path) -> str | None:
-    return next((run.id for run in runs_in(None) if run.record.origin.root == repository), None)
-
-
-def _cost_of(store: RunStore) -> float:
-    charges = store.spending().charges
-    if unpriced := next((charge.model for charge in charges if charge.cost_usd is None), None):
-        raise BurnishError(f"{store.id} used {unpriced}, whose price is unknown, so the budget cannot be kept")
-    return sum(charge.cost_usd or 0 for charge in charges)
+        estimate = sum(costs) / len(costs) * total + self._account.spent(but_for=self._keys) if can_tell else None
+        return Headway(total - left, total, case, self._account.spent(), estimate)

@@ -1,6 +1,6 @@
 """What a user is told at the start about models: where the code goes, and what limits the bill."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from adapters.models.endpoints import Endpoint
 from domain.content.text import listing
@@ -19,9 +19,13 @@ def model_facts(settings: Settings, workflow: str) -> Iterator[tuple[str, str]]:
     if settings.max_tokens:
         limits.append(f"at most {settings.max_tokens:,} tokens")
     yield "Model", f"{', '.join(dict.fromkeys(choice.model for choice in choices))}; {', '.join(limits)}"
-    providers = {choice.provider_name: choice for choice in choices}
+    yield from provider_facts(by_role, on_a_pool=bool(settings.task_queue))
+
+
+def provider_facts(by_role: Mapping[str, ModelChoice], *, on_a_pool: bool) -> Iterator[tuple[str, str]]:
+    providers = {choice.provider_name: choice for choice in by_role.values()}
     for name, choice in providers.items():
-        on_the_pool = settings.task_queue and not choice.provider.base_url
+        on_the_pool = on_a_pool and not choice.provider.base_url
         place = "the address that the pool's workers have for it" if on_the_pool else Endpoint.of(choice).place
         roles = [role for role, its in by_role.items() if its.provider_name == name]
         yield "Provider", f"{name}: code goes to {place}" + (f" ({', '.join(roles)})" if len(providers) > 1 else "")

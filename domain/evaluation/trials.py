@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from domain.agent.submission import Circumstances, ModelInput, Said, Submission
 from domain.evaluation.cases import Case, digest
-from domain.review.ledger import Entry
+from domain.review.ledger import BY_VERIFY, Entry
 from domain.run.spend import Charge
 
 JUDGE_MODEL = "claude-sonnet-5-5"
@@ -50,6 +50,10 @@ class Trial(BaseModel):
     judge_charges: list[Charge] = []
     judgements: dict[str, list[Pair]] = {}
     """By the judge, and the faults that it was shown."""
+
+    def note_findings(self, ledger: list[Entry]) -> None:
+        """A verify command that fails is no reviewer's catch, nor a reviewer's mistake."""
+        self.findings = [entry for entry in ledger if entry.source != BY_VERIFY]
 
     @property
     def judge_usd(self) -> float:

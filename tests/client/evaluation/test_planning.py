@@ -2,7 +2,7 @@ import pytest
 
 from adapters.git.checkout import Checkout
 from adapters.git.steering import SteeringFiles
-from client.evaluation.planning import read_configurations
+from client.evaluation.planning import choose_judge, read_configurations, reviewing_models
 from client.settings import load_settings
 from domain.errors import BurnishError
 
@@ -27,21 +27,41 @@ def test_a_reworded_lens_or_engine_is_another_configuration(configured, tmp_path
     assert len(keys) == 2
 
 
-def test_a_configurations_models_outrank_those_of_the_case(configured, repo):
-    repo.write({"burnish.toml": 'model = "theirs"\n[roles.reviewer]\nmodel = "theirs"\n'})
+def test_a_case_chooses_no_model_and_no_limit(configured, repo):
+    models = 'model = "theirs"\nfallback_model = "theirs"\neffort = "max"\nmax_turns = 999\n'
+    limits = "max_tokens = 1\nmax_output_tokens = 1\ncontext_window = 1\n"
+    repo.write({"burnish.toml": f'verify = "true"\n{limits}{models}[roles.reviewer]\n{models}'})
     [one] = configured('[roles.skeptic]\nmodel = "claude-haiku-5-5"\n')
     settings = load_settings(one.flags, SteeringFiles(Checkout.containing(repo.path)))
-    models = [settings.for_role(role).model for role in ("reviewer", "skeptic")]
-    assert models == [load_settings({}, None).model, "claude-haiku-5-5"]
+    assert reviewing_models(settings) == reviewing_models(
+        load_settings({"roles": {"skeptic": {"model": "claude-haiku-5-5"}}}, None)
+    )
+    assert (settings.max_tokens, settings.for_role("reviewer").max_turns, settings.verify) == (None, None, "true")
 
 
 @pytest.mark.parametrize(
-    ("variable", "is_same"), [("BURNISH_MAX_CONCURRENT_CALLS", True), ("BURNISH_MAX_TURNS", False)]
+    ("name", "value", "is_same"),
+    [
+        *((name, "3", True) for name in ("MAX_CONCURRENT_CALLS", "HEARTBEAT", "MAX_FIXES", "DRY_ROUNDS", "MAX_TOKENS")),
+        ("ROLES__FIXER__EFFORT", "high", True),
+        ("ROLES__SKEPTIC__EFFORT", "high", False),
+        ("MAX_TURNS", "2", False),
+        ("MIN_SEVERITY", "minor", False),
+    ],
 )
-def test_reviews_are_reused_unless_a_setting_could_change_them(configured, monkeypatch, variable, is_same):
+def test_reviews_are_reused_unless_a_setting_could_change_them(configured, monkeypatch, name, value, is_same):
     [before] = configured("")
-    monkeypatch.setenv(variable, "2")
+    monkeypatch.setenv(f"BURNISH_{name}", value)
     assert (configured("")[0].key == before.key) == is_same
+
+
+def test_a_default_that_is_spelt_out_outranks_the_case_and_so_is_another_configuration(configured):
+    assert len(configured("", 'min_severity = "minor"')) == 2
+
+
+def test_a_judge_that_the_provider_does_not_list_names_the_flag():
+    with pytest.raises(BurnishError, match="a model that openai serves with --judge"):
+        choose_judge("claude-sonnet-5-5", "openai")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from domain.evaluation.scoring import report_of
 from domain.evaluation.statistics import Tally, rates_of, sign_test
 from domain.evaluation.trials import Configuration, Pair, Plan, Trial
 from domain.review.findings import Finding, Match
-from domain.review.ledger import Entry, Ledger, State
+from domain.review.ledger import BY_VERIFY, Entry, Ledger, State
 
 
 def case(name, faults=1, **more):
@@ -155,3 +155,9 @@ def test_the_plot_has_a_point_for_each_stage_and_names_as_text():
     svg = ElementTree.fromstring(plot(report([case(1, 2)], **{"<a> & b": lambda _: review, "silent": lambda _: []})))
     points = [(circle.get("cx"), circle.get("cy")) for circle in svg.findall("{*}circle")]
     assert points == [("260.0", "220.0"), ("260.0", "20.0")] and "<a> & b" in "".join(svg.itertext())
+
+
+def test_a_failing_verify_command_is_no_reviewers_finding():
+    ledger = [Entry(id=one, source=one, path="a.py", severity="blocker", claim="x") for one in (BY_VERIFY, "tests")]
+    (trial := Trial()).note_findings(ledger)
+    assert trial.findings == ledger[1:]
