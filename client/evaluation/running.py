@@ -133,7 +133,7 @@ class Evaluation:
         flags = seat.configuration.flags | {"budget": left, "base": BASE_BRANCH, "network": False}
         try:
             make_case_repository(seat.case, repository)
-            started = start_review(repository, None, flags, fix=False, recall_dismissals=False)
+            started = start_review(repository, None, flags, fix=False, is_a_case=True)
         except BurnishError as error:
             trial.failure = f"it did not start: {error}"
             self.folder.save_trial(seat.key, trial)

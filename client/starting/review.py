@@ -33,16 +33,17 @@ def start_review(
     after: str | None = None,
     fix: bool = True,
     intent: str = "",
-    recall_dismissals: bool = True,
+    is_a_case: bool = False,
 ) -> Started:
+    """A case of an evaluation may be a stranger's code, and nothing that the user has dismissed is about it."""
     target = find_target(folder, name, after, flags)
     with Launch("ReviewLoop", "review", f"Review {target.name}", folder, flags) as launch:
         launch.earlier = target.earlier
         request = review_request(launch, target, fix=fix, intent=intent)
-        request.dismissals = request.dismissals if recall_dismissals else []
+        request.dismissals = [] if is_a_case else request.dismissals
         if target.earlier and not name:
             launch.origin.setup_tree = target.earlier.origin.tree_for_setup
-        if target.is_pull_request:
+        if target.is_pull_request or is_a_case:
             confine_pull_request(launch, request, is_verify_asked_for=flags.get("verify") is not None)
         request.runs_commands = fix or bool(launch.settings.verify)
         return launch.start(request, runs_commands=request.runs_commands or _skeptics_run_here(launch.settings))

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from adapters.storage.evaluations import EvaluationFolder
+from adapters.storage.runs import RunStore
 from cli.demo.messages import HttpError, Reply, call
 from client.evaluation.running import Evaluation, Halted
 from domain.evaluation.cases import Case, Fault
@@ -61,7 +62,7 @@ def test_from_a_history_to_the_figures_of_a_reviewer_whose_skill_is_known(burnis
 
 
 def test_a_lens_on_trial_gets_the_rules_of_the_cases_time_and_can_look_up_nothing_later(burnish, repo, cases, tmp_path):
-    base = repo.commit({"AGENTS.md": "RULE OF THEN"})
+    base = repo.commit({"AGENTS.md": "RULE OF THEN", "burnish.toml": 'setup = "echo ready"\nverify = "false"'})
     head = repo.commit({"app.py": "def main():\n    return wrong_b\n"}, "SAID THEN")
     repo.commit({"AGENTS.md": "HINDSIGHT", "app.py": "HINDSIGHT"}, "HINDSIGHT")
     cases.write_text(
@@ -71,7 +72,14 @@ def test_a_lens_on_trial_gets_the_rules_of_the_cases_time_and_can_look_up_nothin
     (tmp_path / "trial.toml").write_text('lenses = ["correctness", "own.md"]')
     looking = [call("log"), call("blame", path="app.py"), call("read_file", path="AGENTS.md")]
     cast = burnish.cast(findings=turns(looking, findings()))
-    Evaluation(cases, 1, [tmp_path / "trial.toml"]).run()
+    told = {}
+    [score] = Evaluation(cases, 1, [tmp_path / "trial.toml"]).run(tell=told.__setitem__).scores
+    [record] = [RunStore(trial.run).record for trial in EvaluationFolder.of(cases).trials().values()]
+    assert (record.origin.setup_tree, record.settings.sandbox) == (
+        repo.git("rev-parse", f"{base}^{{tree}}"),
+        "required",
+    )
+    assert (told["Setup"], score.runs, score.raised.findings) == ("echo ready (with network)", 1, 0)
     sent = b"".join(request.raw for request in cast.requests).decode()
     words = ("THE OWN LENS", "RULE OF THEN", "SAID THEN", "HINDSIGHT")
     assert [word in sent for word in words] == [True, True, True, False]
