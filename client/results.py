@@ -23,6 +23,7 @@ from domain.errors import BurnishError
 from domain.review.details import ReviewResult
 from domain.run.next_steps import in_turn
 from domain.run.view import RunView
+from worker.own import is_someone_elses
 
 
 def finished_view(store: RunStore) -> RunView:
@@ -36,6 +37,14 @@ def finished_view(store: RunStore) -> RunView:
 
 def require_same_repository(store: RunStore, checkout: Checkout) -> None:
     origin = store.record.origin
+    if checkout.git_dir != origin.git_dir and is_someone_elses(store):
+        is_shallow = checkout.git_path("shallow").exists()
+        remedy = (
+            'it is shallow, so run "git fetch --unshallow"'
+            if is_shallow
+            else "run this in a clone of its own repository"
+        )
+        raise BurnishError(f"this repository has none of the commits that {store.id} started from; {remedy}")
     if not origin.git_dir.exists():
         raise BurnishError(f'{origin.root} is gone; "burnish diff {store.id} | git apply" brings its changes here')
     if checkout.git_dir != origin.git_dir:
@@ -70,18 +79,29 @@ class Applied(NamedTuple):
     was_to_commit: bool = False
     commit: str | None = None
     left_uncommitted: Sequence[str] = ()
+    lacking: Sequence[str] = ()
+    """What a teammate's run was checked with, and this checkout may not have."""
 
 
 def apply_run(store: RunStore, folder: Path, *, commit: bool = False) -> Applied:
     view, origin = finished_view(store), store.record.origin
     checkout = Checkout.containing(folder if is_in_a_repository(folder) else origin.root)
     require_same_repository(store, checkout)
+    lacking = starters_work_lacking(store, checkout)
     if commit:
         _require_the_reviewed_change(store, view, checkout)
         done = commit_changes(checkout, store.record, view.tree, message_for(store, view))
-        left = still_uncommitted(checkout, store.record, view.tree) if done.commit else []
-        return Applied(view, checkout.root, done.paths, was_to_commit=True, commit=done.commit, left_uncommitted=left)
-    return Applied(view, checkout.root, apply_changes(checkout, store.record, view.tree))
+        left = still_uncommitted(checkout, store.record, view.tree) if done.commit and not lacking else []
+        return Applied(view, checkout.root, done.paths, True, done.commit, left_uncommitted=left, lacking=lacking)
+    return Applied(view, checkout.root, apply_changes(checkout, store.record, view.tree), lacking=lacking)
+
+
+def starters_work_lacking(store: RunStore, checkout: Checkout) -> list[str]:
+    if not is_someone_elses(store):
+        return []
+    head, uncommitted = store.record.origin.head, still_uncommitted(checkout, store.record, store.record.origin.tree)
+    commit = [f"commit {head[:10]}"] if head and not checkout.has_in_history(head) else []
+    return commit + ([f"uncommitted work in {listing(uncommitted)}"] if uncommitted else [])
 
 
 def _require_the_reviewed_change(store: RunStore, view: RunView, checkout: Checkout) -> None:

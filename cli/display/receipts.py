@@ -17,6 +17,8 @@ def show_applied(applied: Applied) -> None:
     else:
         verb, where = ("commit", "HEAD") if applied.was_to_commit else ("apply", "the working tree")
         stdout.print(f"Nothing to {verb}: {where} has all of the changes of {view.run}.")
+    if lacking := " and ".join(applied.lacking):
+        say(f"The run was checked with its starter's {lacking}, which HEAD lacks; its branch has all that it ran on.")
     if left := applied.left_uncommitted:
         say(f"The run was checked with your uncommitted work in {listing(left)}; commit that too if this needs it.")
     if not applied.was_to_commit and (review := ReviewResult.within(view.details)) and review.before_applying:

@@ -15,6 +15,7 @@ from adapters.storage.runs import RunStore
 from adapters.storage.store import StoreRefused
 from client.collecting import collected_view
 from client.lookup import find_run, runs_in
+from client.results import require_same_repository, starters_work_lacking
 from client.steering import resume
 from domain.errors import BurnishError
 from domain.run import Outcome, Progress, RunRecord, Status
@@ -105,3 +106,20 @@ def test_a_teammate_is_told_who_can_resume_a_run_that_has_its_own_worker(run, as
     with pytest.raises(BurnishError, match="only the machine that started it"):
         resume(RunStore(run.id), budget=5)
     assert run.limits() is None
+
+
+@pytest.mark.usefixtures("as_a_teammate")
+def test_a_shallow_clone_that_is_ahead_is_told_to_fetch(run, repo, tmp_path):
+    repo.commit({"later.txt": "x"})
+    repo.git("clone", "-q", "--depth", "1", f"file://{repo.path}", clone := tmp_path / "clone")
+    with pytest.raises(BurnishError, match="git fetch --unshallow"):
+        require_same_repository(find_run(run.id, clone), Checkout.containing(clone))
+
+
+@pytest.mark.usefixtures("as_a_teammate")
+def test_a_teammate_is_told_of_the_commit_that_the_run_was_checked_on(run, repo):
+    store, checkout = find_run(run.id, repo.path), Checkout.containing(repo.path)
+    look(run, repo)
+    assert starters_work_lacking(store, checkout) == []
+    repo.git("commit", "-q", "--amend", "-m", "Another")
+    assert starters_work_lacking(store, checkout) == [f"commit {run.record.origin.head[:10]}"]
