@@ -22,9 +22,9 @@ from adapters.git.steering import SteeringFiles
 from adapters.storage.home import FOLDERS
 from domain.content.file_kinds import path_filter
 from domain.errors import BurnishError
-from domain.models import choices_for
+from domain.models import choices_for, serves_claude
 from domain.roles import ROLES
-from domain.run.providers import DEFAULT_PROVIDER, KINDS
+from domain.run.providers import DEFAULT_PROVIDER
 from domain.run.record import Configuration
 from domain.run.settings import PRESETS, USER_ONLY, RoleSettings, Settings
 
@@ -55,22 +55,40 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
     # A preset stands for its settings in the place where it is named. An inherited one has been spelt out.
     if (naming := next((source for source, layer in layers.items() if "preset" in layer), "inherited")) != "inherited":
         layers[naming] = PRESETS[layers[naming]["preset"]] | layers[naming]
+    layers["actors"] = of_actors
+    settings = _merged(layers.values(), given)
+    if not all(serves_claude(settings, role) for role in ("", *settings.roles)):
+        layers |= {source: _without_foreign_models(layers[source], settings) for source in (REPOSITORY_FILE, "actors")}
+        settings = _merged(layers.values(), given)
+    settings = _with_providers_pinned(settings, any("model" in one for one in layers.values()))
+    hide_keys_of(settings)
+    return settings
 
+
+def _merged(layers: Collection[dict[str, Any]], given: Mapping[str, Any]) -> Settings:
     class Layered(BaseSettings, Settings):  # type: ignore[misc]
         @classmethod
         def settings_customise_sources(
             cls, settings_cls: type[BaseSettings], *_: Any, **__: Any
         ) -> tuple[PydanticBaseSettingsSource, ...]:
-            return tuple(InitSettingsSource(settings_cls, layer) for layer in [*layers.values(), of_actors])
+            return tuple(InitSettingsSource(settings_cls, layer) for layer in layers)
 
     settings: Settings = Layered()
     values = settings.model_dump()
     for name, role in values["roles"].items():
         _outrank(role, given, settings.provider)
         role.update(given.get("roles", {}).get(name, {}))
-    settings = _with_providers_pinned(Settings.model_validate(values), any("model" in one for one in layers.values()))
-    hide_keys_of(settings)
-    return settings
+    return Settings.model_validate(values)
+
+
+def _without_foreign_models(layer: Mapping[str, Any], chosen: Settings) -> dict[str, Any]:
+    """A repository or an actor cannot know the provider, so its names for models are taken for Claude's."""
+
+    def holding(table: Mapping[str, Any], role: str) -> dict[str, Any]:
+        foreign = () if serves_claude(chosen, role) else ("model", "fallback_model")
+        return {name: value for name, value in table.items() if name not in foreign}
+
+    return holding(layer, "") | {"roles": {role: holding(own, role) for role, own in layer.get("roles", {}).items()}}
 
 
 def _standing_layers(repository: SteeringFiles | None) -> dict[str, dict[str, Any]]:
@@ -135,8 +153,10 @@ def _with_providers_pinned(settings: Settings, has_model: bool) -> Settings:
     roles = dict(settings.roles)
     for name, choice in choices_for(settings).items():
         own = roles.get(name, RoleSettings())
-        if not (KINDS[choice.provider.kind].is_claude or has_model or own.model):
-            raise BurnishError(f"{choice.provider_name} has no default model; pass --model ID, or set model")
+        is_default = choice.provider_name == settings.provider
+        if not (serves_claude(settings, name) or own.model or (has_model and is_default)):
+            remedy = "pass --model ID, or set model" if is_default else f"set roles.{name}.model"
+            raise BurnishError(f"{choice.provider_name} has no default model; {remedy} in your own config")
         if choice.provider_name != DEFAULT_PROVIDER or DEFAULT_PROVIDER in settings.providers:
             roles[name] = own.model_copy(update={"provider": choice.provider_name})
     return settings.model_copy(update={"roles": roles})

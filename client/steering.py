@@ -72,7 +72,7 @@ def resume(store: RunStore, *, budget: float | None = None, max_tokens: int | No
         and status is not Status.WAITING
         and (status is Status.PAUSED or not worker.is_alive)
     ):
-        require_ready(choices_for(store.record.settings, store.record.workflow).values())
+        require_ready(choices_for(store.record.settings, store.record.workflow, store.record.roles).values())
     if limits:  # The run saves them too, but its agents may make another call before it does.
         store.save_limits((store.limits() or Limits.at_start(store.record.settings)).model_copy(update=limits))
     if status is Status.PAUSED:  # Both have the old key.

@@ -10,9 +10,8 @@ from domain.roles import ROLES
 from domain.run.providers import KINDS, Provider
 from domain.run.settings import Effort, Price, Settings
 
-_EDITING = ("implementer", "spec_reviewer", "quality_reviewer", "edit_fixer")
-_ROLES_OF = {
-    "ReviewedEdit": _EDITING,
+ROLES_OF = {
+    "ReviewedEdit": ("implementer", "spec_reviewer", "quality_reviewer", "edit_fixer"),
     "RefinePlan": ("plan_reviewer", "plan_reviser"),
     "ReviewLoop": ("reviewer", "matcher", "skeptic", "fixer"),
 }
@@ -68,10 +67,17 @@ def provider_named(settings: Settings, name: str) -> Provider:
     raise BurnishError(f'there is no provider "{name}"; use one of {known}, or add a table for it to your config')
 
 
-def choices_for(settings: Settings, workflow: str | None = None) -> dict[str, ModelChoice]:
-    """By role, for the roles of a workflow. One that is not listed may use any."""
-    roles = _ROLES_OF.get(workflow or "") or dict.fromkeys([*ROLES, *settings.roles])
+def choices_for(
+    settings: Settings, workflow: str | None = None, roles: Iterable[str] | None = None
+) -> dict[str, ModelChoice]:
+    """By role, for the roles of a workflow. One that is not listed, and does not say, may use any."""
+    if roles is None:
+        roles = ROLES_OF.get(workflow or "") or [*ROLES, *settings.roles]
     return {role: choose_model(settings, role) for role in roles}
+
+
+def serves_claude(settings: Settings, role: str) -> bool:
+    return KINDS[choose_model(settings, role).provider.kind].is_claude
 
 
 def distinct(choices: Iterable[ModelChoice]) -> list[ModelChoice]:

@@ -30,7 +30,7 @@ class Inheritance:
     def of_everything(self) -> Settings:
         """The provider is the user's to choose, but code never goes to another one because a flag was forgotten."""
         earlier, now = self._earlier, self._without(USER_ONLY)
-        for role, before in choices_for(earlier.settings, earlier.workflow).items():
+        for role, before in choices_for(earlier.settings, earlier.workflow, earlier.roles).items():
             if (provider := now.for_role(role).provider) == before.provider_name:
                 continue
             if not self._flags.get("provider"):

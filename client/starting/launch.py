@@ -24,7 +24,7 @@ from adapters.storage.store import StoreFault
 from client.settings import REPOSITORY_FILE, configuration, load_settings
 from client.starting.commands import command_facts, with_workdir
 from client.starting.inheriting import Inheritance
-from client.starting.models import model_facts
+from client.starting.models import model_facts, roles_in
 from client.starting.rules import RunRules
 from client.starting.sequels import left_behind, note_sequel
 from client.starting.started import Started
@@ -99,8 +99,6 @@ class Launch:
         if steering.consult(REPOSITORY_FILE):
             fault = "so it is read as the base has it, if at all; give what it should set by flags or variables"
             self.tell("Warning", f"the change alters {REPOSITORY_FILE}, {fault}")
-        if not self.settings.task_queue:
-            require_ready(choices_for(self.settings, self.workflow).values())
         self.checkout.require_room_for_branches()
 
     def from_checkout(self, steering: SteeringFiles | None = None) -> None:
@@ -135,6 +133,9 @@ class Launch:
         self.origin = lender.model_copy(update=origin | {"checkout_tree": lender.tree})
 
     def start(self, request: BaseModel, *, runs_commands: bool) -> Started:
+        roles = roles_in(request)
+        if not self.settings.task_queue:
+            require_ready(choices_for(self.settings, self.workflow, roles).values())
         if self._flags.get("green_start") and not (runs_commands and self.settings.verify):
             raise BurnishError('--green-start needs a verify command that this run can run; pass --verify "CMD"')
         in_bucket = self.store.shared.is_remote
@@ -146,17 +147,17 @@ class Launch:
         if runs_commands:
             self._facts += command_facts(self.origin, self.settings, self._folder)
         self._facts += self.rules.save()
-        self._facts += model_facts(self.settings, self.workflow)
+        self._facts += model_facts(self.settings, self.workflow, roles)
         freeze_git_facts(self.checkout, self.store)
         if in_bucket:
             self._shipment, told = upload(self.checkout, self.store, self.origin, request, *self._chain)
             self.tell("Uploaded", told)
         self.store.write(REQUEST, request.model_dump_json())
-        asyncio.run(self._start_workflow(request))
+        asyncio.run(self._start_workflow(request, roles))
         ui_url = self.store.record.ui_url
         return Started(self.store, [("Run", self.store.id), *self._facts, *([("Web UI", ui_url)] if ui_url else [])])
 
-    async def _start_workflow(self, request: BaseModel) -> None:
+    async def _start_workflow(self, request: BaseModel, roles: list[str] | None) -> None:
         temporal, settings, run = Temporal(), self.settings, self.store.id
         with tracing(f"burnish {self.workflow}") as interceptors:
             client = await temporal.connect(interceptors)
@@ -168,6 +169,7 @@ class Launch:
                 origin=self.origin,
                 settings=settings,
                 configuration=self._configuration,
+                roles=roles,
                 server=temporal.name,
                 ui_url=temporal.ui_url(run, settings.ui_url),
                 shipment=self._shipment,

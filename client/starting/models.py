@@ -2,15 +2,26 @@
 
 from collections.abc import Iterator, Mapping
 
+from pydantic import BaseModel
+
 from adapters.models.endpoints import Endpoint
 from domain.content.text import listing
-from domain.models import ModelChoice, choices_for, distinct
+from domain.models import ROLES_OF, ModelChoice, choices_for, distinct
+from domain.recipe.request import RecipeRequest
 from domain.run.settings import DEFAULT_MODEL, Settings
 from domain.run.spend import TOKEN_GUARD, dollars
 
 
-def model_facts(settings: Settings, workflow: str) -> Iterator[tuple[str, str]]:
-    by_role = choices_for(settings, workflow)
+def roles_in(request: BaseModel) -> list[str] | None:
+    """A recipe has its actors and its stages' roles. For any other workflow, its name tells."""
+    if not isinstance(request, RecipeRequest):
+        return None
+    of_edits = ROLES_OF["ReviewedEdit"] if request.edits else ()
+    return [*request.recipe.actors, *of_edits, *(ROLES_OF["ReviewLoop"] if request.reviews else ())]
+
+
+def model_facts(settings: Settings, workflow: str, roles: list[str] | None = None) -> Iterator[tuple[str, str]]:
+    by_role = choices_for(settings, workflow, roles)
     choices = distinct(by_role.values())
     if unpriced := list(dict.fromkeys(choice.model for choice in choices if not _has_price(choice))):
         guard = settings.max_tokens or TOKEN_GUARD
@@ -18,7 +29,7 @@ def model_facts(settings: Settings, workflow: str) -> Iterator[tuple[str, str]]:
     limits = [f"budget {dollars(settings.budget)}"]
     if settings.max_tokens:
         limits.append(f"at most {settings.max_tokens:,} tokens")
-    yield "Model", f"{', '.join(dict.fromkeys(choice.model for choice in choices))}; {', '.join(limits)}"
+    yield "Model", f"{', '.join(dict.fromkeys(choice.model for choice in choices)) or 'none'}; {', '.join(limits)}"
     yield from provider_facts(by_role, on_a_pool=bool(settings.task_queue))
 
 

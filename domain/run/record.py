@@ -94,6 +94,8 @@ class RunRecord(BaseModel):
     settings: Settings
     configuration: Configuration | None = None
     """What variables and files said, so that a later run can tell which of them the user has changed."""
+    roles: list[str] | None = None
+    """Those that it can call, where the workflow's name does not tell."""
     server: str | None = None
     """The external Temporal server and namespace. None is the embedded one."""
     ui_url: str | None = None

@@ -6,10 +6,12 @@ from adapters.git.checkout import Checkout
 from adapters.git.steering import SteeringFiles
 from adapters.storage.home import FOLDERS
 from client.settings import load_settings
-from client.starting.models import model_facts
+from client.starting.models import model_facts, roles_in
 from domain.errors import BurnishError
 from domain.models import advised_output_tokens, choose_model
-from domain.run.settings import DEFAULT_MODEL
+from domain.recipe.recipe import Recipe
+from domain.recipe.request import RecipeRequest
+from domain.run.settings import DEFAULT_MODEL, RoleSettings
 
 TWO = """
 provider = "work"
@@ -51,6 +53,28 @@ def test_a_models_name_stays_with_its_provider(load, flags, role, expected):
 
 
 @pytest.mark.parametrize(
+    ("user", "role", "expected"),
+    [
+        (TWO, "skeptic", ("second", "gpt-5", None)),
+        (TWO, "worker", ("work", "claude-actors", "claude-other")),
+        ('provider = "openai"\nmodel = "gpt-5"', "skeptic", ("openai", "gpt-5", None)),
+        ('provider = "openai"\nmodel = "gpt-5"', "worker", ("openai", "gpt-5", None)),
+    ],
+)
+def test_a_repositorys_or_an_actors_model_holds_only_where_claude_is_served(load, user, role, expected):
+    models = 'model = "claude-theirs"\nfallback_model = "claude-other"\n'
+    settings = load(user, f"{models}[roles.skeptic]\n{models}", actors={"worker": RoleSettings(model="claude-actors")})
+    assert played_by(settings, role) == expected
+
+
+@pytest.mark.parametrize(("reviews", "providers"), [({}, ["work"]), ({"loop": None}, ["work", "second"])])
+def test_a_recipe_has_only_the_providers_of_its_actors_and_stages(load, reviews, providers):
+    request = RecipeRequest.model_construct(recipe=Recipe.model_construct(actors={"worker": None}), reviews=reviews)
+    facts = model_facts(load(TWO), "Recipe", roles_in(request))
+    assert [text.partition(":")[0] for label, text in facts if label == "Provider"] == providers
+
+
+@pytest.mark.parametrize(
     "line",
     ['provider = "openai"', 'providers.x.kind = "openai"', 'roles.skeptic.provider = "openai"', "providers = {}"],
 )
@@ -64,6 +88,7 @@ def test_a_repository_chooses_no_provider(load, line):
     [
         ('provider = "wrok"', 'no provider "wrok"'),
         ('provider = "openai"', "no default model"),
+        ('model = "claude-opus-5-5"\nroles.fixer.provider = "openai"', "set roles.fixer.model"),
         ('providers.x.kind = "gemini"', "providers.x.kind"),
         ('providers.x = {kind = "openai", base_url = "ftp://h"}', "http or https"),
         ('providers.x = {kind = "openai", base_url = "https://me:secret@h"}', "no login"),
