@@ -1,0 +1,10 @@
+from cli.display.pieces import curve
+from domain.review.convergence import Round
+from domain.review.details import ReviewDetails
+from domain.run.view import RunView
+
+
+def test_a_round_that_confirms_more_than_was_raised_says_why():
+    rounds = [Round(round=1, tree="t", tree_after="t", finished=True, raised=raised, confirmed=1) for raised in (0, 1)]
+    lines = curve(RunView.model_construct(details=ReviewDetails(rounds=rounds)))
+    assert ["(1 not from this round's reviewers)" in line.plain for line in lines] == [True, False]

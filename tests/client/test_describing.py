@@ -1,0 +1,27 @@
+from client.describing import assumptions_in, pull_request_text
+from domain.run import Outcome
+from domain.run.details import Details
+from domain.run.record import Link
+
+QUESTION = {"id": "C1", "kind": "completeness", "focus": "ux", "title": "Order", "description": "Unsaid."}
+DELIVERED = Details(
+    plan="plan.md",
+    assumed=["C1"],
+    plan_findings=[QUESTION | {"resolution": "user", "question": "Which order?", "recommended": "By name."}],
+    versions=[{"tree": "t", "notes": "Done.", "assumptions": ["Dates are UTC."]}],
+)
+
+
+def test_a_pull_requests_text_has_each_assumption_of_the_chain_once(desk):
+    store = desk().store
+    tree, yours = store.record.origin.tree, ["C1 is an assumption: By name.", "C2 is open: Why?"]
+    ended = {"status": "passed", "summary": "", "tree": tree, "commits": []}
+    assumed = ["Files are small.", *assumptions_in(DELIVERED)]
+    store.record.chain = [Link(run="first", started=store.record.started, assumptions=assumed, **ended)]
+    text = pull_request_text(store, store.view(Outcome(details=DELIVERED, yours=yours, **ended)))
+    assert [line for line in text.splitlines() if line.startswith("- ")] == [
+        "- Files are small.",
+        "- Which order? By name.",
+        "- Dates are UTC.",
+        "- C2 is open: Why?",
+    ]
