@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from temporalio.service import RPCError
 
 from adapters.storage.runs import REQUEST, RunStore
+from client.describing import assumptions_in
 from client.inspection import Inspector
 from client.lookup import is_in_a_repository
 from client.results import finished_view
@@ -36,7 +37,8 @@ class Earlier:
     @property
     def link(self) -> Link:
         ended = {name: getattr(self.outcome, name) for name in ("status", "summary", "tree", "commits")}
-        return Link(run=self.record.id, started=self.record.started, **ended)
+        assumptions = assumptions_in(self.outcome.details)
+        return Link(run=self.record.id, started=self.record.started, assumptions=assumptions, **ended)
 
     @property
     def base(self) -> TreeId:

@@ -90,3 +90,13 @@ def test_resume_delivers_the_branch_of_a_repository_that_was_away(burnish, repo)
     away.rename(repo.path)
     done = burnish.json("resume", run)
     assert done.code == 0 and done.report.startswith("# Passed") and repo.show(done["branch"], "hello.txt") == b"hi\n"
+
+
+def test_a_sequel_keeps_the_assumptions_of_its_chain_and_takes_a_setting_that_was_changed_since(burnish, repo):
+    burnish.cast(notes=turns(write("hello.txt", "hi\n"), call("submit_notes", notes="Done.", assumptions=[ASSUMED])))
+    first = burnish.edit()["run"]
+    repo.write({"burnish.toml": "budget = 3"})
+    burnish.cast()
+    second = burnish.json("continue", first, "More")
+    assert "budget = 3.0, by burnish.toml" in second.err
+    assert ASSUMED in second.report and ASSUMED in burnish("report", "--format", "pr").out
