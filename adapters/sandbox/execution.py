@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path, PurePosixPath
+from threading import Lock
 from typing import NamedTuple
-
-from filelock import FileLock, Timeout
 
 from adapters.environment import command_environment
 from adapters.sandbox.bubblewrap import sandbox_arguments
@@ -19,7 +18,6 @@ from adapters.sandbox.ports import SOCKETS, forwarding
 from adapters.sandbox.process import Finished, run_process, shell
 from adapters.sandbox.python_imports import python_variables
 from adapters.sandbox.workspace import OwnCopy, Workspace
-from adapters.storage.home import workspaces_folder
 from domain.content.text import slugify
 from domain.errors import BurnishError
 
@@ -33,6 +31,7 @@ class Terms(NamedTuple):
 
 
 USUAL_TERMS = Terms()
+_TURNS: dict[str, Lock] = {}
 
 
 def execute(
@@ -86,14 +85,14 @@ def is_offline(workspace: Workspace) -> bool:
 
 @contextmanager
 def _one_at_a_time(workspace: Workspace, is_cancelled: Callable[[], bool]) -> Iterator[None]:
-    """Two test runs that can reach this machine's ports would fail each other, over a port or a database."""
-    lock = FileLock(workspaces_folder(workspace.store.id) / "command.lock")
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=0.2)
-        except Timeout:
-            if is_cancelled():
-                raise InterruptedError("the command was cancelled") from None
+    """Two test runs that can reach this machine's ports would fail each other, over a port or a database.
+
+    It is no file lock, which a frozen worker would keep from its successor.
+    """
+    lock = _TURNS.setdefault(workspace.store.id, Lock())
+    while not lock.acquire(timeout=0.2):
+        if is_cancelled():
+            raise InterruptedError("the command was cancelled")
     try:
         yield
     finally:
