@@ -32,7 +32,8 @@ class Part(ExitStack):
     def twin(self, story):
         ending = self._play(story, "home folder", "anthropic", "auto", moments=0).to_the_end()
         assert all(run["status"] == "passed" and not run["stray processes"] for run in ending["runs"]), ending
-        assert not ending["locks"] and ending["checkout"].get("told.txt", f"1 times: {NOTE}").startswith("1 "), ending
+        assert ending["apply"] == 0 and not ending["locks"], ending
+        assert ending["checkout"].get("told.txt", f"1 times: {NOTE}").startswith("1 "), ending
         return ending
 
     def disturb(self, story, twin, moments, store=None):

@@ -13,6 +13,8 @@ from tests.support.hosts import start_host
 class HomeFolder:
     """The run has a worker of its own, which the command that follows it starts again."""
 
+    stand_ins = ()
+
     def __init__(self, rig):
         self.rig, self.env = rig, {}
 
@@ -45,6 +47,11 @@ class Bucket:
     @property
     def workers_home(self):
         return self._host.home
+
+    @property
+    def stand_ins(self):
+        """Where its commands seem to be, for want of the checkout."""
+        return (str(self.workers_home / "stand-ins"),)
 
     def worker(self, run):
         with suppress(psutil.NoSuchProcess):

@@ -66,8 +66,9 @@ class Play:
             runs.append(self._follow())
         return {"runs": runs} | self._apply()
 
-    def _spawn(self, *args):
-        return self.rig.spawn(*args, "--json", env=self.env, cwd=self.repo.path)
+    def _spawn(self, command, *args):
+        flags = [] if command == "apply" else ["--json"]
+        return self.rig.spawn(command, *args, *flags, env=self.env, cwd=self.repo.path)
 
     def _do(self, *args):
         result = self.rig.finish(self._spawn(*args), PATIENCE_SECONDS)
@@ -161,12 +162,11 @@ class Play:
 
     def _strays(self):
         """Processes that work in the run's folder or in its repository, where sandboxed commands seem to be."""
-        places = (str(self.rig.home / "runs" / self.run), str(self.repo.path), str(self.rig.folder / "host-"))
-        workers_own = str(self.place.workers_home.parent)
+        places = (str(self.place.workers_home / "runs" / self.run), str(self.repo.path), *self.place.stand_ins)
         return [
             one.info["cmdline"]
             for one in psutil.process_iter(["cwd", "cmdline"])
-            if (one.info["cwd"] or "").startswith(places) and one.info["cwd"] != workers_own
+            if (one.info["cwd"] or "").startswith(places)
         ]
 
     def _apply(self):
