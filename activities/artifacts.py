@@ -13,7 +13,8 @@ from adapters.storage.runs import RunStore
 from domain.errors import BurnishError
 from domain.plan.answers import AnswerSheet
 from domain.plan.artifacts import artifact_stem, without_earlier_appendices
-from domain.plan.request import Draft, PlanRequest
+from domain.plan.draft import Draft
+from domain.plan.request import PlanRequest
 from domain.plan.submissions import PlanReview, Revision
 from domain.run import Ref
 

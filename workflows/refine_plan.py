@@ -29,9 +29,9 @@ class RefinePlan(Run):
         self.request = request
         self.product = request.plan
         self.reviewed = request.plan
-        self.review = PlanReview(summary="Not reviewed yet.", findings=[], coverage=[])
+        self.review = PlanReview(summary="Not reviewed yet.", findings=request.unsettled, coverage=[])
         self.left_open: list[Question] = []
-        self.sheet = AnswerSheet(questions={})
+        self.sheet = AnswerSheet(questions={}, answers=request.answers)
         self.is_asking = False
         self.written_review: Path | None = None
         self.written_plan: WrittenPlan | None = None

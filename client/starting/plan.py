@@ -14,7 +14,8 @@ from client.starting.launch import Launch
 from client.starting.started import Started
 from domain.errors import BurnishError, ToolError
 from domain.plan.artifacts import plan_slug
-from domain.plan.request import Draft, PlanRequest, is_orchestration_plan, named_paths
+from domain.plan.draft import Draft
+from domain.plan.request import PlanRequest, is_orchestration_plan, named_paths
 from domain.run import Origin
 
 _MOST_PATHS = 1000

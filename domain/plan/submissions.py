@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from domain.agent.submission import Circumstances, ModelInput, Said, Submission
 from domain.errors import ToolError
-from domain.plan.request import Draft, companion_fault
+from domain.plan.draft import Draft, companion_fault
 
 _FOCUSES = {
     "completeness": ("ux", "technical", "behaviour"),

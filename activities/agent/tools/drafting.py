@@ -6,7 +6,7 @@ from domain.agent.job import AgentState
 from domain.agent.tools import EditPlan, ReadPlan
 from domain.content.replacing import replace_once
 from domain.errors import ToolError
-from domain.plan.request import Draft
+from domain.plan.draft import Draft
 from domain.run import Ref
 
 

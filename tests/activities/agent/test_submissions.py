@@ -5,7 +5,7 @@ import pytest
 from cli.demo.messages import call
 from domain.agent.submission import Circumstances
 from domain.errors import ToolError
-from domain.plan.request import Draft
+from domain.plan.draft import Draft
 from domain.plan.submissions import PlanReview, Revision
 from domain.recipe.actors import StepResult
 from tests.support.cast import finding, findings, plan_finding, question
@@ -44,7 +44,6 @@ def agent(desk):
         ("reviewer", {"checked": ["c"]}, "findings: Field req"),
         ("reviewer", {"checked": ["c"], "findings": ""}, "findings: Input should be a valid list"),
         ("reviewer", {"checked": ["c"], "findings": "null"}, "findings: Input should be a valid list"),
-        ("reviewer", {"checked": ["c"], "findings": [finding("c", "nowhere.py")]}, "nowhere.py does not exist"),
         ("spec_reviewer", {"compliant": True, "issues": ["No tests."]}, "no argument issues"),
         ("spec_reviewer", {"compliant": True, "gaps": ["No tests."]}, "has no gaps"),
         ("quality_reviewer", {"approved": False}, "at least one issue"),

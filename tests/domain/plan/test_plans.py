@@ -6,7 +6,8 @@ import pytest
 
 from domain.agent.submission import Circumstances
 from domain.plan.artifacts import artifact_stem, plan_slug
-from domain.plan.request import companion_fault, is_orchestration_plan, named_paths
+from domain.plan.draft import companion_fault
+from domain.plan.request import is_orchestration_plan, named_paths
 from domain.plan.submissions import PlanFinding, PlanReview
 from tests.support.cast import plan_finding, question
 
