@@ -36,5 +36,6 @@ def prepare_change(comparison: Comparison) -> Change:
         reviewed=[item.file.path for item in reviewed],
         skipped={file.path: file.left_unread for file in files if file.left_unread},
         altered_checks=[file.path for file in checks],
+        added=[file.path for file in files if file.status == "added"],
         rules=list(rulebook.local([path for file in files for path in (file.path, file.old_path)])),
     )

@@ -2,7 +2,7 @@
 
 from activities.baseline import Baseline, Regression, build_baseline
 from domain.review.findings import Fix
-from domain.review.ledger import BY_VERIFY, Entry, State
+from domain.review.ledger import BY_VERIFY, Disproof, Entry, State
 from domain.review.proof import Proof, Repair, Result, judge_proof, proof_by_reproduction
 from domain.review.record import ReviewRecord
 from domain.run import TreeId
@@ -21,7 +21,7 @@ class Checking:
         ledger = self.record.ledger
         open_before = {entry.id for entry in ledger.having(State.OPEN)}
         if self.run.settings.verify and self.record.request.runs_commands:
-            if not (await self.verified("checks", self.run.tree)).passed and not self.record.request.must_be_green:
+            if not (await self.verified("checks", self.run.tree)).passed and not self.record.must_be_green:
                 await self.verified("checks on the base", self.record.request.base)
             self.record.note_verify(self.run.tree)
         for entry in ledger.having(State.FIXED):
@@ -44,18 +44,32 @@ class Checking:
         baseline = await self._baseline(repair)
         test: Fix | None = repair.fix
         proof = await self._prove(repair.fix, baseline)
-        if proof.result is Result.UNPROVED and entry.red_test:
-            earlier = judge_proof(await self._result(entry.red_test, "its earlier test", tree), None)
-            proof, test = (earlier, entry.red_test) if earlier.result is Result.DISPROVED else (proof, test)
+        if proof.result is Result.UNPROVED and (earlier := await self._still_red(entry)):
+            proof, test = earlier, entry.red_test
         if proof.result is not Result.DISPROVED and (again := await self._reproduce_again(entry)):
             proof, test = again, entry.red_test
         entry.note_proof(proof)
         if proof.result is Result.DISPROVED:
-            entry.reopen(test)
-        elif proof.result is Result.PROVED:
+            entry.reopen(test, Disproof(unfixed=repair.before, red=tree))
+            return
+        entry.disproved = None
+        if proof.result is Result.PROVED:
             entry.red_test = None
         elif not baseline.is_fix_kept:
             entry.lose_fix()
+
+    async def _still_red(self, entry: Entry) -> Proof | None:
+        """Its earlier test, as it is now and as it was when it was red: a fixer may have weakened it."""
+        test, disproved, tree = entry.red_test, entry.disproved, self.run.tree
+        if test is None:
+            return None
+        as_it_was = Regression(fix=test, before=tree, after=tree, tree=disproved.red if disproved else tree)
+        restored = await self.run.calls.activity(build_baseline, as_it_was, f"restore the test of {test.finding}")
+        for one in filter(None, (tree, restored.tree)):
+            proof = judge_proof(await self._result(test, "its earlier test", one), None)
+            if proof.result is Result.DISPROVED:
+                return proof.model_copy(update={"tree": tree})
+        return None
 
     async def _reproduce_again(self, entry: Entry) -> Proof | None:
         if not (entry.reproduced and entry.reproduction):

@@ -10,7 +10,7 @@ from temporalio import workflow
 from domain.deliver import DeliverDetails, DeliverRequest, DeliverResult, Stage, conclude, stopped_at
 from domain.edit.details import EditResult
 from domain.edit.record import SPEC
-from domain.edit.request import EditRequest
+from domain.edit.request import EditRequest, Version
 from domain.run import Conclusion, Outcome, RunContext, Status
 from domain.run.commands import CommandResult
 from domain.run.details import Details
@@ -29,6 +29,8 @@ class Deliver(Run):
         self.request = request
         self.outcomes = self.stages.outcomes
         self.final_verify: CommandResult | None = None
+        self.rejected: Version | None = None
+        """The final tree, if its spec review found gaps. A later run's fixer starts from those."""
 
     @workflow.run
     async def run(self, context: RunContext, request: DeliverRequest) -> Outcome:
@@ -72,7 +74,10 @@ class Deliver(Run):
         notes = edited.versions[-1].notes if edited else ""
         approving = Approving(self, edit, start, await self.change_since(start), notes)
         verdict = await approving.spec_review("final-spec-review")
-        return verdict.gaps or (await approving.review_for_late_notes("final-spec-review") or verdict).gaps
+        if not verdict.gaps:
+            verdict = await approving.review_for_late_notes("final-spec-review") or verdict
+        self.rejected = Version(tree=self.tree, notes=notes, spec=verdict) if verdict.gaps else None
+        return verdict.gaps
 
     def live_details(self) -> DeliverDetails:
         stages = [Stage(name=name, status=one.status, summary=one.summary) for name, one in self.outcomes.items()]
@@ -80,7 +85,11 @@ class Deliver(Run):
 
     def details(self) -> Details:
         own = DeliverResult(stages=self.live_details().stages, final_verify=self.final_verify)
-        return reduce(or_, [*(stage.details for stage in self.outcomes.values()), own])
+        details = reduce(or_, [*(stage.details for stage in self.outcomes.values()), own])
+        if self.rejected and (edited := EditResult.within(details)):
+            edited.versions.append(self.rejected)
+            return details | edited
+        return details
 
     def report_sections(self) -> dict[str, dict[str, Any]]:
         return {"deliver": {}} | {name: facts for one in self.outcomes.values() for name, facts in one.sections.items()}

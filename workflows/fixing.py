@@ -32,9 +32,9 @@ class Fixing:
                 self.run.notes_read = notes_before
         self.round.notes = self.run.notes_read - notes_before
 
-        claimed = {fix.finding for fix in self.claimed()}
+        repairs = self.claimed()
+        claimed = {repair.fix.finding for repair in repairs}
         fixed = [entry for entry in self.findings if entry.id in claimed]
-        repairs = [Repair(fix=fix, before=self.round.tree, after=self.run.tree) for fix in self.claimed()]
         self.ledger.record_attempt(self.findings, repairs, self.round.round)
         for entry in self.findings:
             if entry.id not in claimed and (fix := self.fixes.get(entry.id)) and fix.dispute.strip():
@@ -49,9 +49,12 @@ class Fixing:
         if self.run.rules is Rules.FIRST:
             await self.checking.prove_by_the_first_rules(fixed)
 
-    def claimed(self) -> list[Fix]:
-        """A fixer's word counts only if the tree changed."""
-        return [fix for fix in self.fixes.values() if fix.fixed and self.run.tree != self.round.tree]
+    def claimed(self) -> list[Repair]:
+        """A fixer's word counts only if the tree has changed since the fault was last seen unfixed."""
+        before = {entry.id: entry.tree_without_fix(self.round.tree) for entry in self.findings}
+        fixes = (fix for fix in self.fixes.values() if fix.fixed and not self.round.fixes_dropped)
+        repairs = (Repair(fix=fix, before=before[fix.finding], after=self.run.tree) for fix in fixes)
+        return [repair for repair in repairs if repair.before != repair.after]
 
     async def attempt(self, name: str, broken: CommandResult | None) -> None:
         self.run.begin_step(f"round {self.round.round}: {name.replace('-', ' ')}")

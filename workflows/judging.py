@@ -7,6 +7,7 @@ from domain.review.convergence import Round
 from domain.review.facts import ClaimFacts
 from domain.review.findings import Reproduction, Ruling
 from domain.review.ledger import Entry, State
+from domain.review.proof import judge_reproduction
 from domain.review.record import ReviewRecord
 from domain.roles import SKEPTIC
 from domain.run import TreeId
@@ -41,9 +42,8 @@ class Judging:
     async def judge(self, entry: Entry, name: str) -> None:
         was_parked, was_disputed = entry.was(State.PARKED), entry.is_in_dispute
         ruling = await self.hear_a_skeptic(entry, name)
-        await self.reproduce(entry, ruling)
-        if ruling.ruling == "pre_existing" and await self.passes_on_the_base(entry):
-            ruling = ruling.overruled("Its reproduction passes on the base, so the change caused it.")
+        if fact := await self.fact_against(entry, ruling):
+            ruling = ruling.overruled(fact)
         self.ledger.rule(entry, ruling)
         self.round.confirmed += entry.status is State.OPEN and not was_disputed
         self.round.parked += entry.status is State.PARKED and not was_parked
@@ -55,12 +55,29 @@ class Judging:
         name, library = f"round-{self.round.round}-{name}-{entry.id}", self.request.standard.library
         return await self.run.agent(SKEPTIC, name, facts, tries=TRIES, base=self.request.base, library=library)
 
+    async def fact_against(self, entry: Entry, ruling: Ruling) -> str | None:
+        """What Burnish can see for itself outranks a skeptic's word."""
+        if entry.fixed_in is not None and ruling.ruling in ("refuted", "undecided"):
+            # Its fix stands, and so does the proof of that, unless the skeptic shows otherwise.
+            own = ruling.reproduction if ruling.ruling == "undecided" else None
+            if not own or not judge_reproduction(await try_reproduction(self.run, entry, own, self.run.tree))[0]:
+                return None
+        await self.reproduce(entry, ruling)
+        if entry.fixed_in is not None and ruling.ruling in ("undecided", "pre_existing"):
+            return "It is still there after its fix."
+        if ruling.ruling == "refuted" and entry.reproduced and entry.was(State.OPEN) and not entry.is_in_dispute:
+            return "Its reproduction still fails."
+        if ruling.ruling == "pre_existing" and entry.file in self.change.added:
+            return "The base does not have this file."
+        if ruling.ruling == "pre_existing" and await self.passes_on_the_base(entry):
+            return "Its reproduction passes on the base, so the change caused it."
+        return None
+
     async def reproduce(self, entry: Entry, ruling: Ruling) -> None:
         """The skeptic's own, and failing that an earlier skeptic's."""
-        if entry.fixed_in is not None and ruling.ruling not in ("confirmed", "judgement"):
-            return  # Its fix stands, and so does the proof of that.
+        own = ruling.reproduction if ruling.ruling != "refuted" else None
         earlier = entry.reproduction if entry.reproduced else None
-        for reproduction in filter(None, (ruling.reproduction, earlier)):
+        for reproduction in filter(None, (own, earlier)):
             entry.note_reproduction(reproduction, await try_reproduction(self.run, entry, reproduction, self.run.tree))
             if entry.reproduced:
                 return

@@ -124,6 +124,8 @@ class ReviewLoop(Run):
             self.request.runs_commands = bool(self.settings.verify) and not self.request.is_pull_request
             if self.request.runs_commands:
                 await self.set_up()
+        if self.tree != self.first_tree and self.rules > Rules.FIRST:
+            self.record.altered_by_fixes = (await self.change_since(self.first_tree)).altered_checks
         self.ledger.tree = self.tree
         self.ledger.reconsider()
         await self.recall_dismissals()

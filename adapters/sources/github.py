@@ -8,6 +8,7 @@ from adapters.sources.github_servers import Server, host_of_remote, server_at
 from adapters.sources.web import MAX_PAGES, fetch, parse_url, same_origin
 from domain.content.text import one_line, storable
 from domain.errors import BurnishError
+from domain.review.findings import WHOLE_CHANGE
 from domain.review.ledger import Entry
 
 _ITEM = re.compile(r"/(?P<repo>[\w.-]+/[\w.-]+)/(?P<kind>issues|pull)/(?P<number>\d{1,18})(/.*)?")
@@ -138,7 +139,7 @@ def _finding(name: str, thread: list[Any]) -> Entry:
     return Entry(
         id=name,
         source="inherited",
-        path=first.get("path") or "(the whole change)",
+        path=first.get("path") or WHOLE_CHANGE,
         line=first.get("line") or first.get("original_line"),
         severity="minor",
         claim=one_line(_body(first), 300) or "(no text)",

@@ -20,6 +20,7 @@ from domain.content.text import headline
 from domain.deliver import DeliverRequest
 from domain.edit.details import EditResult
 from domain.edit.request import EditRequest
+from domain.errors import BurnishError
 from domain.plan.details import PlanDetails, PlanResult
 from domain.plan.request import PlanRequest
 from domain.review.details import ReviewResult
@@ -27,6 +28,8 @@ from domain.review.ledger import Entry, Ledger
 from domain.review.request import ReviewRequest, Terms
 from domain.run.notes import Note, note_text
 from domain.run.trees import trees_in
+
+_CIRCUMSTANCES_OF_VERIFY = ("setup", "build", "workdir", "command_timeout", "copied", "sandbox", "network", "ports")
 
 
 def continue_run(
@@ -71,8 +74,8 @@ class Sequel:
     def _edit(self, old: EditRequest) -> EditRequest:
         launch, result = self.launch, EditResult.within(self.details)
         verify = launch.settings.verify or old.verify
-        last = result.versions[-1] if result and result.versions else old.goes_on_from
-        if last and last.verify and last.verify.command != verify:
+        last = (result and result.standing) or old.goes_on_from
+        if last and last.verify and (last.verify.command != verify or self._has_verify_new_circumstances):
             last = last.model_copy(update={"verify": None})
         if last and not last.objections and (self.unread or last.tree == launch.origin.tree):
             last = None  # There is work for the implementer, and nothing for a fixer.
@@ -85,10 +88,20 @@ class Sequel:
         }
         return old.model_copy(update=changes)
 
+    @property
+    def _has_verify_new_circumstances(self) -> bool:
+        before, now = self.earlier.record.settings, self.launch.settings
+        return any(getattr(before, name) != getattr(now, name) for name in _CIRCUMSTANCES_OF_VERIFY)
+
     def _review(self, first_request: Callable[[], ReviewRequest]) -> ReviewRequest:
         launch, tree = self.launch, self.earlier.outcome.tree
         result = ReviewResult.within(self.details)
         old = result or first_request()
+        if launch.workflow == "ReviewLoop" and tree == old.base and not self.unread:
+            raise BurnishError(
+                f"the fixes of {self.earlier.record.id} undid the whole change, so there is nothing to review; "
+                "dismiss its findings with burnish decide, or say what the change is for with review-loop --intent"
+            )
         findings = self.ledger or (result.ledger_for_later(tree) if result else old.findings)
         ledger = Ledger(floor=launch.settings.min_severity, entries=list(findings))
         ledger.carry_over(tree_changed=result is None)
@@ -102,13 +115,17 @@ class Sequel:
 
     def _plan(self, old: PlanRequest) -> PlanRequest:
         plan, result = PlanDetails.within(self.details), PlanResult.within(self.details)
-        if result and not result.revised:
-            for finding in (one for one in result.plan_findings if one.id in result.answers):
-                answered = f"{finding.question}\nMy answer: {result.answers[finding.id]}"
-                self.launch.store.notes.add(Note(text=answered, sent=datetime.now(UTC)))
         path, ticket = (plan and plan.revised) or old.plan_path, self.earlier.store.get(old.ticket)
         path, out = map(self.earlier.path_here, (path, old.out))
-        return PlanInputs(path, old.ticket_source, out, ticket_text=ticket).request(self.launch)
+        request = PlanInputs(path, old.ticket_source, out, ticket_text=ticket).request(self.launch)
+        if result and not result.revised:
+            request.unsettled, request.answers = list(result.plan_findings), result.answers
+            # As notes they reach the reviewer too, who would ask again.
+            answered = (one for one in result.plan_findings if one.id in result.answers.keys() - old.answers.keys())
+            said = [f"{one.question}\nMy answer: {result.answers[one.id]}" for one in answered]
+            for text in filter(None, [*said, result.answer_text]):
+                self.launch.store.notes.add(Note(text=text, sent=datetime.now(UTC)))
+        return request
 
     def _recipe(self) -> BaseModel:
         from client.starting.recipe import request_after  # YAML is slow to load.

@@ -13,8 +13,10 @@ from adapters.storage.home import open_home
 from client.lookup import find_run
 from client.results import finished_view, require_same_repository
 from client.settings import load_settings
+from domain.edit.details import EditResult
 from domain.errors import BurnishError
 from domain.review.details import ReviewResult
+from domain.review.findings import WHOLE_CHANGE
 from domain.review.ledger import Entry
 from domain.run import RunRecord, TreeId
 from domain.run.next_steps import Next
@@ -129,9 +131,17 @@ def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> 
         review and review.must_be_green
     )
     ledger = review.ledger_for_later(earlier.tree) if review else []
+    target.findings += _open_objections(EditResult.within(earlier.details), earlier.tree)
     known = {entry.identity for entry in ledger}
     for comment in (comment for comment in target.findings if comment.identity not in known):
         ledger.append(comment.model_copy(update={"id": f"F{len(ledger) + 1}"}))
     target.findings, target.judged_tree = ledger, earlier.tree
     target.description = target.description or (review.description if review else "")
     return target
+
+
+def _open_objections(edit: EditResult | None, tree: TreeId) -> list[Entry]:
+    """What an edit's reviewers held against it. A failed verify needs no entry, since the loop runs that itself."""
+    last = edit.standing if edit else None
+    objections = last.model_copy(update={"verify": None}).objections if last and last.tree == tree else []
+    return [Entry(id="", source="inherited", path=WHOLE_CHANGE, severity="major", claim=claim) for claim in objections]

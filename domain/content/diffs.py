@@ -63,6 +63,7 @@ class Change(BaseModel):
     reviewed: list[str]
     skipped: dict[str, str]
     altered_checks: list[str]
+    added: list[str] = []
     rules: list[str] = []
     """The rule files that hold for its files alone."""
 

@@ -31,7 +31,7 @@ class EditRecord(BaseModel):
         return "The fix brought back an earlier tree" if fixed.tree in earlier else None
 
     def result(self, tree: TreeId, at_start: CommandResult | None) -> EditResult:
-        verify = next((version.verify for version in reversed(self.versions) if version.tree == tree), None)
+        verify = next((one.verify for one in reversed(self.versions) if one.tree == tree and one.spec), None)
         return EditResult(versions=self.versions, verify=verify, verify_at_start=at_start)
 
     def passed(self) -> Conclusion:

@@ -12,6 +12,8 @@ from domain.content.scratch import ScratchFile
 from domain.errors import ToolError
 from domain.run.settings import Severity
 
+WHOLE_CHANGE = "(the whole change)"
+"""The path of an inherited finding that is about no one file."""
 _OTHER_SCALE = {"critical": "blocker", "high": "major", "medium": "minor", "low": "nit"}
 
 

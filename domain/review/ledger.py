@@ -44,6 +44,15 @@ class Judgement(BaseModel):
         return tree == self.tree and weight(severity) <= weight(self.severity)
 
 
+class Disproof(BaseModel):
+    """The trees between which a fix failed."""
+
+    unfixed: TreeId
+    """Before the first attempt. A later one may only correct its test, which must fail here."""
+    red: TreeId
+    """Where the test was red, and was as its fixer first wrote it."""
+
+
 class Entry(Finding):
     id: str
     source: str
@@ -76,6 +85,7 @@ class Entry(Finding):
     repair: Repair | None = None
     red_test: Fix | None = None
     """A regression test that disproved a fix. Only a fix that is proved can take its place."""
+    disproved: Disproof | None = None
     checked: Proof | None = None
     proved: bool = False
     proof: str = ""
@@ -114,6 +124,9 @@ class Entry(Finding):
         self.dispute, self.dismissal, self.fixed_in, self.repair = "", "", None, None
         self.judged = Judgement(tree=TreeId(""), severity=self.severity, status=State.OPEN)
 
+    def tree_without_fix(self, otherwise: TreeId) -> TreeId:
+        return self.disproved.unfixed if self.disproved else otherwise
+
     def is_checked_on(self, tree: TreeId) -> bool:
         return self.checked is not None and self.checked.tree == tree
 
@@ -121,11 +134,13 @@ class Entry(Finding):
         self.checked, self.proof = proof, proof.why if proof else otherwise
         self.proved = proof is not None and proof.result is Result.PROVED
 
-    def reopen(self, red_test: Fix | None) -> None:
+    def reopen(self, red_test: Fix | None, disproved: Disproof) -> None:
+        if not (self.disproved and red_test is self.red_test):
+            self.disproved = disproved
         self.status, self.fixed_in, self.repair, self.red_test = State.OPEN, None, None, red_test
 
     def lose_fix(self) -> None:
-        self.fixed_in, self.repair, self.attempts = None, None, 0
+        self.fixed_in, self.repair, self.disproved, self.attempts = None, None, None, 0
         self._judge_again()
         self.note_proof(None, "the tree no longer has its fix")
 
@@ -308,9 +323,11 @@ class Ledger(BaseModel):
     def carry_over(self, *, tree_changed: bool) -> None:
         """Make an earlier run's ledger this run's. What was open may have been mended by hand."""
         for entry in self.entries:
+            is_awaited = entry.is_ordered and not entry.attempts
+            may_be_mended = entry.status is State.OPEN and tree_changed and not is_awaited
             if entry.status is State.OPEN:
                 entry.attempts = 0
-            if (entry.status is State.OPEN and tree_changed) or (
-                entry.status is State.BELOW_FLOOR and self._counts(entry)
-            ):
-                entry.status, entry.red_test = State.UNJUDGED, None
+            if entry.source == BY_VERIFY:  # It cannot be dismissed, so only a fixer can end it.
+                entry.dispute = ""
+            if may_be_mended or (entry.status is State.BELOW_FLOOR and self._counts(entry)):
+                entry.status, entry.red_test, entry.disproved = State.UNJUDGED, None, None

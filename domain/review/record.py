@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from domain.content.diffs import Change
-from domain.content.text import count
+from domain.content.text import count, listing
 from domain.review.convergence import Round
 from domain.review.details import AppliedStandard, ReviewCoverage, ReviewResult
 from domain.review.ledger import Ledger, State
@@ -24,6 +24,13 @@ class ReviewRecord(BaseModel):
     checked: dict[str, list[str]] = {}
     """What each reviewer of the last round said that it checked."""
     checks: dict[TreeId, CommandResult] = {}
+    altered_by_fixes: list[str] = []
+    """Tests and their configuration. Those that the change itself added do not show as altered against the base."""
+
+    @property
+    def must_be_green(self) -> bool:
+        """Once it has passed, a failure is the fixes' doing, though the base fails too for want of a new test."""
+        return self.request.must_be_green or any(check.passed for check in self.checks.values())
 
     def begin_round(self, tree: TreeId) -> Round:
         self.ledger.tree = tree
@@ -32,7 +39,7 @@ class ReviewRecord(BaseModel):
 
     def verify_blocks(self, tree: TreeId) -> bool:
         on_base = self.checks.get(self.request.base)
-        is_excused = not self.request.must_be_green and on_base is not None and not on_base.passed
+        is_excused = not self.must_be_green and on_base is not None and not on_base.passed
         return not self.checks[tree].passed and not is_excused
 
     def note_verify(self, tree: TreeId) -> None:
@@ -56,6 +63,11 @@ class ReviewRecord(BaseModel):
             warnings.append(
                 f"The fixes grew the diff by over a quarter, from {self.first.lines} to {self.latest.lines} lines."
             )
+        if self.altered_by_fixes:
+            warnings.append(
+                f"The fixes changed or removed tests or their configuration: {listing(self.altered_by_fixes)}. "
+                "Check that they still test what they did."
+            )
         for idle in (one for one in self.rounds if one.notes and one.tree_after == one.tree):
             warnings.append(
                 f"The fixer of round {idle.round} read your {count(idle.notes, 'note')} and changed nothing."
@@ -67,8 +79,9 @@ class ReviewRecord(BaseModel):
         for entry in findings:
             if entry.proved and not entry.is_checked_on(tree):
                 entry.note_proof(None, "it was proved only on an earlier tree")
+        terms = {name: getattr(self.request, name) for name in Terms.model_fields}
         return ReviewResult(
-            **{name: getattr(self.request, name) for name in Terms.model_fields},
+            **terms | {"must_be_green": self.must_be_green},
             rounds=self.rounds,
             findings=findings,
             standard=AppliedStandard(

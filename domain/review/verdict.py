@@ -50,6 +50,8 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
         sentences.append(f"Confirmed and still open: {listing([entry.id for entry in still_open])}.")
     if parked or any(entry.source != BY_VERIFY for entry in still_open):
         sentences.append(f'"{Next.DECIDE.of(run)}" dismisses a finding or has it fixed.')
+    if record.altered_by_fixes:
+        sentences.append(f"The fixes altered tests: read {listing(record.altered_by_fixes)}.")
     if older := record.ledger.having(State.PRE_EXISTING):
         sentences.append(f"There before the change, and left alone: {listing([entry.id for entry in older])}.")
     if (check := record.checks.get(tree)) and not check.passed:

@@ -13,7 +13,7 @@ def test_transient_faults_cost_only_waiting(burnish, repo):
     faults = [HttpError(429, "rate_limit_error", headers={"retry-after-ms": "50"}), HttpError(529, "overloaded_error")]
     faults += [Reply(half, breaks=how) for how in ("empty", "ends_early", "drops", "overloaded")]
     cast = burnish.cast(notes=turns(attempts(*faults, write("new.txt", "new")), notes()))
-    result = burnish.edit()
+    result = burnish.edit("--green-start")  # Or the start's verify could come in between two of the attempts.
     assert result.code == 0 and "half.txt" not in repo.files(result["branch"])
     assert len({request.raw for request in cast.requests[:7]}) == 1
 

@@ -79,4 +79,4 @@ def test_every_agent_and_activity_has_a_summary(burnish):
         or event.HasField("workflow_execution_started_event_attributes")
     ]
     assert all(summaries)
-    assert {"THE TASK", "spec review 1", "write new.txt", "verify: test -e new.txt"} <= set(summaries)
+    assert {"THE TASK", "spec review 1", "model, turn 1", "verify: test -e new.txt"} <= set(summaries)

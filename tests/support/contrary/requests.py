@@ -98,7 +98,7 @@ def continuation(run, outcome, settings, notes):
     edit = outcome.sections.get("reviewed_edit")
     earlier = SimpleNamespace(
         outcome=outcome,
-        record=SimpleNamespace(settings=launch.settings),
+        record=SimpleNamespace(id="earlier", settings=launch.settings),
         store=texts,
         request=lambda model: model.model_validate_json(run.request.model_dump_json()),
         edit_request=edit and EditRequest.model_validate(edit["request"]),
@@ -106,7 +106,9 @@ def continuation(run, outcome, settings, notes):
     found = {"return_value": review(settings, run.first_tree).standard}
     with (
         patch("client.starting.continuing.find_standard", **found),
+        patch("client.starting.continuing.dismissals_for", return_value=[]),
         patch("client.starting.recipe.find_standard", **found),
+        patch("client.starting.recipe.dismissals_for", return_value=[]),
     ):
         return _Sequel(launch, earlier, [SimpleNamespace(text="More.")] * notes, None).request()
 

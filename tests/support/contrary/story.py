@@ -72,6 +72,8 @@ class Story:
         run = Start(workflow, request, first, first, rules=rules)
         outcome = self._run(case, run)
         while len(self.cases) < 3 and self._happens(0.55) and not self.objections:
+            if run.workflow == "ReviewLoop" and outcome.tree == run.request.base:
+                break  # The change is undone, and there is nothing to go on with.
             go_on = self._review_after if case.to_read and self._happens(0.6) else self._continue
             case, run = go_on(case, run, outcome)
             outcome = self._run(case, run)
