@@ -283,7 +283,8 @@ class Run:
     async def stage(self, workflow_type: str, name: str, request: BaseModel) -> Outcome:
         """Run another process on this run's tree and budget, and take over its work and its evidence."""
         now = {"tree": self.tree, "limits": self.agents.limits, "notes_read": self.notes_read}
-        now["verify_at_start"] = self.start_check.result
+        # Its verdict counts for the whole tree, so it must judge all that the run has changed.
+        now |= {"first_tree": self.first_tree, "verify_at_start": self.start_check.result}
         outcome = await self.stages.run(workflow_type, name, self.context.model_copy(update=now), request)
         self.notes_sent = self.notes_read = outcome.notes_read
         self.tree, self.agents.spent = outcome.tree, outcome.spent or self.agents.spent
