@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from temporalio import activity
 
+from activities.bookmarks import recipe_request, with_its_visits
 from activities.durable import durable_in_thread
 from activities.injected import current_store
 from activities.templates.rendering import render
@@ -50,7 +51,7 @@ def salvage(store: RunStore, progress: Progress, why: str, execution: str | None
         commits=commits,
         execution=execution,
     )
-    return _save(store, outcome)
+    return _save(store, with_its_visits(store, outcome))
 
 
 def deliver_again(store: RunStore, outcome: Outcome) -> Outcome:
@@ -89,12 +90,16 @@ def _save(store: RunStore, outcome: Outcome) -> Outcome:
     files: list[ChangedFile] = []
     with suppress(GitError):  # A report is worth most when something is broken.
         files = [item.file for item in file_patches(clone, record.origin.tree, outcome.tree, record.settings.generated)]
+    request = recipe_request(store)
+    commands = "\n".join(
+        [record.settings.commands, *(step.command for step in (request.recipe.commands if request else []))]
+    )
     facts = {
         "run": store.view(outcome),
         "record": record,
         "sections": outcome.sections,
         "files": files,
-        "checks": [file for file in files if file.alters_checks(record.settings.commands, record.settings.workdir)],
+        "checks": [file for file in files if file.alters_checks(commands, record.settings.workdir)],
         "isolation": [store.require(f"isolation/{name}").decode() for name in store.names("isolation")],
     }
     store.write(REPORT, render(store, "reports/run.md", facts | outcome.details.model_dump()))

@@ -6,9 +6,12 @@ from posixpath import join
 
 from pydantic import BaseModel
 
+from activities.bookmarks import note_visit
 from activities.durable import durable_in_thread, is_cancelled
 from activities.injected import current_store
+from activities.templates.rendering import render
 from adapters.environment import redact
+from adapters.git.changes import changed_paths, file_patches
 from adapters.git.checkpoints import keep_checkpoints
 from adapters.git.clone import Clone
 from adapters.git.tree import Tree
@@ -21,11 +24,14 @@ from domain.content.text import listing, one_line
 from domain.errors import BurnishError, ToolError
 from domain.recipe import limits
 from domain.recipe.format import FAILURE, SUCCESS, Command, FilesExist
-from domain.recipe.trail import Result
+from domain.recipe.request import Verdicts
+from domain.recipe.visit import Occasion, Result, Visit
 from domain.run import Ref, TreeId
+from domain.run.commands import CommandResult
 
 
 class CommandCall(BaseModel):
+    occasion: Occasion
     step: Command
     script: str
     tree: TreeId
@@ -35,6 +41,7 @@ class CommandCall(BaseModel):
 
 
 class FilesCall(BaseModel):
+    occasion: Occasion
     step: FilesExist
     tree: TreeId
 
@@ -42,10 +49,18 @@ class FilesCall(BaseModel):
 class Words(BaseModel):
     """A result whose texts are still to be stored."""
 
+    occasion: Occasion
     route: str
     tree: TreeId
     text: str
     artifacts: dict[str, str] = {}
+    caveats: list[str] = []
+    verdicts: Verdicts | None = None
+
+
+class StageTask(BaseModel):
+    task: Ref
+    news: list[Visit]
 
 
 @durable_in_thread("run_command_step")
@@ -59,7 +74,7 @@ def run_command_step(call: CommandCall) -> Result:
     if result.tree != call.tree:
         keep_checkpoints(store, [result.tree], after=[call.tree])
         store.note_commands_work(result.tree)
-    return result
+    return note_visit(store, call.occasion, result)
 
 
 def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
@@ -70,11 +85,13 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
         (given / name).write_text(store.get(value), "utf-8")
     if call.folder:
         unpack(store.get(call.folder), own)
-    terms = Terms(call.step.timeout, {"RELAY_INPUT": given, "RELAY_PLAN_DIR": own}, {"RELAY_OUTPUT": made})
+    # An empty folder would let a script that runs what is in it pass with nothing run.
+    readable = {"RELAY_INPUT": given} | ({"RELAY_PLAN_DIR": own} if call.folder else {})
+    terms = Terms(call.step.timeout, readable, {"RELAY_OUTPUT": made})
     ran = prepared.check(call.script, terms)
 
     tree, ending, passed, outputs = call.tree, ran.ending, ran.passed, {}
-    notes = [f"[{cause}]" for cause in ran.likely_causes()]
+    notes = [f"[{_for_a_step(cause)}]" for cause in ran.likely_causes()]
     try:
         outputs = {name: text for name in call.step.writes if (text := _output(made / name)) is not None}
         if call.keeps_changes and ran.changed:
@@ -87,10 +104,29 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
         route=SUCCESS if passed else FAILURE,
         tree=tree,
         headline=f"{ending} from {one_line(call.step.command, 200)}",
-        last_words="" if ran.passed else ran.last_words,
+        last_words="" if ran.passed else _for_a_step(ran.last_words),
         text=store.put("\n".join([store.get(ran.log).rstrip("\n"), *notes])) if notes else ran.log,
         artifacts={name: store.put(text) for name, text in outputs.items()},
+        changed=listing(changed_paths(prepared.workspace.clone, call.tree, tree)),
+        caveats=[f"{call.step.name}: {line}" for line in _caveats(store, call, ran)],
     )
+
+
+def _for_a_step(remedy: str) -> str:
+    return remedy.replace("raise `command_timeout`", "raise the step's `timeout`")
+
+
+def _caveats(store: RunStore, call: CommandCall, ran: CommandResult) -> list[str]:
+    origin, settings = store.record.origin, store.record.settings
+    patches = file_patches(Clone(origin.git_dir), origin.tree, call.tree, settings.generated)
+    commands = "\n".join([settings.commands, call.script, call.step.command])
+    altered = [one.file.path for one in patches if one.file.alters_checks(commands, settings.workdir)]
+    lines = ran.model_copy(update={"changed": []}).circumstances()
+    about_paths = {
+        "tests or their configuration changed": altered,
+        "its changes were not kept": [] if call.keeps_changes else ran.changed,
+    }
+    return [*lines, *(f"{what}: {listing(paths)}" for what, paths in about_paths.items() if paths)]
 
 
 def _output(file: Path) -> str | None:
@@ -117,18 +153,26 @@ def look_for_files(call: FilesCall) -> Result:
 
     missing = [path for path in call.step.paths if not exists(path)]
     said = f"missing {listing(missing, len(missing))}" if missing else f"found {listing(call.step.paths)}"
-    return Result(
-        route=FAILURE if missing else SUCCESS, tree=call.tree, headline=one_line(said, 200), text=store.put(said)
-    )
+    route = FAILURE if missing else SUCCESS
+    result = Result(route=route, tree=call.tree, headline=one_line(said, 200), text=store.put(said))
+    return note_visit(store, call.occasion, result)
 
 
 @durable_in_thread("store_words")
 def store_words(words: Words) -> Result:
     store = current_store()
-    return Result(
+    result = Result(
         route=words.route,
         tree=words.tree,
         headline=one_line(words.text, 400),
         text=store.put(words.text),
         artifacts={name: store.put(text) for name, text in words.artifacts.items()},
+        caveats=words.caveats,
     )
+    return note_visit(store, words.occasion, result, words.verdicts)
+
+
+@durable_in_thread("write_stage_task")
+def write_stage_task(task: StageTask) -> Ref:
+    store = current_store()
+    return store.put(render(store, "prompts/parts/stage_task.md", dict(task)).strip())

@@ -20,7 +20,7 @@ from activities.injected import Adapters
 from activities.limits import save_limits
 from activities.notes import count_notes
 from activities.notification import notify
-from activities.recipe_steps import look_for_files, run_command_step, store_words
+from activities.recipe_steps import look_for_files, run_command_step, store_words, write_stage_task
 from activities.reproduction import run_reproduction
 from adapters.models.providers import Providers
 from adapters.storage.choice import open_store
@@ -54,6 +54,7 @@ ACTIVITIES = [
     run_command_step,
     look_for_files,
     store_words,
+    write_stage_task,
     recover_work,
     save_result,
     save_limits,

@@ -4,12 +4,23 @@ from typing import Any
 
 from temporalio import workflow
 
-from activities.recipe_steps import CommandCall, FilesCall, Words, look_for_files, run_command_step, store_words
+from activities.recipe_steps import (
+    CommandCall,
+    FilesCall,
+    StageTask,
+    Words,
+    look_for_files,
+    run_command_step,
+    store_words,
+    write_stage_task,
+)
 from domain.content.text import headline, one_line, slugify
 from domain.plan.answers import AnswerSheet, Question
-from domain.recipe.format import FAILURE, SUCCESS, Action, Ask, Check, Command, Terminal, Work, Workflow
+from domain.recipe.ending import change_made, lost_words, reservations, void_approvals
+from domain.recipe.format import FAILURE, SUCCESS, Action, Ask, Check, Command, Step, Terminal, Work, Workflow
 from domain.recipe.request import RecipeDetails, RecipeRequest, RecipeResult
-from domain.recipe.trail import Result, Trail, Visit
+from domain.recipe.trail import Trail
+from domain.recipe.visit import Occasion, Result, Visit
 from domain.roles import actor_role
 from domain.run import Conclusion, Outcome, RunContext, Status
 from domain.run.details import Details
@@ -25,9 +36,9 @@ class RecipeRun(Run):
     def __init__(self, context: RunContext, request: RecipeRequest) -> None:
         super().__init__(context)
         self.request, self.recipe = request, request.recipe
-        self.trail = Trail(request.recipe, request.earlier)
-        self.evidence += self.trail.earlier_verdicts
+        self.trail = Trail(request.recipe, request.earlier, self.settings.commands)
         self.step = request.first_step
+        self.returns_to: Terminal | None = None
         self.went_back_for = 0
         self.sheet = AnswerSheet(questions={})
         self.answers: dict[str, str] = {}
@@ -38,54 +49,70 @@ class RecipeRun(Run):
 
     async def follow(self) -> Conclusion:
         await self.set_up()
+        if (terminal := self.request.returns_to) and not await self.has_unread_notes():
+            self.returns_to = terminal
+            self.step = self.trail.judge_to_ask(terminal, self.tree, self.notes_sent) or terminal
         while not isinstance(step := self.step, Terminal):
             if cap := self.trail.cap_reached(step):
                 return self.ending(Status.FAILED, f"{cap}.")
-            visit = await self.visit(step)
-            self.step = self.recipe.step(step.routes[visit.route])
+            self.step = self.step_after(await self.visit(step))
             await self.go_back_for_late_notes()
+        proposal = self.ending(Status.PASSED if step.outcome == SUCCESS else Status.FAILED, step.summary)
         if step.outcome == FAILURE:
-            return self.ending(Status.FAILED, step.summary)
-        proposal = self.ending(Status.PASSED, step.summary)
-        for check in self.trail.checks_to_repeat(step, self.tree, self.evidence):
+            return proposal
+        for check in self.trail.checks_to_repeat(step, self.tree):
             await self.visit(check, is_repeat=True)
-        return proposal
+        self.evidence += [*self.trail.evidence, change_made(self.first_tree, self.tree)]
+        evidence = list(reservations(self.trail, step, self.first_tree, self.tree))
+        yours = [*proposal.yours, *void_approvals(self.trail, step, self.tree, self.notes_sent)]
+        return proposal.model_copy(update={"evidence": evidence, "yours": yours})
+
+    def step_after(self, visit: Visit) -> Step:
+        """Approvals that are only made up for skip the steps after them, which would void them once more."""
+        terminal, is_unchanged = self.returns_to, visit.tree == visit.tree_before
+        if terminal and is_unchanged and visit.route == self.recipe.gates[terminal.name][visit.step]:
+            return self.trail.judge_to_ask(terminal, self.tree, self.notes_sent) or terminal
+        self.returns_to = None
+        return self.recipe.step(self.recipe.step(visit.step).routes[visit.route])
 
     async def go_back_for_late_notes(self) -> None:
         """Once for each. Where that does not help, the run ends with a note unread, and so does not pass."""
         is_about_to_pass = isinstance(self.step, Terminal) and self.step.outcome == SUCCESS
         if is_about_to_pass and await self.has_unread_notes() and self.notes_sent > self.went_back_for:
             self.step, self.went_back_for = self.trail.step_for_notes or self.step, self.notes_sent
+            self.returns_to = None
 
     def gates(self) -> list[Gate]:
-        own = self.trail.gates(self.step, self.tree, self.notes_sent) if isinstance(self.step, Terminal) else {}
-        return [*super().gates(), *own.values()]
+        if not isinstance(self.step, Terminal):
+            return super().gates()
+        change = [change_made(self.first_tree, self.tree).gate] if self.step.must_change else []
+        return [*super().gates(), *change, *self.trail.gates(self.step, self.tree, self.notes_sent).values()]
 
     async def visit(self, step: Work, *, is_repeat: bool = False) -> Visit:
-        number, before = self.trail.next_number(step), self.tree
+        occasion = self.trail.occasion(step, self.tree)
+        number = occasion.number
         title = f"{step.name} on the final tree" if is_repeat else f"{step.name} {number}" if number > 1 else step.name
         # Step names can differ in ways that ids cannot.
-        name = slugify(f"{len(self.trail.visits) + 1}-{step.name}", 40)
+        name = slugify(f"{occasion.place}-{step.name}", 40)
         if isinstance(step, Workflow):
-            result = await self.run_stage(step, name)
+            result = await self.run_stage(step, occasion, name)
             self.begin_step(title)
         else:
             self.begin_step(title)
             if isinstance(step, Action):
-                result = await self.act(step, name, title)
+                result = await self.act(step, occasion, name, title)
             elif isinstance(step, Ask):
-                result = await self.ask(step)
+                result = await self.ask(step, occasion)
             else:
-                result = await self.run_check(step, keeps_changes=not is_repeat)
-        visit = self.trail.add(step, before, result)
+                result = await self.run_check(step, occasion, is_repeat=is_repeat)
+        visit = self.trail.add(occasion, result)
         self.tree = visit.tree
-        self.evidence += map(visit.evidence, step.routes)
         subject = headline(f"{step.name}: {visit.headline}") if self.commits else self.request.title
         self.commit(f"{subject}\n\n{visit.headline}")
         self.end_step(visit.in_short, ok=visit.is_ok)
         return visit
 
-    async def act(self, step: Action, name: str, title: str) -> Result:
+    async def act(self, step: Action, occasion: Occasion, name: str, title: str) -> Result:
         read_before = self.notes_read
         submitted = await self.agent(
             actor_role(self.recipe.actors[step.actor]),
@@ -95,40 +122,49 @@ class RecipeRun(Run):
             base=self.first_tree,
             context={"routes": list(step.routes), "writes": step.writes},
         )
-        if self.trail.last_editor and not self.recipe.edits(step):  # To be read by a judge is not to be carried out.
+        if self.trail.editors and not self.recipe.edits(step):  # To be read by a judge is not to be carried out.
             self.notes_read = read_before
-        result = await self.said(submitted.route, submitted.summary, submitted.texts())
-        return result.model_copy(update={"notes": self.notes_given[name]})
+        occasion.notes = self.notes_given[name]
+        return await self.said(occasion, submitted.route, submitted.summary, artifacts=submitted.texts())
 
-    async def run_check(self, step: Check, *, keeps_changes: bool) -> Result:
+    async def run_check(self, step: Check, occasion: Occasion, *, is_repeat: bool) -> Result:
         if not isinstance(step, Command):
-            return await self.calls.activity(look_for_files, FilesCall(step=step, tree=self.tree), step.name)
+            look = FilesCall(occasion=occasion, step=step, tree=self.tree)
+            return await self.calls.activity(look_for_files, look, step.name)
         call = CommandCall(
+            occasion=occasion,
             step=step,
             script=self.recipe.scripts[step.name],
             tree=self.tree,
             inputs={name: visit.artifacts[name] for name in step.reads for visit in self.trail.writers(name)[-1:]},
             folder=self.request.folder,
-            keeps_changes=keeps_changes,
+            keeps_changes=step.keep_changes and not is_repeat,
         )
         return await self.calls.activity(run_command_step, call, f"{step.name}: {step.command}")
 
-    async def run_stage(self, step: Workflow, name: str) -> Result:
-        if edit := self.request.edits.get(step.name):
+    async def run_stage(self, step: Workflow, occasion: Occasion, name: str) -> Result:
+        edit = None
+        if step.name in self.request.edits:
+            edit = self.request.edit_of(step, only_judges=self.returns_to is not None)
+            if news := self.trail.news_for(step):
+                task = StageTask(task=edit.task, news=news)
+                edit.task = await self.calls.activity(write_stage_task, task, "add what has happened to the task")
             outcome = await self.stage("ReviewedEdit", name, edit)
         elif (review := self.request.review_of(step, self.tree, self.settings.min_severity)).base != self.tree:
             outcome = await self.stage("ReviewLoop", name, review)
-            self.request.keep_ledger(outcome.details)
         else:
-            return await self.said(FAILURE, "There is nothing to review: this run has changed nothing yet.")
+            return await self.said(occasion, FAILURE, "There is nothing to review: this run has changed nothing yet.")
+        self.request.verdicts.keep(outcome.details, edit)
         if outcome.status not in (Status.PASSED, Status.FAILED):
             self.calls.stop_if_cancelled()
             raise Incomplete(f'the step "{step.name}" ended {outcome.status}. {outcome.summary}')
         route = SUCCESS if outcome.status is Status.PASSED else FAILURE
-        result = await self.said(route, "\n".join([outcome.summary, *outcome.yours]))
-        return result.model_copy(update={"notes": outcome.notes_read})
+        occasion.notes = outcome.notes_read
+        text = "\n".join([outcome.summary, *outcome.yours])
+        caveats = [f"{step.name}: {line}" for line in outcome.evidence]
+        return await self.said(occasion, route, text, caveats=caveats, verdicts=self.request.verdicts)
 
-    async def ask(self, step: Ask) -> Result:
+    async def ask(self, step: Ask, occasion: Occasion) -> Result:
         """Each asking has its own id, so that an answer sent twice cannot settle the next question too."""
         question = Question(
             id=f"Q{len(self.answers) + 1}",
@@ -142,7 +178,9 @@ class RecipeRun(Run):
         self.sheet = AnswerSheet(questions={question.id: question})
         await self.calls.until(lambda: not self.sheet.unanswered)
         answer = self.answers[question.id] = self.sheet.answers[question.id]
-        return await self.said(answer, f"{step.question}\nThe user answered: {answer}\n{self.sheet.text}".strip())
+        occasion.has_users_words = bool(self.sheet.text)
+        text = f"{step.question}\nThe user answered: {answer}\n{self.sheet.text}"
+        return await self.said(occasion, answer, text.strip())
 
     @property
     def questions(self) -> list[Question]:
@@ -157,8 +195,8 @@ class RecipeRun(Run):
         for fault in self.sheet.record(payloads[0] if len(payloads) == 1 else payloads or {}):
             self.ignore(fault)
 
-    async def said(self, route: str, text: str, artifacts: dict[str, str] | None = None) -> Result:
-        words = Words(route=route, tree=self.tree, text=text, artifacts=artifacts or {})
+    async def said(self, occasion: Occasion, route: str, text: str, **more: Any) -> Result:
+        words = Words(occasion=occasion, route=route, tree=self.tree, text=text, **more)
         return await self.calls.activity(store_words, words, "store the step's result")
 
     def ending(self, status: Status, summary: str) -> Conclusion:
@@ -166,7 +204,7 @@ class RecipeRun(Run):
         return Conclusion(
             status=status,
             summary=f"{one_line(summary, 2_000)} {self.trail.last_words}".strip(),
-            yours=[line for stage in self.latest_stages() for line in stage.yours],
+            yours=[*(line for stage in self.latest_stages() for line in stage.yours), *lost_words(self.trail)],
             next=(Next.APPLY if is_to_apply else Next.REPORT).of(self.id),
         )
 
@@ -184,16 +222,11 @@ class RecipeRun(Run):
         return RecipeDetails(recipe=self.recipe.name, questions=self.questions, answers=answers, answer_text=text)
 
     def details(self) -> Details:
-        details: Details = RecipeResult(
-            **dict(self.live_details()),
-            visits=self.trail.visits,
-            terminal=self.step.name if isinstance(self.step, Terminal) else None,
-            stopped_at=None if isinstance(self.step, Terminal) else self.step.name,
-        )
+        details: Details = RecipeResult.at(self.step, self.trail.visits, self.live_details())
         for stage in self.latest_stages():
             details = stage.details | details
         return details
 
     def report_sections(self) -> dict[str, dict[str, Any]]:
         of_stages = {name: facts for stage in self.latest_stages() for name, facts in stage.sections.items()}
-        return {"recipe": {"mission": self.request.mission}} | of_stages
+        return {"recipe": self.request.section()} | of_stages

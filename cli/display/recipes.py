@@ -16,10 +16,12 @@ def show_graph(recipe: Recipe, file: Path, *, as_json: bool) -> None:
     diagram = "\n".join(mermaid(recipe))
     if as_json:
         graph = recipe.model_dump(mode="json", exclude={"scripts"}) | {"entry_step": recipe.entry.name}
-        print_json(graph | {"file": storable(str(file)), "mermaid": diagram})
+        print_json(graph | {"file": storable(str(file)), "mermaid": diagram, "warnings": list(recipe.warnings())})
         return
     facts = {"Workflow": f"{recipe.name} ({file})", "Task": one_line(recipe.task, 200), "Workdir": recipe.cwd}
     stdout.print(Text("\n").join(labelled(label, text) for label, text in facts.items() if text))
+    for warning in recipe.warnings():
+        stdout.print(labelled("Warning", warning))
     stdout.print("\n".join(["", *outline(recipe), "", "```mermaid", diagram, "```"]))
 
 

@@ -1,6 +1,6 @@
 """Starting a workflow that is written in Markdown."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +19,8 @@ from domain.recipe.drawing import outline
 from domain.recipe.facts import Mission
 from domain.recipe.format import Action, Workflow
 from domain.recipe.recipe import Recipe
-from domain.recipe.request import RecipeRequest, RecipeResult
-from domain.recipe.trail import Trail
+from domain.recipe.request import RecipeRequest
+from domain.review.ledger import Entry
 from domain.review.request import ReviewRequest
 
 
@@ -36,9 +36,9 @@ def start_recipe(folder: Path, loaded: Loaded, flags: Mapping[str, Any]) -> Star
         return launch.start(request, runs_commands=True)
 
 
-def request_after(earlier: Earlier, launch: Launch) -> RecipeRequest:
-    """The workflow as it was frozen, with the verify command of now."""
-    old, result = earlier.request(RecipeRequest), RecipeResult.within(earlier.outcome.details)
+def request_after(earlier: Earlier, launch: Launch, ledger: Sequence[Entry] | None = None) -> RecipeRequest:
+    """The workflow as it was frozen, with the verify command of now. `ledger` replaces its last review's findings."""
+    old = earlier.request(RecipeRequest)
     written = Written.model_validate_json(earlier.store.get(old.written))
     if (verify := launch.settings.verify) and verify != earlier.record.settings.verify:
         written = written.verified_by(verify)
@@ -49,12 +49,11 @@ def request_after(earlier: Earlier, launch: Launch) -> RecipeRequest:
         for name, one in old.reviews.items()
     }
     request = _request(launch, recipe, written, reviews)
-    request.folder, request.earlier = old.folder, [*old.earlier, *(result.visits if result else [])]
-    request.ledgers = old.ledgers
-    request.keep_ledger(earlier.outcome.details)
-    if result:  # A run that was terminated has not said how far it got.
-        request.begins_at = result.stopped_at or Trail(recipe, request.earlier).step_to_go_back_to.name
-    launch.tell("Workflow", f"{recipe.name}, from its step {request.first_step.name}")
+    request.go_on_after(old, earlier.outcome, launch.settings.commands)
+    if ledger:
+        request.verdicts.decide(earlier.outcome.details, ledger)
+    judges = " (with no new note, it only asks again for the approvals that are void)" if request.returns_to else ""
+    launch.tell("Workflow", f"{recipe.name}, from its step {request.first_step.name}{judges}")
     return request
 
 
@@ -67,6 +66,8 @@ def _request(launch: Launch, recipe: Recipe, written: Written, reviews: dict[str
     launch.shown.pop("Criteria", None)
     launch.shown |= {"Task": recipe.task, "Steps": "\n".join(outline(recipe))}
     _tell_commands(launch, recipe)
+    for warning in recipe.warnings():
+        launch.tell("Warning", warning)
     of_branch = [reviews[step.name].base for step in recipe.stages("review-loop") if step.scope == "branch"]
     return RecipeRequest(
         recipe=recipe,

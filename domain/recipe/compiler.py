@@ -157,10 +157,13 @@ class _Linker:
             raise self._yaml.fault(place, f'the step "{step.name}" cannot end; give it a way to a terminal')
 
     def find_gates(self, place: Place, step: Step) -> None:
-        if not isinstance(step, Terminal) or step.requires is None:
+        if not isinstance(step, Terminal):
             return
-        if step.outcome != SUCCESS:
-            raise self._yaml.fault((*place, "requires"), "only a success terminal requires anything; take that out")
+        if step.outcome != SUCCESS and (step.requires is not None or step.must_change):
+            key = "must_change" if step.must_change else "requires"
+            raise self._yaml.fault((*place, key), "only a success terminal requires anything; take that out")
+        if step.requires is None:
+            return
         gates = self._recipe.gates[step.name] = {}
         for index, entry in enumerate(dict.fromkeys(step.requires)):
             here, (name, _, route) = (*place, "requires", index), entry.partition("=")

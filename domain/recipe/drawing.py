@@ -46,6 +46,7 @@ def _details(recipe: Recipe, step: Step) -> Iterator[str]:
     match step:
         case Command():
             yield f"$ {step.command}"
+            yield from [] if step.keep_changes else ["its changes are dropped"]
         case FilesExist():
             yield ", ".join(step.paths)
         case Ask():
@@ -53,6 +54,7 @@ def _details(recipe: Recipe, step: Step) -> Iterator[str]:
         case Terminal():
             yield step.summary
             yield from (f"requires {name}={route}" for name, route in recipe.gates.get(step.name, {}).items())
+            yield from ["requires a change"] if step.must_change else []
             return
     if isinstance(step, Action | Command):
         uses = {"reads": step.reads, "writes": step.writes}

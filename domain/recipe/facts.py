@@ -6,7 +6,7 @@ from domain.agent.facts import Facts
 from domain.content.ids import Ref
 from domain.recipe.actors import Actor
 from domain.recipe.format import Artifact
-from domain.recipe.trail import Visit
+from domain.recipe.visit import Visit
 
 
 class Mission(BaseModel):

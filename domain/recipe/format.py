@@ -1,4 +1,4 @@
-"""What a workflow file can say. The keys are pi-relay's, with `ask`, `workflow` and `requires` added."""
+"""What a workflow file can say. The keys are pi-relay's, with two step types and a few keys added."""
 
 import re
 from posixpath import normpath
@@ -96,6 +96,7 @@ class Command(_SucceedsOrFails):
     timeout: Annotated[float, Field(gt=0, le=12 * 60 * 60)] = 600
     reads: list[Name] = []
     writes: list[Name] = []
+    keep_changes: bool = True
     max_runs: Runs | None = None
 
 
@@ -121,6 +122,7 @@ class Terminal(BaseModel):
     outcome: Literal["success", "failure"]
     summary: Text
     requires: list[Text] | None = None
+    must_change: bool = False
 
     @property
     def routes(self) -> dict[str, str]:

@@ -1,9 +1,9 @@
 """A compiled workflow file: a graph with nothing left to look up."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from domain.recipe.actors import Actor
-from domain.recipe.format import Action, Artifact, Body, Command, Step, Workflow
+from domain.recipe.format import SUCCESS, Action, Artifact, Body, Check, Command, Step, Terminal, Workflow
 
 
 class Recipe(Body):
@@ -41,6 +41,31 @@ class Recipe(Body):
     def edits(self, step: Step) -> bool:
         """Whether a model can change files in this step."""
         return isinstance(step, Workflow) or (isinstance(step, Action) and self.actors[step.actor].writes)
+
+    def judges(self, terminal: str) -> list[str]:
+        """The gates that need an agent or a person, and so are not simply run again at the end."""
+        return [name for name in self.gates.get(terminal, {}) if not isinstance(self.step(name), Check)]
+
+    def passes_from(self, start: Step) -> list[str]:
+        """The success terminals that it can lead to."""
+        ahead = self.reachable(start.name)
+        return [
+            one.name for one in self.steps if isinstance(one, Terminal) and one.outcome == SUCCESS and one.name in ahead
+        ]
+
+    def meets_judges(self, start: Step, terminal: str) -> bool:
+        """Whether every way from there to the terminal does."""
+        return all(terminal not in self.reachable(start.name, avoiding=[judge]) for judge in self.judges(terminal))
+
+    def warnings(self) -> Iterator[str]:
+        editors = [step.name for step in self.steps if self.edits(step)]
+        for terminal, gates in self.gates.items():
+            for judge in self.judges(terminal):
+                if terminal not in self.reachable(self.step(judge).routes[gates[judge]], avoiding=editors):
+                    yield (
+                        f'"{terminal}" requires "{judge}", but an editing step always comes between them; '
+                        f'if that changes a file, the run ends incomplete, and continue asks "{judge}" again'
+                    )
 
     def reachable(self, start: str, avoiding: Collection[str] = ()) -> set[str]:
         routes = {step.name: step.routes for step in self.steps}

@@ -1,17 +1,23 @@
 """What a run of a recipe starts from, and its keys in the run's JSON."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from pydantic import BaseModel
 
 from domain.content.ids import Ref, TreeId
-from domain.edit.request import EditRequest
+from domain.edit.details import EditResult
+from domain.edit.request import EditRequest, Version
 from domain.plan.details import Asking
 from domain.recipe.facts import Mission, Reading, StepFacts, Value
-from domain.recipe.format import Action, Step
+from domain.recipe.format import Action, Step, Terminal
 from domain.recipe.recipe import Recipe
-from domain.recipe.trail import Trail, Visit
+from domain.recipe.trail import Trail
+from domain.recipe.visit import Visit
 from domain.review.details import ReviewResult
 from domain.review.ledger import Entry, Ledger
 from domain.review.request import ReviewRequest
+from domain.run import Outcome, Status
 from domain.run.details import Details
 from domain.run.settings import Severity
 
@@ -19,6 +25,26 @@ from domain.run.settings import Severity
 class KeptLedger(BaseModel):
     findings: list[Entry]
     judged_on: TreeId
+
+
+class Verdicts(BaseModel):
+    """What built-in workflows have found. Without it, a tree that failed its review could pass by being sent again."""
+
+    ledgers: dict[str, KeptLedger] = {}
+    """By the base of the change."""
+    versions: dict[str, Version] = {}
+    """By the criteria that they were held to."""
+
+    def decide(self, details: Details, findings: Sequence[Entry]) -> None:
+        """The last review's findings, as the user has settled them."""
+        if (review := ReviewResult.within(details)) and (kept := self.ledgers.get(review.base)):
+            kept.findings = list(findings)
+
+    def keep(self, details: Details, edit: EditRequest | None) -> None:
+        if (review := ReviewResult.within(details)) and review.rounds:
+            self.ledgers[review.base] = KeptLedger(findings=review.findings, judged_on=review.rounds[-1].tree_after)
+        if edit and (edited := EditResult.within(details)) and edited.standing:
+            self.versions[edit.criteria] = edited.standing
 
 
 class RecipeRequest(BaseModel):
@@ -35,25 +61,45 @@ class RecipeRequest(BaseModel):
     """By step, like the next two. Each visit's brief is in the history, so it holds only a hash."""
     edits: dict[str, EditRequest] = {}
     reviews: dict[str, ReviewRequest] = {}
-    ledgers: dict[str, KeptLedger] = {}
-    """By the base of the change. Without them, a tree that failed its review could pass by being sent again."""
+    verdicts: Verdicts = Verdicts()
     folder: Ref | None = None
     """The files beside the workflow's own, if a command asks for them."""
     earlier: list[Visit] = []
     """Of the runs that this one continues."""
     begins_at: str | None = None
+    returns_to: Terminal | None = None
+    """The terminal that the earlier run reached, if it lacked only approvals of its last tree."""
 
     @property
     def first_step(self) -> Step:
         return self.recipe.step(self.begins_at) if self.begins_at else self.recipe.entry
 
-    def keep_ledger(self, details: Details) -> None:
-        if (review := ReviewResult.within(details)) and review.rounds:
-            self.ledgers[review.base] = KeptLedger(findings=review.findings, judged_on=review.rounds[-1].tree_after)
+    def go_on_after(self, old: "RecipeRequest", outcome: Outcome, commands: str) -> None:
+        result, section = RecipeResult.within(outcome.details), outcome.sections.get("recipe", {})
+        self.folder, self.earlier = old.folder, [*old.earlier, *(result.visits if result else [])]
+        self.verdicts = Verdicts.model_validate(section.get("verdicts", old.verdicts))
+        if not (result and result.terminal):
+            self.begins_at = result.stopped_at if result else old.begins_at
+            return
+        trail, terminal = Trail(self.recipe, self.earlier, commands), self.recipe.step(result.terminal)
+        self.begins_at = trail.step_to_go_back_to.name
+        if isinstance(terminal, Terminal) and outcome.status is not Status.FAILED:
+            self.returns_to = terminal if trail.judge_to_ask(terminal, outcome.tree, outcome.notes_read) else None
+
+    def section(self) -> dict[str, Any]:
+        """For the report, and for a run that goes on from this one."""
+        return {"mission": self.mission, "verdicts": self.verdicts}
+
+    def edit_of(self, step: Step, *, only_judges: bool) -> EditRequest:
+        edit = self.edits[step.name]
+        last = self.verdicts.versions.get(edit.criteria)
+        if last and last.verify and last.verify.command != edit.verify:
+            last = last.model_copy(update={"verify": None})
+        return edit.model_copy(update={"goes_on_from": last if last and (last.objections or only_judges) else None})
 
     def review_of(self, step: Step, tree: TreeId, floor: Severity) -> ReviewRequest:
         review = self.reviews[step.name]
-        if not (kept := self.ledgers.get(review.base)):
+        if not (kept := self.verdicts.ledgers.get(review.base)):
             return review
         ledger = Ledger(floor=floor, entries=[entry.model_copy() for entry in kept.findings])
         ledger.carry_over(tree_changed=tree != kept.judged_on)
@@ -86,6 +132,13 @@ class RecipeRequest(BaseModel):
         )
 
 
+class Bookmark(BaseModel):
+    """How far a run has got. It is stored at every visit, because a run that is terminated cannot say."""
+
+    visits: list[Visit] = []
+    verdicts: Verdicts | None = None
+
+
 class RecipeDetails(Asking):
     recipe: str
 
@@ -95,3 +148,9 @@ class RecipeResult(RecipeDetails):
     terminal: str | None = None
     stopped_at: str | None = None
     """The step that was cut short, or had reached its cap."""
+
+    @classmethod
+    def at(cls, step: Step, visits: list[Visit], details: RecipeDetails) -> "RecipeResult":
+        return cls(
+            **dict(details), visits=visits, **{"terminal" if isinstance(step, Terminal) else "stopped_at": step.name}
+        )

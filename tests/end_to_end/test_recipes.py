@@ -1,7 +1,7 @@
 """`burnish run`, from the file to the branch."""
 
-from tests.support.cast import Gate, in_order, run, turns, write
-from tests.support.recipes import BAD, OK, action, by_step, command, requiring, submit, workflow_text
+from tests.support.cast import Gate, gaps, in_order, notes, run, turns, write
+from tests.support.recipes import BAD, OK, action, by_step, command, requiring, stage, submit, workflow_text
 from tests.support.repository import GIT_ENV
 
 
@@ -82,7 +82,9 @@ def test_a_question_waits_and_routes_and_built_in_workflows_are_steps(burnish, r
     )
     assert (waiting.code, waiting["questions"][0]["options"]) == (4, ["no", "yes"]), waiting
     assert burnish("answer", waiting["run"], "Q1=perhaps").is_refusal("no, yes")
-    result = burnish.json("answer", waiting["run"], "Q1=2")
+    script = burnish.cast()
+    result = burnish.json("answer", waiting["run"], "Q1=2", "--text", "IN FRENCH")
+    assert "IN FRENCH" in script.agents("notes")[0].prompt
     assert (result.code, routes(result)) == (0, [("sure", "yes"), ("edit", "success"), ("loop", "success")]), result
     assert "new.txt" in repo.files(result["branch"]) and "Spec review" in result.report
 
@@ -128,10 +130,49 @@ def test_a_note_that_only_a_judge_has_read_goes_back_to_the_last_editor(burnish,
     assert (result.code, ["IN FRENCH" in one.prompt for one in script.agents()]) == (0, [False, False, True, True])
 
 
-def test_a_commands_changes_outlive_a_forced_end(burnish, repo):
+def test_a_commands_changes_and_the_runs_place_outlive_a_forced_end(burnish, repo):
     steps = (
-        command("make", "touch made.txt", on_success="sure"),
-        "{type: ask, name: sure, question: Go on?, options: {yes: ok}}",
+        command("make", 'touch made.txt; echo x > "$RELAY_OUTPUT/word"', writes=["word"], on_success="sure"),
+        "{type: ask, name: sure, question: Go on?, options: {yes: read}}",
+        command("read", 'grep x "$RELAY_INPUT/word"', reads=["word"]),
     )
-    waiting = run_workflow(burnish, repo, *steps, OK)
-    assert "made.txt" in repo.files(burnish.json("cancel", waiting["run"], "--force")["branch"])
+    name = run_workflow(burnish, repo, *steps, OK, artifacts=["word"])["run"]
+    assert "made.txt" in repo.files(burnish.json("cancel", name, "--force")["branch"])
+    result = burnish.json("answer", burnish.json("continue", name)["run"], "Q1=yes")
+    assert routes(result) == [("sure", "yes"), ("read", "success")], result
+
+
+def test_a_reviewed_edit_step_judges_all_of_the_runs_work_and_its_objection_stands(burnish, repo):
+    script = burnish.cast(
+        step=turns(write("evil.py", "BACKDOOR\n"), submit()),
+        notes=notes("Nothing to do."),
+        spec_verdict=lambda request: gaps("A GAP") if "BACKDOOR" in request.prompt else gaps(),
+    )
+    steps = action("draft", routes={"done": "edit"}), stage("edit", "reviewed-edit"), requiring("edit"), BAD
+    first = run_workflow(burnish, repo, *steps, flags=["--verify", "true"])
+    again = burnish.json("continue", first["run"])
+    assert (first.code, again.code, again["yours"], len(script.agents("spec_verdict"))) == (1, 1, ["A GAP"], 1), again
+
+
+def test_an_approval_that_litter_voided_is_made_up_for_and_an_altered_check_is_named(burnish, repo):
+    repo.commit({"ci/gate.sh": "exit 1", "pkg/ci/gate.sh": "exit 1"})
+    burnish.cast(step=by_step(work=turns(write("ci/gate.sh", "date +%N > junit.xml"), submit()), review=submit()))
+    steps = (
+        action("work", routes={"done": "review"}),
+        action("review", "reviewer", routes={"done": "check"}),
+        command("check", "sh gate.sh"),
+        requiring("review", "check"),
+    )
+    repo.commit({".burnish/workflows/sample.md": workflow_text(*steps, more="cwd: ci")})
+    first = burnish.json("run", "sample", cwd=repo.path / "pkg")
+    assert first.code == 3 and '"check" changed ci/junit.xml after "review"' in first["yours"][0], first
+    again = burnish.json("continue", first["run"])
+    assert (again.code, routes(again)) == (0, [("review", "done"), ("check", "success")]), again
+    assert "check: tests or their configuration changed: ci/gate.sh" in again["evidence"]
+    assert "test configuration:\n\n- ci/gate.sh" in again.report
+
+
+def test_the_shipped_verified_edit_does_not_pass_without_a_change(burnish):
+    burnish.cast(step=submit(summary="I added it."))
+    result = burnish.json("run", "verified-edit", "-e", "task=Add it", "--verify", "touch litter.xml")
+    assert (result.code, result["summary"]) == (1, "Not passed: nothing was changed."), result

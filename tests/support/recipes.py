@@ -7,6 +7,8 @@ from adapters.recipes.catalogue import Catalogue
 from cli.demo.messages import call
 from domain.recipe.compiler import compile_recipe
 from domain.recipe.source import Source
+from domain.recipe.trail import Trail
+from domain.recipe.visit import Result
 
 OK = "{type: terminal, name: ok, outcome: success, summary: It holds.}"
 BAD = "{type: terminal, name: bad, outcome: failure, summary: It does not hold.}"
@@ -44,12 +46,29 @@ def command(name, line, /, **more):
     return _step(type="command", name=name, command=line, **{"on_success": "ok", "on_failure": "ok"} | more)
 
 
+def stage(name, workflow, /, **more):
+    return _step(type="workflow", name=name, workflow=workflow, **{"on_success": "ok", "on_failure": "bad"} | more)
+
+
+def ask(name, **options):
+    return _step(type="ask", name=name, question="Well?", options=options)
+
+
 def requiring(*gates):
     return _step(type="terminal", name="ok", outcome="success", summary="It holds.", requires=gates)
 
 
 def compiled(text, **values):
     return compile_recipe(Source("sample.md", text), values, Catalogue("actor", None))
+
+
+def walk(steps, story, commands="", **more):
+    """Each word of the story is a step, its route, and the tree that it leaves. The first tree is 0."""
+    trail, tree = Trail(compiled(workflow_text(*steps, **more)), commands=commands), "0"
+    for name, route, left in (word.split(":") for word in story.split()):
+        result = Result(route=route, tree=left, headline=route, text="")
+        tree = trail.add(trail.occasion(trail.recipe.step(name), tree), result).tree
+    return trail, tree
 
 
 def submit(route="done", summary="Did it.", **artifacts):

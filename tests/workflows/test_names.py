@@ -42,4 +42,5 @@ def test_the_activity_types():
         "verify_start",
         "write_review",
         "write_revision",
+        "write_stage_task",
     }

@@ -33,6 +33,7 @@ REFUSALS = {
     '8: "cwd" is not valid': workflow_text(OK, more="cwd: a/../.."),
     "74: there are more steps than the limit of 64": workflow_text(*[OK] * 65),
     '11: "bad" is not on any way to "ok"': workflow_text(command("a", "x", on_failure="bad"), requiring("bad"), BAD),
+    "10: only a success terminal requires": workflow_text(BAD.replace("}", ", must_change: true}")),
     "11: say which route counts": workflow_text(action("a", routes={"y": "ok", "n": "ok"}), requiring("a")),
     "8: a key must be text; a value that begins with {{ needs quotes": workflow_text(OK, more="cwd: {{where}}"),
     '8: the key "task" is there twice': workflow_text(OK, more="task: Another"),
@@ -102,6 +103,13 @@ def test_an_alias_stands_for_its_anchor():
 def test_a_required_reviewer_must_take_the_route_that_needs_no_more_work(after_fix):
     text = workflow_text(REVIEW, action("fix", routes={"done": after_fix}), requiring("review"))
     assert compiled(text).gates == {"ok": {"review": "approve"}}
+
+
+@pytest.mark.parametrize(("approve", "warnings"), [("ok", 0), ("log", 1)])
+def test_an_editor_that_always_follows_a_required_approval_is_warned_of(approve, warnings):
+    review = action("review", "reviewer", routes={"approve": approve, "object": "log"})
+    recipe = compiled(workflow_text(review, action("log"), requiring("review=approve")))
+    assert len(list(recipe.warnings())) == warnings
 
 
 def test_a_gate_can_name_its_route():

@@ -12,7 +12,8 @@ from domain.recipe.drawing import mermaid, outline
 from domain.recipe.format import Terminal
 from domain.recipe.recipe import Recipe
 from domain.recipe.source import Source
-from domain.recipe.trail import Result, Trail
+from domain.recipe.trail import Trail
+from domain.recipe.visit import Result
 from tests.support.recipes import OK, action, command, compiled, workflow_text
 
 SAMPLES = [file.read_text() for file in sorted((SHIPPED / "workflows").glob("*.md"))]
@@ -57,7 +58,7 @@ def steps_until_it_ends(recipe, dice):
     trail, step = Trail(recipe), recipe.entry
     while not (isinstance(step, Terminal) or trail.cap_reached(step)):
         route = dice.choice([route for route, to in step.routes.items() if to != "ok"] or list(step.routes))
-        trail.add(step, "tree", Result(route=route, tree="tree", headline="", text=""))
+        trail.add(trail.occasion(step, "tree"), Result(route=route, tree="tree", headline="", text=""))
         step = recipe.step(step.routes[route])
     return len(trail.visits)
 

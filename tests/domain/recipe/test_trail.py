@@ -1,8 +1,8 @@
 import pytest
 
-from domain.recipe.trail import Result, Trail
+from domain.recipe.trail import Trail
 from domain.run.evidence import decide
-from tests.support.recipes import OK, action, command, compiled, requiring, workflow_text
+from tests.support.recipes import BAD, OK, action, ask, command, requiring, stage, walk
 
 STEPS = (
     action("work", routes={"done": "check"}, max_runs=10_000),
@@ -12,15 +12,8 @@ STEPS = (
 )
 
 
-def walk(terminal, story):
-    """Each word of the story is a step, its route, and the tree that it leaves."""
-    recipe = compiled(workflow_text(*STEPS, terminal))
-    trail, evidence, tree = Trail(recipe), [], "0"
-    for name, route, left in (word.split(":") for word in story.split()):
-        visit = trail.add(recipe.step(name), tree, Result(route=route, tree=left, headline="", text=""))
-        evidence += map(visit.evidence, recipe.step(name).routes)
-        tree = left
-    return recipe, trail, evidence, tree
+def passes_with(trail, tree, notes=0):
+    return decide(list(trail.gates(trail.recipe.step("ok"), tree, notes).values()), trail.evidence).is_pass
 
 
 @pytest.mark.parametrize(
@@ -43,10 +36,9 @@ def walk(terminal, story):
     ],
 )
 def test_a_gate_holds_only_for_the_tree_that_is_delivered(terminal, story, passes, repeats):
-    recipe, trail, evidence, tree = walk(terminal, story)
-    decision = decide(list(trail.gates(recipe.step("ok"), tree).values()), evidence)
-    again = [step.name for step in trail.checks_to_repeat(recipe.step("ok"), tree, evidence)]
-    assert (decision.is_pass, again) == (passes, repeats)
+    trail, tree = walk([*STEPS, terminal], story)
+    again = [step.name for step in trail.checks_to_repeat(trail.recipe.step("ok"), tree)]
+    assert (passes_with(trail, tree), again) == (passes, repeats)
 
 
 @pytest.mark.parametrize(
@@ -60,18 +52,64 @@ def test_a_gate_holds_only_for_the_tree_that_is_delivered(terminal, story, passe
     ids=["nine", "ten", "with an action", "the run's limit"],
 )
 def test_a_loop_of_commands_has_a_cap(story, is_capped):
-    recipe, trail, *_ = walk(OK, story)
-    assert bool(trail.cap_reached(recipe.step("check"))) == is_capped
+    trail, _ = walk([*STEPS, OK], story)
+    assert bool(trail.cap_reached(trail.recipe.step("check"))) == is_capped
 
 
 def test_a_check_that_passed_in_an_earlier_run_still_binds():
-    recipe, earlier, *_ = walk(OK, "check:success:0 work:done:1")
-    trail = Trail(recipe, earlier.visits)
-    assert trail.checks_to_repeat(recipe.step("ok"), "1", trail.earlier_verdicts) == [recipe.step("check")]
+    earlier, _ = walk([*STEPS, OK], "check:success:0 work:done:1")
+    recipe = earlier.recipe
+    assert Trail(recipe, earlier.visits).checks_to_repeat(recipe.step("ok"), "1") == [recipe.step("check")]
 
 
 @pytest.mark.parametrize(("tree", "notes", "stands"), [("1", 0, True), ("2", 0, False), ("1", 1, False)])
 def test_an_earlier_runs_approval_stands_for_the_same_tree_and_task(tree, notes, stands):
-    recipe, earlier, *_ = walk(requiring("review"), "work:done:1 review:approve:1")
-    trail = Trail(recipe, earlier.visits)
-    assert decide(list(trail.gates(recipe.step("ok"), tree, notes).values()), trail.earlier_verdicts).is_pass == stands
+    earlier, _ = walk([*STEPS, requiring("review")], "work:done:1 review:approve:1")
+    assert passes_with(Trail(earlier.recipe, earlier.visits), tree, notes) == stands
+
+
+@pytest.mark.parametrize(("verify", "stands"), [("make", True), ("make more", False)])
+def test_a_built_in_workflows_verdict_stands_for_the_same_commands(verify, stands):
+    earlier, tree = walk([stage("edit", "reviewed-edit"), requiring("edit"), BAD], "edit:success:1", commands="make")
+    assert passes_with(Trail(earlier.recipe, earlier.visits, verify), tree) == stands
+
+
+@pytest.mark.parametrize(("polished", "repeats"), [("draft", []), ("another", ["check"])])
+def test_a_gate_holds_only_for_the_artifacts_that_it_read(polished, repeats):
+    steps = (
+        action("draft", writes=["sql"], routes={"done": "check"}),
+        command("check", "x", reads=["sql"], on_success="polish"),
+        action("polish", writes=["sql"]),
+        requiring("check"),
+    )
+    trail, tree = walk(steps, "draft:done:0 check:success:0 polish:done:0", artifacts=["sql"])
+    trail.visits[0].artifacts, trail.visits[2].artifacts = {"sql": "draft"}, {"sql": polished}
+    assert [step.name for step in trail.checks_to_repeat(trail.recipe.step("ok"), tree)] == repeats
+
+
+TALK = (
+    action("work", routes={"done": "check"}),
+    command("check", "x", on_success="loop", on_failure="sure"),
+    ask("sure", yes="how"),
+    ask("how", alone="work", judged="review", reviewed="edit", looped="loop"),
+    action("review", "reviewer", routes={"object": "edit"}),
+    stage("edit", "reviewed-edit", on_failure="edit"),
+    stage("loop", "review-loop", on_failure="work"),
+    OK,
+)
+
+
+@pytest.mark.parametrize(
+    ("story", "step", "news"),
+    [
+        ("work:done:1 check:failure:1 sure:yes:1 how:alone:1", "work", "work check sure how"),
+        ("work:done:1 check:failure:1 sure:yes:1 how:judged:1", "review", "check sure how"),
+        ("sure:yes:0 how:reviewed:0", "edit", "sure how"),
+        ("how:judged:0 review:object:0", "edit", "review"),
+        ("how:reviewed:0 edit:failure:1", "edit", ""),
+        ("how:looped:0 loop:failure:0", "work", "loop how"),
+    ],
+)
+def test_an_agent_hears_all_that_no_agent_has_heard(story, step, news):
+    trail, _ = walk(TALK, story)
+    assert [visit.step for visit in trail.news_for(trail.recipe.step(step))] == news.split()
