@@ -35,7 +35,7 @@ class Verdicts(BaseModel):
     versions: dict[str, Version] = {}
     """By the criteria that they were held to."""
 
-    def decide(self, details: Details, findings: Sequence[Entry]) -> None:
+    def settle(self, details: Details, findings: Sequence[Entry]) -> None:
         """The last review's findings, as the user has settled them."""
         if (review := ReviewResult.within(details)) and (kept := self.ledgers.get(review.base)):
             kept.findings = list(findings)

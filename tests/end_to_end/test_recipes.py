@@ -54,6 +54,7 @@ def test_commands_pass_artifacts_and_keep_their_changes(burnish, repo, sandbox):
         flags=["-e", "who=a $(b)", "--sandbox", sandbox],
     )
     assert (result.code, repo.show(result["branch"], "made.txt")) == (0, b"new\na $(b)"), result
+    assert "raise the step's `timeout`" in result.report
 
 
 def test_an_edit_after_the_last_check_is_checked_again(burnish, repo):
@@ -134,7 +135,7 @@ def test_a_commands_changes_and_the_runs_place_outlive_a_forced_end(burnish, rep
     steps = (
         command("make", 'touch made.txt; echo x > "$RELAY_OUTPUT/word"', writes=["word"], on_success="sure"),
         "{type: ask, name: sure, question: Go on?, options: {yes: read}}",
-        command("read", 'grep x "$RELAY_INPUT/word"', reads=["word"]),
+        command("read", 'grep x "$RELAY_INPUT/word" && ! env | grep ^RELAY_PLAN', reads=["word"]),
     )
     name = run_workflow(burnish, repo, *steps, OK, artifacts=["word"])["run"]
     assert "made.txt" in repo.files(burnish.json("cancel", name, "--force")["branch"])
