@@ -1,7 +1,7 @@
 import pytest
 
 from domain.review.findings import Finding, Fix, Match, Ruling
-from domain.review.ledger import Ledger, State
+from domain.review.ledger import BY_VERIFY, Ledger, State
 from domain.review.proof import Repair
 from domain.run.rules import Rules
 
@@ -149,3 +149,18 @@ def test_a_reproduced_finding_is_not_left_undecided():
     entry.reproduced = True
     ledger.rule(entry, Ruling(ruling="undecided", reason="r"))
     assert entry.status is State.OPEN
+
+
+def test_an_ordered_fix_waits_for_a_fixer_though_the_tree_has_changed():
+    ledger, entry = ledger_with("refuted")
+    entry.order_fix("It is real.")
+    ledger.carry_over(tree_changed=True)
+    assert ledger.to_fix() == [entry]
+
+
+def test_a_disputed_verify_is_tried_again_by_a_later_run():
+    ledger, entry = ledger_with("confirmed")
+    entry.source = BY_VERIFY
+    entry.note_dispute("It is flaky.")
+    ledger.carry_over(tree_changed=False)
+    assert ledger.to_fix() == [entry]

@@ -1,0 +1,20 @@
+import pytest
+
+from domain.edit.details import EditResult
+from domain.edit.request import Version
+from domain.edit.verdicts import SpecVerdict
+
+REJECTED = Version(tree="a", notes="", spec=SpecVerdict(compliant=False, gaps=["No sorting."]))
+
+
+@pytest.mark.parametrize(
+    ("later", "objections"),
+    [
+        ([Version(tree="a", notes="")], ["No sorting."]),
+        ([Version(tree="b", notes=""), Version(tree="a", notes="")], ["No sorting."]),
+        ([Version(tree="b", notes="")], []),
+        ([Version(tree="a", notes="", spec=SpecVerdict(compliant=True))], []),
+    ],
+)
+def test_an_objection_stands_until_its_tree_is_left_or_judged_again(later, objections):
+    assert EditResult(versions=[REJECTED, *later]).standing.objections == objections

@@ -1,0 +1,87 @@
+"""What one attempt or run has held against a tree is not lost on the way to the next."""
+
+from cli.demo.messages import Reply, call
+from tests.support.cast import (
+    Gate,
+    attempts,
+    finding,
+    findings,
+    fixes,
+    gaps,
+    notes,
+    plan_finding,
+    plan_review,
+    question,
+    ruling,
+    run,
+    turns,
+    write,
+)
+
+QUICK = ("--preset", "quick")
+DELIVER = ("deliver", "plan.md", "ticket.md", "--verify", "true", *QUICK)
+REFUSAL = Reply([], "refusal")
+
+
+def once(*found):
+    return attempts(findings(*found), findings())
+
+
+def test_a_gap_in_the_final_tree_goes_to_a_fixer_and_to_a_later_review(burnish):
+    burnish.cast(
+        notes=turns(write("feature.txt", "f"), write("other.txt", "o"), notes()),
+        findings=once(finding("unused")),
+        fixes=turns(run("rm feature.txt"), fixes),
+        spec_verdict=attempts(gaps(), gaps("THE FEATURE IS GONE")),
+    )
+    first = burnish.json(*DELIVER)["run"]
+    cast = burnish.cast(notes=notes())
+    assert burnish.json("continue", first).code == 1
+    assert "THE FEATURE IS GONE" in cast.requests[0].prompt and not cast.of("spec_verdict")
+    reviewed = burnish.json("review-loop", *QUICK, "--no-fix", "--after", first)
+    assert (reviewed.code, reviewed["findings"][-1]["claim"]) == (1, "THE FEATURE IS GONE")
+
+
+def test_a_run_that_is_ended_by_force_keeps_its_plan_its_edit_and_its_findings(burnish):
+    gate = Gate(fixes)
+    burnish.cast(findings=once(finding("a bug")), fixes=gate)
+    first = burnish.json(*DELIVER, "--detach")["run"]
+    gate.wait()
+    forced = burnish.json("cancel", first, "--force")
+    gate.opened.set()
+    cast = burnish.cast()
+    second = burnish.json("continue", first)
+    assert [[one["status"] for one in result["findings"]] for result in (forced, second)] == [["open"], ["fixed"]]
+    assert not cast.of("plan_review") and not cast.of("notes")
+
+
+def test_a_plan_is_revised_for_what_was_found_and_answered_before_its_reviser_failed(burnish):
+    burnish.cast(plan_review=plan_review(question("order"), plan_finding("A WRONG FACT")), revision=REFUSAL)
+    first = burnish.json("refine-plan", "plan.md", "ticket.md")["run"]
+    assert burnish.json("answer", first, "C1=NEWEST FIRST", "--text", "NO PAGING").code == 3
+    cast = burnish.cast()
+    assert burnish.json("continue", first)["revised"]
+    assert all(word in cast.of("revision")[0].prompt for word in ("A WRONG FACT", "NEWEST FIRST", "NO PAGING"))
+
+
+def test_a_verify_that_was_green_is_not_excused_by_a_base_that_lacks_its_test(burnish, repo):
+    repo.branch({"check.sh": "grep return app.py\n"})
+    burnish.cast(findings=once(finding("a bug")), fixes=turns(write("app.py", "broken\n"), REFUSAL))
+    first = burnish.json("review-loop", *QUICK, "--verify", "sh check.sh")["run"]
+    burnish.cast(fixes=turns(run("echo true > check.sh"), fixes))
+    second = burnish.json("continue", first)
+    assert "verify" in [one["source"] for one in second["findings"]]
+    assert "The fixes altered tests: read check.sh" in second["summary"]
+
+
+def test_a_skeptics_word_yields_to_what_burnish_sees(burnish, repo):
+    repo.branch({"new.py": "broken\n"})
+    reproduction = {"command": "! grep broken new.py"}
+    old = call("submit_ruling", ruling="pre_existing", reason="It is old.", reproduction=reproduction)
+    burnish.cast(findings=once(finding("a bug", "new.py")), ruling=old)
+    first = burnish.json("review-loop", *QUICK, "--no-fix")
+    repo.commit({"unrelated.txt": "x"})
+    burnish.cast(ruling=ruling("refuted"))
+    second = burnish.json("review-loop", "feature", *QUICK, "--no-fix", "--after", first["run"])
+    assert "The base does not have this file" in first["findings"][0]["reason"]
+    assert (first.code, second.code) == (1, 1) and "still fails" in second["findings"][0]["reason"]
