@@ -8,6 +8,7 @@ from temporalio import activity
 from activities.bookmarks import recipe_request, with_its_visits
 from activities.durable import durable_in_thread
 from activities.injected import current_store
+from activities.standing import Standing, standing_of
 from activities.templates.rendering import render
 from adapters.git.branch import branch_warning, create_branch
 from adapters.git.changes import file_patches
@@ -38,6 +39,7 @@ def recover_work(_: None) -> TreeId:
 def salvage(store: RunStore, progress: Progress, why: str, execution: str | None) -> Outcome:
     """Deliver for a run that ended without doing so itself, such as one that was terminated."""
     tree = store.latest_tree()
+    standing = Standing() if recipe_request(store) else standing_of(store)
     commits = (
         [Commit(tree=tree, message=f"Keep unfinished work\n\n{why}")] if tree != store.record.starting_tree else []
     )
@@ -47,7 +49,8 @@ def salvage(store: RunStore, progress: Progress, why: str, execution: str | None
         next=Next.CONTINUE.of(store.id),
         tree=tree,
         steps=progress.steps,
-        details=progress.details | Details(questions=[]),
+        details=standing.details | progress.details | Details(questions=[]),
+        sections=standing.sections,
         commits=commits,
         execution=execution,
     )

@@ -22,6 +22,7 @@ from activities.notes import count_notes
 from activities.notification import notify
 from activities.recipe_steps import look_for_files, run_command_step, store_words, write_stage_task
 from activities.reproduction import run_reproduction
+from activities.standing import keep_standing
 from adapters.models.providers import Providers
 from adapters.storage.choice import open_store
 from domain.run.timing import HEARTBEAT_INTERVAL
@@ -49,6 +50,7 @@ ACTIVITIES = [
     recall_dismissals,
     build_baseline,
     find_earlier_verify,
+    keep_standing,
     write_review,
     write_revision,
     run_command_step,

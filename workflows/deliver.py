@@ -47,6 +47,7 @@ class Deliver(Run):
         if not await self.passes("ReviewedEdit", EDIT, edit):
             return stopped_at(self.outcomes)
         self.attest(SPEC, f"{SPEC}: compliant", holds=True)
+        await self.keep_standing()
         review = self.request.review.model_copy(update={"intent": edit.criteria, "must_be_green": True})
         if not await self.passes("ReviewLoop", LOOP, review):
             return stopped_at(self.outcomes)

@@ -56,8 +56,11 @@ class ReviewLoop(Run):
             raised = await self.review(this, change)
             await self.dedupe(this, raised)
             await Judging(self, self.record, change).refute()
+            if self.ledger.entries:
+                await self.keep_standing()
             if self.rule.may_fix(this.round) and await self.has_work_for_a_fixer():
                 await Fixing(self.checking, this, change).fix()
+                await self.keep_standing()
             this.finished = True
 
             if self.tree != change.tree:

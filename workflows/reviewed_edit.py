@@ -88,6 +88,7 @@ class ReviewedEdit(Run):
 
     async def fix(self, version: Version) -> Version:
         number, facts = len(self.record.versions), ObjectionFacts(request=self.request, version=version)
+        await self.keep_standing()
         self.begin_step(f"fix {number}")
         submitted = await self.agent(EDIT_FIXER, f"fix-{number}", facts, base=self.start)
         objections = "\n".join(f"- {one_line(objection, 300)}" for objection in version.objections)

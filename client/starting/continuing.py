@@ -130,7 +130,7 @@ class Sequel:
     def _recipe(self) -> BaseModel:
         from client.starting.recipe import request_after  # YAML is slow to load.
 
-        return request_after(self.earlier, self.launch)
+        return request_after(self.earlier, self.launch, self.ledger)
 
     def _deliver(self, old: DeliverRequest) -> DeliverRequest:
         edit = self.earlier.edit_request

@@ -26,6 +26,7 @@ def test_the_activity_types():
         "count_notes",
         "deliver",
         "find_earlier_verify",
+        "keep_standing",
         "look_for_files",
         "notify",
         "open_conversation",

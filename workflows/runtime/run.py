@@ -14,6 +14,7 @@ from activities.checks import Check, run_check, run_setup
 from activities.diffs import Comparison, prepare_change
 from activities.ending import recover_work, save_result
 from activities.notes import count_notes
+from activities.standing import Standing, keep_standing
 from domain.agent.facts import Facts
 from domain.agent.job import AgentState, Brief
 from domain.content.diffs import Change
@@ -237,6 +238,12 @@ class Run:
         """Record a judgement of the present tree, or of another subject."""
         about = Gate(name=gate, subject=subject or self.tree, notes=notes)
         self.evidence.append(Evidence(gate=about, holds=holds, lines=[*lines]))
+
+    async def keep_standing(self) -> None:
+        """After a judgement that a later run must not forget, however this one ends."""
+        if self.rules > Rules.FIRST:
+            now = Standing(**to_jsonable_python({"details": self.details(), "sections": self.report_sections()}))
+            await self.calls.activity(keep_standing, now, "keep what was found")
 
     async def has_unread_notes(self, *, is_last_look: bool = False) -> bool:
         """After the last look, `tell` is refused."""

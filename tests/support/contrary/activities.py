@@ -19,6 +19,7 @@ from activities.checks import Check
 from activities.diffs import Comparison
 from activities.recipe_steps import CommandCall, Words
 from activities.reproduction import Trial
+from activities.standing import Standing
 from domain.agent.job import AgentJob, AgentState, Move
 from domain.agent.submission import Circumstances
 from domain.content.diffs import Change, Part
@@ -184,6 +185,9 @@ class Activities:
 
     def write_revision(self, _, plan: RevisedPlan):
         return WrittenPlan(path=Path("plan-v2.md"), text=f"{json.loads(plan.draft)['plan']}\nAppendix")
+
+    def keep_standing(self, _, standing: Standing):
+        return None
 
     def recover_work(self, _, nothing):
         return self._latest_tree
