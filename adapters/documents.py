@@ -11,6 +11,8 @@ _ENCODINGS = ("utf-8", "cp1252", "utf-16le", "utf-16be")
 def decode_document(data: bytes, name: str, limit: int = DOCUMENT_BYTES) -> str:
     from bs4.dammit import UnicodeDammit
 
+    if not data:  # The library would log that it cannot decode it.
+        return ""
     decoded = UnicodeDammit(data, user_encodings=_ENCODINGS[:2])
     text = decoded.unicode_markup or ""
     if (text and decoded.original_encoding not in _ENCODINGS) or "\0" in text or text.startswith(("%PDF-", "{\\rtf")):

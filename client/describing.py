@@ -62,7 +62,7 @@ def pull_request_text(store: RunStore, view: RunView) -> str:
         raise BurnishError(f'{store.id} worked on a plan and changed no code; "burnish report {store.id}" has it')
     earlier = (line for link in store.record.chain for line in link.assumptions)
     # These stand among the assumptions already, and there with their questions.
-    repeated = tuple(f"{name} is an assumption: " for name in (plan.assumed if plan else []))
+    repeated = plan.assumption_lines if plan else []
     facts = {
         "run": view,
         "summary": without_output(view.summary, view.details),
@@ -70,7 +70,7 @@ def pull_request_text(store: RunStore, view: RunView) -> str:
         "notes": edit.versions[-1].notes if edit and edit.versions else "",
         "fixed": _fixed(view),
         "assumptions": list(dict.fromkeys([*earlier, *assumptions_in(view.details)])),
-        "left": [line for line in view.yours if not line.startswith(repeated)],
+        "left": [line for line in view.yours if line not in repeated],
         "shown": for_github,
     }
     return render(store, "reports/pull_request.md", facts)[:_LONGEST_ON_GITHUB]

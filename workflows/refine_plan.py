@@ -133,11 +133,10 @@ class RefinePlan(Run):
             summary = f"The plan was revised for {count(len(self.review.findings), 'finding')}.{still}"
         verify = self.settings.verify or "YOUR_TEST_COMMAND"
         left_open = [f"{question.id} is open: {question.question}" for question in self.left_open]
-        assumed = [f"{name} is an assumption: {self.sheet.answers[name]}" for name in self.sheet.assumed]
         return Conclusion(
             status=Status.PASSED,
             summary=summary,
-            yours=[*left_open, *assumed],
+            yours=[*left_open, *self.live_details().assumption_lines],
             next=Next.REVIEWED_EDIT.of("--plan", plan, "--ticket", self.request.ticket_source, "--verify", verify),
         )
 

@@ -14,7 +14,7 @@ from adapters.storage.files import remove_folder
 from benchmarks.chaos.part import Part
 from benchmarks.chaos.stories import STORIES
 
-_MOMENTS = 10
+_MOMENTS = 20
 
 
 class Journal:

@@ -95,7 +95,7 @@ class Play:
 
     def _wait_for_a_moment(self, following):
         """Until the run has moved on, and then either at once or a little later. False if the command ended first."""
-        wanted = self.requests + self._side_effects() + self.random.randint(1, 3)
+        wanted = self.requests + self._side_effects() + self.random.randint(1, 2)
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self.requests + self._side_effects() < wanted:
             if following.poll() is not None:

@@ -17,6 +17,10 @@ class Asking(Details):
     assumed: list[str] = []
     answer_text: str = ""
 
+    @property
+    def assumption_lines(self) -> list[str]:
+        return [f"{name} is an assumption: {self.answers[name]}" for name in self.assumed]
+
     def lost(self, signal: AnswerSignal, asked: Sequence[Question]) -> list[str]:
         """What of a signal will never count, because another came first."""
         given = {one.id: one.spell_out(text) for one in asked if (text := (signal.answers or {}).get(one.id))}

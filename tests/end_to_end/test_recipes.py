@@ -1,6 +1,6 @@
 """`burnish run`, from the file to the branch."""
 
-from tests.support.cast import Gate, gaps, in_order, notes, run, turns, write
+from tests.support.cast import Gate, finding, findings, fixes, gaps, in_order, notes, ruling, run, turns, write
 from tests.support.recipes import BAD, OK, action, by_step, command, requiring, stage, submit, workflow_text
 from tests.support.repository import GIT_ENV
 
@@ -88,6 +88,16 @@ def test_a_question_waits_and_routes_and_built_in_workflows_are_steps(burnish, r
     assert "IN FRENCH" in script.agents("notes")[0].prompt
     assert (result.code, routes(result)) == (0, [("sure", "yes"), ("edit", "success"), ("loop", "success")]), result
     assert "new.txt" in repo.files(result["branch"]) and "Spec review" in result.report
+
+
+def test_a_finding_that_the_user_wants_fixed_is_open_in_the_next_visit_of_its_loop(burnish, repo):
+    work = turns(write("new.txt", "new"), submit())
+    burnish.cast(step=work, findings=findings(finding("taste", "new.txt")), ruling=ruling("judgement"))
+    steps = action("work", routes={"done": "loop"}), stage("loop", "review-loop"), requiring("loop"), BAD
+    parked = run_workflow(burnish, repo, *steps, flags=["--preset", "quick"])
+    burnish.cast(step=work, fixes=fixes)
+    ordered = burnish.json("decide", parked["run"], "F1=fix")
+    assert (parked.code, ordered.code, ordered["findings"][0]["status"]) == (0, 1, "open")
 
 
 def test_an_actor_is_a_role_in_the_settings(burnish, repo):

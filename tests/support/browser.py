@@ -51,7 +51,9 @@ class WebUi:
         dialog = self.page.get_by_role("dialog")
         dialog.get_by_role("button", name="Select a signal").click()
         dialog.get_by_role("option", name=name).click()
-        dialog.locator(".cm-content").fill(json.dumps(payload))
+        # As the page would lay it out on losing the focus, which moves Submit from under the click.
+        dialog.locator(".cm-content").fill(json.dumps(payload, indent=2))
+        dialog.locator(".cm-content").blur()
         dialog.get_by_role("button", name="Submit").click()
         expect(dialog).to_be_hidden()
 
