@@ -26,7 +26,7 @@ from domain.review.ledger import BY_VERIFY, Entry, State
 
 _LONGEST_REASON = 2000
 _HAND_ON_A_LEDGER = ("ReviewLoop", "Deliver")
-"""Any other workflow is told in a note what to fix."""
+"""Any other workflow is also told in a note, so that it goes back to an editing step."""
 
 
 class Choice(StrEnum):

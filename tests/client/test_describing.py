@@ -7,6 +7,7 @@ QUESTION = {"id": "C1", "kind": "completeness", "focus": "ux", "title": "Order",
 DELIVERED = Details(
     plan="plan.md",
     assumed=["C1"],
+    answers={"C1": "By name."},
     plan_findings=[QUESTION | {"resolution": "user", "question": "Which order?", "recommended": "By name."}],
     versions=[{"tree": "t", "notes": "Done.", "assumptions": ["Dates are UTC."]}],
 )

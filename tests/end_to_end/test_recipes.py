@@ -94,7 +94,8 @@ def test_a_finding_that_the_user_wants_fixed_is_open_in_the_next_visit_of_its_lo
     work = turns(write("new.txt", "new"), submit())
     burnish.cast(step=work, findings=findings(finding("taste", "new.txt")), ruling=ruling("judgement"))
     steps = action("work", routes={"done": "loop"}), stage("loop", "review-loop"), requiring("loop"), BAD
-    parked = run_workflow(burnish, repo, *steps, flags=["--preset", "quick"])
+    repo.write({"burnish.toml": 'preset = "quick"'})
+    parked = run_workflow(burnish, repo, *steps)
     burnish.cast(step=work, fixes=fixes)
     ordered = burnish.json("decide", parked["run"], "F1=fix")
     assert (parked.code, ordered.code, ordered["findings"][0]["status"]) == (0, 1, "open")
