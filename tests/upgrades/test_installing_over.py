@@ -9,7 +9,6 @@ from tests.upgrades.record import leave_a_plan_waiting, leave_an_edit_paused
 
 
 @pytest.mark.skipif(not is_in_history(FIRST_RELEASE), reason="this copy lacks the history that holds the release")
-@pytest.mark.timeout(600)
 def test_runs_that_the_release_left_open_finish_when_this_version_is_installed_over_it(tmp_path, repo):
     repo.branch({"app.py": "print()\n"})
     repo.git("switch", "-q", "main")

@@ -17,7 +17,7 @@ from activities.agent.turn import Turn
 from activities.artifacts import RevisedPlan, WrittenPlan
 from activities.checks import Check
 from activities.diffs import Comparison
-from activities.recipe_steps import CommandCall, Words
+from activities.recipe_steps import CommandCall, StageTask, Words
 from activities.reproduction import Trial
 from activities.standing import Standing
 from domain.agent.job import AgentJob, AgentState, Move
@@ -177,6 +177,9 @@ class Activities:
 
     def store_words(self, _, words: Words):
         return Result(route=words.route, tree=words.tree, headline=words.text, text=words.text)
+
+    def write_stage_task(self, _, task: StageTask):
+        return "The task."
 
     # Results.
 
