@@ -38,9 +38,10 @@ class Turn(BaseModel):
 @durable("call_model")
 async def call_model(turn: Turn) -> Move:
     scope, state, began = await asyncio.to_thread(_open), turn.state, time.monotonic()
-    key = state
+    key, has_asked = state, False
     while True:
-        reply = await asyncio.to_thread(_stored_reply, scope, key, state)
+        # Nothing stored can follow a new reply: this attempt reports back before another may take over.
+        reply = None if has_asked else await asyncio.to_thread(_stored_reply, scope, key, state)
         if reply is None:
             if turn.only_stored or (state != turn.state and await _should_report_back(scope, began)):
                 return Move(state=state)
@@ -50,7 +51,7 @@ async def call_model(turn: Turn) -> Move:
                 return await asyncio.to_thread(_after_fault, scope, state, fault)
             if isinstance(answer, Pause):
                 return Move(state=state, pause=answer)
-            reply = answer
+            reply, has_asked = answer, True
         move = await asyncio.to_thread(_act_on, scope, state, reply)
         if move.is_final or move.pending or move.state.exhausted(scope.job.max_turns) or not turn.goes_on:
             return move
