@@ -169,7 +169,8 @@ class User:
             self._raise_the_budget()
         else:
             question = self.chance.choice(progress.details.questions)
-            self.server.signal("answer", {"answers": {question["id"]: self.chance.choice(question["options"])}})
+            answer = self.chance.choice(question["options"] or ["In my own words"])
+            self.server.signal("answer", {"answers": {question["id"]: answer}})
 
     def _raise_the_budget(self):
         self.budget += self.chance.choice([3, 30])
