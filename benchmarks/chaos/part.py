@@ -42,7 +42,7 @@ class Part(ExitStack):
             "story": story,
             "store": store or self.random.choice(STORES),
             "wire": self.random.choice(WIRES),
-            "sandbox": self.random.choice(["auto", "off"]),
+            "sandbox": self.random.choice(STORIES[story].sandboxes),
         }
         play, ending = self._play(**choices, moments=moments), {"runs": []}
         try:

@@ -16,6 +16,7 @@ class Story(NamedTuple):
     answer: str = "C1=1"
     is_continued: bool = False
     checked_out: str = "main"
+    sandboxes: tuple[str, ...] = ("auto", "off")
 
 
 STORIES = {
@@ -23,7 +24,10 @@ STORIES = {
         ["reviewed-edit", "Add --json", "--criteria", "Valid JSON", "--verify", VERIFY], is_continued=True
     ),
     "refine-plan": Story(["refine-plan", "plan.md", "ticket.md"]),
-    "review-loop": Story(["review-loop", "--verify", VERIFY, "--lenses", "correctness,security"], checked_out=BRANCH),
+    # Its skeptic reproduces a finding, so without a sandbox it would be another story than its twin's.
+    "review-loop": Story(
+        ["review-loop", "--verify", VERIFY, "--lenses", "correctness,security"], checked_out=BRANCH, sandboxes=("auto",)
+    ),
     "deliver": Story(["deliver", "plan.md", "ticket.md", "--verify", VERIFY, "--lenses", "tests", "--dry-rounds", "1"]),
     "recipe": Story(["run", "sample"], answer="Q1=yes", is_continued=True),
 }
