@@ -1,12 +1,12 @@
 """Finding out where a run is. No worker is needed for that, and no server once the run is closed."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
+from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus, WorkflowHandle
 from temporalio.service import RPCError, RPCStatusCode
 
 from adapters.storage.runs import RunStore
@@ -21,6 +21,8 @@ from worker.connection import RPC_TIMEOUT, Temporal
 from worker.embedded import ServerDoesNotStart
 from worker.executions import is_reset, is_running, is_settled, progress_of, termination_reason
 from worker.own import replace_outdated_worker, start_own_worker
+
+Answer = TypeVar("Answer")
 
 _GLANCE_SECONDS = 2
 _TIME_TO_START = timedelta(minutes=1)
@@ -46,32 +48,47 @@ class Inspector:
 
     async def client(self) -> Client:
         """Starts the embedded server if it is not running."""
-        server = self.temporal.embedded
-        if self._client is None or (server and not (server.is_ready and self._address == self.temporal.address)):
+        if self._client is None or self._has_lost_its_server:
             try:
                 self._client, self._address = await self.temporal.connect(), self.temporal.address
             except BurnishError as error:
                 raise Unreachable(str(error)) from error
         return self._client
 
+    @property
+    def _has_lost_its_server(self) -> bool:
+        server = self.temporal.embedded
+        return server is not None and not (server.is_ready and self._address == self.temporal.address)
+
+    async def _ask(
+        self, workflow_id: str, request: Callable[[WorkflowHandle[Any, Any]], Awaitable[Answer]]
+    ) -> Answer | None:
+        """None if Temporal has no such workflow, or it is closed and the request needs an open one."""
+        while True:
+            try:
+                return await request((await self.client()).get_workflow_handle(workflow_id))
+            except RPCError as error:
+                if error.status is not RPCStatusCode.NOT_FOUND:
+                    raise
+            # The SDK retries through a server's death, and another home folder's may have taken its port by then.
+            if not self._has_lost_its_server:
+                return None
+
     async def terminate(self, store: RunStore, reason: str) -> None:
         try:
-            await (await self.client()).get_workflow_handle(store.id).terminate(reason=reason, rpc_timeout=RPC_TIMEOUT)
+            await self._ask(store.id, lambda run: run.terminate(reason=reason, rpc_timeout=RPC_TIMEOUT))
         except RPCError as error:
-            if error.status is not RPCStatusCode.NOT_FOUND:
-                raise Unreachable(f"Temporal did not end the run ({error}); try again") from error
+            raise Unreachable(f"Temporal did not end the run ({error}); try again") from error
 
     async def signal(self, store: RunStore, name: str, *payload: Any) -> None:
+        """If the run has just closed, the next look shows that."""
         await self.client()
         replace_outdated_worker(store)  # Or it would act on the signal first.
         start_own_worker(store)  # Before the keeper does, whose environment may be an older shell's.
         try:
-            await (
-                (await self.client()).get_workflow_handle(store.id).signal(name, args=payload, rpc_timeout=RPC_TIMEOUT)
-            )
+            await self._ask(store.id, lambda run: run.signal(name, args=payload, rpc_timeout=RPC_TIMEOUT))
         except RPCError as error:
-            if error.status is not RPCStatusCode.NOT_FOUND:  # It has just closed, which the next look shows.
-                raise Unreachable(f"Temporal did not take the signal ({error}); try again") from error
+            raise Unreachable(f"Temporal did not take the signal ({error}); try again") from error
 
     async def look(self, store: RunStore, *, for_delays: bool = True) -> Observation:
         outcome = store.outcome()
@@ -131,12 +148,7 @@ class Inspector:
         return Observation(view, is_settled(run), delays.is_unpolled)
 
     async def _describe(self, workflow_id: str) -> WorkflowExecutionDescription | None:
-        try:
-            return await (await self.client()).get_workflow_handle(workflow_id).describe(rpc_timeout=RPC_TIMEOUT)
-        except RPCError as error:
-            if error.status is RPCStatusCode.NOT_FOUND:
-                return None
-            raise
+        return await self._ask(workflow_id, lambda run: run.describe(rpc_timeout=RPC_TIMEOUT))
 
     async def _family(
         self, parent: WorkflowExecutionDescription, *, with_agents: bool
