@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from adapters.sandbox.python_installs import editable_roots
+from adapters.sandbox.python_installs import RUNNERS, editable_roots
 from adapters.sandbox.workspace import OwnCopy, Workspace
 from adapters.storage.home import home_path
 from domain.content.paths import is_within
@@ -51,6 +51,8 @@ def _mirror(source: Path, target: Path, repoint: Repoint, *, copy: bool) -> None
     One link to the whole folder would make an editable install or a linked package import the code before the edit.
     """
     target.mkdir(exist_ok=True)
+    # tox builds and logs beside its environments, and must not do that through a link into the checkout.
+    is_worked_in = any(part in RUNNERS for part in source.parts) and source.name != "site-packages"
     for entry in source.iterdir():
         ours = target / entry.name
         if entry.name in _TOOL_CACHES:
@@ -59,7 +61,7 @@ def _mirror(source: Path, target: Path, repoint: Repoint, *, copy: bool) -> None
             ours.symlink_to(repoint(str(entry.readlink())))
         elif (
             entry.is_dir()
-            and (_STRUCTURE.fullmatch(entry.name) or (entry / "pyvenv.cfg").exists())
+            and (is_worked_in or _STRUCTURE.fullmatch(entry.name) or (entry / "pyvenv.cfg").exists())
             and (source.name != "node_modules" or entry.name[0] in ".@")
         ):
             _mirror(entry, ours, repoint, copy=copy)

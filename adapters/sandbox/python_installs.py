@@ -13,7 +13,7 @@ from domain.errors import BurnishError
 from domain.run import Origin
 
 _SITE = "lib/python*/site-packages"
-_RUNNERS = (".tox", ".nox")
+RUNNERS = (".tox", ".nox")
 _OWN_ARCHIVE = re.compile(r"(?P<project>.*)/(\.tox|dist|target/wheels)/")
 _NO_MODULE = re.compile(r"|\.\.|__pycache__|__editable__.*|.*\.(dist-info|data|libs|pth)")
 
@@ -47,9 +47,9 @@ def copied_modules(environments: Iterable[Path], checkouts: Sequence[Path]) -> d
 def python_copies(installed: Sequence[Installed], checkouts: Sequence[Path]) -> Iterator[OwnCopy]:
     """Those that no redirected import settles: compiled ones, and all under tox and nox, which clear variables."""
     for path, contents in installed:
-        for site in contents.glob(f"*/{_SITE}" if Path(path).name in _RUNNERS else _SITE):
+        for site in contents.glob(f"*/{_SITE}" if Path(path).name in RUNNERS else _SITE):
             for copy in _copies_in(site, checkouts):
-                if copy.source is None or Path(path).name in _RUNNERS:
+                if copy.source is None or Path(path).name in RUNNERS:
                     yield copy._replace(path=f"{path}/{site.relative_to(contents)}/{copy.path}")
     for site in _site_folders(()):
         if not any(site.is_relative_to(checkout) for checkout in checkouts):

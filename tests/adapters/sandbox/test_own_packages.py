@@ -94,6 +94,13 @@ def test_the_environments_of_tox_and_nox_hold_the_edit(repo, desk, sandbox):
     assert repo.fingerprint() == before
 
 
+def test_tox_builds_in_folders_of_the_workspace(repo, desk, sandbox):
+    repo.write({".gitignore": ".tox\n", ".tox/.pkg/pyvenv.cfg": "", ".tox/.pkg/dist/old.tar.gz": ""})
+    before, agent = repo.fingerprint(), desk(sandbox=sandbox)
+    assert agent.verify("test ! -L .tox/.pkg/dist && touch .tox/.pkg/dist/new.tar.gz").passed
+    assert repo.fingerprint() == before
+
+
 def test_tox_and_nox_are_kept_from_installing_only_where_there_is_no_network(repo, desk, monkeypatch):
     repo.commit({"nox.py": "import os, sys; print(os.environ.get('TOX_SKIP_PKG_INSTALL'), *sys.argv[1:])"})
     python_install(repo, ".tox/py", {"url": f"{repo.path.as_uri()}/.tox/.tmp/package/1/pkg-1.tar.gz"}, [])
