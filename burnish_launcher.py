@@ -12,7 +12,7 @@ def main() -> None:
     theirs = {Path(entry).resolve() for entry in os.environ.get("PYTHONPATH", os.devnull).split(os.pathsep)}
     sys.path.sort(key=lambda entry: Path(entry).resolve() in theirs)
     # A short command is mostly imports, which make many objects and no garbage: do not keep looking, or look at exit.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     atexit.register(gc.freeze)
 
     if sys.argv[1:] == ["spare-worker"]:  # Someone is waiting for it, so it does without the command tree.

@@ -21,15 +21,16 @@ def _patterns(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-_has_code_suffix = path_filter(
-    tuple(
-        f"*.{suffix}"
-        for suffix in _patterns("""
-        py pyi js jsx mjs cjs ts mts tsx vue svelte go rs c h cc cpp hpp cs java kt swift rb php pl lua ex sh bash zsh
-        ps1 bat cmd sql html css tf md rst
-        """)
-    )
-)
+def named(text: str) -> Callable[[str], bool]:
+    """A filter of Burnish's own patterns. Most commands never use it, so it is not compiled until one does."""
+    patterns = _patterns(text)
+    return lambda path: path_filter(patterns)(path)
+
+
+_has_code_suffix = named("""
+    *.py *.pyi *.js *.jsx *.mjs *.cjs *.ts *.mts *.tsx *.vue *.svelte *.go *.rs *.c *.h *.cc *.cpp *.hpp *.cs *.java
+    *.kt *.swift *.rb *.php *.pl *.lua *.ex *.sh *.bash *.zsh *.ps1 *.bat *.cmd *.sql *.html *.css *.tf *.md *.rst
+""")
 
 DEPENDENCY_FOLDERS = (".venv", "node_modules", ".tox", ".nox")
 
@@ -38,19 +39,17 @@ CACHES = _patterns("""
     *.egg-info .eslintcache .nyc_output .parcel-cache .turbo *.tsbuildinfo .gradle .DS_Store
 """)
 
-is_install_product = path_filter(("_version.py", "*.egg-info"))
+is_install_product = named("_version.py *.egg-info")
 """Ignored files that installing a Python project writes into its source, and without which it does not import."""
 
-_is_secret_name = path_filter(
-    _patterns("""
+_is_secret_name = named("""
     .env .env.* .env-* .env_* *.env .envrc .dev.vars *.pem *.key *.p12 *.pfx *.jks *.keystore *.kdbx *.ppk
     id_rsa* id_dsa* id_ecdsa* id_ed25519* .netrc .npmrc .pypirc .pgpass .htpasswd .git-credentials .ssh/ .aws/ .gnupg/
     credentials credentials.json credentials.y*ml credentials.toml *-credentials.json *_credentials.json
     secrets.json secrets.y*ml secrets.toml secrets.txt .secrets* *.secret client_secret*.json service[-_]account*.json
     token.json .token *.token *password*.txt *api[-_]key*.txt *.tfvars *.tfstate*
     !credentials/ !.env/ !*.example !*.sample !*.template !*.dist
-    """)
-)
+""")
 
 
 def is_secret(path: str) -> bool:
@@ -74,18 +73,14 @@ def is_text(path: str, first_bytes: bytes) -> bool:
     return readable > 0.9 * len(first_bytes)
 
 
-is_test = path_filter(
-    _patterns("""
+is_test = named("""
     test/ tests/ __tests__/ __snapshots__/ testdata/ e2e/ test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.rb
     *Test.java *Tests.cs test.* tests.*
-    """)
-)
+""")
 
-is_test_configuration = path_filter(
-    _patterns("""
+is_test_configuration = named("""
     conftest.py sitecustomize.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py setup.cfg pyproject.toml
     .coveragerc package.json jest.config.* vitest.config.* playwright.config.* karma.conf.* .mocharc* .rspec
     phpunit.xml* Makefile GNUmakefile justfile Taskfile.y*ml Rakefile CMakeLists.txt Cargo.toml pom.xml build.gradle*
     .github/workflows/ .gitlab-ci.yml .ci/ burnish.toml
-    """)
-)
+""")

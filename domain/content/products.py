@@ -3,37 +3,26 @@
 from collections.abc import Callable, Collection, Iterable
 from pathlib import PurePosixPath
 
-from domain.content.file_kinds import path_filter
+from domain.content.file_kinds import named
 
-
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(text.split())
-
-
-is_vendored = path_filter(
-    _names("""
+is_vendored = named("""
     vendor/ vendors/ third_party/ third-party/ deps/ external/ downloads/ fixtures/ testdata/ node_modules/
     bower_components/ Pods/ site-packages/ wheelhouse/ .terraform/
-    """)
-)
+""")
 
-has_built_name = path_filter(
-    _names("""
+has_built_name = named("""
     dist build _build builddir cmake-build-* target out obj .build .next .nuxt .output .svelte-kit generated
     __generated__ *.o *.obj *.a *.so *.so.* *.dylib *.dll *.pyd *.node *.wasm *.class *.beam *.rlib *.exe *.whl
     *.d.ts *.js.map *.css.map *.bundle.js *_pb2.py *_pb2_grpc.py *.pb.go *.generated.* *_generated.* *.gen.*
-    """)
-)
+""")
 
-is_manifest = path_filter(
-    _names("""
+is_manifest = named("""
     package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml bun.lock deno.lock
     pyproject.toml setup.py setup.cfg *requirements*.txt *requirements*.in **/requirements/*.txt constraints*.txt
     uv.lock poetry.lock pdm.lock Pipfile Pipfile.lock environment.y*ml pixi.toml pixi.lock tox.ini tox.toml noxfile.py
     Cargo.toml Cargo.lock go.mod go.sum pom.xml build.gradle* gradle.lockfile Gemfile Gemfile.lock composer.json
     composer.lock mix.exs mix.lock pubspec.yaml pubspec.lock *.csproj packages.lock.json
-    """)
-)
+""")
 
 _FOR_THE_WEB = (".js", ".mjs", ".cjs", ".css")
 
