@@ -63,7 +63,7 @@ class Inheritance:
         left_out: dict[str, Any] = {"roles": {"__all__": set(names)}} | dict.fromkeys(names, True)
         kept = self._earlier.settings.model_dump(exclude=left_out, exclude_none=True)
         has_new_preset = self._flags.get("preset") or "preset" in self._changed
-        of_presets = [key for preset in PRESETS.values() for key in preset] if has_new_preset else []
+        of_presets = PRESETS["standard"] if has_new_preset else {}
         for key in [*self._changed, *of_presets]:
             *above, name = key.split(".")
             table = kept

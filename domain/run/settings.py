@@ -46,7 +46,7 @@ Preset = Literal["quick", "standard", "thorough"]
 
 PRESETS: dict[Preset, dict[str, int]] = {
     "quick": {"reviewers": 1, "dry_rounds": 1, "max_rounds": 3},
-    "standard": {},
+    "standard": {"reviewers": 5, "dry_rounds": 2, "max_rounds": 6},
     "thorough": {"reviewers": 10, "dry_rounds": 3, "max_rounds": 10},
 }
 
@@ -137,9 +137,9 @@ class Settings(BaseModel):
 
     base: Text | None = None
     preset: Preset = "standard"
-    dry_rounds: PositiveInt = 2
-    max_rounds: PositiveInt = 6
-    reviewers: PositiveInt = 5
+    dry_rounds: PositiveInt = PRESETS["standard"]["dry_rounds"]
+    max_rounds: PositiveInt = PRESETS["standard"]["max_rounds"]
+    reviewers: PositiveInt = PRESETS["standard"]["reviewers"]
     lenses: Annotated[tuple[Annotated[Text, AfterValidator(_lens)], ...], BeforeValidator(_as_list)] = ()
     engine: Text | None = None
     min_severity: Severity = "minor"

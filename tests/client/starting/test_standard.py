@@ -159,9 +159,10 @@ def test_who_reviews(review, flags, lenses):
     assert "Your lens: " in reviewing.prompt_of(-1)
 
 
-def test_a_preset_yields_only_to_what_is_set_in_its_own_place_or_a_later_one(review):
-    reviewing = review({"burnish.toml": "dry_rounds = 5\nmax_rounds = 9"}, preset="quick", max_rounds=7)
-    assert (reviewing.launch.settings.dry_rounds, reviewing.launch.settings.max_rounds) == (1, 7)
+@pytest.mark.parametrize(("preset", "dry_rounds"), [("quick", 1), ("standard", 2), ("thorough", 3)])
+def test_a_preset_yields_only_to_what_is_set_in_its_own_place_or_a_later_one(review, preset, dry_rounds):
+    reviewing = review({"burnish.toml": "dry_rounds = 5\nmax_rounds = 9"}, preset=preset, max_rounds=7)
+    assert (reviewing.launch.settings.dry_rounds, reviewing.launch.settings.max_rounds) == (dry_rounds, 7)
 
 
 def test_the_cost_of_a_round_grows_with_its_reviewers(repo, review):
