@@ -224,8 +224,8 @@ class RunStore:
 
     def reopen(self) -> None:
         """After a reset in Temporal."""
-        self.delete("closed")
-        self.delete("forced")
+        for mark in ("closed", "cancelled", "forced"):
+            self.delete(mark)
         self.notes.unseal()
 
     @property

@@ -1,7 +1,7 @@
 import json
 
 from cli.demo.messages import Reply
-from tests.support.cast import Gate, attempts, finding, findings, gaps, notes, plan_review, question, turns, write
+from tests.support.cast import Gate, attempts, call, finding, findings, gaps, notes, plan_review, question, turns, write
 from tests.support.rig import wait_for
 
 DELIVER = ("deliver", "plan.md", "ticket.md", "--lenses", "correctness")
@@ -39,6 +39,17 @@ def test_three_stages_share_one_budget_one_branch_and_one_report(burnish, repo, 
     notices = [json.loads(line) for line in told.read_text().splitlines()]
     assert [(one["run"], one["status"]) for one in notices] == [(run, "waiting"), (run, "paused"), (run, "passed")]
     assert notices[-1]["report"] == done["report"]
+
+
+def test_a_malformed_resume_does_not_wake_a_paused_stage(burnish, repo):
+    burnish.cast(plan_review=turns(Reply([call("read_file", path="plan.md")], usage={"output_tokens": 100_000})))
+    run = burnish.json(*DELIVER, "--verify", "true", "--budget", 1)["run"]
+    burnish.temporal("workflow", "signal", "--workflow-id", run, "--name", "resume", "--input", '{"budget": "more"}')
+    status = burnish.json("attach", run)
+    assert status["status"] == "paused" and "malformed resume" in status["ignored"][0]
+    assert "WORKFLOW_EXECUTION_SIGNALED" not in burnish.temporal(
+        "workflow", "show", "-w", f"{run}/refine-plan", "-o", "json"
+    )
 
 
 def test_it_stops_at_the_first_stage_that_does_not_pass(burnish, repo):

@@ -121,6 +121,8 @@ class Run:
             self.agents.resume(Limits.model_validate(wanted))
         except ValidationError as error:
             self.ignore(RESUME.malformed(error))
+            if self.rules > Rules.FIRST:
+                return
         else:
             if raised and (self.rules > Rules.FIRST or workflow.patched(f"limits-{self.signals_seen}")):
                 self.agents.tell_working_agents()

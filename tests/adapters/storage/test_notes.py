@@ -16,11 +16,12 @@ def test_a_note_is_either_counted_at_the_end_or_refused():
     assert (notes.add(note()), notes.add(note()), notes.seal(), notes.add(note()), notes.seal()) == (1, 1, 2, 0, 2)
 
 
-def test_a_run_that_is_reset_takes_notes_again():
+def test_a_run_that_is_reset_takes_notes_again_and_is_no_longer_cancelled():
     store = RunStore("run")
     store.notes.seal()
+    store.mark_cancelled()
     store.reopen()
-    assert store.notes.add(note())
+    assert store.notes.add(note()) and not store.was_cancelled
 
 
 def test_there_is_a_limit():
