@@ -59,13 +59,22 @@ def write_revision(plan: RevisedPlan) -> WrittenPlan:
 
 
 def _publish(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
-    """Write under the first free timestamp. The name is noted first, so that a retry knows its own files."""
-    out, noted, moment = plan.request.out, f"{kind}.name", plan.moment
-    while store.shared.is_remote:
+    """Under the first free timestamp."""
+    return (_post if store.shared.is_remote else _write)(store, plan, kind, texts)
+
+
+def _post(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
+    moment = plan.moment
+    while True:
         stem = artifact_stem(moment, plan.request.slug, kind)
-        if post(store, posted := {out / f"{stem}{suffix}": text for suffix, text in texts.items()}):
+        if post(store, posted := {plan.request.out / f"{stem}{suffix}": text for suffix, text in texts.items()}):
             return list(posted)
         moment += timedelta(seconds=1)
+
+
+def _write(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
+    """The name is noted first, so that a retry knows its own files."""
+    out, noted, moment = plan.request.out, f"{kind}.name", plan.moment
     while True:
         earlier = store.read(noted)
         is_retry = earlier is not None

@@ -88,10 +88,10 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
     # An empty folder would let a script that runs what is in it pass with nothing run.
     readable = {"RELAY_INPUT": given} | ({"RELAY_PLAN_DIR": own} if call.folder else {})
     terms = Terms(call.step.timeout, readable, {"RELAY_OUTPUT": made})
-    ran = prepared.check(call.script, terms)
+    ran = prepared.check(call.script, terms).model_copy(update={"time_limit": "the step's `timeout`"})
 
     tree, ending, passed, outputs = call.tree, ran.ending, ran.passed, {}
-    notes = [f"[{_for_a_step(cause)}]" for cause in ran.likely_causes()]
+    notes = [f"[{cause}]" for cause in ran.likely_causes()]
     try:
         outputs = {name: text for name in call.step.writes if (text := _output(made / name)) is not None}
         if call.keeps_changes and ran.changed:
@@ -104,16 +104,12 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
         route=SUCCESS if passed else FAILURE,
         tree=tree,
         headline=f"{ending} from {one_line(call.step.command, 200)}",
-        last_words="" if ran.passed else _for_a_step(ran.last_words),
+        last_words="" if ran.passed else ran.last_words,
         text=store.put("\n".join([store.get(ran.log).rstrip("\n"), *notes])) if notes else ran.log,
         artifacts={name: store.put(text) for name, text in outputs.items()},
         changed=listing(changed_paths(prepared.workspace.clone, call.tree, tree)),
         caveats=[f"{call.step.name}: {line}" for line in _caveats(store, call, ran)],
     )
-
-
-def _for_a_step(remedy: str) -> str:
-    return remedy.replace("raise `command_timeout`", "raise the step's `timeout`")
 
 
 def _caveats(store: RunStore, call: CommandCall, ran: CommandResult) -> list[str]:

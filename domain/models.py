@@ -39,10 +39,8 @@ class ModelChoice:
         return replace(self, model=self.fallback_model or self.model, fallback_model=None)
 
 
-def choose_model(settings: Settings, role: str, model: str | None = None, effort: Effort | None = None) -> ModelChoice:
-    """`model` and `effort` are what a role's own definition asks for. They yield to `[roles.NAME]` alone."""
-    asked = {name: value for name, value in (("model", model), ("effort", effort)) if value}
-    chosen = (settings.model_copy(update=asked) if asked else settings).for_role(role)
+def choose_model(settings: Settings, role: str) -> ModelChoice:
+    chosen = settings.for_role(role)
     name = str(chosen.provider)
     provider = provider_named(settings, name)
     return ModelChoice(

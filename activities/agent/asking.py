@@ -24,7 +24,7 @@ from domain.content.text import count, one_line
 from domain.models import ModelChoice, choose_model
 from domain.run import Ref
 from domain.run.providers import DEFAULT_PROVIDER
-from domain.run.spend import Charge, Limits, Pause, limit_reached
+from domain.run.spend import Limits, Pause, limit_reached
 
 _TRIES_TO_REACH = 4
 _WARN_WITH_TURNS_LEFT = 3
@@ -106,18 +106,7 @@ def _wait_out(store: RunStore, choice: ModelChoice, fault: Transient) -> Pause:
 def _keep(scope: AgentScope, key: AgentState, choice: ModelChoice, meter: Meter, reply: Message | None) -> Ref | None:
     writes: list[unsaved.Write] = []
     stored: list[Ref] = []
-    if tokens := meter.tokens:
-        charge = Charge(
-            role=scope.role.name,
-            provider=choice.provider_name,
-            model=choice.model,
-            input_tokens=tokens.input,
-            cache_write_tokens=tokens.cache_write,
-            cache_read_tokens=tokens.cache_read,
-            output_tokens=tokens.output,
-            cost_usd=ADAPTERS.get().models.cost(choice, tokens),
-            estimated=meter.is_estimate,
-        )
+    if charge := meter.charge(scope.role.name, choice, ADAPTERS.get().models):
         writes.append(partial(scope.store.charge, charge))
     if reply:
         writes.append(lambda: stored.append(scope.store_reply(key, scope.conversation.add(reply))))

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from domain.agent.messages import Message
 from domain.agent.transcript import Transcript
 from domain.models import ModelChoice
+from domain.run.spend import Charge
 
 _CHARACTERS_PER_TOKEN = 4
 
@@ -36,6 +37,21 @@ class Meter:
     tokens: Tokens | None = None
     """None until the reply begins."""
     is_estimate: bool = True
+
+    def charge(self, role: str, choice: ModelChoice, backend: "ModelBackend") -> Charge | None:
+        if (tokens := self.tokens) is None:
+            return None
+        return Charge(
+            role=role,
+            provider=choice.provider_name,
+            model=choice.model,
+            input_tokens=tokens.input,
+            cache_write_tokens=tokens.cache_write,
+            cache_read_tokens=tokens.cache_read,
+            output_tokens=tokens.output,
+            cost_usd=backend.cost(choice, tokens),
+            estimated=self.is_estimate,
+        )
 
 
 class ModelBackend(Protocol):

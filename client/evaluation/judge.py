@@ -63,18 +63,7 @@ class Judge:
         try:
             return await self._backend.ask(self._choice, Transcript(messages), meter)
         finally:
-            if tokens := meter.tokens:
-                charge = Charge(
-                    role="judge",
-                    provider=self._choice.provider_name,
-                    model=self._choice.model,
-                    input_tokens=tokens.input,
-                    cache_write_tokens=tokens.cache_write,
-                    cache_read_tokens=tokens.cache_read,
-                    output_tokens=tokens.output,
-                    cost_usd=self._backend.cost(self._choice, tokens),
-                    estimated=meter.is_estimate,
-                )
+            if charge := meter.charge("judge", self._choice, self._backend):
                 pay(charge)
 
 

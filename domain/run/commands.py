@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, Field, computed_field
 
 from domain.content.ids import Ref, TreeId
 from domain.content.products import has_built_name
@@ -64,6 +64,8 @@ class CommandResult(BaseModel):
     obstacle: Obstacle | None = None
     missed_files: list[str] = []
     """Ignored files of the checkout that the output says were not found."""
+    time_limit: str = Field("`command_timeout`", exclude=True)
+    """What its remedy calls the limit that it ran under."""
 
     @property
     def passed(self) -> bool:
@@ -105,7 +107,7 @@ class CommandResult(BaseModel):
         """Why it may have failed here and would pass in the user's shell, each with its remedy."""
         if self.passed:
             return []
-        causes = ["if it only needs more time, raise `command_timeout`"] if self.exit_code is None else []
+        causes = [f"if it only needs more time, raise {self.time_limit}"] if self.exit_code is None else []
         if self.withheld:
             causes.append(
                 f"if it needs {listing(self.withheld)}, have `build` make that, and keep downloads in vendor/"

@@ -1,7 +1,7 @@
 import json
 
-from cli.demo.messages import Reply
-from tests.support.cast import Gate, attempts, call, finding, findings, gaps, notes, plan_review, question, turns, write
+from cli.demo.messages import Reply, call
+from tests.support.cast import Gate, attempts, finding, findings, gaps, notes, plan_review, question, turns, write
 from tests.support.rig import wait_for
 
 DELIVER = ("deliver", "plan.md", "ticket.md", "--lenses", "correctness")
@@ -47,9 +47,8 @@ def test_a_malformed_resume_does_not_wake_a_paused_stage(burnish, repo):
     burnish.temporal("workflow", "signal", "--workflow-id", run, "--name", "resume", "--input", '{"budget": "more"}')
     status = burnish.json("attach", run)
     assert status["status"] == "paused" and "malformed resume" in status["ignored"][0]
-    assert "WORKFLOW_EXECUTION_SIGNALED" not in burnish.temporal(
-        "workflow", "show", "-w", f"{run}/refine-plan", "-o", "json"
-    )
+    events = burnish.history(f"{run}/refine-plan").events
+    assert not any(event.HasField("workflow_execution_signaled_event_attributes") for event in events)
 
 
 def test_it_stops_at_the_first_stage_that_does_not_pass(burnish, repo):
