@@ -18,6 +18,7 @@ from adapters.git.command import GitError
 from adapters.storage.files import remove_folder
 from adapters.storage.home import workspaces_folder
 from adapters.storage.runs import REPORT, RunStore
+from adapters.storage.whereabouts import latest_tree, stored_view
 from domain.content.diffs import ChangedFile
 from domain.run import Commit, Conclusion, Outcome, Progress, Status, TreeId
 from domain.run.details import Details
@@ -33,12 +34,12 @@ def save_result(outcome: Outcome) -> Outcome:
 
 @durable_in_thread("recover_work")
 def recover_work(_: None) -> TreeId:
-    return current_store().latest_tree()
+    return latest_tree(current_store())
 
 
 def salvage(store: RunStore, progress: Progress, why: str, execution: str | None) -> Outcome:
     """Deliver for a run that ended without doing so itself, such as one that was terminated."""
-    tree = store.latest_tree()
+    tree = latest_tree(store)
     standing = Standing() if recipe_request(store) else standing_of(store)
     commits = (
         [Commit(tree=tree, message=f"Keep unfinished work\n\n{why}")] if tree != store.record.starting_tree else []
@@ -98,7 +99,7 @@ def _save(store: RunStore, outcome: Outcome) -> Outcome:
         [record.settings.commands, *(step.command for step in (request.recipe.commands if request else []))]
     )
     facts = {
-        "run": store.view(outcome),
+        "run": stored_view(store, outcome),
         "record": record,
         "sections": outcome.sections,
         "files": files,

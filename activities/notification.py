@@ -9,6 +9,7 @@ from activities.injected import current_store
 from adapters.environment import notify_environment
 from adapters.sandbox.process import run_process, shell
 from adapters.storage.home import home_path
+from adapters.storage.whereabouts import stored_view
 from domain.run import Progress
 
 _TIMEOUT_SECONDS = 10
@@ -18,7 +19,7 @@ _TIMEOUT_SECONDS = 10
 def notify(progress: Progress) -> None:
     """A command that fails or hangs is logged, and changes nothing about the run."""
     store = current_store()
-    view = store.view(progress if progress.status.is_open else store.outcome() or progress)
+    view = stored_view(store, progress if progress.status.is_open else store.outcome() or progress)
     root = store.record.origin.root
     exit_code, output = run_process(
         shell(store.record.settings.notify or ":"),

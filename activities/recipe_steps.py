@@ -20,6 +20,7 @@ from adapters.sandbox.checking import PreparedTree
 from adapters.sandbox.execution import Terms
 from adapters.sandbox.keeping import keep_changes
 from adapters.storage.runs import RunStore
+from adapters.storage.whereabouts import note_commands_work
 from domain.content.text import listing, one_line
 from domain.errors import BurnishError, ToolError
 from domain.recipe import limits
@@ -73,7 +74,7 @@ def run_command_step(call: CommandCall) -> Result:
         prepared.workspace.remove()
     if result.tree != call.tree:
         keep_checkpoints(store, [result.tree], after=[call.tree])
-        store.note_commands_work(result.tree)
+        note_commands_work(store, result.tree)
     return note_visit(store, call.occasion, result)
 
 

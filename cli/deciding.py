@@ -9,7 +9,7 @@ from client.deciding import Choice, Deciding, Decision
 from domain.content.text import count, listing, one_line
 from domain.errors import BurnishError
 from domain.review.dismissals import Dismissal
-from domain.review.ledger import Entry
+from domain.review.entry import Entry
 
 _TYPED = {word: choice for choice in Choice for word in (choice.value, choice.value[0])}
 

@@ -11,6 +11,7 @@ from adapters.storage.home import run_folder
 from adapters.storage.outbox import Posted, posted, posted_names
 from adapters.storage.runs import REPORT, RunStore
 from adapters.storage.store import StoreFault
+from adapters.storage.whereabouts import stored_view
 from domain.errors import BurnishError
 from domain.plan.artifacts import is_artifact
 from domain.run import Outcome, Progress
@@ -34,7 +35,7 @@ def adopt(store: RunStore, checkout: "Checkout") -> None:
 
 def collected_view(store: RunStore, progress: Progress) -> RunView:
     """Each thing is collected once for a checkout, so what the user deletes stays deleted."""
-    view = store.view(progress)
+    view = stored_view(store, progress)
     if not (shipment := store.record.shipment):
         return view
     collector = _Collector(store, shipment)

@@ -21,8 +21,8 @@ from domain.content.text import listing, storable
 from domain.errors import BurnishError
 from domain.review.details import ReviewResult
 from domain.review.dismissals import Dismissal, Place
+from domain.review.entry import BY_VERIFY, Entry, State
 from domain.review.findings import Finding
-from domain.review.ledger import BY_VERIFY, Entry, State
 
 _LONGEST_REASON = 2000
 _HAND_ON_A_LEDGER = ("ReviewLoop", "Deliver")

@@ -17,7 +17,7 @@ from domain.plan.artifacts import without_appendices
 from domain.plan.details import PlanResult
 from domain.recipe.facts import Mission
 from domain.review.details import ReviewResult
-from domain.review.ledger import State
+from domain.review.entry import State
 from domain.run.details import Details
 from domain.run.view import RunView
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from adapters.documents import read_document
 from adapters.git.checkout import Checkout
-from client.settings import REPOSITORY_FILE
+from client.setting_sources import REPOSITORY_FILE
 from domain.errors import BurnishError
 from domain.run.proposal import Project, propose
 

@@ -10,6 +10,7 @@ from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExec
 from temporalio.service import RPCError, RPCStatusCode
 
 from adapters.storage.runs import RunStore
+from adapters.storage.whereabouts import agent_statuses, stored_view
 from client.collecting import collected_view
 from client.delays import find_delays
 from domain.content.text import one_line
@@ -139,7 +140,7 @@ class Inspector:
         family = await self._family(run, with_agents=for_delays)
         working = {child.workflow_id for member in family for child in member.raw_description.pending_children}
         view.agents = (
-            [agent for agent in store.agent_statuses() if f"{store.id}/{agent.name}" in working] if working else []
+            [agent for agent in agent_statuses(store) if f"{store.id}/{agent.name}" in working] if working else []
         )
         if not for_delays:
             return Observation(view, is_settled(run))
@@ -233,6 +234,6 @@ def views_of(stores: Sequence[RunStore]) -> list[RunView]:
 
 
 def _unknown(store: RunStore, step: str, why: BurnishError) -> RunView:
-    view = store.view(Progress(status=Status.RUNNING, summary=str(why), tree=store.record.starting_tree))
+    view = stored_view(store, Progress(status=Status.RUNNING, summary=str(why), tree=store.record.starting_tree))
     view.step = step
     return view

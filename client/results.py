@@ -15,6 +15,7 @@ from adapters.git.readable import readable
 from adapters.storage.files import remove_folder
 from adapters.storage.home import workspaces_folder
 from adapters.storage.runs import REPORT, RunStore
+from adapters.storage.whereabouts import latest_tree
 from client.describing import message_for
 from client.inspection import view_of, views_of
 from client.lookup import is_in_a_repository
@@ -63,7 +64,7 @@ def report_text(store: RunStore) -> str:
 def diff_of(store: RunStore, *, stat: bool = False, binary: bool = True) -> bytes:
     """With `binary` it is for `git apply`. Without, it is for reading, and UTF-16 is shown as text."""
     origin, outcome = store.record.origin, store.outcome()
-    trees = (origin.tree, outcome.tree if outcome else store.latest_tree())
+    trees = (origin.tree, outcome.tree if outcome else latest_tree(store))
     fetch_checkpoints(store, trees)
     clone = Clone(origin.git_dir)
     if not binary:

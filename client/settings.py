@@ -1,43 +1,21 @@
-"""Where settings come from: flags, then BURNISH_*, then the repository's burnish.toml, then the user's config."""
+"""Which setting wins: flags, then BURNISH_*, then the repository's burnish.toml, then the user's config."""
 
-import difflib
-import os
-import tomllib
-from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from pydantic import ValidationError
 from pydantic_settings import (
     BaseSettings,
-    EnvSettingsSource,
     InitSettingsSource,
     PydanticBaseSettingsSource,
-    SettingsError,
 )
 
-from adapters.documents import read_document
 from adapters.environment import hide_keys_of
 from adapters.git.steering import SteeringFiles
-from adapters.storage.home import FOLDERS
-from domain.content.file_kinds import path_filter
+from client.setting_sources import NAMES, REPOSITORY_FILE, check_layer, standing_layers
 from domain.errors import BurnishError
 from domain.models import choices_for, serves_claude
-from domain.roles import ROLES
 from domain.run.providers import DEFAULT_PROVIDER
-from domain.run.record import Configuration
-from domain.run.settings import PRESETS, USER_ONLY, RoleSettings, Settings
-
-REPOSITORY_FILE = "burnish.toml"
-_PREFIX = "BURNISH_"
-_NAMES = [field.alias or name for name, field in Settings.model_fields.items()]
-_SWITCHES = [name for name, field in Settings.model_fields.items() if field.annotation is bool]
-
-
-class _Variables(EnvSettingsSource):
-    def decode_complex_value(self, field_name: str, field: Any, value: Any) -> Any:
-        """A list may be names between commas, which Settings takes apart."""
-        return super().decode_complex_value(field_name, field, value) if value.startswith(("[", "{")) else value
+from domain.run.settings import PRESETS, RoleSettings, Settings
 
 
 def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) -> Settings:
@@ -46,10 +24,10 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
     `inherited` holds what is kept of an earlier run's settings, which only a flag outranks.
     """
     actors: Mapping[str, RoleSettings] = flags.get("actors", {})
-    given = {name: value for name, value in flags.items() if name in _NAMES and value is not None}
-    layers = {"--": given} | _standing_layers(repository)
+    given = {name: value for name, value in flags.items() if name in NAMES and value is not None}
+    layers = {"--": given} | standing_layers(repository)
     for source, layer in layers.items():
-        _check(layer, source, repository.checkout.root if repository else None, actors)
+        check_layer(layer, source, repository.checkout.root if repository else None, actors)
     layers = {"--": given, "inherited": flags.get("inherited", {})} | layers
     of_actors = {"roles": {name: role.model_dump(exclude_none=True) for name, role in actors.items()}}
     # A preset stands for its settings in the place where it is named. An inherited one has been spelt out.
@@ -91,55 +69,6 @@ def _without_foreign_models(layer: Mapping[str, Any], chosen: Settings) -> dict[
     return holding(layer, "") | {"roles": {role: holding(own, role) for role, own in layer.get("roles", {}).items()}}
 
 
-def _standing_layers(repository: SteeringFiles | None) -> dict[str, dict[str, Any]]:
-    user_file = FOLDERS.user_config_path / "config.toml"
-    from_user = _read(user_file) if user_file.exists() else {}
-    from_repository = _parse((repository and repository.read(REPOSITORY_FILE)) or "", REPOSITORY_FILE)
-    if refused := next(_users_own(from_repository), None):
-        raise BurnishError(
-            f'{REPOSITORY_FILE} sets "{refused}", which a repository may not; '
-            f"move it to {user_file} or {_PREFIX}{refused.upper().replace('.', '__')}"
-        )
-    return {_PREFIX: _from_variables(), REPOSITORY_FILE: from_repository, str(user_file): from_user}
-
-
-def configuration(repository: SteeringFiles) -> Configuration:
-    """What variables and files say now, of the settings that a later run can inherit."""
-    layers = zip(("a variable", REPOSITORY_FILE, "config.toml"), _standing_layers(repository).values(), strict=True)
-    return {
-        source: {key: str(value) for key, value in by_dotted_key(layer).items() if _can_be_inherited(key)}
-        for source, layer in layers
-    }
-
-
-def by_dotted_key(table: Mapping[str, Any], above: str = "") -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for name, value in table.items():
-        found |= by_dotted_key(value, f"{above}{name}.") if isinstance(value, dict) else {above + name: value}
-    return found
-
-
-def _can_be_inherited(key: str) -> bool:
-    return USER_ONLY.isdisjoint([key.partition(".")[0], key.rpartition(".")[2]])
-
-
-def read_settings_file(file: Path) -> dict[str, Any]:
-    layer = _read(file)
-    _check(layer, str(file))
-    return layer
-
-
-def _read(file: Path) -> dict[str, Any]:
-    return _parse(read_document(file, "config file", may_be_empty=True), str(file))
-
-
-def _users_own(layer: Mapping[str, Any]) -> Iterator[str]:
-    yield from sorted(USER_ONLY & set(layer))
-    roles = layer.get("roles")
-    for name, role in roles.items() if isinstance(roles, dict) else ():
-        yield from (f"roles.{name}.{key}" for key in sorted(USER_ONLY) if isinstance(role, dict) and key in role)
-
-
 def _outrank(role: dict[str, Any], flags: Mapping[str, Any], provider: str) -> None:
     """A flag is the user's latest word, also over one role's table. But a model's name holds only at its provider."""
     outranked = set(flags)
@@ -160,62 +89,3 @@ def _with_providers_pinned(settings: Settings, has_model: bool) -> Settings:
         if choice.provider_name != DEFAULT_PROVIDER or DEFAULT_PROVIDER in settings.providers:
             roles[name] = own.model_copy(update={"provider": choice.provider_name})
     return settings.model_copy(update={"roles": roles})
-
-
-def _parse(text: str, name: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise BurnishError(f"{name} is not valid TOML: {error}; mend that line") from error
-
-
-def _from_variables() -> dict[str, Any]:
-    known = [f"{_PREFIX}{name.upper()}" for name in [*_NAMES, "home"]]
-    for variable in (name.partition("__")[0] for name in os.environ if name.startswith(_PREFIX)):
-        # Others may use the prefix for ends of their own, so only a near miss is taken for a mistake.
-        if variable not in known and (meant := difflib.get_close_matches(variable, known, 1, cutoff=0.88)):
-            raise BurnishError(f"{variable} is not a setting; did you mean {meant[0]}?")
-
-    class FromVariables(BaseSettings, Settings):  # type: ignore[misc]
-        pass
-
-    try:
-        return _Variables(
-            FromVariables, env_prefix=_PREFIX, env_prefix_target="all", env_nested_delimiter="__", env_ignore_empty=True
-        )()
-    except SettingsError as error:
-        raise BurnishError(f"a {_PREFIX} variable is not valid JSON ({error}); mend it") from error
-
-
-def _check(layer: Mapping[str, Any], source: str, root: Path | None = None, actors: Collection[str] = ()) -> None:
-    def spelled(key: str) -> str:
-        if source == "--":
-            return f"--{key.replace('_', '-')}"
-        return f"{_PREFIX}{key.upper().replace('.', '__')}" if source == _PREFIX else f'"{key}" in {source}'
-
-    def require_known(name: str, known: Collection[str], parent: str = "") -> None:
-        if name not in known:
-            meant = difflib.get_close_matches(name.lower(), known, 1)
-            remedy = f'did you mean "{meant[0]}"?' if meant else f"use one of {', '.join(known)}"
-            raise BurnishError(f"{spelled(parent + name)} is not a setting; {remedy}")
-
-    for name, value in layer.items():
-        require_known(name, _NAMES)
-        if isinstance(value, bool) and name not in _SWITCHES:  # Which would otherwise be read as the number 1.
-            raise BurnishError(f"{spelled(name)} is not valid: it is not a switch")
-    try:
-        settings = Settings.model_validate(layer)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(part for part in fault["loc"] if isinstance(part, str))
-        said = fault["msg"].removeprefix("Value error, ")
-        why = "it is not a setting" if fault["type"] == "extra_forbidden" else said[0].lower() + said[1:]
-        raise BurnishError(f"{spelled(key)} is not valid: {why}") from error
-    for role in sorted(settings.roles.keys() - ROLES.keys() - set(actors)):
-        # A user's own settings may name an actor of another repository, so there only a near miss is a mistake.
-        if source == REPOSITORY_FILE or difflib.get_close_matches(role, ROLES, 1, cutoff=0.85):
-            from adapters.recipes.catalogue import Catalogue  # YAML is slow to load.
-
-            require_known(role, [*ROLES, *Catalogue("actor", root)], "roles.")
-    for patterns in (settings.copied, settings.protected, settings.generated):
-        path_filter(patterns)

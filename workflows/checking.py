@@ -1,8 +1,8 @@
 """What a review loop learns about a tree by running things: the verify command, and each fix's proof."""
 
 from activities.baseline import Baseline, Regression, build_baseline
+from domain.review.entry import BY_VERIFY, Disproof, Entry, State
 from domain.review.findings import Fix
-from domain.review.ledger import BY_VERIFY, Disproof, Entry, State
 from domain.review.proof import Proof, Repair, Result, judge_proof, proof_by_reproduction
 from domain.review.record import ReviewRecord
 from domain.run import TreeId

@@ -4,9 +4,9 @@ from activities.reproduction import Trial, run_reproduction
 from domain.content.diffs import Change
 from domain.content.text import count
 from domain.review.convergence import Round
+from domain.review.entry import Entry, State
 from domain.review.facts import ClaimFacts
 from domain.review.findings import Reproduction, Ruling
-from domain.review.ledger import Entry, State
 from domain.review.proof import judge_reproduction
 from domain.review.record import ReviewRecord
 from domain.roles import SKEPTIC

@@ -10,9 +10,10 @@ from activities.inheritance import find_earlier_verify
 from domain.content.diffs import Change, Part
 from domain.review.convergence import Round, Stop, StoppingRule
 from domain.review.details import ReviewDetails, ReviewResult
+from domain.review.entry import State
 from domain.review.facts import LensFacts, MatchFacts
 from domain.review.findings import Finding, Findings, Match
-from domain.review.ledger import Ledger, State
+from domain.review.ledger import Ledger
 from domain.review.record import ReviewRecord
 from domain.review.request import ReviewRequest
 from domain.review.standard import Lens

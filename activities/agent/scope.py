@@ -13,6 +13,7 @@ from adapters.git.clone import Clone
 from adapters.git.tree import Tree
 from adapters.sandbox.isolation import isolation_for
 from adapters.storage.runs import RunStore
+from adapters.storage.whereabouts import agent_statuses
 from domain.agent.job import AgentJob, AgentState
 from domain.content.rulebook import RULEBOOK, Rulebook
 from domain.content.text import one_line
@@ -101,4 +102,4 @@ class AgentScope:
         self.store.write(f"{self._prefix}/status.json", now.model_dump_json(), durable=False)
 
     def _first_shown(self) -> datetime:
-        return next((one.started for one in self.store.agent_statuses() if one.name == self.name), datetime.now(UTC))
+        return next((one.started for one in agent_statuses(self.store) if one.name == self.name), datetime.now(UTC))

@@ -8,8 +8,8 @@ from adapters.sources.github_servers import Server, host_of_remote, server_at
 from adapters.sources.web import MAX_PAGES, fetch, parse_url, same_origin
 from domain.content.text import one_line, storable
 from domain.errors import BurnishError
+from domain.review.entry import Entry
 from domain.review.findings import WHOLE_CHANGE
-from domain.review.ledger import Entry
 
 _ITEM = re.compile(r"/(?P<repo>[\w.-]+/[\w.-]+)/(?P<kind>issues|pull)/(?P<number>\d{1,18})(/.*)?")
 _THREADS = """

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -22,9 +21,8 @@ from adapters.storage.spending import Spending, read_spending
 from adapters.storage.store import Damaged, Store
 from domain.content.text import one_line, storable
 from domain.errors import BurnishError, explain
-from domain.run import Outcome, Progress, Ref, RunRecord, TreeId
-from domain.run.spend import Charge, Limits, usage_of
-from domain.run.view import AgentStatus, RunView
+from domain.run import Outcome, Ref, RunRecord
+from domain.run.spend import Charge, Limits
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -36,18 +34,12 @@ SPEND = "spend.jsonl"
 CHECKPOINTS = "checkpoints"
 RESULTS = "results"
 
-_COMMANDS_WORK = "command.json"
 _REF = re.compile(r"\b[0-9a-f]{32}\b")
 _UNCHANGING = Memory(64 * 1024 * 1024)
 
 
 class UnreadableRun(BurnishError):
     pass
-
-
-class _Work(BaseModel):
-    started: datetime
-    tree: TreeId
 
 
 class RunStore:
@@ -282,48 +274,6 @@ class RunStore:
 
     def save_limits(self, limits: Limits) -> None:
         self.write("limits.json", limits.model_dump_json())
-
-    # Where it is.
-
-    def agent_statuses(self) -> list[AgentStatus]:
-        found = []
-        for name in self.names("agents"):
-            with suppress(ValidationError):  # It is written without waiting for the disk.
-                found.append(self.read_model(f"agents/{name}/status.json", AgentStatus))
-        return sorted(filter(None, found), key=lambda agent: agent.started)
-
-    def latest_tree(self) -> TreeId:
-        """An open run's work so far: whatever changes files works alone, and starts from the last one's tree."""
-        work: list[AgentStatus | _Work] = [
-            *self.agent_statuses(),
-            *filter(None, [self.read_model(_COMMANDS_WORK, _Work)]),
-        ]
-        return max(reversed(work), key=lambda one: one.started).tree if work else self.record.starting_tree
-
-    def note_commands_work(self, tree: TreeId) -> None:
-        """An agent's is in its status."""
-        self.write(_COMMANDS_WORK, _Work(started=datetime.now(UTC), tree=tree).model_dump_json())
-
-    def view(self, progress: Progress) -> RunView:
-        record = self.record
-        outcome = progress if isinstance(progress, Outcome) else None
-        return RunView(
-            **{name: getattr(progress, name) for name in Progress.model_fields},
-            run=record.id,
-            workflow=record.workflow,
-            title=record.title,
-            repo=storable(str((record.shipment or record.origin).root)),
-            step="done" if outcome else progress.steps[-1].title if progress.steps else "starting",
-            branch=outcome.branch if outcome else None,
-            branch_warning=outcome.branch_warning if outcome else None,
-            report=self.address(REPORT) if outcome and self.read(REPORT) is not None else None,
-            usage=usage_of(self.spending().charges),
-            ui_url=record.ui_url,
-            continues=[link.run for link in record.chain],
-            notes=self.notes.all(),
-            started=record.started,
-            finished=outcome.finished if outcome else None,
-        )
 
 
 def _hash(data: bytes) -> Ref:

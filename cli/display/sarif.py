@@ -8,7 +8,7 @@ from urllib.parse import quote
 from domain.content.text import printable
 from domain.errors import BurnishError
 from domain.review.details import ReviewResult
-from domain.review.ledger import Entry, State
+from domain.review.entry import Entry, State
 from domain.run import Status
 from domain.run.view import RunView
 

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from activities.agent.conversation import Block, Conversation, Message
 from adapters.storage.runs import RunStore
+from adapters.storage.whereabouts import agent_statuses
 from cli.display.console import stdout
 from domain.content.text import listing, printable, slugify
 from domain.errors import BurnishError
@@ -14,7 +15,7 @@ from domain.run import Ref
 
 
 def print_transcripts(store: RunStore, wanted: str | None) -> None:
-    agents = store.agent_statuses()
+    agents = agent_statuses(store)
     if not agents:
         raise BurnishError(f'{store.id} has no messages: no agent has started, or "burnish clean" has freed them')
     name = slugify((wanted or "").removeprefix(f"{store.id}/"), 200)

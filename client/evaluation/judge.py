@@ -17,7 +17,7 @@ from domain.errors import ToolError
 from domain.evaluation.cases import Fault
 from domain.evaluation.trials import Pair, Pairs
 from domain.models import ModelChoice
-from domain.review.ledger import Entry
+from domain.review.entry import Entry
 from domain.run.spend import Charge
 
 _TRIES = 5

@@ -9,7 +9,8 @@ from typing import Any
 from adapters.documents import read_document
 from adapters.models.pricing import has_price
 from adapters.models.readiness import require_ready
-from client.settings import load_settings, read_settings_file
+from client.setting_sources import read_settings_file
+from client.settings import load_settings
 from domain.errors import BurnishError
 from domain.evaluation.cases import CASES_BYTES, Case, digest, parse_cases
 from domain.evaluation.trials import Configuration

@@ -24,7 +24,8 @@ from domain.errors import BurnishError
 from domain.plan.details import PlanDetails, PlanResult
 from domain.plan.request import PlanRequest
 from domain.review.details import ReviewResult
-from domain.review.ledger import Entry, Ledger
+from domain.review.entry import Entry
+from domain.review.ledger import Ledger
 from domain.review.request import ReviewRequest, Terms
 from domain.run.notes import Note, note_text
 from domain.run.trees import trees_in

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from adapters.git.steering import SteeringFiles
-from client.settings import REPOSITORY_FILE, by_dotted_key, configuration, load_settings
+from client.setting_sources import REPOSITORY_FILE, by_dotted_key, configuration
+from client.settings import load_settings
 from domain.content.text import one_line
 from domain.errors import BurnishError
 from domain.models import choices_for

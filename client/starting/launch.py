@@ -21,7 +21,8 @@ from adapters.storage.choice import note_started_here
 from adapters.storage.home import open_home
 from adapters.storage.runs import REQUEST, RunStore
 from adapters.storage.store import StoreFault
-from client.settings import REPOSITORY_FILE, configuration, load_settings
+from client.setting_sources import REPOSITORY_FILE, configuration
+from client.settings import load_settings
 from client.starting.commands import command_facts, with_workdir
 from client.starting.inheriting import Inheritance
 from client.starting.models import model_facts, roles_in

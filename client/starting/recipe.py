@@ -20,7 +20,7 @@ from domain.recipe.facts import Mission
 from domain.recipe.format import Action, Workflow
 from domain.recipe.recipe import Recipe
 from domain.recipe.request import RecipeRequest
-from domain.review.ledger import Entry
+from domain.review.entry import Entry
 from domain.review.request import ReviewRequest
 
 

@@ -6,7 +6,7 @@ import tomllib
 from pydantic import ValidationError
 
 from adapters.git.steering import SteeringFiles, TrackedFiles
-from client.settings import REPOSITORY_FILE
+from client.setting_sources import REPOSITORY_FILE
 from client.starting.launch import Launch
 from client.starting.rules import NOT_TRACKED
 from domain.content.rulebook import INSTRUCTION_FILES

@@ -16,8 +16,8 @@ from client.settings import load_settings
 from domain.edit.details import EditResult
 from domain.errors import BurnishError
 from domain.review.details import ReviewResult
+from domain.review.entry import Entry
 from domain.review.findings import WHOLE_CHANGE
-from domain.review.ledger import Entry
 from domain.run import RunRecord, TreeId
 from domain.run.next_steps import Next
 

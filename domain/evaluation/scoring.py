@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from domain.evaluation.statistics import Rates, Tally, rates_of, sign_test
 from domain.evaluation.trials import Pair, Plan, Seat, Trial
-from domain.review.ledger import Entry, State
+from domain.review.entry import Entry, State
 
 Stage = Callable[[Entry], bool]
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from domain.agent.submission import Circumstances, ModelInput, Said, Submission
 from domain.evaluation.cases import Case, digest
-from domain.review.ledger import BY_VERIFY, Entry
+from domain.review.entry import BY_VERIFY, Entry
 from domain.run.spend import Charge
 
 JUDGE_MODEL = "claude-sonnet-5-5"

@@ -15,7 +15,8 @@ from domain.recipe.recipe import Recipe
 from domain.recipe.trail import Trail
 from domain.recipe.visit import Visit
 from domain.review.details import ReviewResult
-from domain.review.ledger import Entry, Ledger
+from domain.review.entry import Entry
+from domain.review.ledger import Ledger
 from domain.review.request import ReviewRequest
 from domain.run import Outcome, Status
 from domain.run.details import Details

@@ -3,8 +3,8 @@
 from pydantic import BaseModel
 
 from domain.review.convergence import Round
+from domain.review.entry import Entry, State
 from domain.review.findings import Fix
-from domain.review.ledger import Entry, State
 from domain.review.proof import Repair
 from domain.review.request import Terms
 from domain.run import TreeId

@@ -3,7 +3,7 @@
 from domain.agent.facts import Facts, ShownPart
 from domain.content.ids import Ref
 from domain.review.dismissals import Dismissal
-from domain.review.ledger import Entry
+from domain.review.entry import Entry
 from domain.review.standard import Lens, Standard
 from domain.run.commands import CommandResult
 

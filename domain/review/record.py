@@ -6,7 +6,8 @@ from domain.content.diffs import Change
 from domain.content.text import count, listing
 from domain.review.convergence import Round
 from domain.review.details import AppliedStandard, ReviewCoverage, ReviewResult
-from domain.review.ledger import Ledger, State
+from domain.review.entry import State
+from domain.review.ledger import Ledger
 from domain.review.request import ReviewRequest, Terms
 from domain.run import TreeId
 from domain.run.commands import CommandResult

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from domain.review.dismissals import Dismissal
+from domain.review.entry import Entry
 from domain.review.facts import Purpose
-from domain.review.ledger import Entry
 from domain.review.standard import Standard
 from domain.run import Ref, TreeId
 

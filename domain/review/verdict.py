@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from domain.content.text import count, listing, one_line
 from domain.review.convergence import Stop, dry_streak
-from domain.review.ledger import BY_VERIFY, Entry, State
+from domain.review.entry import BY_VERIFY, Entry, State
 from domain.review.record import ReviewRecord
 from domain.run import Conclusion, Status, TreeId
 from domain.run.evidence import READING, VERIFY, Evidence, Gate, reading_of, verification

@@ -13,6 +13,7 @@ from adapters.storage.home import run_folder
 from adapters.storage.outbox import post
 from adapters.storage.runs import RunStore
 from adapters.storage.store import StoreRefused
+from adapters.storage.whereabouts import stored_view
 from client.collecting import collected_view
 from client.lookup import find_run, runs_in
 from client.results import require_same_repository, starters_work_lacking
@@ -102,7 +103,7 @@ def test_a_teammates_command_starts_no_worker_for_the_run(run, as_a_teammate, re
 
 def test_a_teammate_is_told_who_can_resume_a_run_that_has_its_own_worker(run, as_a_teammate, monkeypatch):
     paused = Progress(status=Status.PAUSED, tree=run.record.origin.tree)
-    monkeypatch.setattr("client.steering.view_of", lambda store: store.view(paused))
+    monkeypatch.setattr("client.steering.view_of", lambda store: stored_view(store, paused))
     with pytest.raises(BurnishError, match="only the machine that started it"):
         resume(RunStore(run.id), budget=5)
     assert run.limits() is None

@@ -1,3 +1,4 @@
+from adapters.storage.whereabouts import stored_view
 from client.describing import assumptions_in, pull_request_text
 from domain.run import Outcome
 from domain.run.details import Details
@@ -19,7 +20,7 @@ def test_a_pull_requests_text_has_each_assumption_of_the_chain_once(desk):
     ended = {"status": "passed", "summary": "", "tree": tree, "commits": []}
     assumed = ["Files are small.", *assumptions_in(DELIVERED)]
     store.record.chain = [Link(run="first", started=store.record.started, assumptions=assumed, **ended)]
-    text = pull_request_text(store, store.view(Outcome(details=DELIVERED, yours=yours, **ended)))
+    text = pull_request_text(store, stored_view(store, Outcome(details=DELIVERED, yours=yours, **ended)))
     assert [line for line in text.splitlines() if line.startswith("- ")] == [
         "- Files are small.",
         "- Which order? By name.",

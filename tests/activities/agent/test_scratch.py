@@ -1,5 +1,6 @@
 import pytest
 
+from adapters.storage.whereabouts import latest_tree
 from cli.demo.messages import call
 
 
@@ -16,7 +17,7 @@ def submit(skeptic, command, *files):
 
 def test_scratch_work_is_neither_the_change_nor_the_runs_work(skeptic):
     skeptic.run("echo scratch >> app.py")
-    assert (skeptic("read_diff"), skeptic.store.latest_tree()) == ("No changes.", skeptic.origin.tree)
+    assert (skeptic("read_diff"), latest_tree(skeptic.store)) == ("No changes.", skeptic.origin.tree)
 
 
 def test_new_files_and_tests_are_taken_and_the_code_under_review_is_not(skeptic):

@@ -1,7 +1,7 @@
 import pytest
 
 from cli.display.sarif import _result
-from domain.review.ledger import Entry
+from domain.review.entry import Entry
 
 
 def result(**given):

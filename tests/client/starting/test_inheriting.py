@@ -4,7 +4,8 @@ import pytest
 
 from adapters.git.checkout import Checkout
 from adapters.git.steering import SteeringFiles
-from client.settings import configuration, load_settings
+from client.setting_sources import configuration
+from client.settings import load_settings
 from client.starting.inheriting import Inheritance
 from client.starting.launch import Launch
 from domain.run import Origin, RunRecord

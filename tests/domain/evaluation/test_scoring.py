@@ -8,8 +8,9 @@ from domain.evaluation.cases import Case, Fault
 from domain.evaluation.scoring import report_of
 from domain.evaluation.statistics import Tally, rates_of, sign_test
 from domain.evaluation.trials import Configuration, Pair, Plan, Trial
+from domain.review.entry import BY_VERIFY, Entry, State
 from domain.review.findings import Finding, Match
-from domain.review.ledger import BY_VERIFY, Entry, Ledger, State
+from domain.review.ledger import Ledger
 
 
 def case(name, faults=1, **more):

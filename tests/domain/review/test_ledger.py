@@ -1,7 +1,8 @@
 import pytest
 
+from domain.review.entry import BY_VERIFY, State
 from domain.review.findings import Finding, Fix, Match, Ruling
-from domain.review.ledger import BY_VERIFY, Ledger, State
+from domain.review.ledger import Ledger
 from domain.review.proof import Repair
 from domain.run.rules import Rules
 

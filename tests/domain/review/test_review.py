@@ -1,7 +1,8 @@
 import pytest
 
 from domain.content.diffs import Change
-from domain.review.ledger import Entry, Ledger
+from domain.review.entry import Entry
+from domain.review.ledger import Ledger
 from domain.review.record import ReviewRecord
 from domain.review.request import ReviewRequest
 from domain.review.standard import Standard

@@ -5,7 +5,8 @@ from unittest.mock import patch
 
 from domain.edit.record import SPEC
 from domain.edit.verdicts import SpecVerdict
-from domain.review.ledger import Entry, Judgement, Ledger, State
+from domain.review.entry import Entry, Judgement, State
+from domain.review.ledger import Ledger
 from domain.review.record import ReviewRecord
 from tests.support.contrary.story import Story
 from workflows import deliver

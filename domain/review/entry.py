@@ -1,0 +1,142 @@
+"""One finding of a review, and what has become of it."""
+
+from enum import StrEnum
+
+from pydantic import BaseModel
+
+from domain.review.findings import Finding, Fix, Reproduction, weight
+from domain.review.proof import Proof, Repair, Result, judge_reproduction
+from domain.run import TreeId
+from domain.run.commands import CommandResult
+from domain.run.settings import Severity
+
+BY_VERIFY = "verify"
+
+
+class State(StrEnum):
+    UNJUDGED = "unjudged"
+    OPEN = "open"
+    FIXED = "fixed"
+    REFUTED = "refuted"
+    UNDECIDED = "undecided"
+    PRE_EXISTING = "pre_existing"
+    PARKED = "parked"
+    DISMISSED = "dismissed"
+    BELOW_FLOOR = "below_floor"
+
+
+class Judgement(BaseModel):
+    """What a skeptic's ruling was made on."""
+
+    tree: TreeId
+    severity: Severity
+    status: State
+
+    def stands_for(self, tree: TreeId, severity: Severity) -> bool:
+        return tree == self.tree and weight(severity) <= weight(self.severity)
+
+
+class Disproof(BaseModel):
+    """The trees between which a fix failed."""
+
+    unfixed: TreeId
+    """Before the first attempt. A later one may only correct its test, which must fail here."""
+    red: TreeId
+    """Where the test was red, and was as its fixer first wrote it."""
+
+
+class Entry(Finding):
+    id: str
+    source: str
+    """The lens that raised it, "inherited" for a pull request's comment, or BY_VERIFY."""
+    also_raised_by: list[str] = []
+    repeats: list[str] = []
+    """The other words in which it has been raised, the latest last."""
+    also_in: list[str] = []
+    """Other files from which the same cause was seen."""
+    round: int = 0
+    status: State = State.UNJUDGED
+    reason: str = ""
+    judged: Judgement | None = None
+    lapsed: bool = False
+    """It has been raised again where its judgement does not stand."""
+    reproduction: Reproduction | None = None
+    reproduced: bool = False
+    """Burnish ran the reproduction itself, and saw it fail."""
+    shown: str = ""
+    """What came of that."""
+    dispute: str = ""
+    """Why the fixer holds it to be wrong."""
+    dismissal: str = ""
+    """The id of the user's dismissal that it repeats."""
+    is_ordered: bool = False
+    """The user has decided that it is to be fixed."""
+    attempts: int = 0
+    fixed_in: int | None = None
+    """The round of the last fix, unless a skeptic has since found that it failed."""
+    repair: Repair | None = None
+    red_test: Fix | None = None
+    """A regression test that disproved a fix. Only a fix that is proved can take its place."""
+    disproved: Disproof | None = None
+    checked: Proof | None = None
+    proved: bool = False
+    proof: str = ""
+
+    @property
+    def raised_by(self) -> list[str]:
+        return [self.source, *self.also_raised_by]
+
+    @property
+    def label(self) -> str:
+        return f"{self.id} {self.path}{f':{self.line}' if self.line else ''}: {self.claim}"
+
+    @property
+    def is_in_dispute(self) -> bool:
+        return bool(self.dispute) and self.was(State.OPEN)
+
+    def was(self, status: State) -> bool:
+        """Whether its last judgement left it so."""
+        return self.judged is not None and self.judged.status is status
+
+    def note_reproduction(self, reproduction: Reproduction, result: CommandResult | None) -> None:
+        self.reproduction, (self.reproduced, self.shown) = reproduction, judge_reproduction(result)
+        if reproduction.unusable:
+            self.shown = f"it was not run: {reproduction.unusable}"
+
+    def note_dispute(self, reason: str) -> None:
+        """No skeptic can overrule the verify command or the user."""
+        self.dispute = reason
+        if self.source != BY_VERIFY and not self.is_ordered:
+            self._judge_again()
+
+    def order_fix(self, why: str) -> None:
+        earlier = "" if self.status is State.DISMISSED or not self.reason else f" Before that: {self.reason}"
+        self.reason = f"The owner decided that it is to be fixed{f': {why}' if why else ''}.{earlier}"
+        self.status, self.is_ordered, self.lapsed = State.OPEN, True, False
+        self.dispute, self.dismissal, self.fixed_in, self.repair = "", "", None, None
+        self.judged = Judgement(tree=TreeId(""), severity=self.severity, status=State.OPEN)
+
+    def tree_without_fix(self, otherwise: TreeId) -> TreeId:
+        return self.disproved.unfixed if self.disproved else otherwise
+
+    def is_checked_on(self, tree: TreeId) -> bool:
+        return self.checked is not None and self.checked.tree == tree
+
+    def note_proof(self, proof: Proof | None, otherwise: str = "") -> None:
+        self.checked, self.proof = proof, proof.why if proof else otherwise
+        self.proved = proof is not None and proof.result is Result.PROVED
+
+    def reopen(self, red_test: Fix | None, disproved: Disproof) -> None:
+        if not (self.disproved and red_test is self.red_test):
+            self.disproved = disproved
+        self.status, self.fixed_in, self.repair, self.red_test = State.OPEN, None, None, red_test
+
+    def lose_fix(self) -> None:
+        self.fixed_in, self.repair, self.disproved, self.attempts = None, None, None, 0
+        self._judge_again()
+        self.note_proof(None, "the tree no longer has its fix")
+
+    def _judge_again(self) -> None:
+        """It was confirmed once, so only a refutation can close it now."""
+        self.status = State.UNJUDGED
+        self.judged = Judgement(tree=TreeId(""), severity=self.severity, status=State.OPEN)
