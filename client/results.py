@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from activities.templates.rendering import render
 from adapters.dismissals import Dismissals
-from adapters.git.apply import Conflict, apply_changes
+from adapters.git.apply import Conflict, apply_changes, declined_paths
 from adapters.git.checkout import Checkout
 from adapters.git.checkpoints import fetch_checkpoints
 from adapters.git.clone import Clone
@@ -82,6 +82,7 @@ class Applied(NamedTuple):
     left_uncommitted: Sequence[str] = ()
     lacking: Sequence[str] = ()
     """What a teammate's run was checked with, and this checkout may not have."""
+    declined: Sequence[str] = ()
 
 
 def apply_run(store: RunStore, folder: Path, *, commit: bool = False) -> Applied:
@@ -93,8 +94,10 @@ def apply_run(store: RunStore, folder: Path, *, commit: bool = False) -> Applied
         _require_the_reviewed_change(store, view, checkout)
         done = commit_changes(checkout, store.record, view.tree, message_for(store, view))
         left = still_uncommitted(checkout, store.record, view.tree) if done.commit and not lacking else []
-        return Applied(view, checkout.root, done.paths, True, done.commit, left_uncommitted=left, lacking=lacking)
-    return Applied(view, checkout.root, apply_changes(checkout, store.record, view.tree), lacking=lacking)
+        applied = Applied(view, checkout.root, done.paths, True, done.commit, left_uncommitted=left)
+    else:
+        applied = Applied(view, checkout.root, apply_changes(checkout, store.record, view.tree))
+    return applied._replace(lacking=lacking, declined=declined_paths(checkout, store.record, view.tree))
 
 
 def starters_work_lacking(store: RunStore, checkout: Checkout) -> list[str]:

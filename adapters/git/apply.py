@@ -6,15 +6,15 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from adapters.git.applied import note_applied, was_applied
+from adapters.git.applied import note_applied
 from adapters.git.branch import branch_warning
 from adapters.git.changes import changed_paths
 from adapters.git.checkout import Checkout
-from adapters.git.clone import Clone
 from adapters.git.command import Git, GitError, nul_separated
+from adapters.git.merging import Chain, is_file
 from adapters.git.snapshot import scratch_index, snapshot_into
 from adapters.git.swap import Swap, is_folder
-from adapters.git.tree import FOLDER, SUBMODULE, Tree
+from adapters.git.tree import Tree
 from adapters.git.untracked import add_files, edited, stop_overlooking
 from domain.content.text import listing
 from domain.errors import BurnishError
@@ -34,20 +34,16 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
     clone, swap = checkout.clone, Swap(checkout)
     with scratch_index(checkout) as git, FileLock(clone.folder / "apply.lock"):
         _clear_up(swap, checkout)
-        trees = [*(link.tree for link in record.chain), result]
-        touched = {path for tree in trees for path in changed_paths(clone, record.origin.tree, tree)}
-        add_files(git, stop_overlooking(git, touched.__contains__))
-        now = snapshot_into(git, checkout, record.settings.copied).tree
-        merged, conflicts = merge_chain(checkout, record, now, result)
+        chain = chain_in(git, checkout, record, result)
+        now = chain.now
+        merged, conflicts = chain.merged_into(now)
         paths = changed_paths(clone, now, merged)
-        written = [path for path in paths if _is_file(Tree(clone, merged), path)]
-        removed = [
-            path for path in paths if _is_file(Tree(clone, now), path) and not _is_file(Tree(clone, merged), path)
-        ]
+        written = [path for path in paths if is_file(Tree(clone, merged), path)]
+        removed = [path for path in paths if is_file(Tree(clone, now), path) and not is_file(Tree(clone, merged), path)]
         if conflicts := conflicts or list(_unseen_files_in_the_way(checkout.root, Tree(clone, now), written)):
             raise Conflict(
                 f"the run's changes conflict with yours in {listing(conflicts)}, so nothing was changed; "
-                f"commit or stash your work, {_by_hand(checkout, record)}"
+                f"commit or stash your work, {_by_hand(chain, record)}"
             )
         if paths:
             try:
@@ -63,50 +59,25 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
     return paths
 
 
-def merge(clone: Clone, record: RunRecord, base: TreeId, ours: TreeId, theirs: TreeId) -> tuple[TreeId, list[str]]:
-    """The merged tree, and where it has conflicts."""
-    parent = clone.commit(base, None, "base", record.started)
-    sides = (clone.commit(tree, parent, "side", record.started) for tree in (ours, theirs))
-    answer = clone.git("merge-tree", "--write-tree", "-z", "--name-only", *sides, allow=(1,))
-    merged, *rest = os.fsdecode(answer).split("\0")
-    return TreeId(merged), rest[: rest.index("")] or (["a renamed folder"] if len(rest) > 1 else [])
+def chain_in(git: Git, checkout: Checkout, record: RunRecord, result: TreeId) -> Chain:
+    """The files that it touches count as they are on disk, though git was told to overlook them."""
+    trees = [*(link.tree for link in record.chain), result]
+    touched = {path for tree in trees for path in changed_paths(checkout.clone, record.origin.tree, tree)}
+    add_files(git, stop_overlooking(git, touched.__contains__))
+    return Chain(checkout, record, result, snapshot_into(git, checkout, record.settings.copied).tree)
 
 
-def merge_chain(checkout: Checkout, record: RunRecord, ours: TreeId, result: TreeId) -> tuple[TreeId, list[str]]:
-    """Link by link, since from the first tree alone, what one link added and a later one removed looks like ours."""
-    clone, links = checkout.clone, [link.tree for link in record.chain]
-    applied = [was_applied(checkout, link) for link in links]
-    base, tree, last = Tree(clone, record.origin.tree), Tree(clone, ours), Tree(clone, result)
-    put_off: set[str] = set()
-    for index, link in enumerate(links):
-        merged, conflicts = merge(clone, record, base.id, tree.id, link)
-        changed = set(changed_paths(clone, base.id, link))
-        if not all(path in changed and (_is_file(base, path) or _is_file(tree, path)) for path in conflicts):
-            put_off |= changed  # A clash of names involves several paths, so none can be set aside alone.
-            continue
-        tree = _but_for(conflicts, Tree(clone, merged), tree)
-        if any(applied[index + 1 :]) or (applied[index] and tree.id == ours):
-            base, put_off = (
-                Tree(clone, link),
-                set(),
-            )  # It was not discarded, so what conflicts is the user's later word.
-        else:
-            base, put_off = _but_for(conflicts, Tree(clone, link), base), (put_off - changed) | set(conflicts)
-    merged, conflicts = merge(clone, record, base.id, tree.id, result)
-    taken_back = [path for path in sorted(put_off) if base.entry(path) == last.entry(path) != tree.entry(path)]
-    return merged, conflicts or taken_back
+def declined_paths(checkout: Checkout, record: RunRecord, result: TreeId) -> list[str]:
+    if not record.chain:
+        return []
+    with scratch_index(checkout) as git:
+        return chain_in(git, checkout, record, result).declined()
 
 
-def _but_for(paths: list[str], tree: Tree, other: Tree) -> Tree:
-    """The tree, with these files as the other has them."""
-    entries = {path: other.entry(path) if _is_file(other, path) else None for path in paths}
-    return Tree(tree.clone, tree.with_entries(entries)) if entries else tree
-
-
-def _by_hand(checkout: Checkout, record: RunRecord) -> str:
+def _by_hand(chain: Chain, record: RunRecord) -> str:
     """Git does not know that a link was applied, so a merge of the whole branch would bring it a second time."""
-    if applied := [link.run for link in record.chain if was_applied(checkout, link.tree)]:
-        return f'run "git cherry-pick {branch_of(applied[-1])}..{record.branch}" and resolve the conflict there'
+    if chain.taken:
+        return f'run "git cherry-pick {branch_of(chain.taken[-1].run)}..{record.branch}" and resolve the conflict there'
     also = " (that branch also holds work that you had not committed)" if branch_warning(record) else ""
     return f'run "git merge {record.branch}" and resolve the conflict there{also}'
 
@@ -131,11 +102,6 @@ def _clear_up(swap: Swap, checkout: Checkout) -> None:
         ) from error
 
 
-def _is_file(tree: Tree, path: str) -> bool:
-    """A link counts. A submodule's folder is for "git submodule update" to change."""
-    return (entry := tree.entry(path)) is not None and entry.mode not in (FOLDER, SUBMODULE)
-
-
 def _unseen_files_in_the_way(root: Path, now: Tree, written: list[str]) -> Iterator[str]:
     """Ignored files are in no tree, and a snapshot leaves out some untracked ones."""
     at_risk: list[Path] = []
@@ -144,5 +110,5 @@ def _unseen_files_in_the_way(root: Path, now: Tree, written: list[str]) -> Itera
         obstacle = next((step for step in steps if not is_folder(step)), None)
         at_risk += [obstacle] if obstacle else (root / path).rglob("*")
     for file in dict.fromkeys(at_risk):
-        if os.path.lexists(file) and not is_folder(file) and not _is_file(now, name := str(file.relative_to(root))):
+        if os.path.lexists(file) and not is_folder(file) and not is_file(now, name := str(file.relative_to(root))):
             yield name

@@ -10,11 +10,12 @@ from shlex import quote
 from typing import NamedTuple
 
 from adapters.git.applied import note_applied, was_applied
-from adapters.git.apply import Conflict, apply_changes, merge, merge_chain
+from adapters.git.apply import Conflict, apply_changes, chain_in
 from adapters.git.branch import hand_over, uncommitted_work
 from adapters.git.changes import changed_paths
 from adapters.git.checkout import Checkout
 from adapters.git.command import nul_separated
+from adapters.git.merging import merge
 from adapters.git.snapshot import scratch_index
 from adapters.git.tree import FOLDER, Tree
 from adapters.git.untracked import overlooked
@@ -43,8 +44,9 @@ def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, messag
     clone = checkout.clone
     with scratch_index(checkout) as git:
         staged = TreeId(git.text("write-tree"))
+        chain = chain_in(git, checkout, record, result)
     head = clone.tree_of(checkout.commit("HEAD"))
-    wanted, conflicts = merge_chain(checkout, record, head, result)
+    wanted, conflicts = chain.merged_into(head)
     to_stage, clashes = (staged, []) if conflicts else merge(clone, record, head, staged, wanted)
     if conflicts or clashes:
         raise Conflict(

@@ -16,7 +16,13 @@ def show_applied(applied: Applied) -> None:
         stdout.print(one_line(f"Applied {count(len(paths), 'file')} to {root}, {state}: {listing(paths)}"))
     else:
         verb, where = ("commit", "HEAD") if applied.was_to_commit else ("apply", "the working tree")
-        stdout.print(f"Nothing to {verb}: {where} has all of the changes of {view.run}.")
+        changes = "other changes" if applied.declined else "changes"
+        stdout.print(f"Nothing to {verb}: {where} has all of the {changes} of {view.run}.")
+    if applied.declined:
+        say(
+            f"You took back an earlier run's changes to {listing(applied.declined)}, so they were not applied again. "
+            f"This run was checked with them, and {view.branch} has them."
+        )
     if lacking := " and ".join(applied.lacking):
         say(f"The run was checked with its starter's {lacking}, which HEAD lacks; its branch has all that it ran on.")
     if left := applied.left_uncommitted:

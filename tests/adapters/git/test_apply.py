@@ -22,13 +22,17 @@ KINDS = {
 }
 
 
-def apply(repo, agent, *earlier_trees):
+def after(agent, earlier_trees):
     record = agent.store.record
     chain = [
         Link(run="r", started=record.started, status="failed", summary="", tree=one, commits=[])
         for one in earlier_trees
     ]
-    return apply_changes(Checkout.containing(repo.path), record.model_copy(update={"chain": chain}), agent.state.tree)
+    return record.model_copy(update={"chain": chain})
+
+
+def apply(repo, agent, *earlier_trees):
+    return apply_changes(Checkout.containing(repo.path), after(agent, earlier_trees), agent.state.tree)
 
 
 @pytest.mark.parametrize(
@@ -160,6 +164,40 @@ def test_a_link_that_was_discarded_or_is_on_another_branch_does_not_count_as_app
     agent("write_file", path="more.txt", content="more\n")
     with pytest.raises(Conflict, match=r"long\.txt"):
         apply(repo, agent, earlier)
+
+
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_what_the_user_took_back_of_an_applied_link_does_not_return(repo, first_link, is_committed):
+    agent, earlier = first_link
+    apply(repo, agent)
+    repo.write({"long.txt": f"TOP\n{LINES}"})
+    (repo.path / "new.txt").unlink()
+    if is_committed:
+        repo.commit()
+    agent("write_file", path="more.txt", content="more\n")
+    assert apply(repo, agent, earlier) == ["more.txt"]
+
+
+def test_a_discarded_link_is_not_dropped_for_a_conflict_in_its_only_file(repo, first_link):
+    agent, _ = first_link
+    agent("delete_file", path="new.txt")
+    earlier = agent.state.tree
+    apply(repo, agent)
+    repo.commit({"long.txt": f"MINE\n{LINES}"})
+    agent("write_file", path="more.txt", content="more\n")
+    with pytest.raises(Conflict, match=r"long\.txt.*git merge"):
+        apply(repo, agent, earlier)
+
+
+def test_a_discarded_link_comes_back_though_the_one_before_it_was_kept(repo, first_link):
+    agent, first = first_link
+    apply(repo, agent)
+    agent("write_file", path="second.txt", content="second\n")
+    second = agent.state.tree
+    apply(repo, agent, first)
+    (repo.path / "second.txt").unlink()
+    agent("write_file", path="more.txt", content="more\n")
+    assert apply(repo, agent, first, second) == ["more.txt", "second.txt"]
 
 
 def test_a_link_that_renames_a_file_never_drops_the_users_edit_of_it(repo, first_link):

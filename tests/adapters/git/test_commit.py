@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
-from adapters.git.apply import Conflict, apply_changes
+from adapters.git.apply import Conflict, apply_changes, declined_paths
 from adapters.git.checkout import Checkout
 from adapters.git.commit import NotCommitted, commit_changes, missing_ground, still_uncommitted
+from tests.adapters.git.test_apply import after, apply
 from tests.support.repository import Repository
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -17,8 +18,9 @@ def sign_in(repo):
     repo.git("config", "user.email", "user@localhost")
 
 
-def commit(repo, agent):
-    return commit_changes(Checkout.containing(repo.path), agent.store.record, agent.state.tree, "Do it\n\nWhy.\n")
+def commit(repo, agent, *earlier_trees):
+    record = after(agent, earlier_trees)
+    return commit_changes(Checkout.containing(repo.path), record, agent.state.tree, "Do it\n\nWhy.\n")
 
 
 def hook(repo, name, script):
@@ -56,6 +58,23 @@ def test_only_the_runs_change_is_committed_and_the_users_work_stays_as_it_was(re
     assert repo.git("log", "-1", "--format=%an %cn %B") == "The User The User Do it\n\nWhy.\n"
     assert commit(repo, agent) == ([], None)
     repo.git("fsck")
+
+
+@pytest.mark.parametrize("applied_before", [False, True])
+def test_a_chain_is_committed_whole_but_for_what_the_user_took_back(repo, desk, applied_before):
+    sign_in(repo)
+    repo.commit({"long.txt": LINES})
+    agent = desk()
+    agent.run("echo > app.py; sed -i 's/line 0/TOP/; s/line 19/END/' long.txt")
+    earlier = agent.state.tree
+    apply(repo, agent)
+    repo.git("checkout", "app.py")
+    agent.run("sed -i 's/END/line 19/' long.txt")
+    if applied_before:
+        apply(repo, agent, earlier)
+    assert commit(repo, agent, earlier).paths == ["long.txt"]
+    assert repo.show("HEAD", "long.txt").decode() == LINES.replace("line 0", "TOP") and not repo.git("status", "-s")
+    assert declined_paths(Checkout.containing(repo.path), after(agent, [earlier]), agent.state.tree) == ["app.py"]
 
 
 def test_the_users_hooks_and_signing_apply(repo, agent, tmp_path):
