@@ -8,7 +8,7 @@ from temporalio import activity
 from activities.bookmarks import recipe_request, with_its_visits
 from activities.durable import durable_in_thread
 from activities.injected import current_store
-from activities.standing import Standing, standing_of
+from activities.standing import standing_of
 from activities.templates.rendering import render
 from adapters.git.branch import branch_warning, create_branch
 from adapters.git.changes import file_patches
@@ -39,8 +39,7 @@ def recover_work(_: None) -> TreeId:
 
 def salvage(store: RunStore, progress: Progress, why: str, execution: str | None) -> Outcome:
     """Deliver for a run that ended without doing so itself, such as one that was terminated."""
-    tree = latest_tree(store)
-    standing = Standing() if recipe_request(store) else standing_of(store)
+    tree, standing = latest_tree(store), standing_of(store)
     commits = (
         [Commit(tree=tree, message=f"Keep unfinished work\n\n{why}")] if tree != store.record.starting_tree else []
     )

@@ -17,13 +17,13 @@ from domain.run.commands import CommandResult
 _EXECUTABLE = "100755"
 
 
-class Trial(BaseModel):
+class ReproductionCall(BaseModel):
     reproduction: Reproduction
     tree: TreeId
 
 
 @durable_in_thread("run_reproduction")
-def run_reproduction(trial: Trial) -> CommandResult | None:
+def run_reproduction(trial: ReproductionCall) -> CommandResult | None:
     """None without a sandbox, where no command of a skeptic's is run, or if setup fails."""
     store = current_store()
     if not has_sandbox(store):

@@ -72,7 +72,7 @@ class Deciding:
                 self._dismissals.add(self.dismissed[-1])
             else:
                 self._dismissals.remove(Dismissal.id_for(entry))
-                entry.order_fix(storable(why.strip()))
+                entry.order_fix(storable(why.strip()), self._tree.id)
 
     def go_on(self, flags: Mapping[str, Any]) -> Started:
         ledger = list(self._findings.values())

@@ -1,14 +1,21 @@
 """What a review loop learns about a tree by running things: the verify command, and each fix's proof."""
 
 from activities.baseline import Baseline, Regression, build_baseline
+from activities.reproduction import ReproductionCall, run_reproduction
 from domain.review.entry import BY_VERIFY, Disproof, Entry, State
-from domain.review.findings import Fix
+from domain.review.findings import Fix, Reproduction
 from domain.review.proof import Proof, Repair, Result, judge_proof, proof_by_reproduction
 from domain.review.record import ReviewRecord
 from domain.run import TreeId
 from domain.run.commands import CommandResult
-from workflows.judging import try_reproduction
 from workflows.runtime.run import Run
+
+
+async def try_reproduction(run: Run, entry: Entry, reproduction: Reproduction, tree: TreeId) -> CommandResult | None:
+    if reproduction.unusable:
+        return None
+    call = ReproductionCall(reproduction=reproduction, tree=tree)
+    return await run.calls.activity(run_reproduction, call, f"reproduce {entry.id}: {reproduction.command}")
 
 
 class Checking:
@@ -21,13 +28,19 @@ class Checking:
         ledger = self.record.ledger
         open_before = {entry.id for entry in ledger.having(State.OPEN)}
         if self.run.settings.verify and self.record.request.runs_commands:
-            if not (await self.verified("checks", self.run.tree)).passed and not self.record.must_be_green:
-                await self.verified("checks on the base", self.record.request.base)
+            if not (await self.verified("checks", self.run.tree)).passed:
+                await self._look_for_an_excuse()
             self.record.note_verify(self.run.tree)
         for entry in ledger.having(State.FIXED):
             if not entry.is_checked_on(self.run.tree):
                 await self._check_fix(entry)
         return sum(entry.id not in open_before for entry in ledger.having(State.OPEN))
+
+    async def _look_for_an_excuse(self) -> None:
+        """A base that fails too is one, unless verify passes where the run began, before any stage or link."""
+        if self.record.must_be_green or (await self.verified("checks on the base", self.record.request.base)).passed:
+            return
+        await self.verified("checks on the starting tree", self.run.first_tree)
 
     async def verified(self, name: str, tree: TreeId) -> CommandResult:
         if (at_start := self.run.start_check.result) and at_start.passed and at_start.tree == tree:
@@ -44,7 +57,7 @@ class Checking:
         baseline = await self._baseline(repair)
         test: Fix | None = repair.fix
         proof = await self._prove(repair.fix, baseline)
-        if proof.result is Result.UNPROVED and (earlier := await self._still_red(entry)):
+        if proof.result is Result.UNPROVED and (earlier := await self.still_red(entry)):
             proof, test = earlier, entry.red_test
         if proof.result is not Result.DISPROVED and (again := await self._reproduce_again(entry)):
             proof, test = again, entry.red_test
@@ -58,7 +71,7 @@ class Checking:
         elif not baseline.is_fix_kept:
             entry.lose_fix()
 
-    async def _still_red(self, entry: Entry) -> Proof | None:
+    async def still_red(self, entry: Entry) -> Proof | None:
         """Its earlier test, as it is now and as it was when it was red: a fixer may have weakened it."""
         test, disproved, tree = entry.red_test, entry.disproved, self.run.tree
         if test is None:

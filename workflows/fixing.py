@@ -37,8 +37,12 @@ class Fixing:
         fixed = [entry for entry in self.findings if entry.id in claimed]
         self.ledger.record_attempt(self.findings, repairs, self.round.round)
         for entry in self.findings:
-            if entry.id not in claimed and (fix := self.fixes.get(entry.id)) and fix.dispute.strip():
+            if entry.id in claimed or not (fix := self.fixes.get(entry.id)):
+                continue
+            if fix.dispute.strip():
                 entry.note_dispute(fix.dispute.strip())
+            elif fix.fixed and not self.round.fixes_dropped and self.run.rules > Rules.FIRST:
+                entry.note_found_mended(self.run.tree)
         self.round.tree_after, self.round.fixed = self.run.tree, len(fixed)
         ids = listing([entry.id for entry in fixed or self.findings])
         subject = f"Fix: {fixed[0].claim}" if len(fixed) == 1 else f"Fix review findings {ids}"

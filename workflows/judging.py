@@ -1,33 +1,23 @@
 """The skeptics' part of a review round: one for each finding, and a trial of what it says will fail."""
 
-from activities.reproduction import Trial, run_reproduction
 from domain.content.diffs import Change
 from domain.content.text import count
 from domain.review.convergence import Round
 from domain.review.entry import Entry, State
 from domain.review.facts import ClaimFacts
-from domain.review.findings import Reproduction, Ruling
+from domain.review.findings import Ruling
 from domain.review.proof import judge_reproduction
-from domain.review.record import ReviewRecord
 from domain.roles import SKEPTIC
-from domain.run import TreeId
-from domain.run.commands import CommandResult
+from workflows.checking import Checking, try_reproduction
 from workflows.runtime.calls import together
-from workflows.runtime.run import Run
 
 TRIES = 2
 
 
-async def try_reproduction(run: Run, entry: Entry, reproduction: Reproduction, tree: TreeId) -> CommandResult | None:
-    if reproduction.unusable:
-        return None
-    trial = Trial(reproduction=reproduction, tree=tree)
-    return await run.calls.activity(run_reproduction, trial, f"reproduce {entry.id}: {reproduction.command}")
-
-
 class Judging:
-    def __init__(self, run: Run, record: ReviewRecord, change: Change) -> None:
-        self.run, self.request, self.ledger, self.change = run, record.request, record.ledger, change
+    def __init__(self, checking: Checking, change: Change) -> None:
+        self.checking, self.change, record = checking, change, checking.record
+        self.run, self.request, self.ledger = checking.run, record.request, record.ledger
         self.round: Round = record.rounds[-1]
 
     async def refute(self, name: str = "skeptic") -> None:
@@ -67,6 +57,9 @@ class Judging:
             return "It is still there after its fix."
         if ruling.ruling == "refuted" and entry.reproduced and entry.was(State.OPEN) and not entry.is_in_dispute:
             return "Its reproduction still fails."
+        is_closing = ruling.ruling != "confirmed" and entry.fixed_in is None and not entry.is_in_dispute
+        if is_closing and await self.checking.still_red(entry):
+            return "The regression test that was written for it still fails."
         if ruling.ruling == "pre_existing" and entry.file in self.change.added:
             return "The base does not have this file."
         if ruling.ruling == "pre_existing" and await self.passes_on_the_base(entry):

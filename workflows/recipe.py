@@ -36,7 +36,7 @@ class RecipeRun(Run):
     def __init__(self, context: RunContext, request: RecipeRequest) -> None:
         super().__init__(context)
         self.request, self.recipe = request, request.recipe
-        self.trail = Trail(request.recipe, request.earlier, self.settings.commands)
+        self.trail = Trail(request.recipe, request.earlier, self.settings)
         self.step = request.first_step
         self.returns_to: Terminal | None = None
         self.went_back_for = 0
@@ -51,6 +51,7 @@ class RecipeRun(Run):
         await self.set_up()
         if (terminal := self.request.returns_to) and not await self.has_unread_notes():
             self.returns_to = terminal
+            await self.repeat_checks(terminal)  # First, since a judge may read what they write.
             self.step = self.trail.judge_to_ask(terminal, self.tree, self.notes_sent) or terminal
         while not isinstance(step := self.step, Terminal):
             if cap := self.trail.cap_reached(step):
@@ -60,12 +61,15 @@ class RecipeRun(Run):
         proposal = self.ending(Status.PASSED if step.outcome == SUCCESS else Status.FAILED, step.summary)
         if step.outcome == FAILURE:
             return proposal
-        for check in self.trail.checks_to_repeat(step, self.tree):
-            await self.visit(check, is_repeat=True)
+        await self.repeat_checks(step)
         self.evidence += [*self.trail.evidence, change_made(self.first_tree, self.tree)]
         evidence = list(reservations(self.trail, step, self.first_tree, self.tree))
         yours = [*proposal.yours, *void_approvals(self.trail, step, self.tree, self.notes_sent)]
         return proposal.model_copy(update={"evidence": evidence, "yours": yours})
+
+    async def repeat_checks(self, terminal: Terminal) -> None:
+        for check in self.trail.checks_to_repeat(terminal, self.tree):
+            await self.visit(check, is_repeat=True)
 
     def step_after(self, visit: Visit) -> Step:
         """Approvals that are only made up for skip the steps after them, which would void them once more."""

@@ -56,7 +56,7 @@ class ReviewLoop(Run):
                 this.confirmed += await self.checking.check_the_tree()
             raised = await self.review(this, change)
             await self.dedupe(this, raised)
-            await Judging(self, self.record, change).refute()
+            await Judging(self.checking, change).refute()
             if self.ledger.entries:
                 await self.keep_standing()
             if self.rule.may_fix(this.round) and await self.has_work_for_a_fixer():
@@ -128,13 +128,14 @@ class ReviewLoop(Run):
             self.request.runs_commands = bool(self.settings.verify) and not self.request.is_pull_request
             if self.request.runs_commands:
                 await self.set_up()
-        if self.tree != self.first_tree and self.rules > Rules.FIRST:
-            self.record.altered_by_fixes = (await self.change_since(self.first_tree)).altered_checks
+        before_fixes = self.context.tree if self.is_stage else self.first_tree
+        if self.tree != before_fixes and self.rules > Rules.FIRST:
+            self.record.altered_by_fixes = (await self.change_since(before_fixes)).altered_checks
         self.ledger.tree = self.tree
         self.ledger.reconsider()
         await self.recall_dismissals()
         await self.checking.check_the_tree()
-        await Judging(self, self.record, change).refute("last-skeptic")
+        await Judging(self.checking, change).refute("last-skeptic")
 
     def live_details(self) -> ReviewDetails:
         return ReviewDetails(rounds=self.record.rounds)

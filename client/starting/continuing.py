@@ -30,8 +30,6 @@ from domain.review.request import ReviewRequest, Terms
 from domain.run.notes import Note, note_text
 from domain.run.trees import trees_in
 
-_CIRCUMSTANCES_OF_VERIFY = ("setup", "build", "workdir", "command_timeout", "copied", "sandbox", "network", "ports")
-
 
 def continue_run(
     earlier: Earlier, folder: Path, text: str | None, flags: Mapping[str, Any], *, ledger: Sequence[Entry] | None = None
@@ -76,9 +74,11 @@ class Sequel:
         launch, result = self.launch, EditResult.within(self.details)
         verify = launch.settings.verify or old.verify
         last = (result and result.standing) or old.goes_on_from
-        if last and last.verify and (last.verify.command != verify or self._has_verify_new_circumstances):
+        is_moved = launch.settings.circumstances != self.earlier.record.settings.circumstances
+        if last and last.verify and (last.verify.command != verify or is_moved):
             last = last.model_copy(update={"verify": None})
-        if last and not last.objections and (self.unread or last.tree == launch.origin.tree):
+        is_unchanged = launch.origin.tree in (last and last.tree, self.earlier.outcome.tree)
+        if last and not last.objections and (self.unread or is_unchanged):
             last = None  # There is work for the implementer, and nothing for a fixer.
         launch.shown |= {"Task": self.earlier.store.get(old.task), "Criteria": self.earlier.store.get(old.criteria)}
         changes = {
@@ -88,11 +88,6 @@ class Sequel:
             "goes_on_from": last,
         }
         return old.model_copy(update=changes)
-
-    @property
-    def _has_verify_new_circumstances(self) -> bool:
-        before, now = self.earlier.record.settings, self.launch.settings
-        return any(getattr(before, name) != getattr(now, name) for name in _CIRCUMSTANCES_OF_VERIFY)
 
     def _review(self, first_request: Callable[[], ReviewRequest]) -> ReviewRequest:
         launch, tree = self.launch, self.earlier.outcome.tree
@@ -105,7 +100,8 @@ class Sequel:
             )
         findings = self.ledger or (result.ledger_for_later(tree) if result else old.findings)
         ledger = Ledger(floor=launch.settings.min_severity, entries=list(findings))
-        ledger.carry_over(tree_changed=result is None)
+        last_seen = result.rounds[-1].tree_after if result and result.rounds else self.earlier.record.starting_tree
+        ledger.carry_over(tree_changed=tree != last_seen)
         terms = {name: getattr(old, name) for name in Terms.model_fields}
         request = ReviewRequest(
             **terms, standard=find_standard(launch), findings=ledger.entries, dismissals=dismissals_for(launch, tree)

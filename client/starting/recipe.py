@@ -49,7 +49,7 @@ def request_after(earlier: Earlier, launch: Launch, ledger: Sequence[Entry] | No
         for name, one in old.reviews.items()
     }
     request = _request(launch, recipe, written, reviews)
-    request.go_on_after(old, earlier.outcome, launch.settings.commands)
+    request.go_on_after(old, earlier.outcome, launch.settings)
     if ledger:
         request.verdicts.settle(earlier.outcome.details, ledger)
     judges = " (with no new note, it only asks again for the approvals that are void)" if request.returns_to else ""

@@ -36,7 +36,7 @@ def reservations(trail: Trail, terminal: Terminal, first_tree: TreeId, tree: Tre
 
 
 def void_approvals(trail: Trail, terminal: Terminal, tree: TreeId, notes: int) -> Iterator[str]:
-    """Who changed the tree after each."""
+    """Who changed the tree after each, or what it had read."""
     visits = trail.whole
     last = {visit.step: place for place, visit in enumerate(visits)}
     for judge in (step.name for step in trail.void_gates(terminal, tree, notes) if step.name in last):
@@ -45,6 +45,9 @@ def void_approvals(trail: Trail, terminal: Terminal, tree: TreeId, notes: int) -
             files = visit.changed or "files"
             remedy = f'; if that is litter, give "{name}" `keep_changes: false`' if visit.is_check else ""
             yield f'"{name}" changed {files} after "{judge}", so continue asks "{judge}" again{remedy}'
+        for artifact in trail.recipe.reads_of(judge):
+            for visit in [one for one in visits[last[judge] + 1 :] if artifact in one.artifacts][-1:]:
+                yield f'"{visit.step}" wrote {artifact} after "{judge}" had read it, so continue asks "{judge}" again'
 
 
 def lost_words(trail: Trail) -> Iterator[str]:

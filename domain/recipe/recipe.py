@@ -38,6 +38,10 @@ class Recipe(Body):
     def artifact(self, name: str) -> Artifact:
         return next(artifact for artifact in self.artifacts if artifact.name == name)
 
+    def reads_of(self, name: str) -> list[str]:
+        step = self.step(name)
+        return list(step.reads) if isinstance(step, Action | Command) else []
+
     def edits(self, step: Step) -> bool:
         """Whether a model can change files in this step."""
         return isinstance(step, Workflow) or (isinstance(step, Action) and self.actors[step.actor].writes)

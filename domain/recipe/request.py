@@ -20,7 +20,7 @@ from domain.review.ledger import Ledger
 from domain.review.request import ReviewRequest
 from domain.run import Outcome, Status
 from domain.run.details import Details
-from domain.run.settings import Severity
+from domain.run.settings import Settings, Severity
 
 
 class KeptLedger(BaseModel):
@@ -35,6 +35,8 @@ class Verdicts(BaseModel):
     """By the base of the change."""
     versions: dict[str, Version] = {}
     """By the criteria that they were held to."""
+    must_be_green: bool = False
+    """Verify has passed, so a later review cannot excuse its failure."""
 
     def settle(self, details: Details, findings: Sequence[Entry]) -> None:
         """The last review's findings, as the user has settled them."""
@@ -44,8 +46,10 @@ class Verdicts(BaseModel):
     def keep(self, details: Details, edit: EditRequest | None) -> None:
         if (review := ReviewResult.within(details)) and review.rounds:
             self.ledgers[review.base] = KeptLedger(findings=review.findings, judged_on=review.rounds[-1].tree_after)
+            self.must_be_green |= review.must_be_green
         if edit and (edited := EditResult.within(details)) and edited.standing:
             self.versions[edit.criteria] = edited.standing
+            self.must_be_green |= any(one.verify and one.verify.passed for one in edited.versions)
 
 
 class RecipeRequest(BaseModel):
@@ -75,14 +79,14 @@ class RecipeRequest(BaseModel):
     def first_step(self) -> Step:
         return self.recipe.step(self.begins_at) if self.begins_at else self.recipe.entry
 
-    def go_on_after(self, old: "RecipeRequest", outcome: Outcome, commands: str) -> None:
+    def go_on_after(self, old: "RecipeRequest", outcome: Outcome, settings: Settings) -> None:
         result, section = RecipeResult.within(outcome.details), outcome.sections.get("recipe", {})
         self.folder, self.earlier = old.folder, [*old.earlier, *(result.visits if result else [])]
         self.verdicts = Verdicts.model_validate(section.get("verdicts", old.verdicts))
         if not (result and result.terminal):
             self.begins_at = result.stopped_at if result else old.begins_at
             return
-        trail, terminal = Trail(self.recipe, self.earlier, commands), self.recipe.step(result.terminal)
+        trail, terminal = Trail(self.recipe, self.earlier, settings), self.recipe.step(result.terminal)
         self.begins_at = trail.step_to_go_back_to.name
         if isinstance(terminal, Terminal) and outcome.status is not Status.FAILED:
             self.returns_to = terminal if trail.judge_to_ask(terminal, outcome.tree, outcome.notes_read) else None
@@ -99,12 +103,13 @@ class RecipeRequest(BaseModel):
         return edit.model_copy(update={"goes_on_from": last if last and (last.objections or only_judges) else None})
 
     def review_of(self, step: Step, tree: TreeId, floor: Severity) -> ReviewRequest:
-        review = self.reviews[step.name]
-        if not (kept := self.verdicts.ledgers.get(review.base)):
-            return review
-        ledger = Ledger(floor=floor, entries=[entry.model_copy() for entry in kept.findings])
-        ledger.carry_over(tree_changed=tree != kept.judged_on)
-        return review.model_copy(update={"findings": ledger.entries})
+        review = self.reviews[step.name].model_copy()
+        review.must_be_green |= self.verdicts.must_be_green
+        if kept := self.verdicts.ledgers.get(review.base):
+            ledger = Ledger(floor=floor, entries=[entry.model_copy() for entry in kept.findings])
+            ledger.carry_over(tree_changed=tree != kept.judged_on)
+            review.findings = ledger.entries
+        return review
 
     def facts_for(self, step: Action, trail: Trail) -> StepFacts:
         def reading(name: str) -> Reading:

@@ -6,18 +6,20 @@ from itertools import takewhile
 from domain.content.ids import Ref, TreeId
 from domain.content.text import count
 from domain.recipe import limits
-from domain.recipe.format import DEFAULT_RUNS, SUCCESS, Action, Check, Command, Step, Terminal, Work, Workflow
+from domain.recipe.format import DEFAULT_RUNS, SUCCESS, Action, Check, Step, Terminal, Work, Workflow
 from domain.recipe.recipe import Recipe
 from domain.recipe.visit import Occasion, Result, Visit, gate_of
 from domain.run.evidence import Evidence, Gate
+from domain.run.settings import Settings
 
 _MOST_FAILURES = 4
 
 
 class Trail:
-    def __init__(self, recipe: Recipe, earlier: Sequence[Visit] = (), commands: str = "") -> None:
+    def __init__(self, recipe: Recipe, earlier: Sequence[Visit], settings: Settings) -> None:
         """What earlier runs of a chain wrote and found still counts, but not against the caps."""
-        self.recipe, self._earlier, self._commands = recipe, earlier, commands
+        self.recipe, self._earlier = recipe, earlier
+        self._terms = f"{settings.circumstances} {settings.verify or ''}"
         self.visits: list[Visit] = []
 
     @property
@@ -32,12 +34,10 @@ class Trail:
         now = {name: value for visit in self.whole for name, value in visit.artifacts.items()}
         for place, visit in enumerate(self.whole):
             then |= visit.artifacts
-            step = self.recipe.step(visit.step)
-            reads = step.reads if isinstance(step, Action | Command) else []
             # An earlier run's checks are cheap to run again, and may no longer be the same.
-            is_old = place < len(self._earlier) and (visit.is_check or visit.commands not in ("", self._commands))
-            if not is_old and all(then.get(name) == now.get(name) for name in reads):
-                found += map(visit.evidence, step.routes)
+            is_old = place < len(self._earlier) and (visit.is_check or visit.terms not in ("", self._terms))
+            if not is_old and all(then.get(name) == now.get(name) for name in self.recipe.reads_of(visit.step)):
+                found += map(visit.evidence, self.recipe.step(visit.step).routes)
         return found
 
     @property
@@ -79,7 +79,7 @@ class Trail:
             number=self.next_number(step),
             place=len(self.visits) + 1,
             tree_before=tree,
-            commands=self._commands if isinstance(step, Workflow) else "",
+            terms=self._terms if isinstance(step, Workflow) else "",
         )
 
     def add(self, occasion: Occasion, result: Result) -> Visit:

@@ -20,8 +20,8 @@ class Occasion(BaseModel):
     tree_before: TreeId
     notes: int = 0
     """How many of the user's notes its agents were given."""
-    commands: str = ""
-    """Those of the settings, on which a built-in workflow's verdict rests."""
+    terms: str = ""
+    """The verify command and its circumstances, on which a built-in workflow's verdict rests."""
     has_users_words: bool = False
     """Whether text came with the answer to a question."""
 

@@ -109,12 +109,17 @@ class Entry(Finding):
         if self.source != BY_VERIFY and not self.is_ordered:
             self._judge_again()
 
-    def order_fix(self, why: str) -> None:
+    def note_found_mended(self, tree: TreeId) -> None:
+        """By a fixer that changed nothing. That is worth a skeptic's look only if someone else has changed the tree."""
+        if self.source != BY_VERIFY and not (self.judged and self.judged.tree == tree):
+            self._judge_again()
+
+    def order_fix(self, why: str, tree: TreeId) -> None:
         earlier = "" if self.status is State.DISMISSED or not self.reason else f" Before that: {self.reason}"
         self.reason = f"The owner decided that it is to be fixed{f': {why}' if why else ''}.{earlier}"
         self.status, self.is_ordered, self.lapsed = State.OPEN, True, False
         self.dispute, self.dismissal, self.fixed_in, self.repair = "", "", None, None
-        self.judged = Judgement(tree=TreeId(""), severity=self.severity, status=State.OPEN)
+        self.judged = Judgement(tree=tree, severity=self.severity, status=State.OPEN)
 
     def tree_without_fix(self, otherwise: TreeId) -> TreeId:
         return self.disproved.unfixed if self.disproved else otherwise
@@ -132,8 +137,12 @@ class Entry(Finding):
         self.status, self.fixed_in, self.repair, self.red_test = State.OPEN, None, None, red_test
 
     def lose_fix(self) -> None:
+        unfixed = self.repair.before if self.repair else TreeId("")
         self.fixed_in, self.repair, self.disproved, self.attempts = None, None, None, 0
-        self._judge_again()
+        if self.is_ordered:
+            self.status, self.judged = State.OPEN, Judgement(tree=unfixed, severity=self.severity, status=State.OPEN)
+        else:
+            self._judge_again()
         self.note_proof(None, "the tree no longer has its fix")
 
     def _judge_again(self) -> None:

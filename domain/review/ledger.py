@@ -148,14 +148,17 @@ class Ledger(BaseModel):
             if entry.status is State.OPEN and not entry.is_in_dispute:
                 entry.dispute = ""  # It was upheld on another tree, so a fixer may look afresh.
             entry.reason, entry.fixed_in, entry.repair = ruling.reason, None, None
-            entry.note_proof(None)
+            if entry.status is not State.OPEN:
+                entry.red_test = entry.disproved = None
+            if not entry.disproved:
+                entry.note_proof(None)
         severity = max(raised_as, entry.severity, key=weight)
         entry.judged, entry.lapsed = Judgement(tree=self.tree, severity=severity, status=entry.status), False
         self.honour_dismissals([entry])  # Its severity may have been corrected.
 
     def _status_after(self, entry: Entry, ruling: Ruling) -> State:
         status = State({"confirmed": "open", "judgement": "parked"}.get(ruling.ruling, ruling.ruling))
-        if (entry.is_in_dispute and status is not State.REFUTED) or (entry.is_ordered and status is State.PARKED):
+        if (entry.is_in_dispute or entry.is_ordered) and status is not State.REFUTED:
             return State.OPEN
         if status is State.UNDECIDED and (entry.was(State.OPEN) or entry.reproduced):
             return State.OPEN
@@ -193,11 +196,10 @@ class Ledger(BaseModel):
     def carry_over(self, *, tree_changed: bool) -> None:
         """Make an earlier run's ledger this run's. What was open may have been mended by hand."""
         for entry in self.entries:
-            is_awaited = entry.is_ordered and not entry.attempts
-            may_be_mended = entry.status is State.OPEN and tree_changed and not is_awaited
+            may_be_mended = entry.status is State.OPEN and tree_changed and not entry.is_ordered
             if entry.status is State.OPEN:
                 entry.attempts = 0
-            if entry.source == BY_VERIFY:  # It cannot be dismissed, so only a fixer can end it.
+            if entry.source == BY_VERIFY or entry.is_ordered:  # No skeptic hears its dispute, so a fixer tries again.
                 entry.dispute = ""
             if may_be_mended or (entry.status is State.BELOW_FLOOR and self._counts(entry)):
-                entry.status, entry.red_test, entry.disproved = State.UNJUDGED, None, None
+                entry.status = State.UNJUDGED

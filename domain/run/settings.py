@@ -2,6 +2,7 @@
 
 import json
 import re
+from hashlib import sha256
 from posixpath import normpath
 from typing import Annotated, Literal, get_args
 
@@ -159,6 +160,12 @@ class Settings(BaseModel):
     def commands(self) -> str:
         """All that a check may run."""
         return "\n".join(filter(None, [self.setup, self.build, self.verify]))
+
+    @property
+    def circumstances(self) -> str:
+        """A digest of what a verify command's result rests on, besides that command and the tree."""
+        names = {"setup", "build", "workdir", "command_timeout", "copied", "sandbox", "network", "ports"}
+        return sha256(self.model_dump_json(include=names).encode()).hexdigest()[:16]
 
     def for_role(self, role: str) -> RoleSettings:
         own = self.roles.get(role, RoleSettings())

@@ -1,7 +1,19 @@
 import json
 
 from cli.demo.messages import Reply, call
-from tests.support.cast import Gate, attempts, finding, findings, gaps, notes, plan_review, question, turns, write
+from tests.support.cast import (
+    Gate,
+    attempts,
+    finding,
+    findings,
+    fixes,
+    gaps,
+    notes,
+    plan_review,
+    question,
+    turns,
+    write,
+)
 from tests.support.rig import wait_for
 
 DELIVER = ("deliver", "plan.md", "ticket.md", "--lenses", "correctness")
@@ -49,6 +61,16 @@ def test_a_malformed_resume_does_not_wake_a_paused_stage(burnish, repo):
     assert status["status"] == "paused" and "malformed resume" in status["ignored"][0]
     events = burnish.history(f"{run}/refine-plan").events
     assert not any(event.HasField("workflow_execution_signaled_event_attributes") for event in events)
+
+
+def test_the_loops_fixer_is_named_for_altering_a_test_that_the_implementer_added(burnish, repo):
+    burnish.cast(
+        notes=turns(write("test_app.py", "assert True\n"), notes()),
+        findings=attempts(findings(finding("bug")), findings()),
+        fixes=turns(write("test_app.py", "\n"), fixes),
+    )
+    result = burnish.json(*DELIVER, "--verify", "true")
+    assert any("changed or removed tests" in line and "test_app.py" in line for line in result["evidence"])
 
 
 def test_it_stops_at_the_first_stage_that_does_not_pass(burnish, repo):

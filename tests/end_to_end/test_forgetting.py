@@ -1,5 +1,7 @@
 """What one attempt or run has held against a tree is not lost on the way to the next."""
 
+import pytest
+
 from cli.demo.messages import Reply, call
 from tests.support.cast import (
     Gate,
@@ -17,6 +19,7 @@ from tests.support.cast import (
     turns,
     write,
 )
+from tests.support.loops import statuses
 
 QUICK = ("--preset", "quick")
 DELIVER = ("deliver", "plan.md", "ticket.md", "--verify", "true", *QUICK)
@@ -85,3 +88,40 @@ def test_a_skeptics_word_yields_to_what_burnish_sees(burnish, repo):
     second = burnish.json("review-loop", "feature", *QUICK, "--no-fix", "--after", first["run"])
     assert "The base does not have this file" in first["findings"][0]["reason"]
     assert (first.code, second.code) == (1, 1) and "still fails" in second["findings"][0]["reason"]
+
+
+def test_a_red_regression_test_outlives_a_change_of_tree_and_a_skeptic(burnish, repo):
+    red = turns(
+        write("regression.sh", "grep -q mended new.txt\n"),
+        lambda request: fixes(request, regression_command="sh regression.sh", test_files=["regression.sh"]),
+    )
+    burnish.cast(findings=once(finding("a bug", "new.txt")), fixes=red)
+    first = burnish.json(*DELIVER)["run"]
+    burnish.cast(notes=turns(write("other.txt", "o"), notes()), fixes=fixes, ruling=ruling("refuted"))
+    second = burnish.json("continue", first, "Add other.txt")
+    assert (second.code, statuses(second)) == (1, {"F1": "open"})
+
+    repo.git("switch", "-q", second["branch"])
+    repo.commit({"other.txt": "by hand"})
+    third = burnish.json("review-loop", second["branch"], *QUICK, "--no-fix", "--after", second["run"])
+    assert third.code == 1 and "regression test" in third["findings"][0]["reason"]
+
+
+@pytest.mark.parametrize(("skeptic", "code"), [("refuted", 0), ("confirmed", 1)])
+def test_a_finding_that_the_implementer_may_have_mended_goes_to_a_skeptic(burnish, skeptic, code):
+    burnish.cast(findings=once(finding("a bug", "new.txt")), fixes=fixes)
+    first = burnish.json(*DELIVER)["run"]
+    burnish.cast(notes=turns(write("new.txt", "mended\n"), notes()), fixes=fixes, ruling=ruling(skeptic))
+    assert burnish.json("continue", first, "Mend F1").code == code
+
+
+def test_a_fix_that_was_cut_short_is_judged_on_the_tree_that_it_left(burnish, repo):
+    repo.branch({"new.txt": "new\n"})
+    gate = Gate(fixes)
+    burnish.cast(findings=once(finding("a bug", "new.txt")), fixes=turns(write("new.txt", "mended\n"), gate))
+    first = burnish.json("review-loop", *QUICK, "--detach")["run"]
+    gate.wait()
+    burnish.json("cancel", first)
+    gate.opened.set()
+    cast = burnish.cast(ruling=ruling("refuted"))
+    assert burnish.json("continue", first).code == 0 and not cast.of("fixes")

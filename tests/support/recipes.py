@@ -9,6 +9,7 @@ from domain.recipe.compiler import compile_recipe
 from domain.recipe.source import Source
 from domain.recipe.trail import Trail
 from domain.recipe.visit import Result
+from domain.run.settings import Settings
 
 OK = "{type: terminal, name: ok, outcome: success, summary: It holds.}"
 BAD = "{type: terminal, name: bad, outcome: failure, summary: It does not hold.}"
@@ -62,9 +63,9 @@ def compiled(text, **values):
     return compile_recipe(Source("sample.md", text), values, Catalogue("actor", None))
 
 
-def walk(steps, story, commands="", **more):
+def walk(steps, story, settings=None, **more):
     """Each word of the story is a step, its route, and the tree that it leaves. The first tree is 0."""
-    trail, tree = Trail(compiled(workflow_text(*steps, **more)), commands=commands), "0"
+    trail, tree = Trail(compiled(workflow_text(*steps, **more)), (), settings or Settings()), "0"
     for name, route, left in (word.split(":") for word in story.split()):
         result = Result(route=route, tree=left, headline=route, text="")
         tree = trail.add(trail.occasion(trail.recipe.step(name), tree), result).tree

@@ -70,6 +70,10 @@ class Run:
         self.stages = Stages(self.rules, self.calls)
         self.start_check = StartCheck(self.steps, context.verify_at_start)
 
+    @property
+    def is_stage(self) -> bool:
+        return workflow.info().parent is not None
+
     # What a process says about itself.
 
     def gates(self) -> list[Gate]:
@@ -148,7 +152,7 @@ class Run:
             cues = FIRST_CUES if self.rules is Rules.FIRST else cues_of_events(self._events)
             self._publisher = Publisher(self.progress, cues, notifies=self.settings.notify is not None)
             outcome = self._outcome(await self._conclude(process))
-            if workflow.info().parent is None:
+            if not self.is_stage:
                 outcome = await self._deliver(outcome)
             last_word = {name: getattr(outcome, name) for name in Conclusion.model_fields}
             await self._publisher.close(self.progress().model_copy(update=last_word))
@@ -179,7 +183,7 @@ class Run:
             if not self.agents.fault:
                 self.attest(AGENTS, holds=True)
             if proposal.status is Status.PASSED and self.may_gather_evidence():
-                await self.has_unread_notes(is_last_look=workflow.info().parent is None)
+                await self.has_unread_notes(is_last_look=not self.is_stage)
             return proposal.held_to(self._decision(), self.id)
         except RedStart as red:
             summary, lines = f"{red} {red.result.last_words}", red.result.evidence()
@@ -314,7 +318,7 @@ class Run:
     @property
     def _needs_green_start(self) -> bool:
         """A stage's start is its run's own work, which may be red on purpose."""
-        return self.settings.green_start and workflow.info().parent is None
+        return self.settings.green_start and not self.is_stage
 
     async def verify_the_start(self, command: str | None) -> None:
         """It goes on beside what follows, unless the start must be green."""

@@ -14,6 +14,7 @@ from domain.recipe.recipe import Recipe
 from domain.recipe.source import Source
 from domain.recipe.trail import Trail
 from domain.recipe.visit import Result
+from domain.run.settings import Settings
 from tests.support.recipes import OK, action, command, compiled, workflow_text
 
 SAMPLES = [file.read_text() for file in sorted((SHIPPED / "workflows").glob("*.md"))]
@@ -55,7 +56,7 @@ def recipe_or_refusal(text, values):
 
 def steps_until_it_ends(recipe, dice):
     """By a walker that avoids terminals where it can."""
-    trail, step = Trail(recipe), recipe.entry
+    trail, step = Trail(recipe, (), Settings()), recipe.entry
     while not (isinstance(step, Terminal) or trail.cap_reached(step)):
         route = dice.choice([route for route, to in step.routes.items() if to != "ok"] or list(step.routes))
         trail.add(trail.occasion(step, "tree"), Result(route=route, tree="tree", headline="", text=""))

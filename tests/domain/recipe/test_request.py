@@ -6,6 +6,7 @@ from domain.edit.verdicts import SpecVerdict
 from domain.recipe.facts import Mission
 from domain.recipe.request import RecipeDetails, RecipeRequest, RecipeResult
 from domain.run import Outcome
+from domain.run.settings import Settings
 from tests.support.recipes import BAD, OK, action, command, requiring, stage, walk
 
 EDIT = EditRequest(title="", task="task", criteria="criteria", verify="make")
@@ -44,7 +45,7 @@ def sequel(old, visits, step, **ended):
     result = RecipeResult.at(old.recipe.step(step), visits, RecipeDetails(recipe="", questions=[]))
     outcome = Outcome(details=result, sections={"recipe": old.section()}, **ended)
     request = request_for(old.recipe)
-    request.go_on_after(old, Outcome.model_validate_json(outcome.model_dump_json()), "")
+    request.go_on_after(old, Outcome.model_validate_json(outcome.model_dump_json()), Settings())
     return request
 
 

@@ -2,6 +2,7 @@ import pytest
 
 from domain.recipe.trail import Trail
 from domain.run.evidence import decide
+from domain.run.settings import Settings
 from tests.support.recipes import BAD, OK, action, ask, command, requiring, stage, walk
 
 STEPS = (
@@ -59,19 +60,27 @@ def test_a_loop_of_commands_has_a_cap(story, is_capped):
 def test_a_check_that_passed_in_an_earlier_run_still_binds():
     earlier, _ = walk([*STEPS, OK], "check:success:0 work:done:1")
     recipe = earlier.recipe
-    assert Trail(recipe, earlier.visits).checks_to_repeat(recipe.step("ok"), "1") == [recipe.step("check")]
+    assert Trail(recipe, earlier.visits, Settings()).checks_to_repeat(recipe.step("ok"), "1") == [recipe.step("check")]
 
 
 @pytest.mark.parametrize(("tree", "notes", "stands"), [("1", 0, True), ("2", 0, False), ("1", 1, False)])
 def test_an_earlier_runs_approval_stands_for_the_same_tree_and_task(tree, notes, stands):
     earlier, _ = walk([*STEPS, requiring("review")], "work:done:1 review:approve:1")
-    assert passes_with(Trail(earlier.recipe, earlier.visits), tree, notes) == stands
+    assert passes_with(Trail(earlier.recipe, earlier.visits, Settings()), tree, notes) == stands
 
 
-@pytest.mark.parametrize(("verify", "stands"), [("make", True), ("make more", False)])
-def test_a_built_in_workflows_verdict_stands_for_the_same_commands(verify, stands):
-    earlier, tree = walk([stage("edit", "reviewed-edit"), requiring("edit"), BAD], "edit:success:1", commands="make")
-    assert passes_with(Trail(earlier.recipe, earlier.visits, verify), tree) == stands
+@pytest.mark.parametrize(
+    ("then", "now", "stands"),
+    [
+        ({"verify": "make"}, {"verify": "make", "budget": 99}, True),
+        ({"verify": "make"}, {"verify": "make more"}, False),
+        ({"verify": "make"}, {"verify": "make", "workdir": "other"}, False),
+        ({}, {"verify": "make"}, False),
+    ],
+)
+def test_a_built_in_workflows_verdict_stands_for_the_same_verify_in_the_same_circumstances(then, now, stands):
+    earlier, tree = walk([stage("loop", "review-loop"), requiring("loop"), BAD], "loop:success:1", Settings(**then))
+    assert passes_with(Trail(earlier.recipe, earlier.visits, Settings(**now)), tree) == stands
 
 
 @pytest.mark.parametrize(("polished", "repeats"), [("draft", []), ("another", ["check"])])

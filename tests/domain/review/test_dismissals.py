@@ -84,7 +84,7 @@ def test_a_finding_is_judged_again_once_its_dismissal_is_gone():
 
 def test_no_dispute_closes_what_the_user_wants_fixed():
     ledger, entry = ledger_with("judgement")
-    entry.order_fix("I say so")
+    entry.order_fix("I say so", "tree")
     assert ledger.to_fix() == [entry]
     entry.note_dispute("I disagree")
     assert (entry.status, ledger.to_fix()) == (State.OPEN, [])

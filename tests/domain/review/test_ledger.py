@@ -154,9 +154,25 @@ def test_a_reproduced_finding_is_not_left_undecided():
 
 def test_an_ordered_fix_waits_for_a_fixer_though_the_tree_has_changed():
     ledger, entry = ledger_with("refuted")
-    entry.order_fix("It is real.")
+    entry.order_fix("It is real.", "tree")
     ledger.carry_over(tree_changed=True)
     assert ledger.to_fix() == [entry]
+
+
+def test_an_ordered_fix_that_is_lost_goes_back_to_a_fixer_and_to_no_skeptic():
+    ledger, entry = ledger_with("pre_existing")
+    entry.order_fix("It is real.", "tree")
+    ledger.record_attempt([entry], [Repair(fix=Fix(finding="F1", fixed=True), before="tree", after="fixed")], 1)
+    entry.lose_fix()
+    assert ledger.to_fix() == [entry]
+
+
+@pytest.mark.parametrize(("tree", "status"), [("tree", State.OPEN), ("another", State.UNJUDGED)])
+def test_a_fixer_that_finds_it_mended_is_heard_only_on_another_tree(tree, status):
+    _, entry = ledger_with("refuted")
+    entry.order_fix("It is real.", "tree")
+    entry.note_found_mended(tree)
+    assert entry.status is status
 
 
 def test_a_disputed_verify_is_tried_again_by_a_later_run():

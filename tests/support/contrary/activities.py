@@ -18,7 +18,7 @@ from activities.artifacts import RevisedPlan, WrittenPlan
 from activities.checks import Check
 from activities.diffs import Comparison
 from activities.recipe_steps import CommandCall, StageTask, Words
-from activities.reproduction import Trial
+from activities.reproduction import ReproductionCall
 from activities.standing import Standing
 from domain.agent.job import AgentJob, AgentState, Move
 from domain.agent.submission import Circumstances
@@ -153,7 +153,7 @@ class Activities:
 
     verify_start = run_check
 
-    def run_reproduction(self, _, trial: Trial):
+    def run_reproduction(self, _, trial: ReproductionCall):
         files = [(file.path, file.text) for file in trial.reproduction.sources]
         return self._run(trial.reproduction.command, trial.tree, files)
 

@@ -98,7 +98,7 @@ def continuation(run, outcome, settings, notes):
     edit = outcome.sections.get("reviewed_edit")
     earlier = SimpleNamespace(
         outcome=outcome,
-        record=SimpleNamespace(id="earlier", settings=launch.settings),
+        record=SimpleNamespace(starting_tree=run.tree, id="earlier", settings=launch.settings),
         store=texts,
         request=lambda model: model.model_validate_json(run.request.model_dump_json()),
         edit_request=edit and EditRequest.model_validate(edit["request"]),

@@ -1,0 +1,69 @@
+"""Built-in workflows as steps: what they have found holds for the rest of the run and of its chain."""
+
+import pytest
+
+from tests.support.cast import Gate, finding, findings, fixes, notes, ruling, turns, write
+from tests.support.loops import statuses
+from tests.support.recipes import BAD, action, by_step, command, requiring, stage, submit, workflow_text
+
+QUICK = {"BURNISH_PRESET": "quick"}
+WORK = action("work", routes={"done": "loop"})
+
+
+def keep(repo, *steps, **more):
+    repo.commit({".burnish/workflows/sample.md": workflow_text(*steps, **more)})
+
+
+def writing(path, content):
+    return turns(write(path, content), submit())
+
+
+@pytest.mark.parametrize(
+    ("at_first", "before"), [("green", []), ("red", [stage("edit", "reviewed-edit", on_success="work")])]
+)
+def test_a_base_without_the_test_does_not_excuse_a_verify_that_was_green_in_this_run(burnish, repo, at_first, before):
+    keep(repo, *before, WORK, stage("loop", "review-loop", scope="branch"), requiring("loop"), BAD)
+    repo.branch({"app.py": at_first, "check.sh": "grep -q green app.py"})
+    burnish.cast(notes=turns(write("app.py", "green"), notes()), step=writing("app.py", "broken"), fixes=fixes)
+    result = burnish.json("run", "sample", "--verify", "sh check.sh", env=QUICK)
+    assert (result.code, statuses(result)) == (1, {"F1": "open"})
+
+
+def test_a_step_that_is_ended_by_force_keeps_its_findings(burnish, repo):
+    keep(repo, WORK, stage("loop", "review-loop"), requiring("loop"), BAD)
+    gate = Gate(fixes)
+    burnish.cast(step=writing("new.txt", "new"), findings=findings(finding("a bug", "new.txt")), fixes=gate)
+    first = burnish.json("run", "sample", "--detach", env=QUICK)["run"]
+    gate.wait()
+    forced = burnish.json("cancel", first, "--force")
+    gate.opened.set()
+    burnish.cast(fixes=fixes)
+    second = burnish.json("continue", first, env=QUICK)
+    assert second.code == 1 and statuses(forced) == statuses(second) == {"F1": "open"}
+
+
+@pytest.mark.parametrize(("skeptic", "code"), [("refuted", 0), ("pre_existing", 1)])
+def test_an_ordered_fix_by_an_earlier_step_needs_a_fixers_word_and_a_skeptics(burnish, repo, skeptic, code):
+    keep(repo, WORK, stage("loop", "review-loop"), requiring("loop"), BAD)
+    burnish.cast(step=writing("app.py", "new"), findings=findings(finding("old")), ruling=ruling("pre_existing"))
+    first = burnish.json("run", "sample", env=QUICK)["run"]
+    cast = burnish.cast(step=writing("app.py", "mended"), fixes=fixes, ruling=ruling(skeptic))
+    assert burnish.json("decide", first, "F1=fix", env=QUICK).code == code
+    assert cast.of("fixes") and "The owner has decided" in cast.of("ruling")[0].prompt
+
+
+def test_continue_asks_a_judge_after_the_check_whose_output_it_reads(burnish, repo):
+    keep(
+        repo,
+        action("work", routes={"done": "check"}),
+        command("check", 'date +%N > "$RELAY_OUTPUT/log"', writes=["log"], on_success="review", on_failure="work"),
+        action("review", "reviewer", reads=["log"], routes={"approve": "format", "object": "work"}),
+        command("format", "sed -i 's/ *$//' new.txt", on_failure="bad"),
+        requiring("check", "review"),
+        BAD,
+        artifacts=["log"],
+    )
+    burnish.cast(step=by_step(work=writing("new.txt", "new  \n"), review=submit("approve")))
+    first = burnish.json("run", "sample")
+    assert first.code == 3 and any('"check" wrote log after "review"' in line for line in first["yours"])
+    assert burnish.json("continue", first["run"]).code == 0
