@@ -87,16 +87,19 @@ class Chain:
         return None, conflicts
 
     def _was_discarded(self, link: Link) -> bool:
-        """Some of it is missing, and none of it is there to be taken out."""
-        return self._would_bring(self._last_taken, link.tree) and not self._would_bring(link.tree, self._last_taken)
+        """Some of it is missing, and there is none of it to take out: no hunk, and no new file in any state."""
+        before, now = Tree(self._clone, self._last_taken), Tree(self._clone, self.now)
+        is_missing, _ = self._try(before.id, link.tree)
+        is_there, conflicts = self._try(link.tree, before.id)
+        return is_missing and not (is_there or any(is_file(now, path) and not before.entry(path) for path in conflicts))
 
-    def _would_bring(self, base: TreeId, theirs: TreeId) -> bool:
-        """Whether any of that change, if only one hunk, is absent from the working tree and fits it."""
+    def _try(self, base: TreeId, theirs: TreeId) -> tuple[bool, list[str]]:
+        """Whether any of that change, if only one hunk, would alter the working tree, and where it conflicts."""
         merged, conflicts = merge(self._clone, self._record, base, self.now, theirs)
         trees = [Tree(self._clone, one) for one in (self.now, base, theirs)]
         in_all = (path for path in conflicts if all(is_file(tree, path) for tree in trees))
         is_changed = set(changed_paths(self._clone, self.now, merged)).difference(conflicts)
-        return bool(is_changed) or any(self._has_a_hunk_that_fits(path, trees) for path in in_all)
+        return bool(is_changed) or any(self._has_a_hunk_that_fits(path, trees) for path in in_all), conflicts
 
     def _has_a_hunk_that_fits(self, path: str, trees: list[Tree]) -> bool:
         with tempfile.TemporaryDirectory() as folder:

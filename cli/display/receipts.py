@@ -23,6 +23,8 @@ def show_applied(applied: Applied) -> None:
             f"You took back an earlier run's changes to {listing(applied.declined)}, so they were not applied again. "
             f"This run was checked with them, and {view.branch} has them."
         )
+        if applied.commit:
+            say("If you kept some of those changes and have not committed them, that is left to you.")
     if lacking := " and ".join(applied.lacking):
         say(f"The run was checked with its starter's {lacking}, which HEAD lacks; its branch has all that it ran on.")
     if left := applied.left_uncommitted:

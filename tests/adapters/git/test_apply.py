@@ -178,6 +178,16 @@ def test_what_the_user_took_back_of_an_applied_link_does_not_return(repo, first_
     assert apply(repo, agent, earlier) == ["more.txt"]
 
 
+@pytest.mark.parametrize("kept_as", [{"new.txt": f"{LINES}MINE\n"}, {"renamed.txt": LINES}])
+def test_a_new_file_that_was_edited_or_renamed_shows_that_its_link_was_kept(repo, first_link, kept_as):
+    agent, earlier = first_link
+    apply(repo, agent)
+    (repo.path / "new.txt").unlink()
+    repo.commit({"long.txt": LINES} | kept_as)
+    agent("write_file", path="more.txt", content="more\n")
+    assert apply(repo, agent, earlier) == ["more.txt"]
+
+
 def test_a_discarded_link_is_not_dropped_for_a_conflict_in_its_only_file(repo, first_link):
     agent, _ = first_link
     agent("delete_file", path="new.txt")
