@@ -25,8 +25,8 @@ from domain.review.entry import BY_VERIFY, Entry, State
 from domain.review.findings import Finding
 
 _LONGEST_REASON = 2000
-_HAND_ON_A_LEDGER = ("ReviewLoop", "Deliver")
-"""Any other workflow is also told in a note, so that it goes back to an editing step."""
+_HAND_ON_A_LEDGER = ("ReviewLoop", "Deliver", "Recipe")
+"""A workflow that someone has added is told in a note."""
 
 
 class Choice(StrEnum):
@@ -43,13 +43,13 @@ class Decision(NamedTuple):
 class Deciding:
     def __init__(self, store: RunStore, folder: Path = Path()) -> None:
         self.run, self._earlier, self._folder = store.id, Earlier(store), folder
-        if not (review := ReviewResult.within(self._earlier.outcome.details)):
+        self._findings = {entry.id: entry for entry in self._earlier.findings}
+        if not (self._findings or ReviewResult.within(self._earlier.outcome.details)):
             raise BurnishError(f'{store.id} has no findings of a review loop; see "burnish report {store.id}"')
         checkout = Checkout.containing(self._earlier.place(folder))
         require_same_repository(store, checkout)
         fetch_checkpoints(store, [self._earlier.outcome.tree])
         self._tree, self._dismissals = Tree(checkout.clone, self._earlier.outcome.tree), Dismissals(checkout)
-        self._findings = {entry.id: entry for entry in review.ledger_for_later(self._tree.id)}
         self.dismissed: list[Dismissal] = []
         self._withdrawn: list[Dismissal] = []
 

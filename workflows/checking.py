@@ -2,7 +2,7 @@
 
 from activities.baseline import Baseline, Regression, build_baseline
 from activities.reproduction import ReproductionCall, run_reproduction
-from domain.review.entry import BY_VERIFY, Disproof, Entry, State
+from domain.review.entry import BY_VERIFY, Entry, State, Witness
 from domain.review.findings import Fix, Reproduction
 from domain.review.proof import Proof, Repair, Result, judge_proof, proof_by_reproduction
 from domain.review.record import ReviewRecord
@@ -55,31 +55,30 @@ class Checking:
             entry.lose_fix()
             return
         baseline = await self._baseline(repair)
-        test: Fix | None = repair.fix
-        proof = await self._prove(repair.fix, baseline)
-        if proof.result is Result.UNPROVED and (earlier := await self.still_red(entry)):
-            proof, test = earlier, entry.red_test
-        if proof.result is not Result.DISPROVED and (again := await self._reproduce_again(entry)):
-            proof, test = again, entry.red_test
+        own = proof = await self._prove(repair.fix, baseline)
+        if own.result is Result.UNPROVED:
+            proof = await self.still_red(entry) or proof
+        if proof.result is not Result.DISPROVED:
+            proof = await self._reproduce_again(entry) or proof
         entry.note_proof(proof)
+        if own.result is proof.result is not Result.UNPROVED:
+            entry.witness = Witness(fix=repair.fix, tree=tree)
         if proof.result is Result.DISPROVED:
-            entry.reopen(test, Disproof(unfixed=repair.before, red=tree))
+            entry.reopen(repair.before)
             return
-        entry.disproved = None
-        if proof.result is Result.PROVED:
-            entry.red_test = None
-        elif not baseline.is_fix_kept:
+        entry.unfixed = None
+        if proof.result is Result.UNPROVED and not baseline.is_fix_kept:
             entry.lose_fix()
 
     async def still_red(self, entry: Entry) -> Proof | None:
-        """Its earlier test, as it is now and as it was when it was red: a fixer may have weakened it."""
-        test, disproved, tree = entry.red_test, entry.disproved, self.run.tree
-        if test is None:
+        """Its witness, as the test is now and as it was: a fixer may have weakened it."""
+        witness, tree = entry.witness, self.run.tree
+        if witness is None or not self.record.request.runs_commands:
             return None
-        as_it_was = Regression(fix=test, before=tree, after=tree, tree=disproved.red if disproved else tree)
-        restored = await self.run.calls.activity(build_baseline, as_it_was, f"restore the test of {test.finding}")
+        as_it_was = Regression(fix=witness.fix, before=tree, after=tree, tree=witness.tree)
+        restored = await self.run.calls.activity(build_baseline, as_it_was, f"restore the test of {entry.id}")
         for one in filter(None, (tree, restored.tree)):
-            proof = judge_proof(await self._result(test, "its earlier test", one), None)
+            proof = judge_proof(await self._result(witness.fix, "its earlier test", one), None)
             if proof.result is Result.DISPROVED:
                 return proof.model_copy(update={"tree": tree})
         return None

@@ -11,7 +11,7 @@ from domain.deliver import DeliverDetails, DeliverRequest, DeliverResult, Stage,
 from domain.edit.details import EditResult
 from domain.edit.record import SPEC
 from domain.edit.request import EditRequest, Version
-from domain.run import Conclusion, Outcome, RunContext, Status
+from domain.run import Conclusion, Outcome, Ref, RunContext, Status
 from domain.run.commands import CommandResult
 from domain.run.details import Details
 from domain.run.evidence import VERIFY, Gate, decide, verification
@@ -28,6 +28,7 @@ class Deliver(Run):
         super().__init__(context)
         self.request = request
         self.outcomes = self.stages.outcomes
+        self.refined_plan: Ref | None = None
         self.final_verify: CommandResult | None = None
         self.rejected: Version | None = None
         """The final tree, if its spec review found gaps. A later run's fixer starts from those."""
@@ -42,7 +43,9 @@ class Deliver(Run):
         if not self.request.is_planned:
             if not await self.passes("RefinePlan", PLAN, self.request.plan):
                 return stopped_at(self.outcomes)
-            edit = edit.model_copy(update={"task": self.outcomes[PLAN].product})
+            self.refined_plan = self.outcomes[PLAN].product
+            edit = edit.model_copy(update={"task": self.refined_plan})
+            await self.keep_standing()
         await self.start_check.finished(self.calls)
         if not await self.passes("ReviewedEdit", EDIT, edit):
             return stopped_at(self.outcomes)
@@ -93,4 +96,5 @@ class Deliver(Run):
         return details
 
     def report_sections(self) -> dict[str, dict[str, Any]]:
-        return {"deliver": {}} | {name: facts for one in self.outcomes.values() for name, facts in one.sections.items()}
+        of_stages = {name: facts for one in self.outcomes.values() for name, facts in one.sections.items()}
+        return {"deliver": {"refined_plan": self.refined_plan}} | of_stages

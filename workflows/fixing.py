@@ -39,10 +39,10 @@ class Fixing:
         for entry in self.findings:
             if entry.id in claimed or not (fix := self.fixes.get(entry.id)):
                 continue
-            if fix.dispute.strip():
-                entry.note_dispute(fix.dispute.strip())
-            elif fix.fixed and not self.round.fixes_dropped and self.run.rules > Rules.FIRST:
-                entry.note_found_mended(self.run.tree)
+            if dispute := fix.dispute.strip():
+                entry.note_dispute(dispute)
+            if (fix.fixed or dispute) and not self.round.fixes_dropped and self.run.rules > Rules.FIRST:
+                entry.note_found_mended(self.round.tree)
         self.round.tree_after, self.round.fixed = self.run.tree, len(fixed)
         ids = listing([entry.id for entry in fixed or self.findings])
         subject = f"Fix: {fixed[0].claim}" if len(fixed) == 1 else f"Fix review findings {ids}"
@@ -55,7 +55,7 @@ class Fixing:
 
     def claimed(self) -> list[Repair]:
         """A fixer's word counts only if the tree has changed since the fault was last seen unfixed."""
-        before = {entry.id: entry.tree_without_fix(self.round.tree) for entry in self.findings}
+        before = {entry.id: entry.unfixed or self.round.tree for entry in self.findings}
         fixes = (fix for fix in self.fixes.values() if fix.fixed and not self.round.fixes_dropped)
         repairs = (Repair(fix=fix, before=before[fix.finding], after=self.run.tree) for fix in fixes)
         return [repair for repair in repairs if repair.before != repair.after]

@@ -155,6 +155,7 @@ class RecipeRun(Run):
                 edit.task = await self.calls.activity(write_stage_task, task, "add what has happened to the task")
             outcome = await self.stage("ReviewedEdit", name, edit)
         elif (review := self.request.review_of(step, self.tree, self.settings.min_severity)).base != self.tree:
+            review.must_be_green |= self.trail.has_passed(self.settings.verify)
             outcome = await self.stage("ReviewLoop", name, review)
         else:
             return await self.said(occasion, FAILURE, "There is nothing to review: this run has changed nothing yet.")

@@ -31,7 +31,7 @@ class RefinePlan(Run):
         self.reviewed = request.plan
         self.review = PlanReview(summary="Not reviewed yet.", findings=request.unsettled, coverage=[])
         self.left_open: list[Question] = []
-        self.sheet = AnswerSheet(questions={}, answers=request.answers)
+        self.sheet = AnswerSheet(questions={}, answers=request.answers, assumed=request.assumed)
         self.is_asking = False
         self.written_review: Path | None = None
         self.written_plan: WrittenPlan | None = None
@@ -77,6 +77,7 @@ class RefinePlan(Run):
         if review.findings or not whole.findings:
             self.attest(_FINDINGS, holds=not whole.findings, subject=self.plan)
         self.end_step(f"{count(len(whole.findings), 'finding')}, {len(self.sheet.questions)} for you")
+        await self.keep_standing()
 
     async def settle_findings(self, name: str) -> None:
         if not self.sheet.is_complete:
@@ -124,6 +125,7 @@ class RefinePlan(Run):
             _FINDINGS, f"plan-v2 accounts for {count(len(findings), 'finding')}", holds=settled, subject=self.plan
         )
         self.end_step(self.written_plan.path.name)
+        await self.keep_standing()
 
     def ready(self) -> Conclusion:
         plan, summary = self.request.plan_path, "The review found nothing to change: the original plan is ready."
@@ -160,7 +162,7 @@ class RefinePlan(Run):
 
     def details(self) -> PlanResult:
         findings = [NamedPlanFinding(id=name, **dict(one)) for name, one in self.review.by_id().items()]
-        return PlanResult(**dict(self.live_details()), plan_findings=findings)
+        return PlanResult(**dict(self.live_details()), plan_findings=findings, findings_settled=self.holds(_FINDINGS))
 
     def report_sections(self) -> dict[str, dict[str, Any]]:
         return {"refine_plan": {}}

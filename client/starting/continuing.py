@@ -115,11 +115,18 @@ class Sequel:
         path, ticket = (plan and plan.revised) or old.plan_path, self.earlier.store.get(old.ticket)
         path, out = map(self.earlier.path_here, (path, old.out))
         request = PlanInputs(path, old.ticket_source, out, ticket_text=ticket).request(self.launch)
-        if result and not result.revised:
-            request.unsettled, request.answers = list(result.plan_findings), result.answers
+        if result and not (result.revised and result.findings_settled):
+            request.unsettled, request.answers, request.assumed = (
+                [*result.plan_findings],
+                result.answers,
+                result.assumed,
+            )
             # As notes they reach the reviewer too, who would ask again.
             answered = (one for one in result.plan_findings if one.id in result.answers.keys() - old.answers.keys())
-            said = [f"{one.question}\nMy answer: {result.answers[one.id]}" for one in answered]
+            said = [
+                f"{one.question}\n{'Assume' if one.id in result.assumed else 'My answer'}: {result.answers[one.id]}"
+                for one in answered
+            ]
             for text in filter(None, [*said, result.answer_text]):
                 self.launch.store.notes.add(Note(text=text, sent=datetime.now(UTC)))
         return request
@@ -131,6 +138,8 @@ class Sequel:
 
     def _deliver(self, old: DeliverRequest) -> DeliverRequest:
         edit = self.earlier.edit_request
+        if not edit and (plan := self.earlier.outcome.sections.get("deliver", {}).get("refined_plan")):
+            edit = old.edit.model_copy(update={"task": plan})
         is_planned = old.is_planned or edit is not None
         return DeliverRequest(
             plan=old.plan if is_planned else self._plan(old.plan),

@@ -14,9 +14,13 @@ from client.describing import assumptions_in
 from client.inspection import Inspector
 from client.lookup import is_in_a_repository
 from client.results import finished_view
+from domain.deliver import DeliverRequest
 from domain.edit.request import EditRequest
 from domain.errors import BurnishError
+from domain.recipe.request import Verdicts
 from domain.review.details import ReviewResult
+from domain.review.entry import Entry
+from domain.review.request import ReviewRequest
 from domain.run import Outcome, TreeId
 from domain.run.record import Link
 from worker.connection import RPC_TIMEOUT
@@ -45,6 +49,19 @@ class Earlier:
         """What the chain's change is judged against."""
         review = ReviewResult.within(self.outcome.details)
         return review.base if review else self._stored.get("base", self.record.origin.tree)
+
+    @property
+    def findings(self) -> list[Entry]:
+        """Of its last review loop or, if it ended before one, those that it had inherited."""
+        if review := ReviewResult.within(self.outcome.details):
+            return review.ledger_for_later(self.outcome.tree)
+        if recipe := self.outcome.sections.get("recipe"):
+            return Verdicts.model_validate(recipe["verdicts"]).last
+        if self.record.chain and self.record.workflow == "Deliver":
+            return self.request(DeliverRequest).review.findings
+        return (
+            self.request(ReviewRequest).findings if self.record.chain and self.record.workflow == "ReviewLoop" else []
+        )
 
     @property
     def runs_commands(self) -> bool:

@@ -51,7 +51,7 @@ def request_after(earlier: Earlier, launch: Launch, ledger: Sequence[Entry] | No
     request = _request(launch, recipe, written, reviews)
     request.go_on_after(old, earlier.outcome, launch.settings)
     if ledger:
-        request.verdicts.settle(earlier.outcome.details, ledger)
+        request.have_fixed(ledger)
     judges = " (with no new note, it only asks again for the approvals that are void)" if request.returns_to else ""
     launch.tell("Workflow", f"{recipe.name}, from its step {request.first_step.name}{judges}")
     return request

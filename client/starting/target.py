@@ -13,6 +13,7 @@ from adapters.storage.home import open_home
 from client.lookup import find_run
 from client.results import finished_view, require_same_repository
 from client.settings import load_settings
+from client.starting.earlier import Earlier
 from domain.edit.details import EditResult
 from domain.errors import BurnishError
 from domain.review.details import ReviewResult
@@ -130,7 +131,7 @@ def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> 
     target.must_be_green = record.workflow in ("ReviewedEdit", "Deliver", "Recipe") or bool(
         review and review.must_be_green
     )
-    ledger = review.ledger_for_later(earlier.tree) if review else []
+    ledger = Earlier(store).findings
     target.findings += _open_objections(EditResult.within(earlier.details), earlier.tree)
     known = {entry.identity for entry in ledger}
     for comment in (comment for comment in target.findings if comment.identity not in known):

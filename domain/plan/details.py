@@ -44,3 +44,5 @@ class NamedPlanFinding(PlanFinding):
 
 class PlanResult(PlanDetails):
     plan_findings: list[NamedPlanFinding]
+    findings_settled: bool = True
+    """A revised plan may have been reviewed again since. The first release did not say, and reviewed it only once."""

@@ -33,6 +33,7 @@ class PlanRequest(BaseModel):
     unsettled: list[PlanFinding] = []
     """What an earlier run found, and ended before it had revised the plan for."""
     answers: dict[str, str] = {}
+    assumed: list[str] = []
 
 
 def is_orchestration_plan(name: str, text: str) -> bool:

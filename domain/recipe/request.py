@@ -32,19 +32,20 @@ class Verdicts(BaseModel):
     """What built-in workflows have found. Without it, a tree that failed its review could pass by being sent again."""
 
     ledgers: dict[str, KeptLedger] = {}
-    """By the base of the change."""
+    """By the base of the change, the latest last."""
     versions: dict[str, Version] = {}
     """By the criteria that they were held to."""
     must_be_green: bool = False
     """Verify has passed, so a later review cannot excuse its failure."""
 
-    def settle(self, details: Details, findings: Sequence[Entry]) -> None:
-        """The last review's findings, as the user has settled them."""
-        if (review := ReviewResult.within(details)) and (kept := self.ledgers.get(review.base)):
-            kept.findings = list(findings)
+    @property
+    def last(self) -> list[Entry]:
+        """The findings of the last review."""
+        return next((kept.findings for kept in reversed(self.ledgers.values())), [])
 
     def keep(self, details: Details, edit: EditRequest | None) -> None:
         if (review := ReviewResult.within(details)) and review.rounds:
+            self.ledgers.pop(review.base, None)
             self.ledgers[review.base] = KeptLedger(findings=review.findings, judged_on=review.rounds[-1].tree_after)
             self.must_be_green |= review.must_be_green
         if edit and (edited := EditResult.within(details)) and edited.standing:
@@ -90,6 +91,14 @@ class RecipeRequest(BaseModel):
         self.begins_at = trail.step_to_go_back_to.name
         if isinstance(terminal, Terminal) and outcome.status is not Status.FAILED:
             self.returns_to = terminal if trail.judge_to_ask(terminal, outcome.tree, outcome.notes_read) else None
+
+    def have_fixed(self, findings: Sequence[Entry]) -> None:
+        """The last review's findings, some of which the user has ordered fixed. That review is where to go on."""
+        self.verdicts.last[:] = findings
+        base = next(reversed(self.verdicts.ledgers))
+        loops = [name for name, review in self.reviews.items() if review.base == base]
+        visited = (visit.step for visit in reversed(self.earlier) if visit.step in loops)
+        self.begins_at, self.returns_to = self.begins_at if self.begins_at in loops else next(visited, loops[0]), None
 
     def section(self) -> dict[str, Any]:
         """For the report, and for a run that goes on from this one."""

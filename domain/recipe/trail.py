@@ -97,6 +97,10 @@ class Trail:
             return f'The step "{step.name}" has run {DEFAULT_RUNS} times in a loop of commands, the default max_runs'
         return None
 
+    def has_passed(self, command: str | None) -> bool:
+        steps = {step.name for step in self.recipe.commands if step.command.strip() == command}
+        return any(visit.step in steps and visit.route == SUCCESS for visit in self.whole)
+
     def writers(self, artifact: str) -> list[Visit]:
         return [visit for visit in self.whole if artifact in visit.artifacts]
 

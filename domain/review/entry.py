@@ -36,13 +36,12 @@ class Judgement(BaseModel):
         return tree == self.tree and weight(severity) <= weight(self.severity)
 
 
-class Disproof(BaseModel):
-    """The trees between which a fix failed."""
+class Witness(BaseModel):
+    """A regression test that has disproved or proved a fix, so that weakening it later is of no use."""
 
-    unfixed: TreeId
-    """Before the first attempt. A later one may only correct its test, which must fail here."""
-    red: TreeId
-    """Where the test was red, and was as its fixer first wrote it."""
+    fix: Fix
+    tree: TreeId
+    """It has the test as it was then."""
 
 
 class Entry(Finding):
@@ -75,9 +74,9 @@ class Entry(Finding):
     fixed_in: int | None = None
     """The round of the last fix, unless a skeptic has since found that it failed."""
     repair: Repair | None = None
-    red_test: Fix | None = None
-    """A regression test that disproved a fix. Only a fix that is proved can take its place."""
-    disproved: Disproof | None = None
+    witness: Witness | None = None
+    unfixed: TreeId | None = None
+    """The tree before a fix that was disproved. The next attempt may only correct its test, which must fail here."""
     checked: Proof | None = None
     proved: bool = False
     proof: str = ""
@@ -92,7 +91,7 @@ class Entry(Finding):
 
     @property
     def is_in_dispute(self) -> bool:
-        return bool(self.dispute) and self.was(State.OPEN)
+        return bool(self.dispute) and self.was(State.OPEN) and not self.is_ordered
 
     def was(self, status: State) -> bool:
         """Whether its last judgement left it so."""
@@ -121,9 +120,6 @@ class Entry(Finding):
         self.dispute, self.dismissal, self.fixed_in, self.repair = "", "", None, None
         self.judged = Judgement(tree=tree, severity=self.severity, status=State.OPEN)
 
-    def tree_without_fix(self, otherwise: TreeId) -> TreeId:
-        return self.disproved.unfixed if self.disproved else otherwise
-
     def is_checked_on(self, tree: TreeId) -> bool:
         return self.checked is not None and self.checked.tree == tree
 
@@ -131,14 +127,12 @@ class Entry(Finding):
         self.checked, self.proof = proof, proof.why if proof else otherwise
         self.proved = proof is not None and proof.result is Result.PROVED
 
-    def reopen(self, red_test: Fix | None, disproved: Disproof) -> None:
-        if not (self.disproved and red_test is self.red_test):
-            self.disproved = disproved
-        self.status, self.fixed_in, self.repair, self.red_test = State.OPEN, None, None, red_test
+    def reopen(self, unfixed: TreeId) -> None:
+        self.status, self.fixed_in, self.repair, self.unfixed = State.OPEN, None, None, unfixed
 
     def lose_fix(self) -> None:
         unfixed = self.repair.before if self.repair else TreeId("")
-        self.fixed_in, self.repair, self.disproved, self.attempts = None, None, None, 0
+        self.fixed_in, self.repair, self.unfixed, self.attempts = None, None, None, 0
         if self.is_ordered:
             self.status, self.judged = State.OPEN, Judgement(tree=unfixed, severity=self.severity, status=State.OPEN)
         else:

@@ -149,8 +149,8 @@ class Ledger(BaseModel):
                 entry.dispute = ""  # It was upheld on another tree, so a fixer may look afresh.
             entry.reason, entry.fixed_in, entry.repair = ruling.reason, None, None
             if entry.status is not State.OPEN:
-                entry.red_test = entry.disproved = None
-            if not entry.disproved:
+                entry.witness = entry.unfixed = None
+            if not entry.unfixed:
                 entry.note_proof(None)
         severity = max(raised_as, entry.severity, key=weight)
         entry.judged, entry.lapsed = Judgement(tree=self.tree, severity=severity, status=entry.status), False
@@ -162,7 +162,7 @@ class Ledger(BaseModel):
             return State.OPEN
         if status is State.UNDECIDED and (entry.was(State.OPEN) or entry.reproduced):
             return State.OPEN
-        is_made_slight = ruling.severity is not None and not self._counts(entry)
+        is_made_slight = ruling.severity is not None and not self._counts(entry) and not entry.was(State.OPEN)
         return State.BELOW_FLOOR if status is State.OPEN and is_made_slight else status
 
     def note_verify(self, result: CommandResult, *, is_blocker: bool, path: str, round_number: int) -> None:

@@ -10,10 +10,12 @@ from tests.support.cast import (
     findings,
     fixes,
     gaps,
+    in_order,
     notes,
     plan_finding,
     plan_review,
     question,
+    revision,
     ruling,
     run,
     turns,
@@ -125,3 +127,69 @@ def test_a_fix_that_was_cut_short_is_judged_on_the_tree_that_it_left(burnish, re
     gate.opened.set()
     cast = burnish.cast(ruling=ruling("refuted"))
     assert burnish.json("continue", first).code == 0 and not cast.of("fixes")
+
+
+def test_a_link_that_ends_before_its_loop_still_has_the_findings_of_the_one_before(burnish):
+    burnish.cast(findings=once(finding("a bug", "new.txt")), fixes=fixes)
+    first = burnish.json(*DELIVER)["run"]
+    burnish.cast(spec_verdict=REFUSAL, fixes=fixes)
+    second = burnish.json("continue", first)
+    after = burnish.json("review-loop", *QUICK, "--no-fix", "--after", second["run"])
+    assert (second.code, after.code, statuses(after)) == (3, 1, {"F1": "open"})
+    assert burnish("decide", second["run"], "F1=dismiss").code == 0
+
+
+def test_a_proved_fix_is_open_again_when_its_test_fails_as_it_was_written(burnish, repo):
+    repo.branch({"new.txt": "new\n", "limit.txt": "1\n"})
+    proving = turns(
+        [write("new.txt", "mended\n"), write("regression.sh", "grep -q mended new.txt && grep -q 1 limit.txt\n")],
+        lambda request: fixes(request, regression_command="sh regression.sh", test_files=["regression.sh"]),
+    )
+    weakening = turns([write("limit.txt", "2\n"), write("regression.sh", "true\n")], fixes)
+    burnish.cast(
+        findings=attempts(findings(finding("one", "new.txt")), findings(finding("two", "limit.txt")), findings()),
+        fixes=in_order(proving, weakening, fixes),
+    )
+    result = burnish.json("review-loop", *QUICK, "--max-rounds", 5)
+    assert (result.code, statuses(result)) == (1, {"F1": "open", "F2": "fixed"})
+
+
+def test_a_deliver_that_is_ended_by_force_while_it_implements_keeps_its_refined_plan(burnish):
+    gate = Gate(notes())
+    burnish.cast(plan_review=plan_review(plan_finding("A WRONG FACT")), notes=gate)
+    first = burnish.json(*DELIVER, "--detach")["run"]
+    gate.wait()
+    burnish.json("cancel", first, "--force")
+    gate.opened.set()
+    cast = burnish.cast()
+    assert burnish.json("continue", first).code == 0
+    assert not cast.of("plan_review") and "Greet warmly." in cast.of("notes")[0].prompt
+
+
+def test_a_plan_that_is_ended_by_force_keeps_its_findings_and_its_assumptions(burnish):
+    gate = Gate(revision)
+    burnish.cast(plan_review=plan_review(question("order"), plan_finding("A WRONG FACT")), revision=gate)
+    first = burnish.json("refine-plan", "plan.md", "ticket.md")["run"]
+    burnish("answer", first, "--accept-recommended", "--detach")
+    gate.wait()
+    burnish.json("cancel", first, "--force")
+    gate.opened.set()
+    cast = burnish.cast()
+    second = burnish.json("continue", first)
+    assert (second.code, second["assumed"]) == (0, ["C1"]) and "A WRONG FACT" in cast.of("revision")[0].prompt
+
+
+def test_what_a_second_review_found_in_a_revised_plan_is_kept(burnish):
+    gate = Gate(revision)
+    burnish.cast(
+        plan_review=attempts(plan_review(plan_finding("first")), plan_review(question("A LATE QUESTION"))),
+        revision=turns(call("edit_plan", old="Greet.", new="Greet warmly."), gate),
+    )
+    first = burnish.json("refine-plan", "plan.md", "ticket.md", "--detach")["run"]
+    gate.wait()
+    burnish("tell", first, "Also wave")
+    gate.opened.set()
+    assert burnish.json("attach", first)["status"] == "waiting"
+    burnish.json("cancel", first)
+    burnish.cast()
+    assert [one["title"] for one in burnish.json("continue", first)["questions"]] == ["A LATE QUESTION"]

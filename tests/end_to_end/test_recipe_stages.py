@@ -2,9 +2,10 @@
 
 import pytest
 
+from cli.demo.messages import call
 from tests.support.cast import Gate, finding, findings, fixes, notes, ruling, turns, write
 from tests.support.loops import statuses
-from tests.support.recipes import BAD, action, by_step, command, requiring, stage, submit, workflow_text
+from tests.support.recipes import BAD, OK, action, by_step, command, requiring, stage, submit, workflow_text
 
 QUICK = {"BURNISH_PRESET": "quick"}
 WORK = action("work", routes={"done": "loop"})
@@ -19,7 +20,18 @@ def writing(path, content):
 
 
 @pytest.mark.parametrize(
-    ("at_first", "before"), [("green", []), ("red", [stage("edit", "reviewed-edit", on_success="work")])]
+    ("at_first", "before"),
+    [
+        ("green", []),
+        ("red", [stage("edit", "reviewed-edit", on_success="work")]),
+        (
+            "red",
+            [
+                command("mend", "echo green > app.py", on_success="check", on_failure="bad"),
+                command("check", "sh check.sh", on_success="work", on_failure="bad"),
+            ],
+        ),
+    ],
 )
 def test_a_base_without_the_test_does_not_excuse_a_verify_that_was_green_in_this_run(burnish, repo, at_first, before):
     keep(repo, *before, WORK, stage("loop", "review-loop", scope="branch"), requiring("loop"), BAD)
@@ -42,14 +54,34 @@ def test_a_step_that_is_ended_by_force_keeps_its_findings(burnish, repo):
     assert second.code == 1 and statuses(forced) == statuses(second) == {"F1": "open"}
 
 
-@pytest.mark.parametrize(("skeptic", "code"), [("refuted", 0), ("pre_existing", 1)])
-def test_an_ordered_fix_by_an_earlier_step_needs_a_fixers_word_and_a_skeptics(burnish, repo, skeptic, code):
-    keep(repo, WORK, stage("loop", "review-loop"), requiring("loop"), BAD)
+def test_an_ordered_fix_goes_to_the_loop_though_a_later_step_could_edit(burnish, repo):
+    keep(repo, WORK, stage("loop", "review-loop", on_success="changelog"), action("changelog"), OK, BAD)
+    burnish.cast(step=writing("app.py", "new"), findings=findings(finding("taste")), ruling=ruling("judgement"))
+    first = burnish.json("run", "sample", env=QUICK)["run"]
+    burnish.cast(step=submit(), fixes=fixes)
+    second = burnish.json("decide", first, "F1=fix", env=QUICK)
+    assert (second.code, statuses(second)) == (1, {"F1": "open"})
+
+
+DISPUTE = call(
+    "submit_fixes",
+    notes="n",
+    security_boundary=False,
+    fixes=[{"finding": "F1", "fixed": False, "dispute": "It is mended."}],
+)
+
+
+@pytest.mark.parametrize(
+    ("fixer", "skeptic", "code"), [(fixes, "refuted", 0), (DISPUTE, "refuted", 0), (fixes, "pre_existing", 1)]
+)
+def test_an_ordered_fix_by_another_step_needs_a_fixers_word_and_a_skeptics(burnish, repo, fixer, skeptic, code):
+    work = action("work", routes={"done": "loop"}, max_runs=1)
+    keep(repo, work, stage("loop", "review-loop", on_failure="work"), requiring("loop"))
     burnish.cast(step=writing("app.py", "new"), findings=findings(finding("old")), ruling=ruling("pre_existing"))
     first = burnish.json("run", "sample", env=QUICK)["run"]
-    cast = burnish.cast(step=writing("app.py", "mended"), fixes=fixes, ruling=ruling(skeptic))
+    cast = burnish.cast(step=writing("app.py", "mended"), fixes=fixer, ruling=ruling(skeptic))
     assert burnish.json("decide", first, "F1=fix", env=QUICK).code == code
-    assert cast.of("fixes") and "The owner has decided" in cast.of("ruling")[0].prompt
+    assert cast.of("step") and "The owner has decided" in cast.of("ruling")[0].prompt
 
 
 def test_continue_asks_a_judge_after_the_check_whose_output_it_reads(burnish, repo):

@@ -175,6 +175,13 @@ def test_a_fixer_that_finds_it_mended_is_heard_only_on_another_tree(tree, status
     assert entry.status is status
 
 
+def test_a_lower_severity_does_not_close_a_finding_that_was_confirmed():
+    ledger, entry = ledger_with("confirmed")
+    ledger.carry_over(tree_changed=True)
+    ledger.rule(entry, Ruling(ruling="confirmed", reason="It is slight.", severity="nit"))
+    assert entry.status is State.OPEN
+
+
 def test_a_disputed_verify_is_tried_again_by_a_later_run():
     ledger, entry = ledger_with("confirmed")
     entry.source = BY_VERIFY
