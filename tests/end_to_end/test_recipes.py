@@ -179,7 +179,7 @@ def test_an_approval_that_litter_voided_is_made_up_for_and_an_altered_check_is_n
     first = burnish.json("run", "sample", cwd=repo.path / "pkg")
     assert first.code == 3 and '"check" changed ci/junit.xml after "review"' in first["yours"][0], first
     again = burnish.json("continue", first["run"])
-    assert (again.code, routes(again)) == (0, [("review", "done"), ("check", "success")]), again
+    assert (again.code, routes(again)) == (0, [("check", "success"), ("review", "done")]), again
     assert "check: tests or their configuration changed: ci/gate.sh" in again["evidence"]
     assert "test configuration:\n\n- ci/gate.sh" in again.report
 
