@@ -8,6 +8,7 @@ from adapters.git.changes import changed_paths
 from adapters.git.clone import Clone
 from adapters.git.tree import Tree
 from domain.content.edits import keeps_edit
+from domain.content.file_kinds import is_test
 from domain.content.paths import named_in
 from domain.errors import ToolError
 from domain.review.findings import Fix
@@ -18,6 +19,8 @@ from domain.run import TreeId
 class Regression(Repair):
     tree: TreeId | None = None
     """The tree to check the fix on, if that is not the one that it made."""
+    onto: TreeId | None = None
+    """A later tree to put its tests back into, in place of the one before the fix."""
 
 
 class Baseline(BaseModel):
@@ -34,7 +37,11 @@ def build_baseline(regression: Regression) -> Baseline:
     origin = record.origin
     clone, ids = Clone(origin.git_dir), (regression.before, regression.after, regression.tree or regression.after)
     before, after, now = (Tree(clone, tree, origin.root) for tree in ids)
-    baseline = _with_tests(before, now, regression.fix, record.settings.workdir)
+    fix, workdir = regression.fix, record.settings.workdir
+    if regression.onto:
+        fix = fix.model_copy(update={"test_files": fix.test_files or _unnamed_tests(before, after, fix, workdir)})
+        return _with_tests(Tree(clone, regression.onto, origin.root), now, fix, workdir)
+    baseline = _with_tests(before, now, fix, workdir)
     baseline.is_fix_kept = all(_is_kept(path, before, after, now) for path in changed_paths(clone, before.id, after.id))
     return baseline
 
@@ -52,6 +59,13 @@ def _with_tests(before: Tree, now: Tree, fix: Fix, workdir: str) -> Baseline:
         if now.entry(path) and not baseline.entry(path):
             return Baseline(fault=f"it needs {path}, which is new and not among its test files")
     return Baseline(tree=baseline.id)
+
+
+def _unnamed_tests(before: Tree, after: Tree, fix: Fix, workdir: str) -> list[str]:
+    """Of a fixer that listed none: the tests that it wrote, and the new files that its command names."""
+    written = (path for path in changed_paths(before.clone, before.id, after.id) if after.entry(path))
+    named = set(named_in(fix.regression_command, workdir))
+    return [path for path in written if is_test(path) or (path in named and not before.entry(path))]
 
 
 def _is_kept(path: str, *trees: Tree) -> bool:

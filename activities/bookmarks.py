@@ -2,8 +2,8 @@
 
 from pydantic_core import to_jsonable_python
 
-from activities.standing import forget_standing
 from adapters.storage.runs import REQUEST, RunStore
+from domain.edit.request import EditRequest
 from domain.recipe.request import Bookmark, RecipeDetails, RecipeRequest, RecipeResult, Verdicts
 from domain.recipe.visit import Occasion, Result, Visit
 from domain.run import Outcome
@@ -16,8 +16,6 @@ def note_visit(store: RunStore, occasion: Occasion, result: Result, verdicts: Ve
     old = store.read_model(_BOOKMARK, Bookmark) or Bookmark()
     visits = [*old.visits[: occasion.place - 1], Visit.of(occasion, result)]
     store.write(_BOOKMARK, Bookmark(visits=visits, verdicts=verdicts or old.verdicts).model_dump_json())
-    if verdicts:  # They have the stage's last word, so what stands from now on is of a stage that has not ended.
-        forget_standing(store)
     return result
 
 
@@ -33,8 +31,10 @@ def with_its_visits(store: RunStore, outcome: Outcome) -> Outcome:
     for last in bookmark.visits[-1:]:
         step = recipe.step(recipe.step(last.step).routes[last.route])
     request.verdicts = bookmark.verdicts or request.verdicts
-    request.verdicts.keep(outcome.details, request.edits.get(step.name))
+    edit = outcome.sections.get("reviewed_edit")
+    request.verdicts.keep(outcome.details, EditRequest.model_validate(edit["request"]) if edit else None)
     details = RecipeDetails.within(outcome.details) or RecipeDetails(recipe=recipe.name, questions=[])
     result = RecipeResult.at(step, bookmark.visits, details)
-    sections = {"recipe": to_jsonable_python(request.section())} | outcome.sections
+    of_stages = {name: facts for name, facts in outcome.sections.items() if name != "recipe"}
+    sections = {"recipe": to_jsonable_python(request.section())} | of_stages
     return outcome.model_copy(update={"details": outcome.details | result, "sections": sections})

@@ -49,6 +49,7 @@ def salvage(store: RunStore, progress: Progress, why: str, execution: str | None
         next=Next.CONTINUE.of(store.id),
         tree=tree,
         steps=progress.steps,
+        notes_read=max(progress.notes_read, store.record.notes_read),
         details=standing.details | progress.details | Details(questions=[]),
         sections=standing.sections,
         commits=commits,

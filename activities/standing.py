@@ -21,10 +21,6 @@ def standing_of(store: RunStore) -> Standing:
     return store.read_model(_STANDING, Standing) or Standing()
 
 
-def forget_standing(store: RunStore) -> None:
-    store.delete(_STANDING)
-
-
 @durable_in_thread("keep_standing")
 def keep_standing(new: Standing) -> None:
     """A stage adds to what the stages before it have kept."""

@@ -56,13 +56,14 @@ class Checking:
             return
         baseline = await self._baseline(repair)
         own = proof = await self._prove(repair.fix, baseline)
-        if own.result is Result.UNPROVED:
+        is_new = entry.witness is None or entry.witness.repair != repair
+        if own.result is Result.UNPROVED or (own.result is Result.PROVED and not is_new):
             proof = await self.still_red(entry) or proof
         if proof.result is not Result.DISPROVED:
             proof = await self._reproduce_again(entry) or proof
         entry.note_proof(proof)
-        if own.result is proof.result is not Result.UNPROVED:
-            entry.witness = Witness(fix=repair.fix, tree=tree)
+        if is_new and own.result is proof.result is not Result.UNPROVED:
+            entry.witness = Witness(repair=repair, tree=tree)
         if proof.result is Result.DISPROVED:
             entry.reopen(repair.before)
             return
@@ -75,10 +76,10 @@ class Checking:
         witness, tree = entry.witness, self.run.tree
         if witness is None or not self.record.request.runs_commands:
             return None
-        as_it_was = Regression(fix=witness.fix, before=tree, after=tree, tree=witness.tree)
+        as_it_was = Regression(**dict(witness.repair), tree=witness.tree, onto=tree)
         restored = await self.run.calls.activity(build_baseline, as_it_was, f"restore the test of {entry.id}")
         for one in filter(None, (tree, restored.tree)):
-            proof = judge_proof(await self._result(witness.fix, "its earlier test", one), None)
+            proof = judge_proof(await self._result(witness.repair.fix, "its earlier test", one), None)
             if proof.result is Result.DISPROVED:
                 return proof.model_copy(update={"tree": tree})
         return None

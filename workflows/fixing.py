@@ -41,7 +41,7 @@ class Fixing:
                 continue
             if dispute := fix.dispute.strip():
                 entry.note_dispute(dispute)
-            if (fix.fixed or dispute) and not self.round.fixes_dropped and self.run.rules > Rules.FIRST:
+            elif fix.fixed and not self.round.fixes_dropped and self.run.rules > Rules.FIRST:
                 entry.note_found_mended(self.round.tree)
         self.round.tree_after, self.round.fixed = self.run.tree, len(fixed)
         ids = listing([entry.id for entry in fixed or self.findings])

@@ -160,6 +160,7 @@ class RecipeRun(Run):
         else:
             return await self.said(occasion, FAILURE, "There is nothing to review: this run has changed nothing yet.")
         self.request.verdicts.keep(outcome.details, edit)
+        await self.keep_standing()
         if outcome.status not in (Status.PASSED, Status.FAILED):
             self.calls.stop_if_cancelled()
             raise Incomplete(f'the step "{step.name}" ended {outcome.status}. {outcome.summary}')

@@ -47,6 +47,8 @@ class ReviewLoop(Run):
         return await self.conduct(self.loop)
 
     async def loop(self) -> Conclusion:
+        if self.ledger.entries:
+            await self.keep_standing()
         if self.request.fix or (self.rules > Rules.FIRST and self.request.runs_commands):
             await self.set_up()
         change = self.record.first = self.record.latest = await self.change_since(self.request.base)

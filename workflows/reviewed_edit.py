@@ -40,11 +40,8 @@ class ReviewedEdit(Run):
         version = await (self.take_up(earlier) if earlier else self.implement())
         if version.tree == self.start:
             return self.record.nothing_changed()
-        # Asking again about the same tree until someone approves would be no review.
-        has_news = self.notes_read > self.context.notes_read
-        if earlier and earlier.objections and not earlier.approved and version.tree == earlier.tree and not has_news:
-            self.record.versions.pop()
-            return await self.give_up(earlier, self.record.dead_end(earlier, version))
+        if earlier and (dead_end := self.first_dead_end(earlier, version)):
+            return await self.give_up(earlier, dead_end)
 
         while not await self.passes(version):
             if not self.record.may_fix(version):
@@ -69,7 +66,19 @@ class ReviewedEdit(Run):
         self.record.versions.append(earlier if earlier.objections else unjudged)
         return await self.fix(earlier) if earlier.objections else unjudged
 
+    def first_dead_end(self, earlier: Version, fixed: Version) -> str | None:
+        """Asking again about a tree until someone approves would be no review."""
+        has_news = self.notes_read > self.context.notes_read
+        rejected = (one for one in (*self.request.rejected, earlier) if one.stays_rejected(has_news=has_news))
+        self.record.rejected_earlier = [one.tree for one in rejected]
+        if not earlier.objections or fixed.tree not in self.record.rejected_earlier:
+            return None
+        if fixed.tree == earlier.tree:
+            self.record.versions.pop()
+        return self.record.dead_end(earlier, fixed)
+
     async def passes(self, version: Version) -> bool:
+        await self.keep_standing()
         change, number = await self.change_since(self.start), len(self.record.versions)
         self.evidence.append(reading_of(change))
         approving = Approving(self, self.request, self.start, change, version.account)

@@ -74,6 +74,9 @@ class Sequel:
         launch, result = self.launch, EditResult.within(self.details)
         verify = launch.settings.verify or old.verify
         last = (result and result.standing) or old.goes_on_from
+        rejected = old.rejected_with(result.versions if result else [], has_news=bool(self.unread))
+        if last and not last.spec:
+            last = next((one for one in rejected if one.tree == last.tree), last)
         is_moved = launch.settings.circumstances != self.earlier.record.settings.circumstances
         if last and last.verify and (last.verify.command != verify or is_moved):
             last = last.model_copy(update={"verify": None})
@@ -86,6 +89,7 @@ class Sequel:
             "verify": verify,
             "instructions": launch.rules.holding_for(),
             "goes_on_from": last,
+            "rejected": rejected,
         }
         return old.model_copy(update=changes)
 
@@ -115,7 +119,9 @@ class Sequel:
         path, ticket = (plan and plan.revised) or old.plan_path, self.earlier.store.get(old.ticket)
         path, out = map(self.earlier.path_here, (path, old.out))
         request = PlanInputs(path, old.ticket_source, out, ticket_text=ticket).request(self.launch)
-        if result and not (result.revised and result.findings_settled):
+        if result is None:
+            request.unsettled, request.answers, request.assumed = old.unsettled, old.answers, old.assumed
+        elif not (result.revised and result.findings_settled):
             request.unsettled, request.answers, request.assumed = (
                 [*result.plan_findings],
                 result.answers,

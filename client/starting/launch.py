@@ -175,6 +175,7 @@ class Launch:
                 ui_url=temporal.ui_url(run, settings.ui_url),
                 shipment=self._shipment,
                 chain=self._chain,
+                notes_read=self.notes_read,
             )
             context = RunContext(
                 id=run,

@@ -114,7 +114,7 @@ def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> 
     require_same_repository(store, checkout)
     review = ReviewResult.within(earlier.details)
     if record.workflow == "ReviewLoop" and not review:
-        raise BurnishError(f'{store.id} ended without saving its ledger; run "burnish review-loop {record.branch}"')
+        raise BurnishError(f'{store.id} ended without saving its ledger; run "{Next.CONTINUE.of(store.id)}"')
     if name or base:
         target = _named(checkout, name or record.branch, base)
     elif head := checkout.commit(f"refs/heads/{record.branch}"):

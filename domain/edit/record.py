@@ -18,6 +18,7 @@ class EditRecord(BaseModel):
     start: TreeId
     max_fixes: int
     max_verify_fixes: int
+    rejected_earlier: list[TreeId] = []
     versions: list[Version] = []
 
     def may_fix(self, version: Version) -> bool:
@@ -27,7 +28,7 @@ class EditRecord(BaseModel):
     def dead_end(self, before: Version, fixed: Version) -> str | None:
         if fixed.tree == before.tree:
             return "The fix changed nothing"
-        earlier = [self.start, *(version.tree for version in self.versions[:-1])]
+        earlier = [self.start, *self.rejected_earlier, *(version.tree for version in self.versions[:-1])]
         return "The fix brought back an earlier tree" if fixed.tree in earlier else None
 
     def result(self, tree: TreeId, at_start: CommandResult | None) -> EditResult:

@@ -27,6 +27,10 @@ class Version(BaseModel):
     def approved(self) -> bool:
         return bool(self.spec and self.spec.compliant and self.quality and self.quality.approved)
 
+    def stays_rejected(self, *, has_news: bool) -> bool:
+        """A note changes the criteria, so it voids a spec review's objections. The quality reviewer never sees it."""
+        return bool(self.spec and self.objections) and not self.approved and not (has_news and self.quality is None)
+
     @property
     def objections(self) -> list[str]:
         gaps = self.spec.gaps if self.spec else []
@@ -44,3 +48,9 @@ class EditRequest(BaseModel):
     instructions: dict[str, Ref] = {}
     goes_on_from: Version | None = None
     """An earlier run's last version, which takes the implementer's place."""
+    rejected: list[Version] = []
+    """What reviewers turned down in the earlier runs of its chain."""
+
+    def rejected_with(self, later: list[Version], *, has_news: bool) -> list[Version]:
+        last_verdicts = {one.tree: one for one in (*self.rejected, *later) if one.spec}
+        return [one for one in last_verdicts.values() if one.stays_rejected(has_news=has_news)]

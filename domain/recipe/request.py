@@ -166,6 +166,5 @@ class RecipeResult(RecipeDetails):
 
     @classmethod
     def at(cls, step: Step, visits: list[Visit], details: RecipeDetails) -> "RecipeResult":
-        return cls(
-            **dict(details), visits=visits, **{"terminal" if isinstance(step, Terminal) else "stopped_at": step.name}
-        )
+        terminal, stopped_at = (step.name, None) if isinstance(step, Terminal) else (None, step.name)
+        return cls(**dict(details) | {"visits": visits, "terminal": terminal, "stopped_at": stopped_at})

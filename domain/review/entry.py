@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import BaseModel
 
-from domain.review.findings import Finding, Fix, Reproduction, weight
+from domain.review.findings import Finding, Reproduction, weight
 from domain.review.proof import Proof, Repair, Result, judge_reproduction
 from domain.run import TreeId
 from domain.run.commands import CommandResult
@@ -39,7 +39,7 @@ class Judgement(BaseModel):
 class Witness(BaseModel):
     """A regression test that has disproved or proved a fix, so that weakening it later is of no use."""
 
-    fix: Fix
+    repair: Repair
     tree: TreeId
     """It has the test as it was then."""
 
@@ -91,7 +91,7 @@ class Entry(Finding):
 
     @property
     def is_in_dispute(self) -> bool:
-        return bool(self.dispute) and self.was(State.OPEN) and not self.is_ordered
+        return bool(self.dispute) and self.was(State.OPEN)
 
     def was(self, status: State) -> bool:
         """Whether its last judgement left it so."""

@@ -80,6 +80,8 @@ class Progress(Conclusion, frozen=True):
     ignored: list[str] = []
     signals_seen: int = 0
     waits: int = 0
+    notes_read: int = 0
+    """By agents that finished, and whose work was kept."""
     spent: Total | None = None
     """For the Web UI. It lags while an agent is at work."""
     details: SerializeAsAny[Details] = Details()
@@ -95,8 +97,6 @@ class Outcome(Progress, frozen=True):
     """The report templates that tell `details`, each with what more it needs."""
     product: Ref | None = None
     """A document for the next stage to work from."""
-    notes_read: int = 0
-    """By agents that finished, and whose work was kept."""
     branch: str | None = None
     branch_warning: str | None = None
     undelivered: Conclusion | None = None

@@ -101,6 +101,8 @@ class RunRecord(BaseModel):
     ui_url: str | None = None
     shipment: Shipment | None = None
     chain: list[Link] = []
+    notes_read: int = 0
+    """By the earlier runs of its chain."""
     """The runs that this one continues, oldest first. They all have one origin."""
 
     @property

@@ -11,6 +11,7 @@ from tests.support.cast import (
     fixes,
     gaps,
     in_order,
+    issues,
     notes,
     plan_finding,
     plan_review,
@@ -19,6 +20,7 @@ from tests.support.cast import (
     ruling,
     run,
     turns,
+    versions,
     write,
 )
 from tests.support.loops import statuses
@@ -139,13 +141,14 @@ def test_a_link_that_ends_before_its_loop_still_has_the_findings_of_the_one_befo
     assert burnish("decide", second["run"], "F1=dismiss").code == 0
 
 
-def test_a_proved_fix_is_open_again_when_its_test_fails_as_it_was_written(burnish, repo):
+@pytest.mark.parametrize("weakened", ["true", "grep -q mended new.txt"])
+def test_a_proved_fix_is_open_again_when_its_test_fails_as_it_was_written(burnish, repo, weakened):
     repo.branch({"new.txt": "new\n", "limit.txt": "1\n"})
     proving = turns(
         [write("new.txt", "mended\n"), write("regression.sh", "grep -q mended new.txt && grep -q 1 limit.txt\n")],
         lambda request: fixes(request, regression_command="sh regression.sh", test_files=["regression.sh"]),
     )
-    weakening = turns([write("limit.txt", "2\n"), write("regression.sh", "true\n")], fixes)
+    weakening = turns([write("limit.txt", "2\n"), write("regression.sh", weakened)], fixes)
     burnish.cast(
         findings=attempts(findings(finding("one", "new.txt")), findings(finding("two", "limit.txt")), findings()),
         fixes=in_order(proving, weakening, fixes),
@@ -193,3 +196,57 @@ def test_what_a_second_review_found_in_a_revised_plan_is_kept(burnish):
     burnish.json("cancel", first)
     burnish.cast()
     assert [one["title"] for one in burnish.json("continue", first)["questions"]] == ["A LATE QUESTION"]
+
+
+def test_a_red_test_is_put_back_though_its_fixer_listed_no_test_files(burnish, repo):
+    repo.branch({"new.txt": "new\n"})
+
+    def writing(test):
+        return turns(write("check.sh", test), lambda request: fixes(request, regression_command="sh check.sh"))
+
+    burnish.cast(findings=once(finding("a bug")), fixes=in_order(writing("grep -q mended new.txt"), writing("true")))
+    result = burnish.json("review-loop", *QUICK)
+    assert (result.code, statuses(result)) == (1, {"F1": "open"})
+
+
+@pytest.mark.parametrize(("fixer", "text"), [(notes(), ["Really fix it"]), (turns(write("new.txt", "1"), notes()), [])])
+def test_a_tree_that_the_quality_review_rejected_is_not_reviewed_again_by_a_later_run(burnish, fixer, text):
+    burnish.cast(notes=versions("1", "2"), quality_verdict=issues("AN INJECTION"))
+    first = burnish.edit("--max-fixes", 1)["run"]
+    burnish.cast(notes=fixer)
+    second = burnish.json("continue", first, *text)
+    cast = burnish.cast(notes=notes())
+    assert (second.code, burnish.json("continue", second["run"]).code) == (1, 1) and not cast.of("quality_verdict")
+
+
+def test_an_edit_that_is_ended_by_force_in_its_reviews_keeps_its_version_and_has_read_its_notes(burnish):
+    first = burnish.edit()["run"]
+    gate = Gate(issues())
+    burnish.cast(notes=turns(write("more.txt", "more"), notes("THE NOTES")), quality_verdict=gate)
+    second = burnish.json("continue", first, "Add more.txt", "--detach")["run"]
+    gate.wait()
+    burnish.json("cancel", second, "--force")
+    gate.opened.set()
+    cast = burnish.cast()
+    third = burnish.json("continue", second)
+    assert (third.code, third["versions"][-1]["notes"]) == (0, "THE NOTES") and not cast.of("notes")
+
+
+def test_runs_that_are_ended_by_force_at_once_hand_on_what_they_inherited(burnish, repo):
+    def forced(earlier, role, part):
+        gate = Gate(part)
+        burnish.cast(**{role: gate})
+        run = burnish.json("continue", earlier, "--detach")["run"]
+        gate.wait()
+        result = burnish.json("cancel", run, "--force")
+        gate.opened.set()
+        return result
+
+    burnish.cast(plan_review=plan_review(plan_finding("A WRONG FACT")), revision=REFUSAL)
+    plan = forced(burnish.json("refine-plan", "plan.md", "ticket.md")["run"], "plan_review", plan_review())
+    cast = burnish.cast()
+    assert burnish.json("continue", plan["run"]).code == 0 and "A WRONG FACT" in cast.of("revision")[0].prompt
+
+    repo.branch({"new.txt": "new\n"})
+    burnish.cast(findings=once(finding("a bug")), fixes=fixes)
+    assert statuses(forced(burnish.json("review-loop", *QUICK)["run"], "findings", findings())) == {"F1": "open"}

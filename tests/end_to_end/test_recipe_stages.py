@@ -54,6 +54,18 @@ def test_a_step_that_is_ended_by_force_keeps_its_findings(burnish, repo):
     assert second.code == 1 and statuses(forced) == statuses(second) == {"F1": "open"}
 
 
+def test_a_run_that_is_ended_by_force_after_its_loop_reports_that_loops_findings(burnish, repo):
+    keep(repo, WORK, stage("loop", "review-loop", on_success="changelog"), action("changelog"), OK, BAD)
+    gate = Gate(submit())
+    steps = by_step(work=writing("app.py", "new"), changelog=gate)
+    burnish.cast(step=steps, findings=findings(finding("taste")), ruling=ruling("judgement"))
+    run = burnish.json("run", "sample", "--detach", env=QUICK)["run"]
+    gate.wait()
+    forced = burnish.json("cancel", run, "--force")
+    gate.opened.set()
+    assert (statuses(forced), forced["stopped_at"]) == ({"F1": "parked"}, "changelog")
+
+
 def test_an_ordered_fix_goes_to_the_loop_though_a_later_step_could_edit(burnish, repo):
     keep(repo, WORK, stage("loop", "review-loop", on_success="changelog"), action("changelog"), OK, BAD)
     burnish.cast(step=writing("app.py", "new"), findings=findings(finding("taste")), ruling=ruling("judgement"))
@@ -72,7 +84,7 @@ DISPUTE = call(
 
 
 @pytest.mark.parametrize(
-    ("fixer", "skeptic", "code"), [(fixes, "refuted", 0), (DISPUTE, "refuted", 0), (fixes, "pre_existing", 1)]
+    ("fixer", "skeptic", "code"), [(fixes, "refuted", 0), (DISPUTE, "refuted", 1), (fixes, "pre_existing", 1)]
 )
 def test_an_ordered_fix_by_another_step_needs_a_fixers_word_and_a_skeptics(burnish, repo, fixer, skeptic, code):
     work = action("work", routes={"done": "loop"}, max_runs=1)
@@ -81,7 +93,8 @@ def test_an_ordered_fix_by_another_step_needs_a_fixers_word_and_a_skeptics(burni
     first = burnish.json("run", "sample", env=QUICK)["run"]
     cast = burnish.cast(step=writing("app.py", "mended"), fixes=fixer, ruling=ruling(skeptic))
     assert burnish.json("decide", first, "F1=fix", env=QUICK).code == code
-    assert cast.of("step") and "The owner has decided" in cast.of("ruling")[0].prompt
+    told = ["The owner has decided" in one.prompt for one in cast.of("ruling")]
+    assert cast.of("step") and told == ([] if fixer is DISPUTE else [True])
 
 
 def test_continue_asks_a_judge_after_the_check_whose_output_it_reads(burnish, repo):

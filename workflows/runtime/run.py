@@ -105,6 +105,7 @@ class Run:
             ignored=self.ignored[-_SHOWN:],
             signals_seen=self.signals_seen,
             waits=self.calls.waits,
+            notes_read=self.notes_read,
             spent=self.agents.spent,
             details=Details(**to_jsonable_python(self.live_details())),
         )
@@ -211,7 +212,6 @@ class Run:
         return Outcome(
             **dict(self.progress()) | dict(conclusion) | whole,
             grounds=self._decision().grounds,
-            notes_read=self.notes_read,
             commits=self.commits,
             sections=to_jsonable_python(self.report_sections()),
             product=self.product,
