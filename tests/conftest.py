@@ -7,6 +7,7 @@ from adapters.storage.home import FOLDERS
 from tests.support.bucket import S3Server
 from tests.support.cast import Cast
 from tests.support.desk import Desk
+from tests.support.in_process import InProcess
 from tests.support.repository import GIT_ENV, Repository
 from tests.support.rig import NOT_INHERITED
 from tests.support.talk import Talk
@@ -38,6 +39,20 @@ def repo(tmp_path):
         "ticket.md": "THE TICKET\n",
     }
     return Repository.create(tmp_path / "project", files)
+
+
+@pytest.fixture
+def a_change(repo):
+    repo.branch({"app.py": "def main():\n    return 2\n"})
+
+
+@pytest.fixture
+def burnish(tmp_path, repo):
+    """The command, in `repo`, with no process but git and the run's commands. end_to_end/ has the real one."""
+    with InProcess(tmp_path / "rig") as rig:
+        rig.cwd = repo.path
+        yield rig
+        assert not rig.model.refused
 
 
 @pytest.fixture

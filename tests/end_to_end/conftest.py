@@ -28,8 +28,3 @@ def alone(tmp_path, repo):
         rig.cwd = repo.path
         yield rig
         assert not rig.model.refused
-
-
-@pytest.fixture
-def a_change(repo):
-    repo.branch({"app.py": "def main():\n    return 2\n"})

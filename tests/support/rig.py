@@ -149,11 +149,19 @@ class Rig:
         command = [find_program(*TEMPORAL), *args, "--address", self.address]
         return subprocess.run(command, env=self.env, capture_output=True, text=True, check=True).stdout
 
-    def history(self, workflow_id):
-        async def fetch():
-            return await (await Client.connect(self.address)).get_workflow_handle(workflow_id).fetch_history()
+    def ask_temporal(self, workflow_id, request):
+        """As someone with a client of their own would. `request` is given the workflow's handle."""
 
-        return asyncio.run(fetch())
+        async def ask():
+            return await request((await Client.connect(self.address)).get_workflow_handle(workflow_id))
+
+        return asyncio.run(ask())
+
+    def signal(self, workflow_id, name, payload):
+        self.ask_temporal(workflow_id, lambda handle: handle.signal(name, payload))
+
+    def history(self, workflow_id):
+        return self.ask_temporal(workflow_id, lambda handle: handle.fetch_history())
 
     def workflow_ids(self, workflow_id):
         """A workflow and all that it started."""

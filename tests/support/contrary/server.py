@@ -3,6 +3,7 @@
 import asyncio
 import dataclasses
 import inspect
+import uuid
 from datetime import UTC, datetime
 from functools import cache
 from typing import NamedTuple, get_type_hints
@@ -39,7 +40,7 @@ class Task(NamedTuple):
 class Execution:
     def __init__(self, name, kind, loop, parent=None, seq=0):
         self.name, self.kind, self.parent, self.seq = name, kind, parent, seq
-        self.jobs, self.history, self.children = [], [], {}
+        self.run_id, self.jobs, self.history, self.children = uuid.uuid4().hex, [], [], {}
         self.is_open, self.result, self.memo, self._waiting = True, None, None, 0
         self._instance = loop.run_until_complete(self._instantiate())
 
@@ -81,7 +82,7 @@ class Execution:
 
     def work(self, time):
         jobs, self.jobs = self.jobs, []
-        completion = self._instance.activate(WorkflowActivation(jobs=jobs))
+        completion = self._instance.activate(WorkflowActivation(jobs=jobs, timestamp={"seconds": time}))
         failure = completion.failed.failure
         assert not completion.HasField("failed"), f"{self.name} is stuck: {failure.message}\n{failure.stack_trace}"
         commands = list(completion.successful.commands)
@@ -119,8 +120,11 @@ class Server:
         self._loop.close()
 
     def start(self, name, kind, *arguments):
+        self.begin(name, kind, _PAYLOADS.to_payloads(arguments))
+
+    def begin(self, name, kind, payloads):
         self.run = Execution(name, kind, self._loop)
-        self.run.tell(initialize_workflow={"arguments": _PAYLOADS.to_payloads(arguments)})
+        self.run.tell(initialize_workflow={"arguments": payloads})
 
     def signal(self, name, *arguments):
         self.run.signal(name, _PAYLOADS.to_payloads(arguments))
@@ -158,11 +162,13 @@ class Server:
         if (chosen := self.chance.randrange(len(ready) + len(self._queue))) < len(self._queue):
             self._run_activity(*self._queue.pop(chosen))
         else:
-            execution = ready[chosen - len(self._queue)]
-            for command in execution.work(self.time):
-                kind = command.WhichOneof("variant")
-                getattr(self, f"_on_{kind}")(execution, getattr(command, kind))
+            self.work(ready[chosen - len(self._queue)])
         return True
+
+    def work(self, execution):
+        for command in execution.work(self.time):
+            kind = command.WhichOneof("variant")
+            getattr(self, f"_on_{kind}")(execution, getattr(command, kind))
 
     def _run_activity(self, execution, call):
         activity = getattr(self.activities, call.activity_type)
