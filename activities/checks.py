@@ -1,14 +1,18 @@
-"""The commands that a workflow runs itself: setup, verify and regression tests."""
+"""What a workflow learns of a tree without an agent: its diff, and how commands end on it."""
 
 from pydantic import BaseModel
 
-from activities.durable import durable_in_thread, is_cancelled
-from activities.injected import current_store
-from adapters.sandbox import checking
-from adapters.sandbox.setup import ensure_setup
-from adapters.storage.runs import RunStore
-from domain.run import TreeId
-from domain.run.commands import CommandResult
+from burnish.activities.durable import current_store, durable_in_thread, is_cancelled
+from burnish.activities.rendering import render
+from burnish.content.diffs import Change, FilePatch, Part, numbered, split
+from burnish.content.ids import TreeId
+from burnish.content.rulebook import RULEBOOK, Rulebook
+from burnish.core.commands import CommandResult
+from burnish.git.changes import file_patches, require_reviewable
+from burnish.git.clone import Clone
+from burnish.sandbox import checking
+from burnish.sandbox.setup import ensure_setup
+from burnish.store.runs import RunStore
 
 
 class Check(BaseModel):
@@ -41,3 +45,31 @@ def result_at_start(tree: TreeId) -> str:
 
 def check_tree(store: RunStore, check: Check) -> CommandResult:
     return checking.check_tree(store, check.command, check.tree, is_cancelled)
+
+
+class Comparison(BaseModel):
+    base: TreeId
+    tree: TreeId
+
+
+@durable_in_thread("prepare_change")
+def prepare_change(comparison: Comparison) -> Change:
+    store = current_store()
+    settings = store.record.settings
+    patches = file_patches(Clone(store.record.origin.git_dir), comparison.base, comparison.tree, settings.generated)
+    require_reviewable(patches)
+    files = [item.file for item in patches]
+    reviewed = [FilePatch(file=item.file, patch=numbered(item.patch)) for item in patches if not item.file.skipped]
+    checks = [file for file in files if file.alters_checks(settings.commands, settings.workdir)]
+    rulebook = store.read_model(RULEBOOK, Rulebook) or Rulebook()
+    return Change(
+        tree=comparison.tree,
+        overview=store.put(render(store, "prompts/parts/files.md", {"files": files, "checks": checks})),
+        parts=[Part(text=store.put(text), paths=paths) for text, paths in split(reviewed, settings.diff_part_bytes)],
+        lines=sum(item.file.added + item.file.removed for item in reviewed),
+        reviewed=[item.file.path for item in reviewed],
+        skipped={file.path: file.left_unread for file in files if file.left_unread},
+        altered_checks=[file.path for file in checks],
+        added=[file.path for file in files if file.status == "added"],
+        rules=list(rulebook.local([path for file in files for path in (file.path, file.old_path)])),
+    )

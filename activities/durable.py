@@ -1,9 +1,12 @@
-"""What makes a function an activity: heartbeats, a thread if it blocks, and errors sorted for Temporal's retries."""
+"""What makes a function an activity: its adapters, heartbeats, retries, and the checkpoints that it names."""
 
 import asyncio
 import inspect
 import itertools
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache, wraps
 from typing import Any, TypeVar
@@ -11,21 +14,129 @@ from typing import Any, TypeVar
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from activities.attempts import seen_through, shared_between_attempts
-from activities.in_step import in_step_with_the_store
-from adapters.environment import redact
-from adapters.storage.home import home_path
-from adapters.storage.room import is_disk_full
-from adapters.storage.store import StoreFault
-from domain.content.text import one_line
-from domain.errors import BurnishError
-from domain.run.timing import HEARTBEAT_TIMEOUT, HEARTBEATS_MISSED
+from burnish.content.ids import trees_in
+from burnish.content.text import one_line
+from burnish.core.agent import Brief
+from burnish.core.signals import HEARTBEAT_TIMEOUT, HEARTBEATS_MISSED
+from burnish.environment import hide_keys_of, redact
+from burnish.errors import BurnishError
+from burnish.git.clone import Clone
+from burnish.git.command import GitError
+from burnish.git.packs import distrust_clone, fetch_checkpoints, keep_checkpoints
+from burnish.providers.backend import ModelBackend
+from burnish.store.base import Store, StoreFault
+from burnish.store.home import home_path, is_disk_full
+from burnish.store.runs import RunStore
+
+Out = TypeVar("Out")
+
+_WAIT_FOR_RETRY_SECONDS = 15
+
+
+@dataclass
+class _Shared:
+    work: "asyncio.Future[Any]"
+    attempts: int = 0
+
+    def cancel_if_unwanted(self) -> None:
+        if not self.attempts:
+            self.work.cancel()
+
+
+_UNDER_WAY: dict[tuple[str | None, str], _Shared] = {}
+
+
+@asynccontextmanager
+async def seen_through(start: Callable[[], Awaitable[Out]]) -> AsyncIterator["asyncio.Future[Out]"]:
+    """For a thread, which cannot be interrupted."""
+    work = asyncio.ensure_future(start())
+    try:
+        yield work
+    finally:
+        await asyncio.gather(work, return_exceptions=True)
+
+
+@asynccontextmanager
+async def shared_between_attempts(start: Callable[[], Awaitable[Out]]) -> AsyncIterator["asyncio.Future[Out]"]:
+    """A worker that slept wakes to find its attempt timed out. The retry takes over the call that is being paid for."""
+    key = (activity.info().workflow_run_id, activity.info().activity_id)
+    if (shared := _UNDER_WAY.get(key)) is None:
+        shared = _UNDER_WAY[key] = _Shared(asyncio.ensure_future(start()))
+        shared.work.add_done_callback(lambda _: _UNDER_WAY.pop(key))
+    shared.attempts += 1
+    try:
+        yield shared.work
+    finally:
+        shared.attempts -= 1
+        why = activity.cancellation_details()
+        if why and (why.not_found or why.timed_out) and not (why.cancel_requested or why.worker_shutdown):
+            asyncio.get_running_loop().call_later(_WAIT_FOR_RETRY_SECONDS, shared.cancel_if_unwanted)
+        else:
+            shared.work.cancel()
+            await asyncio.gather(shared.work, return_exceptions=True)
+
+
+@dataclass(frozen=True)
+class Adapters:
+    store: Store
+    models: ModelBackend
+    role_of: Callable[[Brief], Any]
+    """The role of an agent, from whichever workflow has it."""
+
+
+ADAPTERS: ContextVar[Adapters] = ContextVar("adapters")
+ACTIVITYS_STORE: ContextVar[RunStore] = ContextVar("store")
+"""Set where an activity must use one and the same throughout."""
+
+
+def current_store() -> RunStore:
+    store = ACTIVITYS_STORE.get(None) or RunStore.of_workflow(activity.info().workflow_id or "", ADAPTERS.get().store)
+    hide_keys_of(store.record.settings)
+    return store
+
 
 In = TypeVar("In")
-Out = TypeVar("Out")
+
+
+class CacheLost(Exception):
+    """Another attempt fills it again."""
+
+
+async def with_checkpoints(start: Callable[[In], Awaitable[Out]], argument: In) -> Out:
+    if not ((adapters := ADAPTERS.get(None)) and adapters.store.is_remote):
+        return await start(argument)
+    store, given = await asyncio.to_thread(current_store), trees_in(argument)
+    store.write_behind()
+    ACTIVITYS_STORE.set(store)
+    try:
+        await asyncio.to_thread(fetch_checkpoints, store, given)
+        filled = _filling_of(store)
+        try:
+            result = await start(argument)
+        finally:
+            # Files that vanish under a command make it fail, which must not be taken for a verdict.
+            if _filling_of(store) != filled:
+                raise CacheLost("this worker's cache was deleted meanwhile")
+        if made := [tree for tree in trees_in(result) if tree not in given]:
+            await asyncio.to_thread(keep_checkpoints, store, made, after=given)
+        await asyncio.to_thread(store.catch_up)
+    except GitError as error:
+        distrust_clone(store)
+        raise CacheLost(str(error)) from error
+    return result
+
+
+def _filling_of(store: RunStore) -> int | None:
+    with suppress(FileNotFoundError):
+        return (Clone(store.record.origin.git_dir).folder / "HEAD").stat().st_mtime_ns
+    return None
+
+
 Activity = Callable[[In], Coroutine[Any, Any, Out]]
 
 _MOST_ERRORS = 4
+ACTIVITIES: dict[str, Callable[..., Any]] = {}
+"""All that have been defined, by name."""
 
 
 def durable(name: str) -> Callable[[Callable[[In], Awaitable[Out]]], Activity[In, Out]]:
@@ -51,7 +162,7 @@ def _as_activity(
     async def run(argument: In) -> Out:
         pace = (activity.info().heartbeat_timeout or HEARTBEAT_TIMEOUT) / HEARTBEATS_MISSED
         try:
-            async with attempt(lambda: in_step_with_the_store(start, argument)) as work:
+            async with attempt(lambda: with_checkpoints(start, argument)) as work:
                 while not (await asyncio.wait([work], timeout=pace.total_seconds()))[0]:
                     activity.heartbeat()
                 return work.result()
@@ -69,7 +180,8 @@ def _as_activity(
             kind = type(error).__name__
             raise ApplicationError(f"{kind}: {_told(error)}", type=kind, non_retryable=hopeless) from None
 
-    return activity.defn(name=name)(run)
+    ACTIVITIES[name] = activity.defn(name=name)(run)
+    return run
 
 
 @lru_cache(maxsize=1024)

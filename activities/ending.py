@@ -5,26 +5,22 @@ from datetime import UTC, datetime
 
 from temporalio import activity
 
-from activities.bookmarks import recipe_request, with_its_visits
-from activities.durable import durable_in_thread
-from activities.injected import current_store
-from activities.standing import standing_of
-from activities.templates.rendering import render
-from adapters.git.branch import branch_warning, create_branch
-from adapters.git.changes import file_patches
-from adapters.git.checkpoints import fetch_checkpoints, keep_results
-from adapters.git.clone import Clone
-from adapters.git.command import GitError
-from adapters.storage.files import remove_folder
-from adapters.storage.home import workspaces_folder
-from adapters.storage.runs import REPORT, RunStore
-from adapters.storage.whereabouts import latest_tree, stored_view
-from domain.content.diffs import ChangedFile
-from domain.run import Commit, Conclusion, Outcome, Progress, Status, TreeId
-from domain.run.details import Details
-from domain.run.next_steps import Next
-from domain.run.spend import Total
-from domain.run.trees import trees_in
+from burnish.activities.durable import current_store, durable_in_thread
+from burnish.activities.rendering import render
+from burnish.activities.state import standing_of
+from burnish.content.diffs import ChangedFile
+from burnish.content.ids import TreeId, trees_in
+from burnish.core.progress import Commit, Conclusion, Details, Next, Outcome, Progress, Status
+from burnish.core.spend import Total
+from burnish.git.branch import branch_warning, create_branch
+from burnish.git.changes import file_patches
+from burnish.git.clone import Clone
+from burnish.git.command import GitError
+from burnish.git.packs import fetch_checkpoints, keep_results
+from burnish.store.home import remove_folder, workspaces_folder
+from burnish.store.run_status import latest_tree, stored_view
+from burnish.store.runs import REPORT, RunStore
+from burnish.workflows.markdown.activities import recipe_request, with_its_visits
 
 
 @durable_in_thread("deliver")

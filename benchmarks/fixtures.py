@@ -4,7 +4,7 @@ import time
 import uuid
 from itertools import pairwise
 
-from cli.demo.messages import Reply, call
+from burnish.cli.demo.messages import Reply, call
 from tests.support.cast import Cast, as_reply, notes
 from tests.support.repository import Repository
 from tests.support.wires.server import ProviderServer

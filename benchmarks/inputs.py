@@ -7,11 +7,11 @@ import uuid
 from datetime import UTC, datetime
 from unittest.mock import patch
 
-from adapters.git import tree
-from adapters.storage.runs import RunStore
-from client.starting.launch import Launch
-from domain.evaluation.cases import parse_cases
-from domain.run.notes import LONGEST_NOTE, Note, note_text
+from burnish.core.record import LONGEST_NOTE, Note, note_text
+from burnish.evals.cases import parse_cases
+from burnish.git import tree
+from burnish.runs.start.launch import Launch
+from burnish.store.runs import RunStore
 from tests.support.recipes import OK, action, compiled, workflow_text
 from tests.support.repository import Repository
 

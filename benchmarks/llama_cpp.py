@@ -10,14 +10,13 @@ from contextlib import contextmanager, suppress
 
 import httpx2
 
-from adapters.models.backend import Meter
-from adapters.models.faults import ModelFault, NeedsUser, WindowFull
-from adapters.models.providers import Providers
-from adapters.programs import find_program
-from domain.agent.messages import Message, text_block, tool_calls
-from domain.agent.transcript import Transcript
-from domain.models import choose_model
-from domain.run.settings import Settings
+from burnish.core.messages import Message, Transcript, text_block, tool_calls
+from burnish.core.settings import Settings
+from burnish.providers.backend import Meter
+from burnish.providers.choice import choose_model
+from burnish.providers.faults import ModelFault, NeedsUser, WindowFull
+from burnish.providers.routing import Providers
+from burnish.store.programs import find_program
 from tests.support.rig import wait_for
 from tests.support.wires.server import KEY, KEY_VARIABLE
 

@@ -7,9 +7,9 @@ from statistics import median
 
 from benchmarks.fixtures import read, readable_repository
 from benchmarks.turns import PAIRS, row
-from cli.demo.messages import Reply, Request, tokens_in
-from cli.demo.server import Handler, message_for
-from domain.run.settings import DEFAULT_MODEL
+from burnish.cli.demo.messages import Reply, Request, tokens_in
+from burnish.cli.demo.server import Handler, message_for
+from burnish.core.settings import DEFAULT_MODEL
 from tests.support.cast import notes
 
 EARLY, LATE, AROUND = 60, 1000, 25

@@ -14,7 +14,7 @@ with workflow.unsafe.imports_passed_through():
     from pydantic_ai.durable_exec.temporal import PydanticAIPlugin, PydanticAIWorkflow, TemporalDurability
     from pydantic_ai.models.anthropic import AnthropicModel
 
-    from domain.run.settings import DEFAULT_MODEL
+    from burnish.core.settings import DEFAULT_MODEL
 
 
 async def read_file(path: str) -> str:

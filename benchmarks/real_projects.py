@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.real_tools import STORIES
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support import cast
 from tests.support.repository import Repository
 from tests.support.rig import Rig

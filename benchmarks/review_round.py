@@ -4,7 +4,7 @@ import uuid
 from statistics import median
 
 from benchmarks.fixtures import read, readable_repository
-from cli.demo.messages import Reply
+from burnish.cli.demo.messages import Reply
 from tests.support.cast import findings
 
 DIFF_TOKENS = 30_000

@@ -3,7 +3,7 @@
 import subprocess
 import time
 
-from worker.build import ROOT
+from burnish.worker.daemon import ROOT
 
 
 def measure(_):

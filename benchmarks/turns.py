@@ -8,7 +8,7 @@ from statistics import median
 from subprocess import PIPE
 
 from benchmarks.fixtures import Stopwatch, edit, read, readable_repository, time_agent
-from cli.demo.messages import Reply
+from burnish.cli.demo.messages import Reply
 from tests.support.cast import text
 
 TURNS = 60

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from cli.commands import evaluation, going_on, recipes, results, runs, setup, start
+from burnish.cli.commands import evaluation, results, runs, setup, start
 
 app = typer.Typer(
     name="burnish",
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for group in (start, recipes, runs, going_on, results, evaluation, setup):
+for group in (start, runs, results, evaluation, setup):
     app.add_typer(group.commands)
 
 
@@ -47,8 +47,8 @@ def run() -> None:
 
 
 def _tell(error: Exception) -> int:
-    from domain.content.text import one_line
-    from domain.errors import BurnishError
+    from burnish.content.text import one_line
+    from burnish.errors import BurnishError
 
     if isinstance(error, ImportError) and not shutil.which("git"):  # GitPython looks for it when it is imported.
         error = BurnishError("git is not on PATH; install it")

@@ -4,6 +4,7 @@ import asyncio
 import re
 import shutil
 import subprocess
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import chain
@@ -13,18 +14,20 @@ from typing import Any
 from rich.text import Text
 from temporalio.service import RPCError
 
-from adapters.models.endpoints import Endpoint
-from adapters.models.readiness import require_ready
-from adapters.storage.choice import open_store
-from adapters.storage.home import open_home
-from cli.display.console import stdout
-from client.lookup import is_in_a_repository
-from domain.content.text import one_line
-from domain.errors import BurnishError
-from domain.models import ModelChoice, choices_for, distinct
-from domain.run.settings import Settings
-from worker import search_attributes
-from worker.connection import Temporal
+from burnish.cli.display.console import announce, say, stderr, stdout
+from burnish.content.text import one_line
+from burnish.core.commands import CommandResult, Preparation
+from burnish.core.settings import Settings
+from burnish.errors import BurnishError
+from burnish.providers.choice import ModelChoice, distinct
+from burnish.providers.endpoints import Endpoint
+from burnish.providers.routing import require_ready
+from burnish.runs.init import NewSettings, Trial
+from burnish.runs.lookup import is_in_a_repository
+from burnish.store.choice import open_store
+from burnish.store.home import open_home
+from burnish.worker.connection import Temporal, missing, registering_command
+from burnish.workflows.registry import choices_for
 
 _OLDEST_GIT = (2, 38)
 
@@ -56,9 +59,9 @@ class Doctor:
         )
 
     def settings(self) -> str:
-        from adapters.git.checkout import Checkout
-        from adapters.git.steering import SteeringFiles
-        from client.settings import load_settings
+        from burnish.git.checkout import Checkout
+        from burnish.git.rule_files import SteeringFiles
+        from burnish.settings import load_settings
 
         repository = SteeringFiles(Checkout.containing(self._folder)) if is_in_a_repository(self._folder) else None
         self._settings = load_settings(self._flags, repository)
@@ -72,16 +75,16 @@ class Doctor:
         async def lacks_search_attributes() -> bool:
             client = await temporal.connect()
             with suppress(RPCError):  # Not everyone may ask.
-                return bool(await search_attributes.missing(client))
+                return bool(await missing(client))
             return False
 
         if asyncio.run(lacks_search_attributes()):
-            command = search_attributes.registering_command(temporal.namespace)
+            command = registering_command(temporal.namespace)
             raise Caution(f'{found}. For its Web UI to list runs by status and repository, run "{command}"')
         return found
 
     def sandbox(self) -> str:
-        from client.starting.commands import dependency_folders, usable_isolation
+        from burnish.runs.start.preflight import dependency_folders, usable_isolation
 
         open_home()
         folders = dependency_folders(self._folder) if is_in_a_repository(self._folder) else []
@@ -104,9 +107,9 @@ class Doctor:
 
 def _check_model(choice: ModelChoice) -> str:
     require_ready([choice])
-    from adapters.models.checkup import calls_tools
-    from adapters.models.pricing import has_price
-    from adapters.models.providers import Providers
+    from burnish.providers.backend import calls_tools
+    from burnish.providers.pricing import has_price
+    from burnish.providers.routing import Providers
 
     named = f"{choice.model} through {choice.provider_name} at {Endpoint.of(choice).place}"
     if not asyncio.run(calls_tools(Providers(), choice)):
@@ -138,3 +141,33 @@ def _report(check: Callable[[], str]) -> bool:
         mark, finding = Text("FAIL", "bold red"), str(error)
     stdout.print(Text.assemble(mark, f"  {check.__name__:9} {one_line(finding)}"))
     return mark.plain != "FAIL"
+
+
+def try_commands(folder: Path, flags: Mapping[str, Any]) -> CommandResult:
+    trial, started = Trial(folder, flags), time.monotonic()
+    announce(trial.facts)
+    result = trial.run()
+    if not result.passed and result.tail:
+        stderr.print(f"\n{result.tail}\n")
+    verdict, *remarks = map(one_line, result.evidence())
+    mark = Text("ok  ", "green") if result.passed else Text("FAIL", "bold red")
+    stdout.print(Text.assemble(mark, f"  {verdict}, {time.monotonic() - started:.0f} s"))
+    for remark in remarks:
+        stdout.print(f"      {remark}")
+    return result
+
+
+def initialize(folder: Path, flags: Mapping[str, Any]) -> bool:
+    given = {name: flags[name] for name in ("setup", "build", "verify") if flags[name]}
+    new = NewSettings(folder, given)
+    result = try_commands(new.folder, new.flags)
+    if result.stopped_in is Preparation.BUILD and "build" in new.values.keys() - given.keys():
+        say("The tests may not need that build. Trying without it.")
+        build = new.values.pop("build")
+        if not (result := try_commands(new.folder, new.flags)).passed:
+            new.values["build"] = build
+    new.write()
+    stdout.print(f"\nWrote {new.file}:\n\n{new.text}")
+    if not result.passed:
+        say('Verify does not pass yet. Mend the code or that file, and try again with "burnish doctor --verify".')
+    return result.passed

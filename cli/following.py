@@ -1,20 +1,58 @@
 """Showing a run until it ends or needs the user, and exiting with its status."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
+from rich.console import Group
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
 from typer import Exit
 
-from adapters.storage.runs import RunStore
-from cli.answering import ask_questions, can_ask
-from cli.display.console import announce, say
-from cli.display.live import progress_display
-from cli.display.screens import show_run
-from client import steering
-from client.following import Follower, glance
-from client.starting.started import Started
-from domain.plan.answers import AnswerSignal
-from domain.run import Status
-from domain.run.view import RunView
+from burnish.cli.display.console import announce, say, stderr
+from burnish.cli.display.screens import agent_line, curve, delay_line, show_run, spending, step_line
+from burnish.cli.questions import ask_questions, can_ask
+from burnish.core.progress import Status
+from burnish.core.questions import AnswerSignal
+from burnish.core.view import RunView
+from burnish.runs import steering
+from burnish.runs.following import Follower, glance
+from burnish.runs.start.launch import Started
+from burnish.store.runs import RunStore
+
+
+@contextmanager
+def progress_display() -> Iterator[Callable[[RunView], None]]:
+    if not stderr.is_interactive:
+        yield _PlainLines().show
+        return
+    spinner = Spinner("dots", style="cyan")
+    with Live(console=stderr, transient=True, refresh_per_second=8) as live:
+        yield lambda view: live.update(_picture(view, spinner))
+
+
+def _picture(view: RunView, spinner: Spinner) -> Group:
+    below = [*map(agent_line, view.agents), *curve(view)]
+    delays = list(map(delay_line, view.delays))
+    room = max(stderr.height - len(below) - 2 * len(delays) - 5, 3)
+    lines = [*map(step_line, view.steps[-room:]), *below]
+    for line in lines:
+        line.truncate(stderr.width - 1, overflow="ellipsis")
+    spinner.update(text=Text(f"{spending(view)}  (Ctrl-C detaches)", "dim"))
+    return Group(Text(), *lines, *(piece for line in delays for piece in line.wrap(stderr, stderr.width)), spinner)
+
+
+class _PlainLines:
+    def __init__(self) -> None:
+        self._said: set[str] = set()
+
+    def show(self, view: RunView) -> None:
+        for line in [*map(step_line, view.steps), *map(delay_line, view.delays)]:
+            if line.plain not in self._said:
+                self._said.add(line.plain)
+                stderr.print(line)
+
 
 INTERRUPTED = 130
 

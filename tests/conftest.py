@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from adapters.storage.home import FOLDERS
+from burnish.store.home import FOLDERS
 from tests.support.bucket import S3Server
 from tests.support.cast import Cast
 from tests.support.desk import Desk

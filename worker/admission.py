@@ -18,11 +18,11 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
-from adapters.storage.runs import RunStore
-from adapters.storage.store import Store, StoreFault
-from domain.errors import BurnishError
-from worker.connection import RPC_TIMEOUT
-from worker.payloads import CONVERTER, StoreLargePayloads
+from burnish.errors import BurnishError
+from burnish.store.base import Store, StoreFault
+from burnish.store.runs import RunStore
+from burnish.worker.connection import RPC_TIMEOUT
+from burnish.worker.payloads import CONVERTER, StoreLargePayloads
 
 _START = "start"
 _FIRST_EXECUTION = "first-execution"

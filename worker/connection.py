@@ -2,24 +2,66 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import timedelta
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from temporalio.api.enums.v1 import IndexedValueType
+from temporalio.api.operatorservice.v1 import AddSearchAttributesRequest, ListSearchAttributesRequest
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, UpdateNamespaceRequest
 from temporalio.client import Client, Interceptor
+from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 from temporalio.envconfig import ClientConfig
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
-from temporalio.service import RPCError
+from temporalio.service import RPCError, RPCStatusCode
 
-from domain.content.text import one_line
-from domain.errors import BurnishError
-from domain.web_ui import RUNS_WITHOUT_AGENTS
-from worker import search_attributes
-from worker.embedded import EmbeddedServer
-from worker.payloads import CONVERTER
+from burnish.content.text import one_line, storable
+from burnish.core.progress import Status
+from burnish.errors import BurnishError
+from burnish.worker.embedded import EmbeddedServer
+from burnish.worker.payloads import CONVERTER
+from burnish.workflows.runtime.web_ui import REPOSITORY_ATTRIBUTE, RUNS_WITHOUT_AGENTS, STATUS_ATTRIBUTE
+
+_NAMES = (STATUS_ATTRIBUTE, REPOSITORY_ATTRIBUTE)
+_LONGEST_KEYWORD = 255
+
+
+async def start_listed(start: Callable[..., Awaitable[object]], repository: Path) -> None:
+    """With the attributes if the server knows them, and otherwise without."""
+    values = {STATUS_ATTRIBUTE: Status.RUNNING.value, REPOSITORY_ATTRIBUTE: storable(str(repository))}
+    pairs = [
+        SearchAttributePair(SearchAttributeKey.for_keyword(name), value[-_LONGEST_KEYWORD:])
+        for name, value in values.items()
+    ]
+    try:
+        await start(search_attributes=TypedSearchAttributes(pairs))
+    except RPCError as error:
+        if error.status is not RPCStatusCode.INVALID_ARGUMENT:
+            raise
+        await start()
+
+
+async def missing(client: Client) -> list[str]:
+    known = await client.operator_service.list_search_attributes(
+        ListSearchAttributesRequest(namespace=client.namespace)
+    )
+    return [name for name in _NAMES if name not in known.custom_attributes]
+
+
+async def register(client: Client) -> None:
+    if wanted := dict.fromkeys(await missing(client), IndexedValueType.INDEXED_VALUE_TYPE_KEYWORD):
+        await client.operator_service.add_search_attributes(
+            AddSearchAttributesRequest(namespace=client.namespace, search_attributes=wanted)
+        )
+
+
+def registering_command(namespace: str) -> str:
+    pairs = " ".join(f"--name {name} --type Keyword" for name in _NAMES)
+    return f"temporal operator search-attribute create --namespace {namespace} {pairs}"
+
 
 RPC_TIMEOUT = timedelta(seconds=10)
 _RETENTION_SECONDS = 30 * 24 * 3600
@@ -98,7 +140,7 @@ class Temporal:
             async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
                 client = await self._client()
                 await client.workflow_service.update_namespace(request)
-                await search_attributes.register(client)
+                await register(client)
         except _NO_CONNECTION:
             return False
         return True

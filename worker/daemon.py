@@ -1,16 +1,19 @@
-"""A background process of which there is at most one."""
+"""A background process of which there is at most one, and the build of Burnish that it runs."""
 
+import asyncio
 import fcntl
+import hashlib
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
 
-from adapters.storage.home import home_path
+from burnish.store.home import home_path
 
 if TYPE_CHECKING:
     from psutil import Process
@@ -139,3 +142,24 @@ class Daemon:
         with suppress(psutil.Error):
             return question(psutil.Process(pid)) if (pid := self.pid) else None
         return None
+
+
+ROOT = Path(__file__).parent.parent
+BURNISH_COMMAND = (sys.executable, "-P", "-m", "burnish")
+_SUFFIXES = (".py", ".md")
+_LOOK_EVERY_SECONDS = 3
+
+
+def installed_build(root: Path = ROOT) -> str:
+    """A digest of the code and the templates that are on the disk now."""
+    digest = hashlib.sha256()
+    for path in sorted(path for part in root.iterdir() for path in (part, *part.rglob("*"))):
+        if path.suffix in _SUFFIXES and not path.name.startswith("."):
+            with suppress(FileNotFoundError):  # An installer is at work.
+                digest.update(hashlib.sha256(path.read_bytes()).digest() + bytes(path.relative_to(root)))
+    return digest.hexdigest()[:12]
+
+
+async def until_replaced(build: str) -> None:
+    while await asyncio.to_thread(installed_build) == build:
+        await asyncio.sleep(_LOOK_EVERY_SECONDS)

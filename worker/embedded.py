@@ -1,21 +1,111 @@
 """The Temporal server that Burnish starts when none is configured: one for each home folder."""
 
 import json
+import os
+import secrets
+import socket
+import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from adapters.storage.files import replace_file
-from adapters.storage.home import home_path
-from domain.content.text import one_line
-from domain.errors import BurnishError
-from worker.build import BURNISH_COMMAND, installed_build
-from worker.daemon import Daemon
-from worker.database import Database
-from worker.ports import ANY, BLOCKED_BY_BROWSERS, HOST, Reservations, own_loopback_address
+from burnish.content.text import one_line
+from burnish.errors import BurnishError
+from burnish.store.home import home_path, replace_file
+from burnish.store.programs import TEMPORAL, find_program
+from burnish.worker.daemon import BURNISH_COMMAND, Daemon, installed_build
+
+
+class Maker(NamedTuple):
+    program: str
+    version: str
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "temporal.db"
+        self._maker = folder / "maker.json"
+        self._unfinished = folder / "unfinished"
+
+    @property
+    def maker(self) -> Maker | None:
+        return Maker(**json.loads(self._maker.read_bytes())) if self._maker.exists() else None
+
+    def program(self) -> Path:
+        if (maker := self.maker) and os.access(maker.program, os.X_OK):
+            return Path(maker.program)
+        found = find_program(*TEMPORAL).absolute()
+        # A package manager's link moves on to the next version. A link to another name is a launcher that reads it.
+        return found.resolve() if found.resolve().name == found.name else found
+
+    def prepare(self) -> None:
+        """A file whose first server never came up holds no run, and may lack tables that no later one would add."""
+        if self._unfinished.exists() or not self.path.exists():
+            replace_file(self._unfinished, "")
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+            self._maker.unlink(missing_ok=True)
+
+    def note_maker(self, program: Path) -> None:
+        if not self._maker.exists():
+            version = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+            replace_file(self._maker, json.dumps(Maker(str(program), version.strip())._asdict()))
+
+    def mark_finished(self) -> None:
+        self._unfinished.unlink(missing_ok=True)
+
+    def remedy(self) -> str | None:
+        """What to do if the server does not start because of this file."""
+        if self._unfinished.exists():
+            return None
+        maker = self.maker
+        restore = f"put {maker.version} back at {maker.program}" if maker else "put the temporal that made it on PATH"
+        return (
+            f"If it cannot open its database, {restore}, or move {self.path} away: "
+            "closed runs stay whole, and open ones end with their last checkpoint"
+        )
+
+
+HOST = "127.0.0.1"
+ANY = (0,) * 10
+
+BLOCKED_BY_BROWSERS = (10080, 6697, 6679, 6669, 6668, 6667, 6666, 6665, 6566, 4190, 4045, 3659, 1723, 1720, 1719)
+"""Some of the Fetch standard's "bad ports", to which no web page can send a request."""
+
+
+class Reservations(ExitStack):
+    """Until it is closed, no other Burnish on the machine is given the same ports."""
+
+    def take(self, candidates: Iterable[int], host: str = HOST) -> int:
+        for candidate in candidates:
+            with suppress(OSError):
+                # The server has to bind the TCP port itself, so the UDP port of that number is held in its place.
+                held = self.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+                held.bind((host, candidate))
+                return _probe(*held.getsockname())
+        raise BurnishError(f'no port is free for the Temporal server on {host}; run "burnish down" in other homes')
+
+
+def own_loopback_address() -> str:
+    """Linux answers at all of 127.0.0.0/8, where a random address has every port free. macOS has only the one."""
+    address = ".".join(["127", *(str(1 + secrets.randbelow(254)) for _ in range(3))])
+    try:
+        _probe(address, 0)
+    except OSError:
+        return HOST
+    return address
+
+
+def _probe(host: str, wanted: int) -> int:
+    """Leaves the port in TIME_WAIT: a server can bind it, but the kernel gives it to no one who asks for any port."""
+    with socket.create_server((host, wanted)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
+        port: int = listener.getsockname()[1]
+    return port
+
 
 _START_SECONDS = 120
 _ATTEMPTS = 5

@@ -6,8 +6,8 @@ from temporalio.api.history.v1 import HistoryEvent
 from temporalio.api.workflowservice.v1 import GetWorkflowExecutionHistoryReverseRequest
 from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
 
-from domain.run import Progress
-from worker.connection import RPC_TIMEOUT
+from burnish.core.progress import Progress
+from burnish.worker.connection import RPC_TIMEOUT
 
 
 async def progress_of(run: WorkflowExecutionDescription) -> Progress | None:

@@ -19,14 +19,14 @@ from temporalio.api.workflowservice.v1 import (
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from adapters.storage.home import run_folder
-from adapters.storage.runs import RunStore
-from domain.run.record import own_queue
-from domain.web_ui import OPEN_RUNS, current_details, signals_for
-from worker.connection import RPC_TIMEOUT, Temporal
-from worker.embedded import EmbeddedServer
-from worker.executions import is_from_a_person, is_idle, is_running, is_settled, progress_of, unread_events
-from worker.own import held_environment, own_worker, wake
+from burnish.core.record import own_queue
+from burnish.store.home import run_folder
+from burnish.store.runs import RunStore
+from burnish.worker.connection import RPC_TIMEOUT, Temporal
+from burnish.worker.embedded import EmbeddedServer
+from burnish.worker.executions import is_from_a_person, is_idle, is_running, is_settled, progress_of, unread_events
+from burnish.worker.own import held_environment, own_worker, wake
+from burnish.workflows.runtime.web_ui import OPEN_RUNS, current_details, signals_for
 
 _LOOK_EVERY_SECONDS = 2
 _AFTER_A_FAILED_START_SECONDS = 60

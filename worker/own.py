@@ -10,16 +10,15 @@ from datetime import timedelta
 from temporalio.client import Client
 from temporalio.service import RPCError
 
-from adapters.storage.choice import is_started_here
-from adapters.storage.home import run_folder
-from adapters.storage.runs import RunStore
-from domain.run import Status
-from domain.run.record import own_queue
-from worker.build import BURNISH_COMMAND, installed_build
-from worker.connection import Temporal
-from worker.daemon import Daemon
-from worker.executions import is_idle, is_reset, is_running, progress_of
-from worker.spare import Spare
+from burnish.core.progress import Status
+from burnish.core.record import own_queue
+from burnish.store.choice import is_started_here
+from burnish.store.home import run_folder
+from burnish.store.runs import RunStore
+from burnish.worker.connection import Temporal
+from burnish.worker.daemon import BURNISH_COMMAND, Daemon, installed_build
+from burnish.worker.executions import is_idle, is_reset, is_running, progress_of
+from burnish.worker.spare import Spare
 
 DRAIN_SECONDS = 2
 _UNTIL_UNLOCKED = (sys.executable, "-IS", "-c", "import fcntl, sys; fcntl.flock(open(sys.argv[1]), fcntl.LOCK_SH)")

@@ -12,9 +12,9 @@ from temporalio.api.common.v1 import Payload
 from temporalio.contrib.pydantic import pydantic_data_converter
 from temporalio.converter import PayloadCodec, SerializationContext, WithSerializationContext
 
-from adapters.storage.runs import RunStore
-from adapters.storage.store import StoreDown
-from domain.errors import BurnishError
+from burnish.errors import BurnishError
+from burnish.store.base import StoreDown
+from burnish.store.runs import RunStore
 
 In = TypeVar("In")
 Out = TypeVar("Out")

@@ -6,22 +6,47 @@ import logging
 import os
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from pathlib import Path
 
-from adapters.models.providers import wire_of
-from adapters.storage.home import open_home
-from adapters.storage.runs import RunStore
-from domain.errors import BurnishError
-from domain.run.record import own_queue
-from worker.assembly import MAX_ACTIVITIES, build_worker, default_adapters
-from worker.build import until_replaced
-from worker.connection import Temporal
-from worker.heartbeats import heartbeat_interval
-from worker.own import DRAIN_SECONDS, until_not_needed
-from worker.spare import Orders
-from worker.sweeping import keep_sweeping
-from worker.telemetry import tracing
+from burnish.core.record import own_queue
+from burnish.errors import BurnishError
+from burnish.providers.routing import wire_of
+from burnish.store.base import Store
+from burnish.store.home import home_path, open_home, remove_folder, setups_folder, workspaces_folder
+from burnish.store.runs import RunStore
+from burnish.worker.assembly import MAX_ACTIVITIES, build_worker, default_adapters
+from burnish.worker.connection import Temporal
+from burnish.worker.daemon import until_replaced
+from burnish.worker.interceptors import heartbeat_interval
+from burnish.worker.own import DRAIN_SECONDS, until_not_needed
+from burnish.worker.spare import Orders
+from burnish.worker.telemetry import tracing
+
+_EVERY_SECONDS = 600
+_SETUP_KEPT_SECONDS = 2 * 24 * 3600
+
+
+async def keep_sweeping(store: Store) -> None:
+    while True:
+        try:
+            await asyncio.to_thread(sweep, store)
+        except (BurnishError, OSError) as error:
+            logging.getLogger("burnish").warning("The cache was not swept: %s", error)
+        await asyncio.sleep(_EVERY_SECONDS)
+
+
+def sweep(store: Store) -> None:
+    """The workspaces of runs that have ended, and what `setup` made that no run has asked for lately."""
+    for folder in (home_path() / "runs").glob("*"):
+        if workspaces_folder(folder.name).exists() and RunStore(folder.name, store).outcome():
+            remove_folder(workspaces_folder(folder.name))
+    for folder in filter(Path.is_dir, setups_folder().glob("*")):
+        if time.time() - folder.stat().st_mtime > _SETUP_KEPT_SECONDS:
+            remove_folder(folder)
+
 
 _WIND_UP_SECONDS = 5
 _UPGRADED = "Burnish's files have changed since this worker started; start it again to run the new build"

@@ -11,9 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from adapters.storage.home import run_folder
-from worker.build import BURNISH_COMMAND, installed_build
-from worker.daemon import Daemon, environment_of_daemons
+from burnish.store.home import run_folder
+from burnish.worker.daemon import BURNISH_COMMAND, Daemon, environment_of_daemons, installed_build
 
 _MESSAGE_BYTES = 1024
 

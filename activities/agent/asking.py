@@ -1,30 +1,120 @@
 """One model call, within the run's limits, and paid for once."""
 
 import asyncio
+import hashlib
 import json
+import threading
+import time
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
+from filelock import FileLock, Timeout
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from activities.agent import unsaved
-from activities.agent.opening import hand_over, notes_block, tell_of_start
-from activities.agent.scope import AgentScope
-from activities.injected import ADAPTERS
-from adapters.models.backend import Meter
-from adapters.models.faults import Transient, Unreachable, WindowFull
-from adapters.models.warming import turn_to_warm
-from adapters.storage.home import workspaces_folder
-from adapters.storage.runs import SPEND, RunStore
-from domain.agent.job import AgentState
-from domain.agent.messages import Message, text_block
-from domain.agent.transcript import Transcript
-from domain.content.text import count, one_line
-from domain.models import ModelChoice, choose_model
-from domain.run import Ref
-from domain.run.providers import DEFAULT_PROVIDER
-from domain.run.spend import Limits, Pause, limit_reached
+from burnish.activities.agent.opening import hand_over, notes_block, tell_of_start
+from burnish.activities.agent_scope import AgentScope
+from burnish.activities.durable import ADAPTERS
+from burnish.content.ids import Ref
+from burnish.content.text import count, one_line
+from burnish.core.agent import AgentState
+from burnish.core.messages import Message, Transcript, text_block
+from burnish.core.settings import DEFAULT_PROVIDER
+from burnish.core.spend import Limits, Pause, limit_reached
+from burnish.providers.backend import Meter
+from burnish.providers.choice import ModelChoice, choose_model
+from burnish.providers.faults import Transient, Unreachable, WindowFull
+from burnish.store.home import workspaces_folder
+from burnish.store.runs import SPEND, RunStore
+
+Write = Callable[[], object]
+
+_RETRY_SECONDS = 0.5
+_lock = threading.Lock()
+_waiting: dict[str, deque[Write]] = {}
+
+
+def save(run: str, *writes: Write) -> None:
+    """Do these in order. If one fails, it and the rest are kept."""
+    left = deque(writes)
+    try:
+        _drain(left)
+    except Exception:
+        with _lock:
+            if run not in _waiting:
+                _try_later(run)
+            _waiting.setdefault(run, deque()).extend(left)
+        raise
+
+
+def save_waiting(run: str) -> None:
+    with _lock:
+        _drain(_waiting.get(run, deque()))
+        _waiting.pop(run, None)
+
+
+def _drain(writes: deque[Write]) -> None:
+    while writes:
+        writes[0]()
+        writes.popleft()
+
+
+def _try_later(run: str) -> None:
+    """Without waiting for the run's next attempt, which another worker may get."""
+
+    def attempt() -> None:
+        try:
+            save_waiting(run)
+        except Exception:
+            _try_later(run)
+
+    timer = threading.Timer(_RETRY_SECONDS, attempt)
+    timer.daemon = True
+    timer.start()
+
+
+_WORTH_WAITING_FOR = 12_000
+"""Characters. A shorter prefix costs less to write again than the wait is worth."""
+_LONGEST_WAIT_SECONDS = 15
+_STILL_CACHED_SECONDS = 240
+
+
+@asynccontextmanager
+async def turn_to_warm(folder: Path, prefix: str) -> AsyncIterator[Callable[[], None]]:
+    """Wait while another request is writing this prefix. Yields what to call once our own response has begun.
+
+    Requests sent at the same instant each pay for the write; an entry can be read as soon as its response begins.
+    """
+    if len(prefix) < _WORTH_WAITING_FOR:
+        yield lambda: None
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    warmed = folder / hashlib.sha256(prefix.encode()).hexdigest()[:16]
+    lock = FileLock(warmed.with_suffix(".lock"), blocking=False)
+
+    def is_warm() -> bool:
+        return warmed.exists() and time.time() - warmed.stat().st_mtime < _STILL_CACHED_SECONDS
+
+    def begun() -> None:
+        with suppress(OSError):  # A full disk must not cost the reply that has just begun.
+            warmed.touch()
+        lock.release()
+
+    deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
+    while not is_warm() and time.monotonic() < deadline:
+        with suppress(Timeout):
+            lock.acquire()
+            break
+        await asyncio.sleep(0.02)
+    try:
+        yield begun
+    finally:
+        lock.release()
+
 
 _TRIES_TO_REACH = 4
 _WARN_WITH_TURNS_LEFT = 3
@@ -84,7 +174,7 @@ def _prepare(scope: AgentScope, state: AgentState) -> tuple[ModelChoice, Ref, Tr
 
 
 def _reason_to_pause(store: RunStore, limits_at_start: Limits) -> Pause | None:
-    unsaved.save_waiting(store.id)  # Another agent's charge may be among them.
+    save_waiting(store.id)  # Another agent's charge may be among them.
     charges, unreadable = store.spending()
     if unreadable:
         line = one_line(unreadable[0].decode(errors="replace"), 60)
@@ -104,11 +194,11 @@ def _wait_out(store: RunStore, choice: ModelChoice, fault: Transient) -> Pause:
 
 
 def _keep(scope: AgentScope, key: AgentState, choice: ModelChoice, meter: Meter, reply: Message | None) -> Ref | None:
-    writes: list[unsaved.Write] = []
+    writes: list[Write] = []
     stored: list[Ref] = []
     if charge := meter.charge(scope.role.name, choice, ADAPTERS.get().models):
         writes.append(partial(scope.store.charge, charge))
     if reply:
         writes.append(lambda: stored.append(scope.store_reply(key, scope.conversation.add(reply))))
-    unsaved.save(scope.store.id, *writes)
+    save(scope.store.id, *writes)
     return next(iter(stored), None)

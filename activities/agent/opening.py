@@ -6,20 +6,19 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from activities.agent.conversation import Block, Message, text_block, tool_calls
-from activities.agent.scope import AgentScope
-from activities.agent.tools.dispatch import describe
-from activities.checks import result_at_start
-from activities.durable import durable_in_thread
-from activities.templates.rendering import render, render_blocks
-from adapters.git.changes import changed_paths
-from adapters.git.clone import Clone
-from domain.agent.job import AgentJob, AgentState
-from domain.agent.tools import RunCommand
-from domain.roles import IMPLEMENTER
-from domain.run import Ref
-from domain.run.commands import CommandResult
-from domain.run.notes import Note
+from burnish.activities.agent_scope import AgentScope
+from burnish.activities.checks import result_at_start
+from burnish.activities.durable import durable_in_thread
+from burnish.activities.rendering import render, render_blocks
+from burnish.activities.tools.dispatch import describe
+from burnish.activities.tools.running import RunCommand
+from burnish.content.ids import Ref
+from burnish.core.agent import AgentJob, AgentState
+from burnish.core.commands import CommandResult
+from burnish.core.messages import Block, Message, text_block, tool_calls
+from burnish.core.record import Note
+from burnish.git.changes import changed_paths
+from burnish.git.clone import Clone
 
 
 class _WithoutTitles(GenerateJsonSchema):
@@ -76,7 +75,7 @@ def notes_block(scope: AgentScope, notes: Sequence[Note]) -> Block:
 def tell_of_start(scope: AgentScope, head: Ref) -> Ref:
     """Give an implementer the result of verify on its starting tree, once that is in."""
     base = scope.job.brief.base
-    if scope.role is not IMPLEMENTER or not base or scope.conversation.transcript(head).knows_of_start:
+    if not scope.role.learns_of_start or not base or scope.conversation.transcript(head).knows_of_start:
         return head
     if not (result := scope.store.read_model(result_at_start(base), CommandResult)):
         return head

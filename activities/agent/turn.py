@@ -10,18 +10,17 @@ import time
 from pydantic import BaseModel
 from temporalio import activity
 
-from activities.agent import unsaved
-from activities.agent.asking import ask, model_for
-from activities.agent.opening import hand_over
-from activities.agent.scope import AgentScope
-from activities.agent.tools.dispatch import carry_on, tool_result
-from activities.durable import durable
-from adapters.models.faults import ModelFault, NeedsUser, Refused, Unparsable, WindowFull
-from domain.agent.job import AgentState, Move
-from domain.agent.messages import Message, text_block, tool_calls
-from domain.content.text import one_line
-from domain.run import Ref
-from domain.run.spend import Limits, Pause
+from burnish.activities.agent.asking import ask, model_for, save_waiting
+from burnish.activities.agent.opening import hand_over
+from burnish.activities.agent_scope import AgentScope
+from burnish.activities.durable import durable
+from burnish.activities.tools.dispatch import carry_on, tool_result
+from burnish.content.ids import Ref
+from burnish.content.text import one_line
+from burnish.core.agent import AgentState, TurnResult
+from burnish.core.messages import Message, text_block, tool_calls
+from burnish.core.spend import Limits, Pause
+from burnish.providers.faults import ModelFault, NeedsUser, Refused, Unparsable, WindowFull
 
 _REPORT_BACK_SECONDS = 5
 
@@ -36,7 +35,7 @@ class Turn(BaseModel):
 
 
 @durable("call_model")
-async def call_model(turn: Turn) -> Move:
+async def call_model(turn: Turn) -> TurnResult:
     scope, state, began = await asyncio.to_thread(_open), turn.state, time.monotonic()
     key, has_asked = state, False
     while True:
@@ -44,13 +43,13 @@ async def call_model(turn: Turn) -> Move:
         reply = None if has_asked else await asyncio.to_thread(_stored_reply, scope, key, state)
         if reply is None:
             if turn.only_stored or (state != turn.state and await _should_report_back(scope, began)):
-                return Move(state=state)
+                return TurnResult(state=state)
             try:
                 answer = await ask(scope, state, turn.limits, store_under=key)
             except ModelFault as fault:
                 return await asyncio.to_thread(_after_fault, scope, state, fault)
             if isinstance(answer, Pause):
-                return Move(state=state, pause=answer)
+                return TurnResult(state=state, pause=answer)
             reply, has_asked = answer, True
         move = await asyncio.to_thread(_act_on, scope, state, reply)
         if move.is_final or move.pending or move.state.exhausted(scope.job.max_turns) or not turn.goes_on:
@@ -61,7 +60,7 @@ async def call_model(turn: Turn) -> Move:
 
 def _open() -> AgentScope:
     scope = AgentScope.current()
-    unsaved.save_waiting(scope.store.id)
+    save_waiting(scope.store.id)
     return scope
 
 
@@ -80,7 +79,7 @@ async def _should_report_back(scope: AgentScope, began: float) -> bool:
     )
 
 
-def _act_on(scope: AgentScope, asked: AgentState, head: Ref) -> Move:
+def _act_on(scope: AgentScope, asked: AgentState, head: Ref) -> TurnResult:
     reply = scope.conversation.message(head)
     state = asked.but(head=head, turn=asked.turn + 1, notes=reply.get("notes", 0))
     for number in range(asked.notes, state.notes):
@@ -98,13 +97,13 @@ def _act_on(scope: AgentScope, asked: AgentState, head: Ref) -> Move:
     else:
         why = f"No tool call was run. Go on with a tool, or finish by calling {scope.role.submission.tool}."
     blocks = [tool_result(call, why, is_error=True) for call in calls] or [text_block(why)]
-    return Move(state=state.but(head=scope.conversation.tell(state.head, *blocks), strikes=state.strikes + 1))
+    return TurnResult(state=state.but(head=scope.conversation.tell(state.head, *blocks), strikes=state.strikes + 1))
 
 
-def _after_fault(scope: AgentScope, state: AgentState, fault: ModelFault) -> Move:
+def _after_fault(scope: AgentScope, state: AgentState, fault: ModelFault) -> TurnResult:
     match fault:
         case NeedsUser():
-            return Move(state=state, pause=Pause(reason=str(fault)))
+            return TurnResult(state=state, pause=Pause(reason=str(fault)))
         case WindowFull():
             return _out_of_room(scope, state.but(turn=state.turn + 1), str(fault))
         case Refused():
@@ -112,26 +111,26 @@ def _after_fault(scope: AgentScope, state: AgentState, fault: ModelFault) -> Mov
         case Unparsable():
             advice = "Your last reply had a tool call whose input was not valid JSON, so none of it was run."
             head = scope.conversation.tell(state.head, text_block(advice))
-            return Move(state=state.but(head=head, turn=state.turn + 1, strikes=state.strikes + 1))
-    return Move(state=state, failure=str(fault))
+            return TurnResult(state=state.but(head=head, turn=state.turn + 1, strikes=state.strikes + 1))
+    return TurnResult(state=state, failure=str(fault))
 
 
-def _after_refusal(scope: AgentScope, asked: AgentState, why: str) -> Move:
+def _after_refusal(scope: AgentScope, asked: AgentState, why: str) -> TurnResult:
     """The fallback model gets the same request, and the rest of the conversation."""
     choice = model_for(scope, scope.conversation.transcript(asked.head))
     refusal = f"{choice.model} refused ({one_line(why, 300) or 'no category given'})"
     if choice.fallback_model is None:
-        return Move(state=asked, failure=f"{refusal}; set another model, or fallback_model", is_hopeless=True)
+        return TurnResult(state=asked, failure=f"{refusal}; set another model, or fallback_model", is_hopeless=True)
     scope.show(asked, f"asking {choice.fallback_model}, as {refusal}")
     mark = Message(parent=asked.head, role="user", content=[], refusal=refusal, falls_back=True)
-    return Move(state=asked.but(head=scope.conversation.add(mark)))
+    return TurnResult(state=asked.but(head=scope.conversation.add(mark)))
 
 
-def _out_of_room(scope: AgentScope, state: AgentState, said: str) -> Move:
+def _out_of_room(scope: AgentScope, state: AgentState, said: str) -> TurnResult:
     """A reviewer cannot hand over: a verdict on what it no longer sees would be worth nothing."""
     if all(message["role"] != "assistant" for message in scope.conversation.backwards(state.head)):
         failure = f"its prompt is too long for the model's context window ({said}); give it less, or a larger model"
-        return Move(state=state, failure=failure, is_hopeless=True)
+        return TurnResult(state=state, failure=failure, is_hopeless=True)
     if not scope.role.writes:
-        return Move(state=state, failure="it filled the model's context window")
-    return Move(state=state.but(head=hand_over(scope, state), strikes=state.strikes + 1))
+        return TurnResult(state=state, failure="it filled the model's context window")
+    return TurnResult(state=state.but(head=hand_over(scope, state), strikes=state.strikes + 1))

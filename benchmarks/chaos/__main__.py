@@ -10,9 +10,9 @@ from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 
-from adapters.storage.files import remove_folder
 from benchmarks.chaos.part import Part
 from benchmarks.chaos.stories import STORIES
+from burnish.store.home import remove_folder
 
 _MOMENTS = 20
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from adapters.storage.files import remove_folder
+from burnish.store.home import remove_folder
 from tests.support.hosts import start_host
 
 

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from cli.demo.messages import Reply, call
-from cli.demo.sample import BRANCH, VERIFY
-from cli.demo.script import demo_script
+from burnish.cli.demo.messages import Reply, call
+from burnish.cli.demo.script import BRANCH, VERIFY, demo_script
 from tests.support.cast import as_reply, run, turns, write
 from tests.support.recipes import BAD, action, by_step, command, requiring, submit, workflow_text
 

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from cli.commands import options as o
+from burnish.cli.commands.options import Json, Repo, example
 
 commands = Typer(
     name="eval",
     help="Measure how many known faults a review finds.",
-    epilog=o.example("burnish eval mine > cases.jsonl", "burnish eval run cases.jsonl --budget 20"),
+    epilog=example("burnish eval mine > cases.jsonl", "burnish eval run cases.jsonl --budget 20"),
     no_args_is_help=True,
 )
 
@@ -27,23 +27,23 @@ class Format(StrEnum):
     SVG = "svg"
 
 
-@commands.command(epilog=o.example('burnish eval mine --test "python -m pytest {tests}" > cases.jsonl'))
+@commands.command(epilog=example('burnish eval mine --test "python -m pytest {tests}" > cases.jsonl'))
 def mine(
     test: Annotated[
         str | None, Option(metavar="CMD", help="Keep a fault only if this, with its fix's tests, fails at its commit.")
     ] = None,
-    repo: o.Repo = Path(),
+    repo: Repo = Path(),
 ) -> None:
     """Print cases from this repository's history, with no model."""
-    from cli.display.evaluation import print_cases, show_yield
-    from client.evaluation.mining import Miner
+    from burnish.cli.display.evaluation import print_cases, show_yield
+    from burnish.evals.mining import Miner
 
     miner = Miner(repo, test)
     print_cases(miner.cases())
     show_yield(miner.counts, tested=test is not None)
 
 
-@commands.command("import", epilog=o.example("burnish eval import martian ../code-review-benchmark > cases.jsonl"))
+@commands.command("import", epilog=example("burnish eval import martian ../code-review-benchmark > cases.jsonl"))
 def import_(
     benchmark: Annotated[Benchmark, Argument(metavar="BENCHMARK", help="martian or aacr.")],
     path: Annotated[Path, Argument(metavar="PATH", help="A clone of it, or one of its files.")],
@@ -52,9 +52,9 @@ def import_(
 
     If any had to be left out, they are named and the exit code is 3.
     """
-    from cli.display.console import say
-    from cli.display.evaluation import print_cases
-    from client.evaluation.importing import imported_cases
+    from burnish.cli.display.console import say
+    from burnish.cli.display.evaluation import print_cases
+    from burnish.evals.importing import imported_cases
 
     left_out: list[str] = []
     print_cases(imported_cases(benchmark, path, left_out.append))
@@ -63,7 +63,7 @@ def import_(
     raise Exit(3 if left_out else 0)
 
 
-@commands.command(epilog=o.example("burnish eval run cases.jsonl --budget 20 --config quick.toml --config opus.toml"))
+@commands.command(epilog=example("burnish eval run cases.jsonl --budget 20 --config quick.toml --config opus.toml"))
 def run(
     cases: Annotated[Path, Argument(metavar="CASES", help='A file from "eval mine" or "eval import".')],
     budget: Annotated[float, Option(metavar="USD", help="For all reviews and the judge, over all restarts.")],
@@ -72,15 +72,15 @@ def run(
     limit: Annotated[int | None, Option(metavar="N", min=1, help="Only the first N cases.")] = None,
     judge: Annotated[str | None, Option(metavar="ID", help="The model that matches findings to faults.")] = None,
     judge_provider: Annotated[str | None, Option(metavar="NAME", help="Default: the provider setting.")] = None,
-    as_json: o.Json = False,
+    as_json: Json = False,
 ) -> None:
     """Review each case, and score what was found.
 
     Run it again to go on where it stopped. Nothing is paid for twice.
     """
-    from cli.display.console import print_json
-    from cli.display.evaluation import headway_bar, show_report, telling_once
-    from client.evaluation.running import Evaluation
+    from burnish.cli.display.console import print_json
+    from burnish.cli.display.evaluation import headway_bar, show_report, telling_once
+    from burnish.evals.running import Evaluation
 
     evaluation = Evaluation(
         cases, budget, config or (), repeats=repeat, limit=limit, judge=judge, judge_provider=judge_provider
@@ -94,15 +94,15 @@ def run(
     raise Exit(3 if any(score.no_verdict for score in result.scores) else 0)
 
 
-@commands.command(epilog=o.example("burnish eval report --format svg > scores.svg"))
+@commands.command(epilog=example("burnish eval report --format svg > scores.svg"))
 def report(
     cases: Annotated[Path | None, Argument(metavar="CASES", help="Default: the cases that were run last.")] = None,
     form: Annotated[Format, Option("--format", help="The SVG plots precision against recall.")] = Format.TABLE,
 ) -> None:
     """Print an evaluation's figures, or its figures so far."""
-    from cli.display.console import print_json
-    from cli.display.evaluation import plot, show_report
-    from client.evaluation.reporting import evaluation_report
+    from burnish.cli.display.console import print_json
+    from burnish.cli.display.evaluation import plot, show_report
+    from burnish.evals.running import evaluation_report
 
     result = evaluation_report(cases)
     if form is Format.JSON:

@@ -15,7 +15,7 @@ def example(*lines: str) -> str:
 
 
 def _complete_run(incomplete: str) -> list[str]:
-    from adapters.storage.runs import RunStore
+    from burnish.store.runs import RunStore
 
     return [store.id for store in RunStore.all() if store.id.startswith(incomplete)]
 
@@ -133,7 +133,7 @@ def starts_a_run(command: Command) -> Command:
 
     @wraps(command)
     def with_a_spare_worker(**given: Any) -> None:
-        from client.starting.warming import worker_warming_up
+        from burnish.runs.start.launch import worker_warming_up
 
         with nullcontext() if given.get("dry_run") else worker_warming_up(given["task_queue"], given["provider"]):
             command(**given)

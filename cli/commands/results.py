@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from cli.commands import options as o
+from burnish.cli.commands.options import OptionalRun, Repo, example
 
 commands = Typer()
 
@@ -20,17 +20,16 @@ class Format(StrEnum):
     PR = "pr"
 
 
-@commands.command(epilog=o.example("burnish diff --stat"))
+@commands.command(epilog=example("burnish diff --stat"))
 def diff(
-    run: o.OptionalRun = None,
+    run: OptionalRun = None,
     stat: Annotated[bool, Option("--stat", help="Only the files and the size of each change.")] = False,
-    repo: o.Repo = Path(),
+    repo: Repo = Path(),
 ) -> None:
     """Show a run's own changes, or its changes so far."""
-    from cli.display.console import say
-    from cli.display.patches import show_patch
-    from client.lookup import find_run
-    from client.results import diff_of
+    from burnish.cli.display.console import say, show_patch
+    from burnish.runs.lookup import find_run
+    from burnish.runs.results import diff_of
 
     store = find_run(run, repo)
     if not (patch := diff_of(store, stat=stat, binary=not sys.stdout.isatty())):
@@ -38,49 +37,49 @@ def diff(
     show_patch(patch)
 
 
-@commands.command(epilog=o.example("burnish apply edit-add-json", "burnish apply --commit"))
+@commands.command(epilog=example("burnish apply edit-add-json", "burnish apply --commit"))
 def apply(
-    run: o.OptionalRun = None,
+    run: OptionalRun = None,
     commit: Annotated[
         bool, Option("--commit", help="Also commit them and nothing else, as you, with your hooks and signing.")
     ] = False,
-    repo: o.Repo = Path(),
+    repo: Repo = Path(),
 ) -> None:
     """Put a run's own changes into your working tree.
 
     Without --commit they are left uncommitted and unstaged. A conflict changes nothing, and exits with 1.
     """
-    from cli.display.receipts import show_applied
-    from client.lookup import find_run
-    from client.results import apply_run
+    from burnish.cli.display.lists import show_applied
+    from burnish.runs.lookup import find_run
+    from burnish.runs.results import apply_run
 
     show_applied(apply_run(find_run(run, repo), repo, commit=commit))
 
 
 @commands.command(
-    epilog=o.example(
+    epilog=example(
         "burnish report --format sarif > review.sarif", "burnish report --format pr | gh pr create --fill --body-file -"
     )
 )
 def report(
-    run: o.OptionalRun = None,
+    run: OptionalRun = None,
     form: Annotated[
         Format, Option("--format", help="SARIF is for a run with a review loop; pr is a pull request's text.")
     ] = Format.MARKDOWN,
-    repo: o.Repo = Path(),
+    repo: Repo = Path(),
 ) -> None:
     """Print a finished run's report."""
-    from cli.display.console import print_json, say
-    from cli.display.sarif import as_sarif
-    from client.lookup import find_run
-    from client.results import finished_view, report_text
+    from burnish.cli.display.console import print_json, say
+    from burnish.cli.display.sarif import as_sarif
+    from burnish.runs.lookup import find_run
+    from burnish.runs.results import finished_view, report_text
 
     store = find_run(run, repo)
     view = finished_view(store)
     if form is Format.MARKDOWN:
         sys.stdout.write(report_text(store))
     elif form is Format.PR:
-        from client.describing import pull_request_text
+        from burnish.runs.describing import pull_request_text
 
         sys.stdout.write(pull_request_text(store, view))
         if view.branch_warning:
@@ -89,27 +88,27 @@ def report(
         print_json(view.as_json() if form is Format.JSON else as_sarif(view))
 
 
-@commands.command(epilog=o.example("burnish transcript edit-add-json spec-review-1"))
+@commands.command(epilog=example("burnish transcript edit-add-json spec-review-1"))
 def transcript(
-    run: o.OptionalRun = None,
+    run: OptionalRun = None,
     agent: Annotated[str | None, Argument(metavar="AGENT", help="Part of an agent's name. Default: all.")] = None,
-    repo: o.Repo = Path(),
+    repo: Repo = Path(),
 ) -> None:
     """Print what a run's agents were told, said and did."""
-    from cli.display.transcript import print_transcripts
-    from client.lookup import find_run
+    from burnish.cli.display.transcript import print_transcripts
+    from burnish.runs.lookup import find_run
 
     print_transcripts(find_run(run, repo), agent)
 
 
-@commands.command(epilog=o.example("burnish ui edit-add-json"))
-def ui(run: o.OptionalRun = None, repo: o.Repo = Path()) -> None:
+@commands.command(epilog=example("burnish ui edit-add-json"))
+def ui(run: OptionalRun = None, repo: Repo = Path()) -> None:
     """Open a run in the Temporal Web UI."""
     import webbrowser
 
-    from client.lookup import find_run
-    from client.server import web_ui_url
-    from domain.errors import BurnishError
+    from burnish.errors import BurnishError
+    from burnish.runs.following import web_ui_url
+    from burnish.runs.lookup import find_run
 
     store = find_run(run) if run else None
     with suppress(BurnishError):  # With no run here, the list of all runs will do.
@@ -119,18 +118,18 @@ def ui(run: o.OptionalRun = None, repo: o.Repo = Path()) -> None:
     webbrowser.open(url)
 
 
-@commands.command(epilog=o.example("burnish clean --all"))
+@commands.command(epilog=example("burnish clean --all"))
 def clean(
     run: Annotated[str | None, Argument(metavar="RUN", help="Default: all of this repository's closed runs.")] = None,
     every: Annotated[bool, Option("--all", help="Every repository's closed runs.")] = False,
-    repo: o.Repo = Path(),
+    repo: Repo = Path(),
 ) -> None:
     """Free the workspaces and messages of closed runs.
 
     Reports, results and branches are kept, and an open run is never touched.
     """
-    from cli.display.receipts import show_cleaned
-    from client.lookup import find_run, runs_in
-    from client.results import clean_runs
+    from burnish.cli.display.lists import show_cleaned
+    from burnish.runs.lookup import find_run, runs_in
+    from burnish.runs.results import clean_runs
 
     show_cleaned(clean_runs([find_run(run)] if run else runs_in(None if every else repo)))

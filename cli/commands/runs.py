@@ -1,18 +1,32 @@
-"""The commands that watch and steer runs."""
+"""The commands that watch runs, steer them and take them further."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
-from cli.commands import options as o
+from burnish.cli.commands.options import (
+    COMMANDS,
+    EDITING,
+    REVIEWING,
+    SPENDING,
+    Detach,
+    Json,
+    MaxTokens,
+    OptionalRun,
+    Repo,
+    Run,
+    example,
+    setting_flags,
+    starts_a_run,
+)
 
 commands = Typer()
 
 
-@commands.command(epilog=o.example('burnish answer plan-export C1="Newest first" C2=2'))
+@commands.command(epilog=example('burnish answer plan-export C1="Newest first" C2=2'))
 def answer(
-    run: o.Run,
+    run: Run,
     answers: Annotated[
         list[str] | None, Argument(metavar="ID=TEXT", help="An answer, or the number of an option.")
     ] = None,
@@ -21,19 +35,19 @@ def answer(
     accept_recommended: Annotated[
         bool, Option("--accept-recommended", help="Take the recommendation for the rest, marked as assumptions.")
     ] = False,
-    detach: o.Detach = False,
-    json: o.Json = False,
+    detach: Detach = False,
+    json: Json = False,
 ) -> None:
     """Answer a waiting run's questions.
 
     With no answers given, it asks them one by one.
     """
-    from cli.answering import ask_questions, can_ask, given_answers
-    from cli.following import follow
-    from client import steering
-    from client.lookup import find_run
-    from domain.errors import BurnishError
-    from domain.plan.answers import AnswerSignal
+    from burnish.cli.following import follow
+    from burnish.cli.questions import ask_questions, can_ask, given_answers
+    from burnish.core.questions import AnswerSignal
+    from burnish.errors import BurnishError
+    from burnish.runs import steering
+    from burnish.runs.lookup import find_run
 
     signal, store = given_answers(answers or [], text, file, accept_recommended), find_run(run)
     if signal is None:
@@ -46,59 +60,59 @@ def answer(
     follow(store, detach=detach, as_json=json, may_ask=False)
 
 
-@commands.command("list", epilog=o.example("burnish list --all"))
+@commands.command("list", epilog=example("burnish list --all"))
 def list_runs(
     every: Annotated[bool, Option("--all", help="Every repository's runs.")] = False,
-    repo: o.Repo = Path(),
-    json: o.Json = False,
+    repo: Repo = Path(),
+    json: Json = False,
 ) -> None:
     """List this repository's runs, newest first.
 
     Outside a repository it lists them all.
     """
-    from cli.display.run_list import show_list
-    from client.inspection import views_of
-    from client.lookup import is_in_a_repository, runs_in
+    from burnish.cli.display.lists import show_list
+    from burnish.runs.lookup import is_in_a_repository, runs_in
+    from burnish.runs.status import views_of
 
     every = every or (repo == Path() and not is_in_a_repository(repo))
     show_list(views_of(runs_in(None if every else repo, everyones=every)), as_json=json, with_repo=every)
 
 
-@commands.command(epilog=o.example("burnish status edit-add-json --json"))
-def status(run: o.OptionalRun = None, repo: o.Repo = Path(), json: o.Json = False) -> None:
+@commands.command(epilog=example("burnish status edit-add-json --json"))
+def status(run: OptionalRun = None, repo: Repo = Path(), json: Json = False) -> None:
     """Show where a run is, and why if it is not moving."""
-    from cli.display.screens import show_run
-    from client.inspection import view_of
-    from client.lookup import find_run
+    from burnish.cli.display.screens import show_run
+    from burnish.runs.lookup import find_run
+    from burnish.runs.status import view_of
 
     show_run(view_of(find_run(run, repo)), as_json=json)
 
 
-@commands.command(epilog=o.example("burnish attach edit-add-json"))
-def attach(run: o.OptionalRun = None, repo: o.Repo = Path(), detach: o.Detach = False, json: o.Json = False) -> None:
+@commands.command(epilog=example("burnish attach edit-add-json"))
+def attach(run: OptionalRun = None, repo: Repo = Path(), detach: Detach = False, json: Json = False) -> None:
     """Follow a run until it ends or needs you.
 
     Ctrl-C detaches again, and the run goes on.
     """
-    from cli.following import follow
-    from client.lookup import find_run
+    from burnish.cli.following import follow
+    from burnish.runs.lookup import find_run
 
     follow(find_run(run, repo), detach=detach, as_json=json)
 
 
-@commands.command(epilog=o.example("burnish cancel edit-add-json"))
+@commands.command(epilog=example("burnish cancel edit-add-json"))
 def cancel(
-    run: o.Run,
+    run: Run,
     force: Annotated[
         bool, Option("--force", help="End a run that no worker can move, at its last checkpoint.")
     ] = False,
-    json: o.Json = False,
+    json: Json = False,
 ) -> None:
     """Stop a run, and deliver its work so far."""
-    from cli.display.console import say
-    from cli.display.screens import show_run
-    from client import steering
-    from client.lookup import find_run
+    from burnish.cli.display.console import say
+    from burnish.cli.display.screens import show_run
+    from burnish.runs import steering
+    from burnish.runs.lookup import find_run
 
     view, had_ended = steering.cancel(find_run(run), force=force)
     if had_ended:
@@ -109,24 +123,24 @@ def cancel(
     show_run(view, as_json=json)
 
 
-@commands.command(epilog=o.example("burnish resume edit-add-json --budget 20", "burnish resume"))
+@commands.command(epilog=example("burnish resume edit-add-json --budget 20", "burnish resume"))
 def resume(
     run: Annotated[str | None, Argument(metavar="RUN", help="Default: every open run, without following.")] = None,
     budget: Annotated[float | None, Option(metavar="USD", help="The run's new total budget.")] = None,
-    max_tokens: o.MaxTokens = None,
-    detach: o.Detach = False,
-    json: o.Json = False,
+    max_tokens: MaxTokens = None,
+    detach: Detach = False,
+    json: Json = False,
 ) -> None:
     """Go on after a pause, a crash or a reboot.
 
     A paused run goes on with this shell's API key, and redoes nothing.
     """
-    from cli.display.console import say
-    from cli.display.run_list import show_list
-    from cli.following import follow
-    from client import steering
-    from client.lookup import find_run
-    from domain.errors import BurnishError
+    from burnish.cli.display.console import say
+    from burnish.cli.display.lists import show_list
+    from burnish.cli.following import follow
+    from burnish.errors import BurnishError
+    from burnish.runs import steering
+    from burnish.runs.lookup import find_run
 
     if run is not None:
         store = find_run(run)
@@ -141,3 +155,94 @@ def resume(
         show_list(views, as_json=json, with_repo=True, if_empty="There are no open runs.")
     if faults:
         raise BurnishError("; ".join(f"{name} was not resumed: {error}" for name, error in faults.items()))
+
+
+@commands.command(
+    "continue",
+    short_help="Start a run from where a closed one ended.",
+    epilog=example("burnish continue edit-add-json", 'burnish continue edit-add-json "Also sort the keys"'),
+)
+@starts_a_run
+@setting_flags(COMMANDS, EDITING, REVIEWING, SPENDING)
+def continue_(
+    context: Context,
+    run: Run,
+    text: Annotated[
+        str | None, Argument(metavar="TEXT", help="More to do. It joins the task and the criteria.")
+    ] = None,
+    repo: Repo = Path(),
+    detach: Detach = False,
+    json: Json = False,
+) -> None:
+    """Start a run from where a closed one ended, with its task, commands, settings and findings, and a new budget."""
+    from burnish.cli.following import follow_from_the_start
+    from burnish.runs.lookup import find_run
+    from burnish.runs.start.continuing import continue_run
+    from burnish.runs.start.previous_run import PreviousRun
+
+    started = continue_run(PreviousRun(find_run(run, repo)), repo, text, context.params)
+    follow_from_the_start(started, detach=detach, as_json=json)
+
+
+@commands.command(epilog=example('burnish tell edit-add-json "Use the json module, and no new dependency"'))
+def tell(
+    run: Run,
+    text: Annotated[str, Argument(metavar="TEXT", help="It joins the task and the criteria.")],
+    json: Json = False,
+) -> None:
+    """Add to the task of an open run."""
+    from burnish.cli.display.console import print_json, stdout
+    from burnish.runs.lookup import find_run
+    from burnish.runs.steering import send_note
+
+    view = send_note(find_run(run), text)
+    if json:
+        print_json(view.as_json())
+    else:
+        when = f'once the run goes on ("{view.next}")' if view.status.needs_user else "at its next turn"
+        stdout.print(f'An agent reads it {when}; "burnish status {view.run}" shows when one has.', markup=False)
+
+
+@commands.command(
+    short_help="Dismiss a closed run's findings, or have them fixed.",
+    epilog=example('burnish decide review-feature F1=dismiss F2=fix --why "As agreed"', "burnish decide --list"),
+)
+@setting_flags(COMMANDS, REVIEWING, SPENDING)
+def decide(
+    context: Context,
+    run: OptionalRun = None,
+    pairs: Annotated[
+        list[str] | None, Argument(metavar="ID=CHOICE...", help="dismiss or fix. Without any, a terminal asks.")
+    ] = None,
+    why: Annotated[str, Option(metavar="TEXT", help="Your reason.", show_default=False)] = "",
+    list_them: Annotated[bool, Option("--list", help="List this repository's dismissals.")] = False,
+    undo: Annotated[list[str] | None, Option(metavar="ID", help="Forget a dismissal. It can be repeated.")] = None,
+    repo: Repo = Path(),
+    detach: Detach = False,
+    json: Json = False,
+) -> None:
+    """Dismiss a closed run's findings, or have them fixed.
+
+    A dismissal is remembered for the repository. A fix continues the run, and the other flags are for that.
+    """
+    from burnish.cli.following import follow_from_the_start
+    from burnish.cli.questions import decisions_for, show_dismissals
+    from burnish.errors import BurnishError
+    from burnish.runs import deciding
+    from burnish.runs.lookup import find_run
+
+    if list_them or undo:
+        if run or (list_them and undo):
+            raise BurnishError("--list and --undo are for the whole repository; give one of them, and no run")
+        found = deciding.undo_dismissals(repo, undo) if undo else deciding.dismissals_in(repo)
+        show_dismissals(found, "undone" if undo else "remembered", as_json=json)
+        return
+    if run and "=" in run:
+        pairs = [run, *(pairs or [])]
+        run = None
+    findings = deciding.Deciding(find_run(run, repo), repo)
+    decisions = decisions_for(findings, pairs or [], why, may_ask=not json)
+    findings.record(decisions)
+    if any(one.choice is deciding.Choice.FIX for one in decisions):
+        follow_from_the_start(findings.go_on(context.params), detach=detach, as_json=json)
+    show_dismissals(findings.dismissed, "recorded", as_json=json)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Context, Exit, Option, Typer
 
-from cli.commands import options as o
+from burnish.cli.commands.options import COMMANDS, Model, Provider, Repo, example, setting_flags
 
 commands = Typer()
 
@@ -17,7 +17,7 @@ class Demo(StrEnum):
     REVIEW_LOOP = "review-loop"
 
 
-@commands.command(epilog=o.example("burnish demo", "burnish demo review-loop --live"))
+@commands.command(epilog=example("burnish demo", "burnish demo review-loop --live"))
 def demo(
     workflow: Annotated[Demo | None, Argument(help="Default: all three.")] = None,
     live: Annotated[bool, Option("--live", help="Use the real model, with a budget of $2 for each workflow.")] = False,
@@ -26,33 +26,33 @@ def demo(
 
     The workflows, the worker and Temporal are real. The model's replies are scripted.
     """
-    from cli.demo.tour import run_demo
+    from burnish.cli.demo.tour import run_demo
 
     raise Exit(run_demo([workflow] if workflow else list(Demo), live=live))
 
 
-@commands.command(epilog=o.example("burnish init", 'burnish init --verify "make check"'))
-@o.setting_flags({name: o.COMMANDS[name] for name in ("verify", "setup", "build")})
-def init(context: Context, repo: o.Repo = Path()) -> None:
+@commands.command(epilog=example("burnish init", 'burnish init --verify "make check"'))
+@setting_flags({name: COMMANDS[name] for name in ("verify", "setup", "build")})
+def init(context: Context, repo: Repo = Path()) -> None:
     """Propose a burnish.toml from the project's files, try it, and write it.
 
     It needs no key, and overwrites nothing. Exits with 1 if verify does not pass.
     """
-    from cli.trial import initialize
+    from burnish.cli.doctor import initialize
 
     raise Exit(0 if initialize(repo, context.params) else 1)
 
 
-@commands.command(epilog=o.example("burnish doctor", 'burnish doctor --verify "pytest -q"'))
-@o.setting_flags(
-    {name: o.COMMANDS[name] for name in ("setup", "build", "workdir", "sandbox")},
-    {"provider": o.Provider, "model": o.Model},
+@commands.command(epilog=example("burnish doctor", 'burnish doctor --verify "pytest -q"'))
+@setting_flags(
+    {name: COMMANDS[name] for name in ("setup", "build", "workdir", "sandbox")},
+    {"provider": Provider, "model": Model},
 )
 def doctor(
     context: Context,
     command: Annotated[str | None, Argument(metavar="CMD", help="For --verify. Default: the setting.")] = None,
     verify: Annotated[bool, Option("--verify", help="Instead, run setup, build and verify as a run would.")] = False,
-    repo: o.Repo = Path(),
+    repo: Repo = Path(),
 ) -> None:
     """Check git, Temporal, the sandbox, the settings and the key.
 
@@ -61,20 +61,20 @@ def doctor(
     """
     flags = context.params | {"verify": command}
     if verify:
-        from cli.trial import try_commands
+        from burnish.cli.doctor import try_commands
 
         raise Exit(0 if try_commands(repo, flags).passed else 1)
-    if any(map(flags.get, o.COMMANDS)):
+    if any(map(flags.get, COMMANDS)):
         raise BadParameter("a command and its flags need --verify")
-    from cli.doctor import examine
+    from burnish.cli.doctor import examine
 
     raise Exit(0 if examine(repo, flags) else 1)
 
 
-@commands.command(epilog=o.example("burnish up"))
+@commands.command(epilog=example("burnish up"))
 def up() -> None:
     """Start the embedded Temporal server and its Web UI."""
-    from client.server import bring_up
+    from burnish.runs.following import bring_up
 
     temporal = bring_up(lends_key=True)
     if temporal.embedded:
@@ -83,14 +83,14 @@ def up() -> None:
         print(f"Using the Temporal server at {temporal.address}; there is nothing to start.")
 
 
-@commands.command(epilog=o.example("burnish down"))
+@commands.command(epilog=example("burnish down"))
 def down() -> None:
     """Stop the embedded server and the runs' own workers.
 
     Open runs are kept, and "burnish resume" brings them back.
     """
-    from client.server import bring_down
-    from domain.content.text import count
+    from burnish.content.text import count
+    from burnish.runs.following import bring_down
 
     server, workers = bring_down()
     stopped = [*(["the Temporal server"] if server else []), *([count(workers, "worker")] if workers else [])]
@@ -98,7 +98,7 @@ def down() -> None:
     print(f"Stopped {' and '.join(stopped)}. {again}" if stopped else "Nothing was running.")
 
 
-@commands.command(epilog=o.example("burnish worker --task-queue team"))
+@commands.command(epilog=example("burnish worker --task-queue team"))
 def worker(
     task_queue: Annotated[str, Option(metavar="NAME", help="The queue to take work from.")],
     drain: Annotated[float, Option(metavar="SECONDS", min=0, help="How long to let work finish on SIGTERM.")] = 60,
@@ -108,14 +108,14 @@ def worker(
 
     When Burnish is upgraded under it, it finishes what it has begun and exits with 75.
     """
-    from worker.build import installed_build
+    from burnish.worker.daemon import installed_build
 
     build = installed_build()
 
-    from adapters.models.readiness import require_some_provider
-    from client.lookup import find_run
-    from client.settings import load_settings
-    from worker.serving import run_worker
+    from burnish.providers.routing import require_some_provider
+    from burnish.runs.lookup import find_run
+    from burnish.settings import load_settings
+    from burnish.worker.serving import run_worker
 
     settings = find_run(for_run).record.settings if for_run else load_settings({}, None)
     if for_run is None:  # A run's own worker needs no key in order to cancel it or to keep it waiting.
@@ -128,6 +128,6 @@ def keeper() -> None:
     """Look after the embedded server's runs that have no worker."""
     import asyncio
 
-    from worker.keeper import keep_runs
+    from burnish.worker.keeper import keep_runs
 
     asyncio.run(keep_runs())

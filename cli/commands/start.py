@@ -5,17 +5,31 @@ from typing import Annotated
 
 from typer import Argument, Context, Option, Typer
 
-from cli.commands import options as o
+from burnish.cli.commands.options import (
+    COMMANDS,
+    EDITING,
+    REVIEWING,
+    SPENDING,
+    Detach,
+    Json,
+    Out,
+    Plan,
+    Repo,
+    Ticket,
+    example,
+    setting_flags,
+    starts_a_run,
+)
 
 commands = Typer()
 
 
 @commands.command(
     short_help="Implement a task, review it twice, fix it, verify it.",
-    epilog=o.example('burnish reviewed-edit "Add --json to export" --criteria "Valid JSON" --verify "pytest -q"'),
+    epilog=example('burnish reviewed-edit "Add --json to export" --criteria "Valid JSON" --verify "pytest -q"'),
 )
-@o.starts_a_run
-@o.setting_flags(o.COMMANDS, o.EDITING, o.SPENDING)
+@starts_a_run
+@setting_flags(COMMANDS, EDITING, SPENDING)
 def reviewed_edit(
     context: Context,
     task: Annotated[str | None, Argument(metavar="TASK", help="What to do.")] = None,
@@ -26,13 +40,13 @@ def reviewed_edit(
     criteria_file: Annotated[Path | None, Option(metavar="FILE", help="Read the criteria from a file.")] = None,
     plan: Annotated[Path | None, Option(metavar="FILE", help="A plan to follow, as the task.")] = None,
     ticket: Annotated[str | None, Option(metavar="FILE|URL", help="A ticket, as the criteria.")] = None,
-    repo: o.Repo = Path(),
-    detach: o.Detach = False,
-    json: o.Json = False,
+    repo: Repo = Path(),
+    detach: Detach = False,
+    json: Json = False,
 ) -> None:
     """Implement a task, get it past a spec review and a quality review, then verify it. The result is a branch."""
-    from cli.following import follow_from_the_start
-    from client.starting.edit import read_criteria, read_task, start_edit
+    from burnish.cli.following import follow_from_the_start
+    from burnish.runs.start.edit import read_criteria, read_task, start_edit
 
     texts = read_task(task, task_file, plan), read_criteria(criteria, criteria_file, ticket)
     started = start_edit(repo, *texts, context.params, from_plan=plan is not None)
@@ -41,32 +55,32 @@ def reviewed_edit(
 
 @commands.command(
     short_help="Review a plan, ask what only you can decide, write plan-v2.",
-    epilog=o.example("burnish refine-plan docs/plan.md https://github.com/OWNER/REPO/issues/12"),
+    epilog=example("burnish refine-plan docs/plan.md https://github.com/OWNER/REPO/issues/12"),
 )
-@o.starts_a_run
-@o.setting_flags(o.SPENDING)
+@starts_a_run
+@setting_flags(SPENDING)
 def refine_plan(
     context: Context,
-    plan: o.Plan,
-    ticket: o.Ticket,
-    out: o.Out = None,
-    repo: o.Repo = Path(),
-    detach: o.Detach = False,
-    json: o.Json = False,
+    plan: Plan,
+    ticket: Ticket,
+    out: Out = None,
+    repo: Repo = Path(),
+    detach: Detach = False,
+    json: Json = False,
 ) -> None:
     """Review a plan against its ticket and the code, wait for your answers, and write plan-v2 beside it."""
-    from cli.following import follow_from_the_start
-    from client.starting.plan import start_plan
+    from burnish.cli.following import follow_from_the_start
+    from burnish.runs.start.plan import start_plan
 
     follow_from_the_start(start_plan(repo, plan, ticket, context.params, out=out), detach=detach, as_json=json)
 
 
 @commands.command(
     short_help="Review a change blind, refute, fix, until reviews stay quiet.",
-    epilog=o.example('burnish review-loop --verify "pytest -q"', "burnish review-loop 128 --no-fix"),
+    epilog=example('burnish review-loop --verify "pytest -q"', "burnish review-loop 128 --no-fix"),
 )
-@o.starts_a_run
-@o.setting_flags(o.COMMANDS, o.REVIEWING, o.SPENDING)
+@starts_a_run
+@setting_flags(COMMANDS, REVIEWING, SPENDING)
 def review_loop(
     context: Context,
     target: Annotated[
@@ -80,14 +94,14 @@ def review_loop(
     after: Annotated[str | None, Option(metavar="RUN", help="Go on from that run's branch and ledger.")] = None,
     intent: Annotated[str | None, Option(metavar="TEXT", help="What the change is for.")] = None,
     ticket: Annotated[str | None, Option(metavar="FILE|URL", help="A ticket that says what it is for.")] = None,
-    repo: o.Repo = Path(),
-    detach: o.Detach = False,
-    json: o.Json = False,
+    repo: Repo = Path(),
+    detach: Detach = False,
+    json: Json = False,
 ) -> None:
     """Have fresh reviewers read a change, skeptics test their findings and a fixer mend them, until rounds are dry."""
-    from cli.following import follow_from_the_start
-    from client.starting.intent import stated_intent
-    from client.starting.review import start_review
+    from burnish.cli.following import follow_from_the_start
+    from burnish.runs.start.review import start_review
+    from burnish.runs.start.target import stated_intent
 
     started = start_review(
         repo, target, context.params, after=after, fix=not no_fix, intent=stated_intent(intent, ticket)
@@ -97,21 +111,82 @@ def review_loop(
 
 @commands.command(
     short_help="All three in one run: from a plan to a reviewed branch.",
-    epilog=o.example('burnish deliver docs/plan.md ticket.md --verify "pytest -q" --budget 25'),
+    epilog=example('burnish deliver docs/plan.md ticket.md --verify "pytest -q" --budget 25'),
 )
-@o.starts_a_run
-@o.setting_flags(o.COMMANDS, o.EDITING, o.REVIEWING, o.SPENDING)
+@starts_a_run
+@setting_flags(COMMANDS, EDITING, REVIEWING, SPENDING)
 def deliver(
     context: Context,
-    plan: o.Plan,
-    ticket: o.Ticket,
-    out: o.Out = None,
-    repo: o.Repo = Path(),
-    detach: o.Detach = False,
-    json: o.Json = False,
+    plan: Plan,
+    ticket: Ticket,
+    out: Out = None,
+    repo: Repo = Path(),
+    detach: Detach = False,
+    json: Json = False,
 ) -> None:
     """Run refine-plan, reviewed-edit and review-loop with one budget, one branch and one report. Nothing is pushed."""
-    from cli.following import follow_from_the_start
-    from client.starting.deliver import start_deliver
+    from burnish.cli.following import follow_from_the_start
+    from burnish.runs.start.deliver import start_deliver
 
     follow_from_the_start(start_deliver(repo, plan, ticket, context.params, out=out), detach=detach, as_json=json)
+
+
+workflows = Typer()
+commands.add_typer(workflows, name="workflows")
+
+
+@commands.command(
+    short_help="Run a workflow that is written in Markdown.",
+    epilog=example(
+        'burnish run bug-fix -e bug="export drops the last row" -e verify="pytest -q"',
+        "burnish run ./release.md -e @values.json --dry-run",
+    ),
+)
+@starts_a_run
+@setting_flags(COMMANDS, SPENDING)
+def run(
+    context: Context,
+    name: Annotated[str, Argument(metavar="NAME|FILE", help='One of "burnish workflows", or a file.')],
+    value: Annotated[
+        list[str] | None,
+        Option("-e", "--value", metavar="NAME=VALUE|@FILE", help="A parameter's value, or a JSON file of them."),
+    ] = None,
+    actors_dir: Annotated[Path | None, Option(metavar="DIR", help="Look for actors here first.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check it and print its graph. It needs no key.")] = False,
+    repo: Repo = Path(),
+    detach: Detach = False,
+    json: Json = False,
+) -> None:
+    """Run a workflow file, with checkpoints, the sandbox and a budget. The result is a branch and a report."""
+    from burnish.runs.workflow_files import load_recipe, read_values
+
+    loaded = load_recipe(name, repo, read_values(value or []), context.params, actors_dir)
+    if dry_run:
+        from burnish.cli.display.lists import show_graph
+
+        show_graph(loaded.recipe, loaded.file, as_json=json)
+        return
+    from burnish.cli.following import follow_from_the_start
+    from burnish.runs.start.markdown import start_recipe
+
+    follow_from_the_start(start_recipe(repo, loaded, context.params), detach=detach, as_json=json)
+
+
+@workflows.callback(invoke_without_command=True, epilog=example("burnish workflows", "burnish workflows new release"))
+def list_workflows(context: Context, repo: Repo = Path(), json: Json = False) -> None:
+    """List the workflows and actors that "burnish run" finds."""
+    if context.invoked_subcommand is None:
+        from burnish.cli.display.lists import show_workflows
+        from burnish.runs.workflow_files import list_workflows
+
+        show_workflows(list_workflows(repo), as_json=json)
+
+
+@workflows.command(epilog=example("burnish workflows new release"))
+def new(name: Annotated[str, Argument(metavar="NAME", help="What to call it.")], repo: Repo = Path()) -> None:
+    """Write a starter into .burnish/workflows/."""
+    from burnish.cli.display.console import labelled, stdout
+    from burnish.runs.workflow_files import new_workflow
+
+    stdout.print(labelled("Wrote", str(new_workflow(repo, name))))
+    stdout.print(labelled("Next", f'burnish run {name} -e task="..." -e verify="..." --dry-run', "bold"))

@@ -1,5 +1,6 @@
 """A Messages API on loopback whose replies come from a script."""
 
+import hashlib
 import json
 import threading
 import time
@@ -7,11 +8,87 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from typing import Any, Self
 
-from cli.demo.messages import Block, HttpError, Reply, Request, tokens_in
-from cli.demo.prompt_cache import PromptCache
-from cli.demo.strictness import AFTER_THINKING, faults_in, signature
+from burnish.cli.demo.messages import Block, HttpError, Reply, Request, blocks_of, tokens_in
+
+_SHORTEST_TOKENS = 1024
+_LOOKS_BACK_BLOCKS = 20
+_LASTS_SECONDS = 300
+
+
+class PromptCache:
+    def __init__(self) -> None:
+        self._expiry: dict[str, float] = {}
+
+    def usage(self, request: Request) -> dict[str, int]:
+        """As of the request's arrival: it reads the longest prefix that an earlier request wrote at a breakpoint."""
+        prefixes, breakpoints = request.prefixes, self._breakpoints(request)
+        near = (prefix for at in breakpoints for prefix in prefixes[max(at - _LOOKS_BACK_BLOCKS, 0) : at + 1])
+        read = max((one.tokens for one in near if self._expiry.get(one.digest, 0) > time.monotonic()), default=0)
+        cached = prefixes[breakpoints[-1]].tokens if breakpoints else 0
+        return {
+            "input_tokens": prefixes[-1].tokens - cached,
+            "cache_creation_input_tokens": cached - read,
+            "cache_read_input_tokens": read,
+        }
+
+    def write(self, request: Request) -> None:
+        """To be called when the response begins, which is when its entries become usable."""
+        for at in self._breakpoints(request):
+            self._expiry[request.prefixes[at].digest] = time.monotonic() + _LASTS_SECONDS
+
+    @staticmethod
+    def _breakpoints(request: Request) -> list[int]:
+        return [
+            at
+            for at, one in enumerate(request.prefixes)
+            if "cache_control" in one.block and one.tokens >= _SHORTEST_TOKENS
+        ]
+
+
+_MOST_BREAKPOINTS = 4
+AFTER_THINKING = "toolu_thought"
+"""How the id of a tool call starts if its reply had a thinking block, which must then come back with it."""
+
+
+def signature(prefix_digest: str, thinking: str) -> str:
+    """A thinking block is bound to everything before it."""
+    return hashlib.sha1(f"{prefix_digest}{thinking}".encode()).hexdigest()
+
+
+def faults_in(request: Request) -> Iterator[str]:
+    body, messages = request.body, request.body["messages"]
+    yield from (f"{name}: extra inputs are not permitted" for name in ("temperature", "top_p", "top_k") if name in body)
+    if body.get("tool_choice", {}).get("type") in ("any", "tool"):
+        yield "tool_choice: a forced choice is not supported by this model"
+    if not messages or messages[0]["role"] != "user" or messages[-1]["role"] != "user":
+        yield "messages: the first and the last must be the user's"
+    if (
+        sum("cache_control" in prefix.block for prefix in request.prefixes) + ("cache_control" in body)
+        > _MOST_BREAKPOINTS
+    ):
+        yield f"a maximum of {_MOST_BREAKPOINTS} blocks with cache_control may be provided"
+
+    asked: list[str] = []
+    for number, message in enumerate(messages):
+        blocks = blocks_of(message["content"])
+        if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+            yield f"messages.{number}: content must not be empty"
+        if any(value is None for block in blocks for value in block.values()):
+            yield f"messages.{number}: null is not permitted"
+        answered = [block.get("tool_use_id") for block in blocks[: len(asked)]]
+        if set(answered) != set(asked) or sum(block["type"] == "tool_result" for block in blocks) != len(asked):
+            yield f"messages.{number}: each tool_use needs its tool_result at the start of the next message"
+        asked = [block["id"] for block in blocks if block["type"] == "tool_use"]
+        if any(name.startswith(AFTER_THINKING) for name in asked) and blocks[0]["type"] != "thinking":
+            yield f"messages.{number}: a thinking block has been removed"
+
+    for before, (_, _, block) in pairwise(request.prefixes):
+        if block.get("type") == "thinking" and block.get("signature") != signature(before.digest, block["thinking"]):
+            yield "a thinking block, or something before it, has been modified"
+
 
 Script = Callable[[Request], Reply | HttpError]
 

@@ -9,20 +9,18 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from adapters.models.readiness import require_ready
-from adapters.storage.home import home_path
-from cli.demo.sample import BRANCH, VERIFY, create_sample
-from cli.demo.script import demo_script
-from cli.demo.server import ScriptedServer
-from cli.display.console import stdout
-from client.lookup import find_run
-from client.server import bring_up
-from client.settings import load_settings
-from domain.models import choices_for
-from domain.run import Status
-from domain.run.providers import DEFAULT_PROVIDER
-from domain.run.settings import DEFAULT_MODEL
-from worker.build import BURNISH_COMMAND
+from burnish.cli.demo.script import BRANCH, VERIFY, create_sample, demo_script
+from burnish.cli.demo.server import ScriptedServer
+from burnish.cli.display.console import stdout
+from burnish.core.progress import Status
+from burnish.core.settings import DEFAULT_MODEL, DEFAULT_PROVIDER
+from burnish.providers.routing import require_ready
+from burnish.runs.following import bring_up
+from burnish.runs.lookup import find_run
+from burnish.settings import load_settings
+from burnish.store.home import home_path
+from burnish.worker.daemon import BURNISH_COMMAND
+from burnish.workflows.registry import choices_for
 
 _COMMANDS = {
     "reviewed-edit": [

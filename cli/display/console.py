@@ -2,12 +2,13 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterable
 
 from rich.console import Console
 from rich.text import Text
 
-from domain.content.text import one_line
+from burnish.content.text import one_line, printable
 
 LABEL_WIDTH = 11
 
@@ -37,3 +38,15 @@ def announce(facts: Iterable[tuple[str, str]]) -> None:
 
 def print_json(data: object) -> None:
     print(json.dumps(data, indent=2))
+
+
+_STYLES = {"diff ": "bold", "+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
+
+
+def show_patch(patch: bytes) -> None:
+    """Byte for byte into a pipe, so that `git apply` takes it; coloured and harmless in a terminal."""
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write(patch)
+        return
+    for line in printable(patch.decode(errors="replace")).splitlines():
+        stdout.print(Text(line, next((style for start, style in _STYLES.items() if line.startswith(start)), "")))

@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from cli.display.console import announce, say, stderr, stdout
-from domain.content.text import count, one_line
-from domain.evaluation.cases import Case
-from domain.evaluation.scoring import Report, Score
-from domain.evaluation.statistics import Estimate
-from domain.run.spend import dollars
+from burnish.cli.display.console import announce, say, stderr, stdout
+from burnish.content.text import count, one_line
+from burnish.core.spend import dollars
+from burnish.evals.cases import Case
+from burnish.evals.scoring import Estimate, Report, Score
 
 if TYPE_CHECKING:
-    from client.evaluation.mining import Yield
-    from client.evaluation.running import Evaluation, Headway
+    from burnish.evals.mining import Yield
+    from burnish.evals.running import Evaluation, Headway
 
 _NO_VERDICTS_SHOWN = 10
 

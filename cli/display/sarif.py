@@ -5,12 +5,12 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from domain.content.text import printable
-from domain.errors import BurnishError
-from domain.review.details import ReviewResult
-from domain.review.entry import Entry, State
-from domain.run import Status
-from domain.run.view import RunView
+from burnish.content.text import printable
+from burnish.core.progress import Status
+from burnish.core.view import RunView
+from burnish.errors import BurnishError
+from burnish.workflows.review_loop.finding import Entry, State
+from burnish.workflows.review_loop.record import ReviewResult
 
 _LEVELS = {"blocker": "error", "major": "error", "minor": "warning", "nit": "note"}
 # Viewers raise an alert for every result, so what was fixed or rejected is left to the report.

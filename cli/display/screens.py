@@ -1,18 +1,88 @@
-"""The screen that a run ends on, which is also its status."""
+"""A run on the screen: as it goes, as it ends, and as its status."""
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 
 from rich.text import Text
 
-from cli.display import pieces
-from cli.display.console import labelled, print_json, stdout
-from domain.content.text import headline, one_line, printable
-from domain.deliver import failed_verify, without_output
-from domain.edit.details import EditResult
-from domain.plan.answers import Question
-from domain.plan.details import Asking, PlanDetails
-from domain.run import Status
-from domain.run.view import RunView
+from burnish.cli.display.console import labelled, print_json, stdout
+from burnish.content.text import count, headline, one_line, printable
+from burnish.core.progress import Status, Step
+from burnish.core.questions import Asking, Question
+from burnish.core.view import AgentStatus, RunView
+from burnish.workflows.deliver.models import failed_verify, without_output
+from burnish.workflows.refine_plan.models import PlanDetails
+from burnish.workflows.review_loop.record import ReviewDetails, Round
+from burnish.workflows.reviewed_edit.models import EditResult
+
+_BAR_WIDTH = 20
+_COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.INCOMPLETE: "red", Status.RUNNING: "cyan"}
+
+
+def step_line(step: Step) -> Text:
+    mark = (
+        ("▸", "cyan")
+        if not step.result
+        else {True: ("✓", "green"), False: ("✗", "red"), None: ("•", "yellow")}[step.ok]
+    )
+    return Text.assemble(mark, " ", one_line(step.title), (f"  {one_line(step.result)}" if step.result else "", "dim"))
+
+
+def agent_line(agent: AgentStatus) -> Text:
+    return Text.assemble(
+        "    ", one_line(agent.title), (f"  turn {max(agent.turn, 1)}  ", "cyan"), (one_line(agent.action), "dim")
+    )
+
+
+def delay_line(delay: str) -> Text:
+    return Text(f"! {one_line(delay)}", "yellow")
+
+
+def rounds_of(view: RunView) -> list[Round]:
+    return review.rounds if (review := ReviewDetails.within(view.details)) else []
+
+
+def curve(view: RunView) -> Iterator[Text]:
+    """A bar for each round: solid for what was confirmed, light for the rest of what was raised."""
+    rounds = [one for one in rounds_of(view) if one.finished or one.raised]
+    most = max((max(one.raised, one.confirmed) for one in rounds), default=0)
+    scale = min(2, _BAR_WIDTH / most) if most else 0
+    for one in rounds:
+        solid = max(round(one.confirmed * scale), min(one.confirmed, 1))
+        light = max(round(one.raised * scale) - solid, 0)
+        numbers = ", ".join(
+            f"{getattr(one, name)} {name}" for name in ("raised", "new", "confirmed", "refuted", "fixed")
+        )
+        if (unraised := one.confirmed - one.raised) > 0:
+            numbers += f" ({unraised} not from this round's reviewers)"
+        yield Text.assemble(
+            (f"round {one.round}".ljust(11), "dim"),
+            ("█" * solid, "red"),
+            (("░" * light).ljust(round(most * scale) - solid), "dim"),
+            f"{'  ' if most else ''}{numbers}",
+            ("  dry" if one.dry else "", "green"),
+        )
+
+
+def spending(view: RunView) -> str:
+    usage = view.usage
+    return f"{usage.cost}, {count(usage.tokens, 'token')}, {count(usage.calls, 'call')}, {elapsed(view)}"
+
+
+def elapsed(view: RunView) -> str:
+    minutes, seconds = divmod(max(int(((view.finished or datetime.now(UTC)) - view.started).total_seconds()), 0), 60)
+    return (
+        f"{minutes // 60} h {minutes % 60} min"
+        if minutes >= 60
+        else f"{minutes} min {seconds} s"
+        if minutes
+        else f"{seconds} s"
+    )
+
+
+def colour_of(status: Status) -> str:
+    return _COLOURS.get(status, "yellow")
+
 
 _MOST_STEPS = 8
 _MOST_ITEMS = 10
@@ -44,20 +114,20 @@ def question_lines(question: Question) -> Iterator[Text]:
 
 def _verdict(view: RunView) -> Iterator[Text]:
     yield Text.assemble(
-        (view.status.upper(), f"bold {pieces.colour_of(view.status)}"),
+        (view.status.upper(), f"bold {colour_of(view.status)}"),
         "  ",
         (one_line(view.title), "bold"),
         (f"  {view.run}", "dim"),
     )
     yield from _wrapped(without_output(view.summary, view.details))  # That is shown below, as lines.
-    yield from map(pieces.delay_line, [*view.delays, *(f"ignored {what}" for what in view.ignored)])
+    yield from map(delay_line, [*view.delays, *(f"ignored {what}" for what in view.ignored)])
 
 
 def _story(view: RunView) -> Iterator[Text]:
-    if view.status.is_open or not pieces.rounds_of(view):
-        yield from map(pieces.step_line, view.steps[-_MOST_STEPS:])
-    yield from map(pieces.agent_line, view.agents)
-    yield from pieces.curve(view)
+    if view.status.is_open or not rounds_of(view):
+        yield from map(step_line, view.steps[-_MOST_STEPS:])
+    yield from map(agent_line, view.agents)
+    yield from curve(view)
 
 
 def _notes(view: RunView) -> Iterator[Text]:
@@ -97,7 +167,7 @@ def _facts(view: RunView) -> Iterator[Text]:
         "Warning": view.branch_warning,
         "Report": view.report,
         "Web UI": view.ui_url,
-        "Cost": pieces.spending(view),
+        "Cost": spending(view),
     }
     yield from (labelled(label, str(text), "yellow" * (label == "Warning")) for label, text in facts.items() if text)
     if view.status is Status.RUNNING or view.next:

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from activities.agent.conversation import Block, Conversation, Message
-from adapters.storage.runs import RunStore
-from adapters.storage.whereabouts import agent_statuses
-from cli.display.console import stdout
-from domain.content.text import listing, printable, slugify
-from domain.errors import BurnishError
-from domain.run import Ref
+from burnish.activities.agent_scope import Conversation
+from burnish.cli.display.console import stdout
+from burnish.content.ids import Ref
+from burnish.content.text import listing, printable, slugify
+from burnish.core.messages import Block, Message
+from burnish.errors import BurnishError
+from burnish.store.run_status import agent_statuses
+from burnish.store.runs import RunStore
 
 
 def print_transcripts(store: RunStore, wanted: str | None) -> None:

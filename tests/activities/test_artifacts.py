@@ -1,8 +1,7 @@
 from datetime import UTC, datetime
 
-from activities.artifacts import ReviewedPlan, write_review
-from domain.plan.request import PlanRequest
-from domain.plan.submissions import PlanReview
+from burnish.workflows.refine_plan.files import ReviewedPlan, write_review
+from burnish.workflows.refine_plan.models import PlanRequest, PlanReview
 
 
 def test_no_file_is_overwritten_and_a_retry_writes_no_duplicate(desk, tmp_path):

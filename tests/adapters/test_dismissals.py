@@ -1,7 +1,7 @@
 import pytest
 
-from adapters.dismissals import Dismissals
-from adapters.git.checkout import Checkout
+from burnish.git.checkout import Checkout
+from burnish.runs.dismissals import Dismissals
 from tests.domain.review.test_dismissals import dismissal
 from tests.support.repository import Repository
 

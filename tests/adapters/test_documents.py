@@ -2,8 +2,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from adapters.documents import decode_document, read_document
-from domain.errors import BurnishError
+from burnish.documents import decode_document, read_document
+from burnish.errors import BurnishError
 
 TEXT = "# Größe\n\n| “a” | – |\n|---|---|\nÀÉÎ costs €5\n"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from cli.app import app
+from burnish.cli.app import app
 
 PAGE = Path(__file__).parents[2] / "docs" / "cli.md"
 

@@ -1,7 +1,7 @@
 import pytest
 
-from cli.answering import given_answers
-from domain.errors import BurnishError
+from burnish.cli.questions import given_answers
+from burnish.errors import BurnishError
 
 BOTH = {"C1": "Left", "X2": "a = b"}
 

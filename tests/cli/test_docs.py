@@ -2,8 +2,8 @@ import re
 import subprocess
 from importlib.metadata import version
 
-from domain.roles import ROLES
-from domain.run.settings import Settings
+from burnish.core.settings import Settings
+from burnish.workflows.registry import all_roles
 from tests.cli.reference import COMMANDS, PAGE, help_of, reference
 from tests.support.rig import BURNISH
 
@@ -18,7 +18,7 @@ def test_every_command_has_an_example():
 
 def test_every_setting_and_role_is_documented():
     page = PAGE.with_name("settings.md").read_text()
-    assert [name for name in [*Settings().model_dump(), *ROLES] if f"`{name}`" not in page] == []
+    assert [name for name in [*Settings().model_dump(), *all_roles()] if f"`{name}`" not in page] == []
 
 
 def test_links_between_pages_lead_somewhere():

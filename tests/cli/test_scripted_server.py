@@ -2,9 +2,8 @@ import json
 
 import pytest
 
-from cli.demo.messages import Request
-from cli.demo.prompt_cache import PromptCache
-from cli.demo.strictness import faults_in
+from burnish.cli.demo.messages import Request
+from burnish.cli.demo.server import PromptCache, faults_in
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 ASK = {"role": "user", "content": "Hi"}

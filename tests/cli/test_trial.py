@@ -3,10 +3,10 @@ import tomllib
 import pytest
 from typer.testing import CliRunner
 
-from adapters.storage.home import home_path
-from cli.app import app
-from client.starting.commands import with_workdir
-from domain.errors import BurnishError
+from burnish.cli.app import app
+from burnish.errors import BurnishError
+from burnish.runs.start.preflight import with_workdir
+from burnish.store.home import home_path
 
 
 @pytest.fixture

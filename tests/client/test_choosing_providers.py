@@ -2,16 +2,16 @@ import json
 
 import pytest
 
-from adapters.git.checkout import Checkout
-from adapters.git.steering import SteeringFiles
-from adapters.storage.home import FOLDERS
-from client.settings import load_settings
-from client.starting.models import model_facts, roles_in
-from domain.errors import BurnishError
-from domain.models import advised_output_tokens, choose_model
-from domain.recipe.recipe import Recipe
-from domain.recipe.request import RecipeRequest
-from domain.run.settings import DEFAULT_MODEL, RoleSettings
+from burnish.core.settings import DEFAULT_MODEL, RoleSettings
+from burnish.errors import BurnishError
+from burnish.git.checkout import Checkout
+from burnish.git.rule_files import SteeringFiles
+from burnish.providers.choice import advised_output_tokens, choose_model
+from burnish.runs.start.preflight import model_facts, roles_in
+from burnish.settings import load_settings
+from burnish.store.home import FOLDERS
+from burnish.workflows.markdown.graph import Recipe
+from burnish.workflows.markdown.request import MarkdownRequest
 
 TWO = """
 provider = "work"
@@ -69,7 +69,7 @@ def test_a_repositorys_or_an_actors_model_holds_only_where_claude_is_served(load
 
 @pytest.mark.parametrize(("reviews", "providers"), [({}, ["work"]), ({"loop": None}, ["work", "second"])])
 def test_a_recipe_has_only_the_providers_of_its_actors_and_stages(load, reviews, providers):
-    request = RecipeRequest.model_construct(recipe=Recipe.model_construct(actors={"worker": None}), reviews=reviews)
+    request = MarkdownRequest.model_construct(recipe=Recipe.model_construct(actors={"worker": None}), reviews=reviews)
     facts = model_facts(load(TWO), "Recipe", roles_in(request))
     assert [text.partition(":")[0] for label, text in facts if label == "Provider"] == providers
 

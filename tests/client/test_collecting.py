@@ -5,24 +5,25 @@ from datetime import UTC, datetime
 
 import pytest
 
-from adapters.git.checkout import Checkout
-from adapters.git.shipping import ship
-from adapters.git.snapshot import take_snapshot
-from adapters.storage.choice import note_started_here
-from adapters.storage.home import run_folder
-from adapters.storage.outbox import post
-from adapters.storage.runs import RunStore
-from adapters.storage.store import StoreRefused
-from adapters.storage.whereabouts import stored_view
-from client.collecting import collected_view
-from client.lookup import find_run, runs_in
-from client.results import require_same_repository, starters_work_lacking
-from client.steering import resume
-from domain.errors import BurnishError
-from domain.run import Outcome, Progress, RunRecord, Status
-from domain.run.settings import Settings
+from burnish.core.progress import Outcome, Progress, Status
+from burnish.core.record import RunRecord
+from burnish.core.settings import Settings
+from burnish.errors import BurnishError
+from burnish.git.checkout import Checkout
+from burnish.git.shipping import ship
+from burnish.git.snapshot import take_snapshot
+from burnish.runs.collecting import collected_view
+from burnish.runs.lookup import find_run, runs_in
+from burnish.runs.results import require_same_repository, starters_work_lacking
+from burnish.runs.steering import resume
+from burnish.store.base import StoreRefused
+from burnish.store.choice import note_started_here
+from burnish.store.home import run_folder
+from burnish.store.outbox import post
+from burnish.store.run_status import stored_view
+from burnish.store.runs import RunStore
+from burnish.worker.own import start_own_worker
 from tests.support.repository import Repository
-from worker.own import start_own_worker
 
 REVIEW = "20260101-000000Z_greeting_plan-review.md"
 
@@ -103,7 +104,7 @@ def test_a_teammates_command_starts_no_worker_for_the_run(run, as_a_teammate, re
 
 def test_a_teammate_is_told_who_can_resume_a_run_that_has_its_own_worker(run, as_a_teammate, monkeypatch):
     paused = Progress(status=Status.PAUSED, tree=run.record.origin.tree)
-    monkeypatch.setattr("client.steering.view_of", lambda store: stored_view(store, paused))
+    monkeypatch.setattr("burnish.runs.steering.view_of", lambda store: stored_view(store, paused))
     with pytest.raises(BurnishError, match="only the machine that started it"):
         resume(RunStore(run.id), budget=5)
     assert run.limits() is None

@@ -1,8 +1,7 @@
-from adapters.storage.whereabouts import stored_view
-from client.describing import assumptions_in, pull_request_text
-from domain.run import Outcome
-from domain.run.details import Details
-from domain.run.record import Link
+from burnish.core.progress import Details, Outcome
+from burnish.core.record import Link
+from burnish.runs.describing import assumptions_in, pull_request_text
+from burnish.store.run_status import stored_view
 
 QUESTION = {"id": "C1", "kind": "completeness", "focus": "ux", "title": "Order", "description": "Unsaid."}
 DELIVERED = Details(

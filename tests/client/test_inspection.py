@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 from temporalio.service import RPCError, RPCStatusCode
 
-from client.inspection import Inspector
+from burnish.runs.status import Inspector
 
 
 def test_a_stranger_on_a_dead_servers_port_is_not_believed_that_the_run_is_gone():

@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from cli.app import app
-from client.recipes import list_workflows, load_recipe, new_workflow, read_values
-from domain.errors import BurnishError
+from burnish.cli.app import app
+from burnish.errors import BurnishError
+from burnish.runs.workflow_files import list_workflows, load_recipe, new_workflow, read_values
 from tests.support.recipes import OK, action, command, workflow_text
 
 

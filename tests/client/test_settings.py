@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from adapters.git.checkout import Checkout
-from adapters.git.steering import SteeringFiles
-from client.settings import load_settings
-from domain.errors import BurnishError
-from domain.run.settings import RoleSettings
+from burnish.core.settings import RoleSettings
+from burnish.errors import BurnishError
+from burnish.git.checkout import Checkout
+from burnish.git.rule_files import SteeringFiles
+from burnish.settings import load_settings
 
 
 @pytest.fixture

@@ -6,17 +6,14 @@ from contextlib import suppress
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.content.additions import only_adds
-from domain.content.commit_messages import commit_message
-from domain.content.diffs import ChangedFile, FilePatch, split
-from domain.content.locations import locate
-from domain.content.notebooks import notebook_source
-from domain.content.outline import sections
-from domain.content.paths import confine
-from domain.errors import BurnishError, ToolError
-from domain.plan.answer_file import parse_answer_file
-from domain.plan.artifacts import without_earlier_appendices
-from domain.plan.request import named_paths
+from burnish.content.diffs import ChangedFile, FilePatch, notebook_source, only_adds, split
+from burnish.content.markdown import sections
+from burnish.content.paths import confine, locate
+from burnish.core.questions import parse_answer_file
+from burnish.errors import BurnishError, ToolError
+from burnish.runs.describing import commit_message
+from burnish.workflows.refine_plan.files import without_earlier_appendices
+from burnish.workflows.refine_plan.models import named_paths
 
 ODD = ("\n", "\r\n", "\r", " ", "\t", "\xa0", "\u2028", "\x0c", "\0", "é", "上", "\ufeff", "\\", "²")
 

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import plan_finding, plan_review, question, turns
 from tests.support.rig import wait_for
 from tests.support.terminal import Terminal

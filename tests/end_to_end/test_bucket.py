@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from adapters.storage.files import remove_folder
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
+from burnish.store.home import remove_folder
 from tests.support.bucket import Relay
 from tests.support.cast import Gate, notes, plan_review, question, run, turns, write
 from tests.support.hosts import Teammate, start_host, use_bucket

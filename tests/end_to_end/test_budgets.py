@@ -2,7 +2,7 @@ import threading
 import time
 import uuid
 
-from cli.demo.messages import Reply, call
+from burnish.cli.demo.messages import Reply, call
 from tests.support.cast import findings, notes, turns, write
 
 READ = call("read_file", path="app.py")

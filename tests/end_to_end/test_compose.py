@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from adapters.programs import TEMPORAL, find_program
+from burnish.store.programs import TEMPORAL, find_program
+from burnish.worker.connection import registering_command
 from tests.support.install import COMPOSE
-from worker.search_attributes import registering_command
 
 ROOT = Path(__file__).parents[2]
 

@@ -1,4 +1,4 @@
-from cli.demo.messages import Reply
+from burnish.cli.demo.messages import Reply
 from tests.support.cast import Gate, attempts, finding, findings, notes, plan_finding, plan_review, turns, write
 
 LOOP = ("--lenses", "correctness", "--dry-rounds", 1)

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, fixes, ruling, tagged, turns, write
 from tests.support.terminal import Terminal
 

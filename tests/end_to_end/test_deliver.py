@@ -1,6 +1,6 @@
 import json
 
-from cli.demo.messages import Reply, call
+from burnish.cli.demo.messages import Reply, call
 from tests.support.cast import (
     Gate,
     attempts,

@@ -1,6 +1,6 @@
 """`burnish doctor` on a healthy machine and on a sick one."""
 
-from cli.demo.messages import HttpError
+from burnish.cli.demo.messages import HttpError
 
 
 def test_doctor_makes_one_call_and_gives_remedies(burnish, repo):

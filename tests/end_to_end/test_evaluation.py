@@ -2,11 +2,11 @@ import re
 
 import pytest
 
-from adapters.storage.evaluations import EvaluationFolder
-from adapters.storage.runs import RunStore
-from cli.demo.messages import HttpError, Reply, call
-from client.evaluation.running import Evaluation, Halted
-from domain.evaluation.cases import Case, Fault
+from burnish.cli.demo.messages import HttpError, Reply, call
+from burnish.evals.account import EvaluationFolder
+from burnish.evals.cases import Case, Fault
+from burnish.evals.running import Evaluation, Halted
+from burnish.store.runs import RunStore
 from tests.support.cast import Gate, attempts, finding, findings, lens, ruling, tagged, text, turns
 
 ONE_LENS = {"BURNISH_LENSES": "correctness"}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cli.demo.messages import Reply, call
+from burnish.cli.demo.messages import Reply, call
 from tests.support.cast import (
     Gate,
     attempts,

@@ -1,6 +1,6 @@
 """From a finished run to a commit and a pull request."""
 
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import Gate, attempts, finding, findings, fixes, notes, turns, write
 from tests.support.loops import ONE_LENS
 from tests.support.terminal import Terminal

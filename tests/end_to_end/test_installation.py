@@ -2,10 +2,9 @@ import subprocess
 import sys
 
 from tests.support.cast import turns, write
-from tests.support.installing import this_source, uv
+from tests.support.installing import ROOT, this_source, uv
 from tests.support.recipes import submit
 from tests.support.repository import Repository
-from worker.build import PARTS, ROOT
 
 
 def test_installed_from_a_wheel_and_from_a_git_url_it_runs_the_demo_and_a_shipped_workflow(burnish, repo, tmp_path):
@@ -40,4 +39,4 @@ def test_installed_from_a_wheel_and_from_a_git_url_it_runs_the_demo_and_a_shippe
 
 def installed_sources(environment):
     [packages] = environment.glob("lib/*/site-packages")
-    return [path for part in PARTS for path in (packages / part, *(packages / part).rglob("*")) if path.is_file()]
+    return [path for path in (packages / "burnish").rglob("*") if path.is_file()]

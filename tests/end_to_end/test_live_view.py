@@ -2,7 +2,7 @@
 
 import re
 
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import Gate, finding, findings, ruling, turns
 from tests.support.rig import wait_for
 from tests.support.terminal import Terminal

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 from temporalio.testing import WorkflowEnvironment
 
-from adapters.programs import TEMPORAL, find_program
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
+from burnish.store.programs import TEMPORAL, find_program
 from tests.support.cast import attempts, notes, write
 
 

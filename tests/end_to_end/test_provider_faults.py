@@ -1,6 +1,6 @@
 import pytest
 
-from cli.demo.messages import HttpError, Reply, call
+from burnish.cli.demo.messages import HttpError, Reply, call
 from tests.support.cast import attempts, gaps, notes, text, turns, write
 from tests.support.rig import wait_for
 

@@ -1,6 +1,6 @@
 import json
 
-from cli.demo.messages import HttpError, Reply
+from burnish.cli.demo.messages import HttpError, Reply
 from tests.support.cast import Cast, Gate, notes, text, turns, write
 from tests.support.rig import wait_for
 from tests.support.wires.server import KEY, KEY_VARIABLE

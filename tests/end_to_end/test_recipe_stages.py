@@ -2,7 +2,7 @@
 
 import pytest
 
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import Gate, finding, findings, fixes, notes, ruling, turns, write
 from tests.support.loops import statuses
 from tests.support.recipes import BAD, OK, action, by_step, command, requiring, stage, submit, workflow_text

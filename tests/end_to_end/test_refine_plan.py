@@ -3,7 +3,7 @@ import re
 import shlex
 from pathlib import Path
 
-from cli.demo.messages import HttpError, Reply, call
+from burnish.cli.demo.messages import HttpError, Reply, call
 from tests.support.cast import attempts, plan_finding, plan_review, question, revision, text, turns
 
 REFINE = ("refine-plan", "plan.md", "ticket.md")

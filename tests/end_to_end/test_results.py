@@ -1,4 +1,4 @@
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import notes, plan_review, question, turns, write
 from tests.support.repository import Repository
 

@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, fixes, in_order, run, turns, write
 from tests.support.loops import ONE_LENS, statuses
 

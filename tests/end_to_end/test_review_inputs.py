@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, ruling, turns
 from tests.support.loops import ONE_LENS, by_claim, statuses
 from tests.support.repository import Repository

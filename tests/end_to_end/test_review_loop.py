@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, fixes, lens, tagged, turns, write
 from tests.support.loops import ONE_LENS, OVERFLOW, by_claim, curve, statuses
 

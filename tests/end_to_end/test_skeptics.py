@@ -2,7 +2,7 @@
 
 import pytest
 
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, fixes, ruling, run, tagged, turns, write
 
 QUICK = ("review-loop", "--preset", "quick")

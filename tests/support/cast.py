@@ -3,7 +3,7 @@
 import re
 import threading
 
-from cli.demo.messages import HttpError, Reply, call
+from burnish.cli.demo.messages import HttpError, Reply, call
 
 
 def text(words):

@@ -6,20 +6,20 @@ from datetime import UTC, datetime
 
 from temporalio.testing import ActivityEnvironment
 
-from activities.agent.conversation import Message
-from activities.agent.scope import AgentScope
-from activities.agent.tools.dispatch import ToolUse, carry_on, use_tool
-from activities.checks import Check, check_tree
-from activities.injected import ADAPTERS
-from adapters.git.checkout import Checkout
-from adapters.git.snapshot import freeze_git_facts, take_snapshot
-from adapters.storage.runs import RunStore
-from cli.demo.messages import call
-from domain.agent.job import AgentJob, AgentState, Brief
-from domain.run import RunRecord
-from domain.run.settings import Settings
-from domain.run.spend import Limits
-from worker.assembly import default_adapters
+from burnish.activities.agent_scope import AgentScope
+from burnish.activities.checks import Check, check_tree
+from burnish.activities.durable import ADAPTERS
+from burnish.activities.tools.dispatch import ToolUse, carry_on, use_tool
+from burnish.cli.demo.messages import call
+from burnish.core.agent import AgentJob, AgentState, Brief
+from burnish.core.messages import Message
+from burnish.core.record import RunRecord
+from burnish.core.settings import Settings
+from burnish.core.spend import Limits
+from burnish.git.checkout import Checkout
+from burnish.git.snapshot import freeze_git_facts, take_snapshot
+from burnish.store.runs import RunStore
+from burnish.worker.assembly import default_adapters
 
 
 class Desk:
@@ -32,6 +32,7 @@ class Desk:
         self.sit(store, origin, settings, role)
 
     def sit(self, store, origin, settings, role="reviewer"):
+        ADAPTERS.set(default_adapters())
         self.store, self.origin, self.settings = store, origin, settings
         facts = {"id": self.store.id, "workflow": "Test", "title": "Test", "started": datetime.now(UTC)}
         self.store.save_record(RunRecord(**facts, origin=self.origin, settings=self.settings))
@@ -42,7 +43,6 @@ class Desk:
         self._ids = map(str, itertools.count())
 
     def activity(self, function, argument):
-        ADAPTERS.set(default_adapters())
         environment = ActivityEnvironment()
         environment.info = dataclasses.replace(environment.info, workflow_id=f"{self.store.id}/agent")
         return asyncio.run(environment.run(function, argument))

@@ -7,14 +7,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-import burnish_launcher
+from burnish import __main__ as launcher
 
-_ROOT = Path(burnish_launcher.__file__).parent
+_ROOT = Path(launcher.__file__).parent
 _READ_WHEN_PYTHON_STARTS = ("PYTHON", "LANG", "LC_", "PATH", "TZ")
-_CLIENT = [".".join(file.relative_to(_ROOT).with_suffix("").parts) for file in _ROOT.glob("client/**/[!_]*.py")]
+_CLIENT = [".".join(file.relative_to(_ROOT.parent).with_suffix("").parts) for file in _ROOT.glob("runs/**/[!_]*.py")]
 _FORKS = multiprocessing.get_context("forkserver")
 # Not cli.display: its consoles look at the environment when they are imported.
-_FORKS.set_forkserver_preload([*_CLIENT, "cli.app", "rich.console", "rich.live", "rich.table", "pytest"])
+_FORKS.set_forkserver_preload([*_CLIENT, "burnish.cli.app", "rich.console", "rich.live", "rich.table", "pytest"])
 
 
 def can_fork(changed_variables):
@@ -46,6 +46,6 @@ def _become_the_command(arguments, variables, cwd, out, err):
     os.environ.update(variables)
     sys.argv = ["burnish", *arguments]
     try:
-        burnish_launcher.main()
+        launcher.main()
     finally:
         atexit._run_exitfuncs()  # A fork leaves by os._exit.

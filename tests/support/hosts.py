@@ -4,8 +4,8 @@ import subprocess
 import uuid
 from typing import NamedTuple
 
-from adapters.sandbox.isolation import isolation_for
-from domain.run.settings import Settings
+from burnish.core.settings import Settings
+from burnish.sandbox.isolation import isolation_for
 from tests.support.repository import Repository
 
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
 import pytest
 from temporalio.service import ServiceClient
 
-from cli.app import run
+from burnish.cli.app import run
 from tests.support.rig import Result, Rig
 from tests.support.temporal import TemporalInProcess
 

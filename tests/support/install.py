@@ -6,9 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from adapters.programs import TEMPORAL, fetched_program, find_program
-from adapters.sandbox.isolation import isolation_for
-from domain.run.settings import Settings
+from burnish.core.settings import Settings
+from burnish.sandbox.isolation import isolation_for
+from burnish.store.programs import TEMPORAL, fetched_program, find_program
 
 ACTIONLINT = ("actionlint", "actionlint")
 COMPOSE = ("docker-compose", "docker-compose")

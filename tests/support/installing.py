@@ -6,8 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from worker.build import PARTS, ROOT
-
+ROOT = Path(__file__).parents[2]
 FIRST_RELEASE = "151feff7daacebc3f961eb1becf3e45ed060e892"
 # Taken before each test gets a home of its own: installing needs this machine's package settings and cache.
 _INSTALLER_ENV = dict(os.environ)
@@ -30,8 +29,10 @@ def source_of(commit, folder):
 
 def this_source(folder):
     folder.mkdir(exist_ok=True)
-    for name in (*PARTS, "requirements", "pyproject.toml", "README.md", ".gitignore"):
-        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
+    for name in ("src", "activities", "cli", "worker", "workflows", "requirements"):
+        shutil.copytree(ROOT / name, folder / name, symlinks=True)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, folder / name)
     return folder
 
 

@@ -1,6 +1,6 @@
 """What the tests of a whole review loop share."""
 
-from cli.demo.messages import Reply
+from burnish.cli.demo.messages import Reply
 from tests.support.cast import ruling, text
 
 ONE_LENS = ("review-loop", "--lenses", "correctness")

@@ -3,13 +3,12 @@
 import json
 import re
 
-from adapters.recipes.catalogue import Catalogue
-from cli.demo.messages import call
-from domain.recipe.compiler import compile_recipe
-from domain.recipe.source import Source
-from domain.recipe.trail import Trail
-from domain.recipe.visit import Result
-from domain.run.settings import Settings
+from burnish.cli.demo.messages import call
+from burnish.core.settings import Settings
+from burnish.workflows.markdown.catalogue import Catalogue
+from burnish.workflows.markdown.compiler import compile_recipe
+from burnish.workflows.markdown.source import Source
+from burnish.workflows.markdown.trail import Result, Trail
 
 OK = "{type: terminal, name: ok, outcome: success, summary: It holds.}"
 BAD = "{type: terminal, name: bad, outcome: failure, summary: It does not hold.}"

@@ -1,11 +1,11 @@
-from activities.agent.opening import open_conversation
-from activities.diffs import Comparison, prepare_change
-from adapters.git.snapshot import freeze_git_facts
-from client.starting.launch import Launch
-from client.starting.review import review_request
-from client.starting.target import find_target
-from domain.agent.job import AgentJob, Brief
-from domain.run.spend import Limits
+from burnish.activities.agent.opening import open_conversation
+from burnish.activities.checks import Comparison, prepare_change
+from burnish.core.agent import AgentJob, Brief
+from burnish.core.spend import Limits
+from burnish.git.snapshot import freeze_git_facts
+from burnish.runs.start.launch import Launch
+from burnish.runs.start.review import review_request
+from burnish.runs.start.target import find_target
 from tests.support.desk import Desk
 
 

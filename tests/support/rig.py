@@ -13,9 +13,9 @@ from pathlib import Path
 import psutil
 from temporalio.client import Client
 
-from adapters.programs import TEMPORAL, find_program
-from adapters.storage.home import FOLDERS
-from cli.demo.server import ScriptedServer
+from burnish.cli.demo.server import ScriptedServer
+from burnish.store.home import FOLDERS
+from burnish.store.programs import TEMPORAL, find_program
 from tests.support.cast import Cast
 from tests.support.forking import can_fork, run_forked
 

@@ -4,16 +4,16 @@ import dataclasses
 from temporalio.exceptions import ApplicationError
 from temporalio.testing import ActivityEnvironment
 
-from activities.agent.opening import _tool_definitions
-from activities.agent.turn import Turn, call_model
-from activities.injected import ADAPTERS
-from cli.demo.messages import call
-from domain.agent.messages import Message, text_block
-from domain.run.spend import Limits
+from burnish.activities.agent.opening import _tool_definitions
+from burnish.activities.agent.turn import Turn, call_model
+from burnish.activities.durable import ADAPTERS
+from burnish.cli.demo.messages import call
+from burnish.core.messages import Message, text_block
+from burnish.core.spend import Limits
+from burnish.worker.assembly import default_adapters
 from tests.support.cast import Cast
 from tests.support.desk import Desk
 from tests.support.wires.server import model_of
-from worker.assembly import default_adapters
 
 READ = call("read_file", path="app.py")
 

@@ -17,13 +17,13 @@ from temporalio.client import WorkflowExecutionStatus
 from temporalio.service import ConnectConfig, RPCError, RPCStatusCode, ServiceClient
 from temporalio.testing import ActivityEnvironment
 
-from activities.injected import ADAPTERS
+from burnish.activities.durable import ACTIVITIES, ADAPTERS
+from burnish.worker.assembly import MAX_ACTIVITIES, default_adapters
+from burnish.worker.payloads import CONVERTER
 from tests.support.contrary.server import Server
-from worker.assembly import ACTIVITIES, MAX_ACTIVITIES, default_adapters
-from worker.payloads import CONVERTER
 
 _PAYLOADS, _FAILURES = CONVERTER.payload_converter, CONVERTER.failure_converter
-_ACTIVITIES = {one.name: one for one in map(activity._Definition.must_from_callable, ACTIVITIES)}
+_ACTIVITIES = {name: activity._Definition.must_from_callable(one) for name, one in ACTIVITIES.items()}
 
 
 class TemporalInProcess(ServiceClient):

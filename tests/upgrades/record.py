@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from cli.demo.messages import Reply
+from burnish.cli.demo.messages import Reply
 from tests.support import cast as c
 from tests.support.installing import install, source_of
 from tests.support.rig import Rig

@@ -46,5 +46,5 @@ def test_runs_that_the_release_left_open_finish_when_this_version_is_installed_o
 
         pool = rig.start_worker("pool")
         assert "Verify fails" in rig.json("attach", after_it)["summary"]  # The release dropped it, and passed.
-        next((tmp_path / "environment").glob("lib/*/site-packages/domain")).joinpath("added.py").touch()
+        next((tmp_path / "environment").glob("lib/*/site-packages/burnish")).joinpath("added.py").touch()
         assert pool.wait(60) == os.EX_TEMPFAIL

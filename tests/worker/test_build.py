@@ -1,11 +1,4 @@
-import tomllib
-
-from worker.build import PARTS, ROOT, installed_build
-
-
-def test_the_build_covers_all_that_is_installed():
-    wheel = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]["targets"]["wheel"]
-    assert set(PARTS) == set(wheel["only-include"])
+from burnish.worker.daemon import installed_build
 
 
 def test_an_edit_or_a_move_is_another_build_and_a_cache_is_not(tmp_path):

@@ -7,10 +7,10 @@ from contextlib import ExitStack, closing
 import psutil
 import pytest
 
-from adapters.programs import TEMPORAL, find_program
+from burnish.store.programs import TEMPORAL, find_program
+from burnish.worker.embedded import BLOCKED_BY_BROWSERS, HOST, Reservations
 from tests.support.cast import plan_review, question
 from tests.support.rig import Rig, wait_for
-from worker.ports import BLOCKED_BY_BROWSERS, HOST, Reservations
 
 
 @pytest.fixture

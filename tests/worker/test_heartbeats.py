@@ -1,7 +1,7 @@
 import pytest
 
-from worker.connection import Temporal
-from worker.heartbeats import heartbeat_interval
+from burnish.worker.connection import Temporal
+from burnish.worker.interceptors import heartbeat_interval
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from cli.demo.messages import Reply
+from burnish.cli.demo.messages import Reply
 from tests.support import cast as c
 from tests.support import recipes as r
 from tests.support.repository import Repository

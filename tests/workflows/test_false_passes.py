@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, fixes, gaps, in_order, notes, ruling, turns, write
 from tests.support.recipes import BAD, requiring, workflow_text
 

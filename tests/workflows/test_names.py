@@ -1,14 +1,15 @@
 """Open runs' histories hold these names. Add to the lists, and never change or remove one."""
 
-from temporalio import activity, workflow
+from temporalio import workflow
 
-from worker.assembly import ACTIVITIES, WORKFLOWS
+from burnish.activities.durable import ACTIVITIES
+from burnish.worker.assembly import DEFINITIONS
 
 SIGNALS = {"cancel", "resume", "stage_progress"}
 
 
 def test_the_workflow_types_and_their_signals():
-    definitions = map(workflow._Definition.must_from_class, WORKFLOWS)
+    definitions = map(workflow._Definition.must_from_class, DEFINITIONS)
     assert {one.name: set(filter(None, one.signals)) for one in definitions} == {
         "Agent": set(),
         "Deliver": SIGNALS,
@@ -20,7 +21,7 @@ def test_the_workflow_types_and_their_signals():
 
 
 def test_the_activity_types():
-    assert {activity._Definition.must_from_callable(one).name for one in ACTIVITIES} == {
+    assert set(ACTIVITIES) == {
         "build_baseline",
         "call_model",
         "count_notes",

@@ -7,16 +7,16 @@ from pathlib import Path
 import pytest
 from temporalio import workflow
 
-from activities.artifacts import WrittenPlan, write_review
-from activities.notes import count_notes
-from domain.agent.job import AgentState
-from domain.plan.request import PlanRequest
-from domain.run import RunContext
-from domain.run.evidence import decide
-from domain.run.settings import Settings
-from domain.run.spend import Limits
+from burnish.activities.state import count_notes
+from burnish.core.agent import AgentState
+from burnish.core.evidence import decide
+from burnish.core.record import RunContext
+from burnish.core.settings import Settings
+from burnish.core.spend import Limits
+from burnish.workflows.refine_plan.files import WrittenPlan, write_review
+from burnish.workflows.refine_plan.models import PlanRequest
+from burnish.workflows.refine_plan.workflow import RefinePlan
 from tests.support.cast import plan_finding
-from workflows.refine_plan import RefinePlan
 
 ROW = {"requirement": "Greets", "step": "1", "status": "Covered"}
 GAP = ROW | {"status": "Gap"}

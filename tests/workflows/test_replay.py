@@ -7,17 +7,17 @@ from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 from temporalio.workflow import NondeterminismError
 
+from burnish.worker.assembly import DEFINITIONS, RUNNER
+from burnish.worker.payloads import CONVERTER
 from tests.workflows.record import HISTORIES
-from worker.assembly import WORKFLOWS, workflow_runner
-from worker.payloads import CONVERTER
 
 RECORDED = sorted(HISTORIES.rglob("*.json"))
 
 
-def replay(text, *loaded_once):
+def replay(text):
     recorded = json.loads(text)
     history = WorkflowHistory.from_json(recorded.pop("id"), recorded)
-    replayer = Replayer(workflows=WORKFLOWS, workflow_runner=workflow_runner(*loaded_once), data_converter=CONVERTER)
+    replayer = Replayer(workflows=DEFINITIONS, workflow_runner=RUNNER, data_converter=CONVERTER)
     return asyncio.run(replayer.replay_workflow(history))
 
 
@@ -28,7 +28,7 @@ def test_a_recorded_history_replays(path):
 
 def test_every_workflow_has_a_history():
     starts = [json.loads(path.read_text())["events"][0]["workflowExecutionStartedEventAttributes"] for path in RECORDED]
-    names = {workflow._Definition.must_from_class(one).name for one in WORKFLOWS}
+    names = {workflow._Definition.must_from_class(one).name for one in DEFINITIONS}
     assert {start["workflowType"]["name"] for start in starts} == names
 
 

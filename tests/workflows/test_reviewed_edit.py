@@ -1,4 +1,4 @@
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
 from tests.support.cast import gaps, in_order, issues, notes, run, text, turns, versions, write
 
 

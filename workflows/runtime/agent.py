@@ -1,17 +1,31 @@
-"""The durable tool loop: model call, tools, model call, until the agent submits."""
+"""The durable tool loop, and a run's agents: how many work at once, and how they pause and go on."""
 
+import asyncio
 from contextlib import suppress
 
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
-from activities.agent.opening import open_conversation
-from activities.agent.tools.dispatch import ToolUse, use_tool
-from activities.agent.turn import Turn, call_model
-from domain.agent.job import AgentJob, AgentState, Move
-from domain.run import Ref
-from domain.run.rules import Rules
-from workflows.runtime.calls import RETRY_THROUGH_OUTAGES, Calls, Cancelled, Incomplete, Refused, start_activity
+from burnish.activities.agent.opening import open_conversation
+from burnish.activities.agent.turn import Turn, call_model
+from burnish.activities.state import save_limits
+from burnish.activities.tools.dispatch import ToolUse, use_tool
+from burnish.content.ids import Ref
+from burnish.content.text import slugify
+from burnish.core.agent import AgentJob, AgentState, Brief, TurnResult
+from burnish.core.record import Rules, RunContext
+from burnish.core.signals import WORKFLOW_TASK_TIMEOUT
+from burnish.core.spend import Limits, Pause, Total
+from burnish.workflows.runtime.calls import (
+    REPLACE_AFTER_A_RESET,
+    RETRY_THROUGH_OUTAGES,
+    Calls,
+    Cancelled,
+    Incomplete,
+    Refused,
+    label,
+    start_activity,
+)
 
 
 @workflow.defn(name="Agent")
@@ -25,17 +39,17 @@ class Agent:
         """As the turn began. From there it can be taken again, with its stored reply."""
 
     @workflow.run
-    async def run(self, job: AgentJob) -> Move:
+    async def run(self, job: AgentJob) -> TurnResult:
         try:
             return await self.calls.shield(self.converse())
         except Cancelled:
-            return Move(state=self.state, failure="it was cancelled")
+            return TurnResult(state=self.state, failure="it was cancelled")
         except Refused as refusal:
-            return Move(state=self.settled, pause=refusal.pause)
+            return TurnResult(state=self.settled, pause=refusal.pause)
         except Incomplete as fault:
-            return Move(state=self.state, failure=str(fault))
+            return TurnResult(state=self.state, failure=str(fault))
 
-    async def converse(self) -> Move:
+    async def converse(self) -> TurnResult:
         if not self.state.head:
             self.state = await self.calls.activity(open_conversation, self.job, "write the prompt")
         while not (failure := self.state.exhausted(self.job.max_turns)):
@@ -44,9 +58,9 @@ class Agent:
             move = await self.take_turn()
             if move.is_final:
                 return move
-        return Move(state=self.state, failure=failure)
+        return TurnResult(state=self.state, failure=failure)
 
-    async def take_turn(self) -> Move:
+    async def take_turn(self) -> TurnResult:
         self.settled = self.state
         move = await self.call_model()
         self.state = move.state
@@ -56,7 +70,7 @@ class Agent:
             self.state = move.state
         return move
 
-    async def call_model(self) -> Move:
+    async def call_model(self) -> TurnResult:
         """It takes as many turns as it can without a command, in a few seconds."""
         self.calls.stop_if_cancelled()
         turn = Turn(state=self.state, limits=self.job.limits, goes_on=self.job.rules >= Rules.EVIDENCE)
@@ -70,3 +84,99 @@ class Agent:
                     stored = turn.model_copy(update={"only_stored": True})
                     self.state = (await start_activity(call_model, stored, "collect its last edits")).state
             raise
+
+
+class AgentPool:
+    def __init__(self, context: RunContext, calls: Calls) -> None:
+        self.limits = context.limits
+        self._settings, self._rules = context.settings, context.rules
+        self._calls = calls
+        # An agent has one call in flight at most, so this caps the calls across every worker of a pool.
+        self._places = asyncio.Semaphore(context.settings.max_concurrent_calls)
+        self._pause: Pause | None = None
+        self.fault: Incomplete | None = None
+        self._working = 0
+        self._resumptions = 0
+        self._saving: asyncio.Task[None] | None = None
+        self.spent: Total | None = None
+
+    @property
+    def pause(self) -> Pause | None:
+        """Set only once every agent has stopped, so that the worker may leave."""
+        return None if self._working else self._pause
+
+    def resume(self, limits: Limits) -> None:
+        self.limits, self._pause = limits, None
+        self._resumptions += 1
+
+    def tell_working_agents(self) -> None:
+        """Of the new limits. Their calls read them from the store."""
+        self._saving = asyncio.create_task(self._save(self.limits, after=self._saving))
+
+    async def _save(self, limits: Limits, after: asyncio.Task[None] | None) -> None:
+        if after:
+            await after
+        try:
+            await start_activity(save_limits, limits, "save the new limits")
+        except ActivityError as error:
+            self._pause = Pause(reason=f"The new limits could not be saved ({error.cause}). Give them again.")
+
+    def _may_start(self) -> bool:
+        return self._pause is None and (self._saving is None or self._saving.done())
+
+    async def wait_for_resume(self, pause: Pause) -> None:
+        self._pause = pause
+        await self._calls.until(lambda: self._pause is None)
+
+    def give_up(self, fault: Incomplete) -> Incomplete:
+        """The run can have no verdict now, so no more agents are started. Returns the fault that came first."""
+        self.fault, self._pause = self.fault or fault, None
+        return self.fault
+
+    async def work(self, name: str, title: str, brief: Brief, max_turns: int) -> TurnResult:
+        """One agent's last move, however often it pauses on the way. A name is used once in a workflow."""
+        max_turns = self._settings.for_role(brief.role).max_turns or max_turns
+        async with self._places:
+            move: TurnResult | None = None
+            while move is None or move.pause:
+                try:
+                    await self._calls.until(self._may_start)
+                    if self.fault:
+                        raise self.fault
+                    state = move.state if move else None
+                    job = AgentJob(
+                        title=title,
+                        brief=brief,
+                        max_turns=max_turns,
+                        limits=self.limits,
+                        rules=self._rules,
+                        state=state,
+                    )
+                    move = await self._run_child(name, job)
+                except Cancelled:
+                    if move is None:
+                        raise
+                    return TurnResult(state=move.state, failure="it was cancelled")
+            return move
+
+    async def _run_child(self, name: str, job: AgentJob) -> TurnResult:
+        resumptions = self._resumptions
+        self._working += 1
+        try:
+            # The id stays the same after a pause, because stored replies are found by it.
+            child_id = f"{workflow.info().workflow_id}/{slugify(name, 80)}"
+            child = await workflow.start_child_workflow(
+                Agent.run,
+                job,
+                id=child_id,
+                id_reuse_policy=REPLACE_AFTER_A_RESET,
+                static_summary=label(job.title),
+                task_timeout=WORKFLOW_TASK_TIMEOUT,
+            )
+            move: TurnResult = await self._calls.finish(child, job.title)
+        finally:
+            self._working -= 1
+        # An agent that stopped at limits which have been raised since need not wait for another resume.
+        if move.pause and resumptions == self._resumptions and not self.fault:
+            self._pause = move.pause
+        return move

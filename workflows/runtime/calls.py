@@ -9,10 +9,10 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import ActivityError, ApplicationError, FailureError
 
-from domain.content.markdown import for_web_ui
-from domain.content.text import one_line
-from domain.run.spend import STORE_REFUSED, Pause
-from domain.run.timing import HEARTBEAT_TIMEOUT
+from burnish.content.markdown import for_web_ui
+from burnish.content.text import one_line
+from burnish.core.signals import HEARTBEAT_TIMEOUT
+from burnish.core.spend import STORE_REFUSED, Pause
 
 In = TypeVar("In")
 Out = TypeVar("Out")

@@ -9,10 +9,10 @@ from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 from temporalio.exceptions import FailureError
 
-from activities.notification import notify
-from domain.run import Progress, Status
-from domain.web_ui import STATUS_ATTRIBUTE, current_details
-from workflows.runtime.calls import start_activity
+from burnish.activities.state import notify
+from burnish.core.progress import Progress, Status
+from burnish.workflows.runtime.calls import start_activity
+from burnish.workflows.runtime.web_ui import STATUS_ATTRIBUTE, current_details
 
 STAGE_PROGRESS = "stage_progress"
 _STATUS = SearchAttributeKey.for_keyword(STATUS_ATTRIBUTE)

@@ -10,29 +10,25 @@ from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ActivityError
 
-from activities.checks import Check, run_check, run_setup
-from activities.diffs import Comparison, prepare_change
-from activities.ending import recover_work, save_result
-from activities.notes import count_notes
-from activities.standing import Standing, keep_standing
-from domain.agent.facts import Facts
-from domain.agent.job import AgentState, Brief
-from domain.content.diffs import Change
-from domain.content.text import one_line
-from domain.roles import Role, S
-from domain.run import Commit, Conclusion, Outcome, Progress, Ref, RunContext, Status, Step, TreeId
-from domain.run.commands import CommandResult
-from domain.run.details import Details
-from domain.run.evidence import AGENTS, NOTES, Decision, Evidence, Gate, decide
-from domain.run.next_steps import Next
-from domain.run.rules import Rules
-from domain.run.signals import RESUME
-from domain.run.spend import Limits
-from workflows.runtime.agent_pool import AgentPool
-from workflows.runtime.calls import Calls, Cancelled, Hopeless, Incomplete, Stopped, refusal_in, start_activity
-from workflows.runtime.publishing import FIRST_CUES, STAGE_PROGRESS, Publisher, cues_of_events
-from workflows.runtime.stages import Stages
-from workflows.runtime.start_check import RedStart, StartCheck
+from burnish.activities.agent_scope import Role, S
+from burnish.activities.checks import Check, Comparison, prepare_change, run_check, run_setup
+from burnish.activities.ending import recover_work, save_result
+from burnish.activities.state import Standing, count_notes, keep_standing
+from burnish.content.diffs import Change
+from burnish.content.ids import Ref, TreeId
+from burnish.content.text import one_line
+from burnish.core.agent import AgentState, Brief, Facts
+from burnish.core.commands import CommandResult
+from burnish.core.evidence import AGENTS, NOTES, Decision, Evidence, Gate, decide
+from burnish.core.progress import Commit, Conclusion, Details, Next, Outcome, Progress, Status, Step
+from burnish.core.record import Rules, RunContext
+from burnish.core.signals import RESUME
+from burnish.core.spend import Limits
+from burnish.workflows.runtime.agent import AgentPool
+from burnish.workflows.runtime.calls import Calls, Cancelled, Hopeless, Incomplete, Stopped, refusal_in, start_activity
+from burnish.workflows.runtime.publishing import FIRST_CUES, STAGE_PROGRESS, Publisher, cues_of_events
+from burnish.workflows.runtime.stages import Stages
+from burnish.workflows.runtime.start_check import RedStart, StartCheck
 
 _SHOWN = 40
 """The memo is written again and again, so an open run shows only its last steps."""
@@ -148,7 +144,7 @@ class Run:
 
     # The life of a run.
 
-    async def conduct(self, process: Callable[[], Awaitable[Conclusion]]) -> Outcome:
+    async def run_and_save(self, process: Callable[[], Awaitable[Conclusion]]) -> Outcome:
         async def from_start_to_delivery() -> Outcome:
             cues = FIRST_CUES if self.rules is Rules.FIRST else cues_of_events(self._events)
             self._publisher = Publisher(self.progress, cues, notifies=self.settings.notify is not None)
@@ -182,7 +178,7 @@ class Run:
         try:
             proposal = await process()
             if not self.agents.fault:
-                self.attest(AGENTS, holds=True)
+                self.record_evidence(AGENTS, holds=True)
             if proposal.status is Status.PASSED and self.may_gather_evidence():
                 await self.has_unread_notes(is_last_look=not self.is_stage)
             return proposal.held_to(self._decision(), self.id)
@@ -240,7 +236,7 @@ class Run:
         if self.tree != (self.commits[-1].tree if self.commits else self.context.tree):
             self.commits.append(Commit(tree=self.tree, message=message))
 
-    def attest(self, gate: str, *lines: str, holds: bool, subject: str | None = None, notes: int = 0) -> None:
+    def record_evidence(self, gate: str, *lines: str, holds: bool, subject: str | None = None, notes: int = 0) -> None:
         """Record a judgement of the present tree, or of another subject."""
         about = Gate(name=gate, subject=subject or self.tree, notes=notes)
         self.evidence.append(Evidence(gate=about, holds=holds, lines=[*lines]))
@@ -281,7 +277,7 @@ class Run:
     ) -> tuple[S, AgentState]:
         title = title or name.replace("-", " ")
         brief = Brief(role=role.name, tree=self.tree, facts=Facts(**to_jsonable_python(facts)), **extras)
-        move = await self.agents.work(name, title, brief)
+        move = await self.agents.work(name, title, brief, role.max_turns)
         if role.writes:
             self.tree = move.state.tree
         if move.submission is None:

@@ -9,10 +9,10 @@ from pydantic import BaseModel
 from temporalio import workflow
 from temporalio.exceptions import FailureError
 
-from domain.run import Outcome, Progress, RunContext
-from domain.run.rules import Rules
-from domain.run.timing import WORKFLOW_TASK_TIMEOUT
-from workflows.runtime.calls import REPLACE_AFTER_A_RESET, Calls
+from burnish.core.progress import Outcome, Progress
+from burnish.core.record import Rules, RunContext
+from burnish.core.signals import WORKFLOW_TASK_TIMEOUT
+from burnish.workflows.runtime.calls import REPLACE_AFTER_A_RESET, Calls
 
 
 class Stages:

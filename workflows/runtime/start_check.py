@@ -4,11 +4,12 @@ import asyncio
 
 from temporalio import workflow
 
-from activities.checks import Check, verify_start
-from domain.content.text import one_line
-from domain.run import Step, TreeId
-from domain.run.commands import CommandResult
-from workflows.runtime.calls import Calls, Cancelled, Incomplete
+from burnish.activities.checks import Check, verify_start
+from burnish.content.ids import TreeId
+from burnish.content.text import one_line
+from burnish.core.commands import CommandResult
+from burnish.core.progress import Step
+from burnish.workflows.runtime.calls import Calls, Cancelled, Incomplete
 
 START_STEP = "verify the starting tree"
 

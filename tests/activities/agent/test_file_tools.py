@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from domain.content.sizes import PAGE_BYTES
+from burnish.content.sizes import PAGE_BYTES
 from tests.support.cast import gaps, notes, write
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from adapters.storage.whereabouts import latest_tree
-from cli.demo.messages import call
+from burnish.cli.demo.messages import call
+from burnish.store.run_status import latest_tree
 
 
 @pytest.fixture

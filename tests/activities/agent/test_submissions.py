@@ -2,12 +2,11 @@ import json
 
 import pytest
 
-from cli.demo.messages import call
-from domain.agent.submission import Circumstances
-from domain.errors import ToolError
-from domain.plan.draft import Draft
-from domain.plan.submissions import PlanReview, Revision
-from domain.recipe.actors import StepResult
+from burnish.cli.demo.messages import call
+from burnish.core.agent import Circumstances
+from burnish.errors import ToolError
+from burnish.workflows.markdown.actors import StepResult
+from burnish.workflows.refine_plan.models import Draft, PlanReview, Revision
 from tests.support.cast import finding, findings, plan_finding, question
 
 COVERED = {"requirement": "Greets", "step": "1", "status": "Covered"}

@@ -5,10 +5,9 @@ import itertools
 
 import pytest
 
-from activities.agent.tools import dispatch
-from adapters.storage.folder import FolderStore
-from cli.demo.messages import HttpError, Reply
-from domain.agent.tools import ReadFile
+from burnish.activities.tools.reading import ReadFile
+from burnish.cli.demo.messages import HttpError, Reply
+from burnish.store.folder import FolderStore
 from tests.support.cast import attempts, findings, notes, run, turns, write
 from tests.support.talk import READ
 
@@ -18,7 +17,7 @@ REFUSAL = Reply([READ], "refusal", thinks=False)
 
 @pytest.fixture(autouse=True)
 def _however_slow_this_machine_is(monkeypatch):
-    monkeypatch.setattr("activities.agent.turn._REPORT_BACK_SECONDS", 600)
+    monkeypatch.setattr("burnish.activities.agent.turn._REPORT_BACK_SECONDS", 600)
 
 
 def test_reading_and_editing_share_an_activity_and_a_command_ends_it(talk):
@@ -55,7 +54,7 @@ def test_the_edits_of_an_activity_that_failed_are_collected_without_a_call(talk)
 
 def test_a_retry_pays_for_nothing_again_though_a_tool_answers_otherwise(talk, monkeypatch):
     answers = map(str, itertools.count())
-    monkeypatch.setitem(dispatch._READERS, ReadFile, lambda *_: next(answers))
+    monkeypatch.setattr(ReadFile, "use", lambda *_: next(answers))
     agent = talk(turns(READ, READ, notes()))
     agent.attempt()
     assert agent.attempt(2).submission and len(agent.requests) == 3

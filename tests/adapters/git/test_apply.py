@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from adapters.git.apply import Conflict, apply_changes
-from adapters.git.checkout import Checkout
-from adapters.git.swap import Swap
-from domain.errors import BurnishError
-from domain.run.record import Link
+from burnish.core.record import Link
+from burnish.errors import BurnishError
+from burnish.git.apply import Conflict, Swap, apply_changes
+from burnish.git.checkout import Checkout
 
 LINES = "".join(f"line {number}\n" for number in range(20))
 KINDS = {

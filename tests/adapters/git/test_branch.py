@@ -1,5 +1,5 @@
-from adapters.git.branch import branch_warning, create_branch
-from domain.run import Commit
+from burnish.core.progress import Commit
+from burnish.git.branch import branch_warning, create_branch
 
 
 def test_a_clean_checkout_needs_no_warning(desk):

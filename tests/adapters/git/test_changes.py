@@ -3,10 +3,9 @@ import shutil
 
 import pytest
 
-from activities.diffs import Comparison, prepare_change
-from adapters.git.changes import file_patches
-from adapters.git.checkout import Checkout
-from adapters.git.readable import bring_submodule_commits
+from burnish.activities.checks import Comparison, prepare_change
+from burnish.git.changes import bring_submodule_commits, file_patches
+from burnish.git.checkout import Checkout
 from tests.support.repository import Repository
 
 

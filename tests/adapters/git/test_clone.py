@@ -2,12 +2,12 @@ import os
 
 import pytest
 
-from adapters.git.apply import apply_changes
-from adapters.git.branch import create_branch
-from adapters.git.checkout import Checkout
-from adapters.programs import fetched_program
-from domain.errors import BurnishError
-from domain.run import Commit
+from burnish.core.progress import Commit
+from burnish.errors import BurnishError
+from burnish.git.apply import apply_changes
+from burnish.git.branch import create_branch
+from burnish.git.checkout import Checkout
+from burnish.store.programs import fetched_program
 from tests.support.install import GIT_WITH_REFTABLE
 from tests.support.repository import Repository
 

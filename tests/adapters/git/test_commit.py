@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from adapters.git.apply import Conflict, apply_changes, declined_paths
-from adapters.git.checkout import Checkout
-from adapters.git.commit import NotCommitted, commit_changes, missing_ground, still_uncommitted
+from burnish.git.apply import Conflict, apply_changes, declined_paths
+from burnish.git.checkout import Checkout
+from burnish.git.commit import NotCommitted, commit_changes, missing_ground, still_uncommitted
 from tests.adapters.git.test_apply import after, apply
 from tests.support.repository import Repository
 

@@ -1,8 +1,8 @@
 import pytest
 
-from adapters.git.apply import apply_changes
-from adapters.git.checkout import Checkout
-from adapters.programs import find_program
+from burnish.git.apply import apply_changes
+from burnish.git.checkout import Checkout
+from burnish.store.programs import find_program
 from tests.support.install import GIT_LFS
 
 

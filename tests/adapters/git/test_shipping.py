@@ -6,17 +6,17 @@ from datetime import UTC, datetime
 
 import pytest
 
-from adapters.git.checkout import Checkout
-from adapters.git.checkpoints import fetch_checkpoints, keep_checkpoints, keep_results
-from adapters.git.clone import Clone
-from adapters.git.shipping import ship
-from adapters.git.snapshot import take_snapshot
-from adapters.git.tree import FILE, Tree
-from adapters.storage.runs import REFS, RunStore
-from adapters.storage.store import Damaged
-from domain.errors import BurnishError
-from domain.run import RunRecord
-from domain.run.settings import Settings
+from burnish.core.record import RunRecord
+from burnish.core.settings import Settings
+from burnish.errors import BurnishError
+from burnish.git.checkout import Checkout
+from burnish.git.clone import Clone
+from burnish.git.packs import fetch_checkpoints, keep_checkpoints, keep_results
+from burnish.git.shipping import ship
+from burnish.git.snapshot import take_snapshot
+from burnish.git.tree import FILE, Tree
+from burnish.store.base import Damaged
+from burnish.store.runs import REFS, RunStore
 from tests.support.repository import Repository
 
 pytestmark = pytest.mark.usefixtures("bucket")
@@ -134,7 +134,7 @@ def test_a_repository_without_commits_travels(tmp_path, start, on_a_new_worker, 
 
 
 def test_a_pack_of_many_pieces_arrives(repo, start, on_a_new_worker, monkeypatch):
-    monkeypatch.setattr("adapters.git.parcels._PIECE_BYTES", BULK // 3)
+    monkeypatch.setattr("burnish.git.packs._PIECE_BYTES", BULK // 3)
     repo.commit(files := bulk("lib"))
     _, tree = on_a_new_worker(start(repo))
     assert tree.read(tree.entry("lib/7")) == files["lib/7"]

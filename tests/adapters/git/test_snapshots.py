@@ -1,9 +1,9 @@
 import shutil
 
-from adapters.git.branch import create_branch
-from adapters.git.checkout import Checkout
-from adapters.git.snapshot import take_snapshot
-from domain.run import Commit
+from burnish.core.progress import Commit
+from burnish.git.branch import create_branch
+from burnish.git.checkout import Checkout
+from burnish.git.snapshot import take_snapshot
 from tests.support.repository import Repository
 
 

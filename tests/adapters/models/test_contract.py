@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from cli.demo.messages import HttpError, Reply, call
+from burnish.cli.demo.messages import HttpError, Reply, call
 from tests.support.cast import attempts, notes, text, turns, write
 from tests.support.talk import READ
 from tests.support.wires.server import KEY, WIRES

@@ -10,13 +10,13 @@ from botocore.auth import SigV4Auth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
-from adapters.environment import command_environment, hide_keys_of, notify_environment, redact
-from adapters.models import endpoints
-from adapters.models.endpoints import Endpoint
-from adapters.models.readiness import require_ready
-from domain.errors import BurnishError
-from domain.models import choose_model
-from domain.run.settings import Settings
+from burnish.core.settings import Settings
+from burnish.environment import command_environment, hide_keys_of, notify_environment, redact
+from burnish.errors import BurnishError
+from burnish.providers import endpoints
+from burnish.providers.choice import choose_model
+from burnish.providers.endpoints import Endpoint
+from burnish.providers.routing import require_ready
 from tests.support.cast import notes
 from tests.support.wires.server import KEY, KEY_VARIABLE
 

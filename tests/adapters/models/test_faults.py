@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from adapters.models.faults import KeyRefused, ModelFault, NeedsUser, Refused, Transient, WindowFull, classify
-from cli.demo.messages import HttpError
+from burnish.cli.demo.messages import HttpError
+from burnish.providers.faults import KeyRefused, ModelFault, NeedsUser, Refused, Transient, WindowFull, classify
 from tests.support.cast import attempts, notes
 from tests.support.talk import READ
 

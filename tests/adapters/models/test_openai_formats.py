@@ -10,13 +10,13 @@ from openai.types.responses import ResponseStreamEvent
 from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 from pydantic import TypeAdapter
 
-from adapters.models.endpoints import Endpoint
-from adapters.models.openai_chat import ChatWire
-from cli.demo.messages import Reply
-from cli.demo.server import message_for
-from domain.agent.messages import tool_calls
-from domain.models import choose_model
-from domain.run.settings import Settings
+from burnish.cli.demo.messages import Reply
+from burnish.cli.demo.server import message_for
+from burnish.core.messages import tool_calls
+from burnish.core.settings import Settings
+from burnish.providers.choice import choose_model
+from burnish.providers.endpoints import Endpoint
+from burnish.providers.openai_chat import ChatWire
 from tests.support.cast import notes, text, turns
 from tests.support.talk import READ
 from tests.support.wires.server import WIRES

@@ -4,7 +4,7 @@ import sys
 import uuid
 from pathlib import Path
 
-from adapters.sandbox import process
+from burnish.sandbox import process
 from tests.support.rig import processes_with, wait_for
 
 

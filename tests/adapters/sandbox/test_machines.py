@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from adapters.sandbox import bubblewrap, isolation
-from client.starting.commands import usable_isolation
-from domain.errors import BurnishError
-from domain.run.obstacles import Obstacle, obstacle_in
-from domain.run.settings import Settings
+from burnish.core.commands import Obstacle, obstacle_in
+from burnish.core.settings import Settings
+from burnish.errors import BurnishError
+from burnish.runs.start.preflight import usable_isolation
+from burnish.sandbox import bubblewrap, isolation
 from tests.support.rig import processes_with
 
 

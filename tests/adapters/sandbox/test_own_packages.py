@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from client.starting.commands import command_facts
-from domain.run.commands import Preparation
+from burnish.core.commands import Preparation
+from burnish.runs.start.preflight import command_facts
 
 STORE = "node_modules/.pnpm/@mine+lib@file+packages+lib/node_modules"
 

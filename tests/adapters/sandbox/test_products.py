@@ -1,8 +1,8 @@
 import pytest
 
-from activities.baseline import Regression, build_baseline
-from domain.review.findings import Fix
-from domain.run.commands import Preparation
+from burnish.core.commands import Preparation
+from burnish.workflows.review_loop.activities import Regression, build_baseline
+from burnish.workflows.review_loop.submissions import Fix
 
 BUILD = "mkdir -p dist && cp src/* dist/"
 TEST = "grep -q right dist/index.js"

@@ -6,10 +6,10 @@ import sys
 import pytest
 from temporalio.exceptions import ApplicationError
 
-from activities.checks import run_setup
-from adapters.sandbox import isolation
-from domain.errors import BurnishError
-from domain.run.settings import Settings
+from burnish.activities.checks import run_setup
+from burnish.core.settings import Settings
+from burnish.errors import BurnishError
+from burnish.sandbox import isolation
 from tests.support.repository import Repository
 
 

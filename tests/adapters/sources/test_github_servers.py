@@ -1,6 +1,6 @@
 import pytest
 
-from adapters.sources.github import item_at, project_at
+from burnish.github.api import item_at, project_at
 
 PUBLIC, OWN, RESIDENT = "https://api.github.com", "https://git.corp.test/api/v3", "https://api.corp.ghe.test"
 

@@ -1,7 +1,6 @@
 import pytest
 
-from adapters.sources.github import Project, pull_request
-from adapters.sources.github_servers import Server
+from burnish.github.api import Project, Server, pull_request
 
 PULL = "/api/v3/repos/o/n/pulls/7"
 
@@ -27,7 +26,7 @@ def test_reviews_and_the_conversation_are_inherited_and_resolved_threads_are_not
     reviews = [("CHANGES_REQUESTED", "a review"), ("DISMISSED", "dismissed"), ("APPROVED", "")]
     github.serve_pages(f"{PULL}/reviews", [{"id": 1, "state": state, "body": body} for state, body in reviews])
     github.serve_pages("/api/v3/repos/o/n/issues/7/comments", [{"id": 1, "body": "a remark"}])
-    assert {one.id: one.claim for one in read(github).comments} == {"F1": "open", "F2": "a review", "F3": "a remark"}
+    assert [one.opening for one in read(github).comments] == ["open", "a review", "a remark"]
 
 
 def test_what_the_server_will_not_tell_is_named_and_no_thread_is_lost(github):

@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from adapters.sources.tickets import load_ticket, without_credentials
-from domain.errors import BurnishError
+from burnish.errors import BurnishError
+from burnish.tickets import load_ticket, without_credentials
 
 ISSUE = "https://github.com/o/r/issues/5#issuecomment-1"
 

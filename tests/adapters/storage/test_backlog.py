@@ -1,8 +1,8 @@
 import pytest
 
-from adapters.storage.bucket import BucketStore
-from adapters.storage.runs import RunStore
-from adapters.storage.store import StoreDown
+from burnish.store.base import StoreDown
+from burnish.store.bucket import BucketStore
+from burnish.store.runs import RunStore
 from tests.support.bucket import Relay
 from tests.support.rig import wait_for
 

@@ -3,11 +3,11 @@ import sys
 
 import pytest
 
-from adapters.storage.bucket import BucketStore
-from adapters.storage.choice import open_store
-from adapters.storage.home import FOLDERS
-from adapters.storage.store import StoreDown, StoreRefused
-from domain.errors import BurnishError
+from burnish.errors import BurnishError
+from burnish.store.base import StoreDown, StoreRefused
+from burnish.store.bucket import BucketStore
+from burnish.store.choice import open_store
+from burnish.store.home import FOLDERS
 from tests.support.bucket import Relay
 
 
@@ -46,7 +46,7 @@ def test_a_bucket_that_is_not_there_is_not_an_empty_one(bucket):
 
 def test_without_credentials_the_library_is_not_left_to_search_for_some(bucket, monkeypatch):
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
-    monkeypatch.setattr("adapters.storage.bucket.S3Store", lambda *_, **__: pytest.fail("the library was used"))
+    monkeypatch.setattr("burnish.store.bucket.S3Store", lambda *_, **__: pytest.fail("the library was used"))
     with pytest.raises(StoreRefused, match="no credentials"):
         BucketStore(bucket)
 

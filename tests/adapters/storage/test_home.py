@@ -1,7 +1,7 @@
 import pytest
 
-from adapters.storage.home import MIGRATIONS, home_path, open_home
-from domain.errors import BurnishError
+from burnish.errors import BurnishError
+from burnish.store.home import MIGRATIONS, home_path, open_home
 
 
 def format_of_home():

@@ -2,9 +2,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from adapters.storage.runs import RunStore
-from domain.errors import BurnishError
-from domain.run.notes import MOST_NOTES, Note
+from burnish.core.record import MOST_NOTES, Note
+from burnish.errors import BurnishError
+from burnish.store.runs import RunStore
 
 
 def note():

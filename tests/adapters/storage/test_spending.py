@@ -1,8 +1,8 @@
 import pytest
 
-from adapters.storage.home import run_folder
-from adapters.storage.runs import SPEND, RunStore
-from domain.run.spend import Charge
+from burnish.core.spend import Charge
+from burnish.store.home import run_folder
+from burnish.store.runs import SPEND, RunStore
 
 
 def charge(role="fixer"):

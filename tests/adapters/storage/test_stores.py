@@ -4,11 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from adapters.storage.bucket import BucketStore
-from adapters.storage.folder import FolderStore
-from adapters.storage.runs import RunStore
-from adapters.storage.store import Damaged
-from domain.run.spend import Charge
+from burnish.core.spend import Charge
+from burnish.store.base import Damaged
+from burnish.store.bucket import BucketStore
+from burnish.store.folder import FolderStore
+from burnish.store.runs import RunStore
 
 
 @pytest.fixture(params=["folder", "bucket"])

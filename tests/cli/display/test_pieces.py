@@ -1,7 +1,6 @@
-from cli.display.pieces import curve
-from domain.review.convergence import Round
-from domain.review.details import ReviewDetails
-from domain.run.view import RunView
+from burnish.cli.display.screens import curve
+from burnish.core.view import RunView
+from burnish.workflows.review_loop.record import ReviewDetails, Round
 
 
 def test_a_round_that_confirms_more_than_was_raised_says_why():

@@ -1,7 +1,7 @@
 import pytest
 
-from cli.display.sarif import _result
-from domain.review.entry import Entry
+from burnish.cli.display.sarif import _result
+from burnish.workflows.review_loop.finding import Entry
 
 
 def result(**given):

@@ -1,13 +1,11 @@
 import pytest
 
-from adapters.storage.evaluations import EvaluationFolder
-from adapters.storage.runs import SPEND
-from client.evaluation.account import Account, review_cost
-from client.evaluation.running import Evaluation, Halted
-from domain.errors import BurnishError
-from domain.evaluation.cases import Case
-from domain.evaluation.trials import Trial
-from domain.run.spend import Charge, limit_reached
+from burnish.core.spend import Charge, limit_reached
+from burnish.errors import BurnishError
+from burnish.evals.account import Account, EvaluationFolder, review_cost
+from burnish.evals.cases import Case, Trial
+from burnish.evals.running import Evaluation, Halted
+from burnish.store.runs import SPEND
 
 
 @pytest.fixture

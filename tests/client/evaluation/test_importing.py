@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from client.evaluation.importing import imported_cases
-from domain.errors import BurnishError
+from burnish.errors import BurnishError
+from burnish.evals.importing import imported_cases
 
 BASE, HEAD = "a" * 40, "b" * 40
 PULL = "https://github.com/owner/name/pull/"

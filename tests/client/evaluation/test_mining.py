@@ -2,9 +2,9 @@ import sys
 
 import pytest
 
-from adapters.git.case_repository import make_case_repository
-from client.evaluation.mining import Miner
-from domain.errors import BurnishError
+from burnish.errors import BurnishError
+from burnish.evals.mining import Miner
+from burnish.evals.planning import make_case_repository
 from tests.support.repository import Repository
 
 RUN_TESTS = f"PYTHONPATH=. {sys.executable} {{tests}}"

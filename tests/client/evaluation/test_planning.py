@@ -1,10 +1,10 @@
 import pytest
 
-from adapters.git.checkout import Checkout
-from adapters.git.steering import SteeringFiles
-from client.evaluation.planning import choose_judge, read_configurations, reviewing_models
-from client.settings import load_settings
-from domain.errors import BurnishError
+from burnish.errors import BurnishError
+from burnish.evals.planning import choose_judge, read_configurations, reviewing_models
+from burnish.git.checkout import Checkout
+from burnish.git.rule_files import SteeringFiles
+from burnish.settings import load_settings
 
 
 @pytest.fixture

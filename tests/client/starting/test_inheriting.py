@@ -2,13 +2,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from adapters.git.checkout import Checkout
-from adapters.git.steering import SteeringFiles
-from client.setting_sources import configuration
-from client.settings import load_settings
-from client.starting.inheriting import Inheritance
-from client.starting.launch import Launch
-from domain.run import Origin, RunRecord
+from burnish.core.record import Origin, RunRecord
+from burnish.git.checkout import Checkout
+from burnish.git.rule_files import SteeringFiles
+from burnish.runs.start.inheriting import Inheritance
+from burnish.runs.start.launch import Launch
+from burnish.settings import configuration, load_settings
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
-from client.starting.plan import check_paths
-from domain.plan.request import named_paths
+from burnish.runs.start.plan import check_paths
+from burnish.workflows.refine_plan.models import named_paths
 
 
 @pytest.mark.parametrize(

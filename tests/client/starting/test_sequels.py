@@ -1,6 +1,6 @@
-from adapters.git.checkout import Checkout
-from client.starting.sequels import left_behind, note_sequel
-from domain.run import Outcome
+from burnish.core.progress import Outcome
+from burnish.git.checkout import Checkout
+from burnish.runs.start.inheriting import left_behind, note_sequel
 
 
 def test_work_that_was_built_on_a_run_is_named(repo, desk):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from domain.errors import BurnishError
+from burnish.errors import BurnishError
 from tests.support.reviewing import Reviewing
 
 ENGINE = ".claude/skills/om-code-review"

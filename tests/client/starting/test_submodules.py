@@ -2,7 +2,7 @@
 
 import pytest
 
-from domain.errors import BurnishError
+from burnish.errors import BurnishError
 from tests.support.repository import Repository
 from tests.support.reviewing import Reviewing
 

@@ -2,13 +2,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from adapters.git.branch import create_branch
-from adapters.git.changes import file_patches
-from adapters.git.checkout import Checkout
-from client.starting.target import find_target
-from domain.errors import BurnishError
-from domain.run import Origin, RunRecord
-from domain.run.settings import Settings
+from burnish.core.record import Origin, RunRecord
+from burnish.core.settings import Settings
+from burnish.errors import BurnishError
+from burnish.git.branch import create_branch
+from burnish.git.changes import file_patches
+from burnish.git.checkout import Checkout
+from burnish.runs.start.target import find_target
 from tests.support.repository import Repository
 
 

@@ -6,21 +6,22 @@ from datetime import UTC, datetime
 
 import pytest
 
-from adapters.git.checkout import Checkout
-from adapters.git.checkpoints import fetch_checkpoints
-from adapters.git.snapshot import freeze_git_facts, take_snapshot
-from adapters.sandbox.checking import check_tree
-from adapters.sandbox.workspace import setup_marker
-from adapters.storage.choice import open_store
-from adapters.storage.home import workspaces_folder
-from adapters.storage.runs import RunStore
-from client.starting.edit import start_edit
-from client.starting.uploading import upload, without_the_checkout
-from domain.errors import BurnishError
-from domain.run import Outcome, RunRecord, Status
-from domain.run.settings import Settings
+from burnish.core.progress import Outcome, Status
+from burnish.core.record import RunRecord
+from burnish.core.settings import Settings
+from burnish.errors import BurnishError
+from burnish.git.checkout import Checkout
+from burnish.git.packs import fetch_checkpoints
+from burnish.git.snapshot import freeze_git_facts, take_snapshot
+from burnish.runs.start.edit import start_edit
+from burnish.runs.start.launch import upload, without_the_checkout
+from burnish.sandbox.checking import check_tree
+from burnish.sandbox.workspace import setup_marker
+from burnish.store.choice import open_store
+from burnish.store.home import workspaces_folder
+from burnish.store.runs import RunStore
+from burnish.worker.serving import sweep
 from tests.support.repository import Repository
-from worker.sweeping import sweep
 
 pytestmark = pytest.mark.usefixtures("bucket")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from domain.content.commit_messages import commit_message
+from burnish.runs.describing import commit_message
 
 LONG = "Add a --json flag to the list command, so that scripts can read its output without parsing the table"
 

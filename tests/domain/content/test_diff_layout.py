@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.content.diff_layout import numbered, rotated
+from burnish.content.diffs import numbered, rotated
 
 
 def test_only_lines_of_the_new_version_have_numbers():

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.content.diffs import ChangedFile, FilePatch, split
+from burnish.content.diffs import ChangedFile, FilePatch, split
 
 SIZE = 2000
 

@@ -1,6 +1,6 @@
 import pytest
 
-from domain.content.edits import keeps_edit
+from burnish.content.edits import keeps_edit
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from domain.content.file_kinds import is_secret, is_text
+from burnish.content.file_kinds import is_secret, is_text
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from domain.content.github_text import for_github
+from burnish.content.markdown import for_github
 
 LAYOUT = ("\n", "\n\n", "\r", "  ", "    ", "- ", "1. ", "> ")
 PIECES = (*LAYOUT, "## ", "```", "~~~", "===", "<b>", "<!--", "![a](b)", "a")

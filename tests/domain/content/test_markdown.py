@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from domain.content.markdown import block, cell
-from domain.content.text import one_line, printable
+from burnish.content.markdown import block, cell
+from burnish.content.text import one_line, printable
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.content.paths import confine
-from domain.errors import ToolError
+from burnish.content.paths import confine
+from burnish.errors import ToolError
 
 LINKS = {"out": "..", "abs": "/etc", "git": ".git", "loop": "loop", "a/up": "..", "down": "a/b", "a/b/far": "../../.."}
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.content.replacing import replace_once, rewrite, source_text
-from domain.errors import ToolError
+from burnish.content.edits import replace_once, rewrite, source_text
+from burnish.errors import ToolError
 
 
 @pytest.mark.parametrize(

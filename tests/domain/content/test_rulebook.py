@@ -1,6 +1,6 @@
 import pytest
 
-from domain.content.rulebook import imports, is_rule_file, scope_of
+from burnish.content.rulebook import imports, is_rule_file, scope_of
 
 SOURCES = ["api/a.py", "web/src/b.tsx", "README.md"]
 

@@ -1,8 +1,6 @@
 import pytest
 
-from domain.edit.details import EditResult
-from domain.edit.request import Version
-from domain.edit.verdicts import SpecVerdict
+from burnish.workflows.reviewed_edit.models import EditResult, SpecVerdict, Version
 
 REJECTED = Version(tree="a", notes="", spec=SpecVerdict(compliant=False, gaps=["No sorting."]))
 

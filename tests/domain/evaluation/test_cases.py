@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from domain.errors import BurnishError
-from domain.evaluation.cases import MAX_CASES, parse_cases
+from burnish.errors import BurnishError
+from burnish.evals.cases import MAX_CASES, parse_cases
 
 CASE = {"id": "one", "repo": ".", "base": "a" * 40, "head": "b" * 40, "expected": [{"text": "It is\u2028wrong."}]}
 

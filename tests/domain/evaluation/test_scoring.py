@@ -3,14 +3,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from cli.display.evaluation import plot
-from domain.evaluation.cases import Case, Fault
-from domain.evaluation.scoring import report_of
-from domain.evaluation.statistics import Tally, rates_of, sign_test
-from domain.evaluation.trials import Configuration, Pair, Plan, Trial
-from domain.review.entry import BY_VERIFY, Entry, State
-from domain.review.findings import Finding, Match
-from domain.review.ledger import Ledger
+from burnish.cli.display.evaluation import plot
+from burnish.evals.cases import Case, Configuration, Fault, Pair, Plan, Trial
+from burnish.evals.scoring import Tally, rates_of, report_of, sign_test
+from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, State
+from burnish.workflows.review_loop.ledger import Ledger
+from burnish.workflows.review_loop.submissions import Finding, Match
 
 
 def case(name, faults=1, **more):

@@ -1,9 +1,8 @@
 import pytest
 
-from domain.plan.answer_file import parse_answer_file
-from domain.plan.answers import AnswerSheet, AnswerSignal, Question
-from domain.plan.details import PlanDetails
-from domain.run.rules import Rules
+from burnish.core.questions import AnswerSheet, AnswerSignal, Question, parse_answer_file
+from burnish.core.record import Rules
+from burnish.workflows.refine_plan.models import PlanDetails
 
 
 def sheet(*options):

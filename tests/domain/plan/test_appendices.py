@@ -1,4 +1,4 @@
-from domain.plan.artifacts import without_appendices, without_earlier_appendices
+from burnish.workflows.refine_plan.files import without_appendices, without_earlier_appendices
 
 PLAN = "# Plan\n\n## Assumptions\n\nThe user's own.\n\n```\n## Changes from original\n```\n\n"
 

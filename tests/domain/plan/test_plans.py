@@ -4,11 +4,15 @@ from pathlib import PurePath
 
 import pytest
 
-from domain.agent.submission import Circumstances
-from domain.plan.artifacts import artifact_stem, plan_slug
-from domain.plan.draft import companion_fault
-from domain.plan.request import is_orchestration_plan, named_paths
-from domain.plan.submissions import PlanFinding, PlanReview
+from burnish.core.agent import Circumstances
+from burnish.workflows.refine_plan.files import artifact_stem, plan_slug
+from burnish.workflows.refine_plan.models import (
+    PlanFinding,
+    PlanReview,
+    companion_fault,
+    is_orchestration_plan,
+    named_paths,
+)
 from tests.support.cast import plan_finding, question
 
 SECTIONS = "".join(

@@ -1,10 +1,10 @@
 import pytest
 
-from domain.errors import BurnishError
-from domain.recipe.compiler import read_actor
-from domain.recipe.drawing import mermaid
-from domain.recipe.source import Source
-from domain.recipe.values import parse_values
+from burnish.errors import BurnishError
+from burnish.workflows.markdown.compiler import read_actor
+from burnish.workflows.markdown.graph import mermaid
+from burnish.workflows.markdown.parameters import parse_values
+from burnish.workflows.markdown.source import Source
 from tests.support.recipes import BAD, OK, action, command, compiled, requiring, workflow_text
 
 LAUGHS = "\n".join(["a0: &a0 [x, x, x, x, x, x]", *(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]" for n in range(9))])

@@ -1,6 +1,6 @@
 import pytest
 
-from domain.recipe.ending import change_made, lost_words, reservations, void_approvals
+from burnish.workflows.markdown.trail import change_made, lost_words, reservations, void_approvals
 from tests.support.recipes import OK, action, ask, command, requiring, stage, walk
 
 STEPS = (

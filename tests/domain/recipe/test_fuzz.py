@@ -5,16 +5,14 @@ import re
 
 import pytest
 
-from adapters.recipes.catalogue import SHIPPED
-from domain.errors import BurnishError
-from domain.recipe.compiler import read_front_matter
-from domain.recipe.drawing import mermaid, outline
-from domain.recipe.format import Terminal
-from domain.recipe.recipe import Recipe
-from domain.recipe.source import Source
-from domain.recipe.trail import Trail
-from domain.recipe.visit import Result
-from domain.run.settings import Settings
+from burnish.core.settings import Settings
+from burnish.errors import BurnishError
+from burnish.workflows.markdown.catalogue import SHIPPED
+from burnish.workflows.markdown.compiler import read_front_matter
+from burnish.workflows.markdown.format import Terminal
+from burnish.workflows.markdown.graph import Recipe, mermaid, outline
+from burnish.workflows.markdown.source import Source
+from burnish.workflows.markdown.trail import Result, Trail
 from tests.support.recipes import OK, action, command, compiled, workflow_text
 
 SAMPLES = [file.read_text() for file in sorted((SHIPPED / "workflows").glob("*.md"))]

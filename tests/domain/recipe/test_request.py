@@ -1,12 +1,9 @@
 import pytest
 
-from domain.edit.details import EditResult
-from domain.edit.request import EditRequest, Version
-from domain.edit.verdicts import SpecVerdict
-from domain.recipe.facts import Mission
-from domain.recipe.request import RecipeDetails, RecipeRequest, RecipeResult
-from domain.run import Outcome
-from domain.run.settings import Settings
+from burnish.core.progress import Outcome
+from burnish.core.settings import Settings
+from burnish.workflows.markdown.request import MarkdownDetails, MarkdownRequest, MarkdownResult, Mission
+from burnish.workflows.reviewed_edit.models import EditRequest, EditResult, SpecVerdict, Version
 from tests.support.recipes import BAD, OK, action, command, requiring, stage, walk
 
 EDIT = EditRequest(title="", task="task", criteria="criteria", verify="make")
@@ -38,11 +35,11 @@ UNJUDGED_FIX = (
 
 
 def request_for(recipe):
-    return RecipeRequest(recipe=recipe, title="", mission=Mission(task=""), edits={"edit": EDIT})
+    return MarkdownRequest(recipe=recipe, title="", mission=Mission(task=""), edits={"edit": EDIT})
 
 
 def sequel(old, visits, step, **ended):
-    result = RecipeResult.at(old.recipe.step(step), visits, RecipeDetails(recipe="", questions=[]))
+    result = MarkdownResult.at(old.recipe.step(step), visits, MarkdownDetails(recipe="", questions=[]))
     outcome = Outcome(details=result, sections={"recipe": old.section()}, **ended)
     request = request_for(old.recipe)
     request.go_on_after(old, Outcome.model_validate_json(outcome.model_dump_json()), Settings())

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from domain.recipe.shell import fill_command
+from burnish.workflows.markdown.parameters import fill_command
 
 VALUES = ["", "two  words *", 'it\'s "so" \\', "$(touch ran) `touch ran`; touch ran\nEOF\n# $HOME {{x}}"]
 PLACES = {

@@ -1,8 +1,8 @@
 import pytest
 
-from domain.recipe.trail import Trail
-from domain.run.evidence import decide
-from domain.run.settings import Settings
+from burnish.core.evidence import decide
+from burnish.core.settings import Settings
+from burnish.workflows.markdown.trail import Trail
 from tests.support.recipes import BAD, OK, action, ask, command, requiring, stage, walk
 
 STEPS = (

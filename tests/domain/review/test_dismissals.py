@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from domain.review.dismissals import Dismissal, Place
-from domain.review.entry import State
-from domain.review.findings import Match, Ruling
-from domain.review.ledger import Ledger
+from burnish.workflows.review_loop.dismissals import Dismissal, Place
+from burnish.workflows.review_loop.finding import State
+from burnish.workflows.review_loop.ledger import Ledger
+from burnish.workflows.review_loop.submissions import Match, Ruling
 from tests.domain.review.test_ledger import finding, ledger_with
 
 CODE = "import os\n\n\ndef pay(x):\n    a = 1\n\n    return a\n\n\ndef other():\n    return 2\n"

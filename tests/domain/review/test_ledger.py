@@ -1,10 +1,9 @@
 import pytest
 
-from domain.review.entry import BY_VERIFY, State
-from domain.review.findings import Finding, Fix, Match, Ruling
-from domain.review.ledger import Ledger
-from domain.review.proof import Repair
-from domain.run.rules import Rules
+from burnish.core.record import Rules
+from burnish.workflows.review_loop.finding import BY_VERIFY, Repair, State
+from burnish.workflows.review_loop.ledger import Ledger
+from burnish.workflows.review_loop.submissions import Finding, Fix, Match, Ruling
 
 
 def repair_of(entry):

@@ -1,7 +1,7 @@
 import pytest
 
-from domain.review.proof import Result, judge_proof
-from domain.run.commands import CommandResult
+from burnish.core.commands import CommandResult
+from burnish.workflows.review_loop.finding import Result, judge_proof
 
 
 def ran(exit_code):

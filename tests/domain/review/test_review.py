@@ -1,11 +1,10 @@
 import pytest
 
-from domain.content.diffs import Change
-from domain.review.entry import Entry
-from domain.review.ledger import Ledger
-from domain.review.record import ReviewRecord
-from domain.review.request import ReviewRequest
-from domain.review.standard import Standard
+from burnish.content.diffs import Change
+from burnish.workflows.review_loop.finding import Entry
+from burnish.workflows.review_loop.ledger import Ledger
+from burnish.workflows.review_loop.record import ReviewRecord, ReviewRequest
+from burnish.workflows.review_loop.standard import Standard
 
 
 def record(statuses=(), lines=(100, 100)):

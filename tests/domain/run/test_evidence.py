@@ -1,7 +1,7 @@
 import pytest
 
-from domain.run import Conclusion, Status
-from domain.run.evidence import Evidence, Gate, decide
+from burnish.core.evidence import Evidence, Gate, decide
+from burnish.core.progress import Conclusion, Status
 
 GATE = Gate(name="verify", subject="delivered")
 

@@ -3,9 +3,9 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from domain.plan.answers import AnswerSignal
-from domain.run.signals import ANSWER, RESUME
-from domain.run.spend import Limits
+from burnish.core.questions import AnswerSignal
+from burnish.core.signals import ANSWER, RESUME
+from burnish.core.spend import Limits
 
 MODELS = {"answer": AnswerSignal, "resume": Limits}
 

@@ -12,24 +12,21 @@ from unittest.mock import patch
 
 from pydantic import ValidationError
 
-from activities import baseline
-from activities.agent.turn import Turn
-from activities.artifacts import RevisedPlan, WrittenPlan
-from activities.checks import Check
-from activities.diffs import Comparison
-from activities.recipe_steps import CommandCall, StageTask, Words
-from activities.reproduction import ReproductionCall
-from activities.standing import Standing
-from domain.agent.job import AgentJob, AgentState, Move
-from domain.agent.submission import Circumstances
-from domain.content.diffs import Change, Part
-from domain.content.scratch import ScratchFile
-from domain.errors import ToolError
-from domain.recipe.trail import Result
-from domain.roles import role_of
-from domain.run import Outcome
-from domain.run.commands import CommandResult
-from domain.run.spend import Limits, Pause
+from burnish.activities.agent.turn import Turn
+from burnish.activities.checks import Check, Comparison
+from burnish.activities.state import Standing
+from burnish.content.diffs import Change, Part
+from burnish.core.agent import AgentJob, AgentState, Circumstances, ScratchFile, TurnResult
+from burnish.core.commands import CommandResult
+from burnish.core.progress import Outcome
+from burnish.core.spend import Limits, Pause
+from burnish.errors import ToolError
+from burnish.workflows.markdown.activities import CommandCall, StageTask, Words
+from burnish.workflows.markdown.trail import Result
+from burnish.workflows.refine_plan.files import RevisedPlan, WrittenPlan
+from burnish.workflows.registry import role_of
+from burnish.workflows.review_loop import activities as baseline
+from burnish.workflows.review_loop.activities import ReproductionCall
 from tests.support.contrary.model import Desk
 from tests.support.contrary.server import ActivityFailed
 from tests.support.contrary.world import UNREADABLE, GitTree, changed_paths, exit_code, lines_of
@@ -78,16 +75,16 @@ class Activities:
     def call_model(self, agent, turn: Turn):
         state = turn.state
         if turn.only_stored:
-            return Move(state=state)
+            return TurnResult(state=state)
         if self.calls >= (self._limits or turn.limits).budget or self._goes_wrong(0.05):
-            return Move(state=state, pause=Pause(reason="It needs you."))
+            return TurnResult(state=state, pause=Pause(reason="It needs you."))
         self._may_fail()
         self.calls += 1
         state = state.but(turn=state.turn + 1)
         if self._goes_wrong(0.1):
-            return Move(state=state.but(strikes=state.strikes + self.chance.choice([1, 1, 4])))
+            return TurnResult(state=state.but(strikes=state.strikes + self.chance.choice([1, 1, 4])))
         if self._goes_wrong(0.03):
-            return Move(state=state, failure="it refused", is_hopeless=self.chance.random() < 0.3)
+            return TurnResult(state=state, failure="it refused", is_hopeless=self.chance.random() < 0.3)
         return self._reply(agent, self._jobs[agent].brief, state)
 
     def _reply(self, agent, brief, state):
@@ -113,10 +110,10 @@ class Activities:
         try:
             accepted = role.submission.from_call(json.loads(json.dumps(words))).accept(circumstances)
         except (ToolError, ValidationError):
-            return Move(state=state.but(rejections=state.rejections + 1))
+            return TurnResult(state=state.but(rejections=state.rejections + 1))
         workflow, trees = agent.rpartition("/")[0], (self.trees[brief.tree], self.trees[state.tree])
         self.diary.append(Said(self.clock(), workflow, name, facts, *trees, desk.draft, words, state.notes))
-        return Move(state=state, submission=accepted.model_dump(mode="json"))
+        return TurnResult(state=state, submission=accepted.model_dump(mode="json"))
 
     def save_limits(self, _, limits: Limits):
         self._limits = limits

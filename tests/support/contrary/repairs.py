@@ -3,14 +3,13 @@
 from contextlib import ExitStack
 from unittest.mock import patch
 
-from domain.edit.record import SPEC
-from domain.edit.verdicts import SpecVerdict
-from domain.review.entry import Entry, Judgement, State
-from domain.review.ledger import Ledger
-from domain.review.record import ReviewRecord
+from burnish.workflows.deliver import workflow as deliver
+from burnish.workflows.review_loop.finding import Entry, Judgement, State
+from burnish.workflows.review_loop.ledger import Ledger
+from burnish.workflows.review_loop.record import ReviewRecord
+from burnish.workflows.reviewed_edit.models import SPEC, SpecVerdict
+from burnish.workflows.reviewed_edit.reviews import Approving
 from tests.support.contrary.story import Story
-from workflows import deliver
-from workflows.approving import Approving
 
 _stands_for, _is_checked_on, _carry_over = Judgement.stands_for, Entry.is_checked_on, Ledger.carry_over
 _TRUSTED = "an earlier run said so"
@@ -32,7 +31,7 @@ def _is_trusted_or_checked(entry, tree):
 
 class _ApprovedAlready(Approving):
     async def spec_review(self, name):
-        self.run.attest(SPEC, holds=True, notes=self.run.notes_sent)
+        self.run.record_evidence(SPEC, holds=True, notes=self.run.notes_sent)
         return SpecVerdict(compliant=True)
 
 

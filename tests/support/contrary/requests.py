@@ -5,18 +5,17 @@ from functools import cache
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from adapters.recipes.catalogue import SHIPPED, read_source
-from client.starting.continuing import Sequel
-from domain.deliver import DeliverRequest
-from domain.edit.request import EditRequest
-from domain.plan.request import PlanRequest
-from domain.recipe.compiler import Written, compile_recipe
-from domain.recipe.facts import Mission
-from domain.recipe.request import RecipeRequest
-from domain.recipe.source import Source
-from domain.review.request import ReviewRequest
-from domain.review.standard import Standard, built_in_lenses
-from domain.run.settings import Settings
+from burnish.core.settings import Settings
+from burnish.runs.start.continuing import Continuation
+from burnish.workflows.deliver.models import DeliverRequest
+from burnish.workflows.markdown.catalogue import SHIPPED, read_source
+from burnish.workflows.markdown.compiler import Written, compile_recipe
+from burnish.workflows.markdown.request import MarkdownRequest, Mission
+from burnish.workflows.markdown.source import Source
+from burnish.workflows.refine_plan.models import PlanRequest
+from burnish.workflows.review_loop.record import ReviewRequest
+from burnish.workflows.review_loop.standard import Standard, built_in_lenses
+from burnish.workflows.reviewed_edit.models import EditRequest
 from tests.support.contrary.activities import FORMAT
 from tests.support.contrary.world import VERIFY
 from tests.support.recipes import BAD, OK, action, command, requiring, workflow_text
@@ -58,7 +57,7 @@ def first_request(kind, settings, base):
     """The workflow's type too."""
     if kind in _RECIPES:
         written, recipe = _compiled(kind)
-        return "Recipe", RecipeRequest(
+        return "Recipe", MarkdownRequest(
             recipe=recipe,
             written=written.model_dump_json(),
             title=EDIT.title,
@@ -75,7 +74,7 @@ def first_request(kind, settings, base):
     }[kind]
 
 
-class _Sequel(Sequel):
+class _Sequel(Continuation):
     def _plan(self, old):
         """The real one reads the plan from the disk."""
         return old
@@ -105,10 +104,10 @@ def continuation(run, outcome, settings, notes):
     )
     found = {"return_value": review(settings, run.first_tree).standard}
     with (
-        patch("client.starting.continuing.find_standard", **found),
-        patch("client.starting.continuing.dismissals_for", return_value=[]),
-        patch("client.starting.recipe.find_standard", **found),
-        patch("client.starting.recipe.dismissals_for", return_value=[]),
+        patch("burnish.runs.start.continuing.find_standard", **found),
+        patch("burnish.runs.start.continuing.dismissals_for", return_value=[]),
+        patch("burnish.runs.start.markdown.find_standard", **found),
+        patch("burnish.runs.start.markdown.dismissals_for", return_value=[]),
     ):
         return _Sequel(launch, earlier, [SimpleNamespace(text="More.")] * notes, None).request()
 

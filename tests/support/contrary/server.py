@@ -14,11 +14,11 @@ from temporalio.bridge.proto.workflow_activation import WorkflowActivation, Work
 from temporalio.common import TypedSearchAttributes
 from temporalio.worker import UnsandboxedWorkflowRunner, WorkflowInstanceDetails
 
-from worker.assembly import WORKFLOWS
-from worker.payloads import CONVERTER
+from burnish.worker.assembly import DEFINITIONS
+from burnish.worker.payloads import CONVERTER
 
 _PAYLOADS = CONVERTER.payload_converter
-_DEFINITIONS = {one.name: one for one in map(workflow._Definition.must_from_class, WORKFLOWS)}
+_DEFINITIONS = {one.name: one for one in map(workflow._Definition.must_from_class, DEFINITIONS)}
 _AWAITED = {"schedule_activity", "start_child_workflow_execution", "signal_external_workflow_execution"}
 _ANSWERS = {"resolve_activity", "resolve_child_workflow_execution", "resolve_signal_external_workflow"}
 

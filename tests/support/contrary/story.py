@@ -5,12 +5,12 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
-from domain.review.details import ReviewResult
-from domain.review.ledger import Ledger
-from domain.run import Outcome, Progress, RunContext
-from domain.run.rules import CURRENT_RULES, Rules
-from domain.run.settings import Settings
-from domain.run.spend import Limits
+from burnish.core.progress import Outcome, Progress
+from burnish.core.record import CURRENT_RULES, Rules, RunContext
+from burnish.core.settings import Settings
+from burnish.core.spend import Limits
+from burnish.workflows.review_loop.ledger import Ledger
+from burnish.workflows.review_loop.record import ReviewResult
 from tests.support.contrary import requests
 from tests.support.contrary.activities import Activities
 from tests.support.contrary.model import ContraryModel, first_faults

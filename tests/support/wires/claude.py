@@ -6,7 +6,7 @@ import re
 import struct
 import zlib
 
-from cli.demo.server import events_of
+from burnish.cli.demo.server import events_of
 
 FIELDS = {"max_tokens", "messages", "system", "tools", "output_config"}
 

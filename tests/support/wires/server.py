@@ -4,9 +4,8 @@ import json
 import time
 from urllib.parse import unquote
 
-from cli.demo.messages import HttpError, Request
-from cli.demo.server import Handler, ScriptedServer, message_for
-from cli.demo.strictness import faults_in
+from burnish.cli.demo.messages import HttpError, Request
+from burnish.cli.demo.server import Handler, ScriptedServer, faults_in, message_for
 from tests.support.wires.claude import Bedrock, Messages, Vertex
 from tests.support.wires.openai_formats import Chat, Responses
 

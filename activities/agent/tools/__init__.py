@@ -1,1 +1,0 @@
-"""Carrying out the tool calls of an agent."""

@@ -1,0 +1,121 @@
+"""From a tool call in a reply to its result in the conversation."""
+
+import json
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from burnish.activities.agent_scope import AgentScope, Tool
+from burnish.activities.durable import durable_in_thread
+from burnish.activities.tools.running import RunCommand, files_for
+from burnish.content.ids import Ref
+from burnish.content.sizes import SUBMISSION_BYTES
+from burnish.content.text import one_line, storable
+from burnish.core.agent import AgentState, Circumstances, PendingCall, TurnResult
+from burnish.core.messages import Block, tool_calls
+from burnish.errors import ToolError, explain
+from burnish.git.packs import keep_checkpoints
+from burnish.git.tree import Tree
+
+
+class ToolUse(BaseModel):
+    state: AgentState
+    reply: Ref
+    index: int
+
+
+@durable_in_thread("use_tool")
+def use_tool(use: ToolUse) -> TurnResult:
+    scope = AgentScope.current()
+    call = tool_calls(scope.conversation.message(use.reply))[use.index]
+    scope.show(use.state, describe(call))
+    state = _answer(scope, use.state, call)
+    scope.show(state, describe(call))
+    return carry_on(scope, state, use.reply, use.index + 1)
+
+
+def carry_on(scope: AgentScope, state: AgentState, reply: Ref, start: int) -> TurnResult:
+    """Answer a reply's calls in order, up to the first command.
+
+    Reading and editing are pure functions of a checkpoint, so they need no activity of their own to be safe to repeat.
+    """
+    calls = tool_calls(scope.conversation.message(reply))
+    for index, call in enumerate(calls[start:], start):
+        if _tool_for(scope, call) is RunCommand:
+            return TurnResult(state=state, pending=PendingCall(reply=reply, index=index, summary=describe(call)))
+        scope.show(state, describe(call))
+        if call["name"] != scope.role.submission.tool:
+            before, state = state, _answer(scope, state, call)
+            if state.tree != before.tree:  # A run that is ended by force delivers the tree that was last shown.
+                scope.show(state, describe(call))
+            continue
+        try:
+            return TurnResult(state=state, submission=_submission(scope, state, call, is_last=index == len(calls) - 1))
+        except ToolError as error:
+            rejection = tool_result(call, f"Not accepted: {error}", is_error=True)
+            state = state.but(head=scope.conversation.tell(state.head, rejection), rejections=state.rejections + 1)
+    return TurnResult(state=state)
+
+
+def describe(call: Block) -> str:
+    given = call["input"] if isinstance(call["input"], dict) else {}
+    subject = given.get("pattern") or given.get("command") or given.get("path") or ""
+    verb = str(call["name"]).removesuffix("_file").replace("_", " ")
+    return one_line(f"{verb} {str(subject)[:200]}", 100)
+
+
+def tool_result(call: Block, text: str, *, is_error: bool = False) -> Block:
+    result = {"type": "tool_result", "tool_use_id": call["id"], "content": storable(text) or "(empty)"}
+    return result | {"is_error": True} if is_error else result
+
+
+def _tool_for(scope: AgentScope, call: Block) -> type[Tool] | None:
+    return next((tool for tool in scope.role.tools if tool.tool == call["name"]), None)
+
+
+def _answer(scope: AgentScope, state: AgentState, call: Block) -> AgentState:
+    try:
+        if (tool := _tool_for(scope, call)) is None:
+            raise ToolError(f"you have no tool called {call['name']}")
+        answer = tool.from_call(call["input"]).use(scope, state)
+        if not isinstance(answer, str):
+            before, (answer, state) = state, answer
+            keep_checkpoints(scope.store, [state.tree], after=[before.tree])
+        result = tool_result(call, answer)
+    except ValidationError as error:
+        result = tool_result(call, f"Invalid input: {explain(error)}", is_error=True)
+    except ToolError as error:
+        result = tool_result(call, f"Error: {error}", is_error=True)
+    return state.but(head=scope.conversation.tell(state.head, result), strikes=0)
+
+
+def _submission(scope: AgentScope, state: AgentState, call: Block, *, is_last: bool) -> dict[str, Any]:
+    if not is_last:
+        raise ToolError("a submission must be the last call of its reply")
+    results = takewhile(lambda message: message["role"] == "user", scope.conversation.backwards(state.head))
+    if any(block.get("is_error") for message in results for block in message["content"]):
+        raise ToolError("an earlier call in this reply failed; read its error, then submit again")
+    if len(json.dumps(call["input"])) > SUBMISSION_BYTES:
+        raise ToolError(f"it is over {SUBMISSION_BYTES:,} bytes; be briefer")
+    circumstances = _circumstances(scope, state)
+    try:
+        given = scope.role.submission.from_call(call["input"], {**circumstances.ids, "draft": circumstances.draft})
+    except ValidationError as error:
+        raise ToolError(explain(error)) from error
+    accepted: BaseModel = scope.role.submission.accept(given, circumstances)
+    return accepted.model_dump(mode="json")
+
+
+def _circumstances(scope: AgentScope, state: AgentState) -> Circumstances:
+    brief, tree = scope.job.brief, scope.tree(state)
+    trees = (tree, Tree(tree.clone, brief.base or brief.tree))
+    return Circumstances(
+        ids=brief.context,
+        has_path=lambda path: any(one.entry(path, into_submodules=True) for one in trees),
+        first_draft=brief.draft and scope.store.get(brief.draft),
+        draft=state.draft and scope.store.get(state.draft),
+        was_sent_back=state.rejections > 0,
+        take_from_scratch=partial(files_for, reviewed=Tree(tree.clone, brief.tree), scratch=tree),
+    )

@@ -1,0 +1,122 @@
+"""The tool that runs a command, and taking from a scratch copy the files that a command needs."""
+
+import re
+from collections.abc import Sequence
+
+from pydantic import Field
+from temporalio import activity
+
+from burnish.activities.agent_scope import AgentScope, Tool
+from burnish.activities.durable import is_cancelled
+from burnish.content.file_kinds import is_test
+from burnish.content.paths import is_within
+from burnish.content.sizes import SCRATCH_BYTES, SCRATCH_FILES
+from burnish.core.agent import AgentState, ScratchFile
+from burnish.errors import BurnishError, ToolError
+from burnish.git.changes import changed_paths
+from burnish.git.command import GitError
+from burnish.git.tree import FILE, FOLDER, Tree, TreeEntry
+from burnish.sandbox.execution import execute, keep_changes
+from burnish.sandbox.setup import catch_up_on_setup, ensure_setup
+from burnish.sandbox.workspace import Workspace
+
+
+class RunCommand(Tool):
+    """Run a shell command, by default at the repository's root, with no terminal and no input; expect no network.
+
+    Files that it changes are kept, except ignored files, installed dependencies, submodules and LFS files. Processes
+    end when it does. Git is read-only and your work is saved for you: `git diff HEAD` shows it.
+    """
+
+    tool = "run"
+    command: str = Field(min_length=1, max_length=100_000, pattern=r"^[^\x00]*$")
+
+    def use(self, scope: AgentScope, state: AgentState) -> tuple[str, AgentState]:
+        if scope.role.runs_only_in_sandbox:
+            _require_a_place_to_run(scope)
+        settings = scope.store.record.settings
+        catch_up_on_setup(scope.store, is_cancelled)
+        # The worker of an earlier attempt may only be frozen, and will go on in its folder when it wakes.
+        is_retry = activity.in_activity() and activity.info().attempt > 1
+        workspace = Workspace(scope.store, None if is_retry else state.workspace)
+        try:
+            workspace.bring_to(state.tree, committed=False)
+        except GitError:
+            if workspace.name != state.workspace:
+                raise
+            return self.use(scope, state.but(workspace=None))  # The last command left the folder unusable.
+        exit_code, output = execute(workspace, self.command, is_cancelled)
+        ending = f"timed out after {settings.command_timeout:g} s" if exit_code is None else f"exit code {exit_code}"
+        notes = [output.rstrip("\n"), f"[{ending}]"]
+        try:
+            tree, remarks = keep_changes(workspace, state.tree)
+        except BurnishError as error:
+            notes.append(f"[Its changes could not be saved and were dropped: {error}]")
+            return "\n".join(notes), state.but(workspace=None)
+
+        return "\n".join(notes + remarks).lstrip("\n"), state.but(tree=tree, workspace=workspace.name)
+
+
+def _require_a_place_to_run(scope: AgentScope) -> None:
+    """A review that only reports leaves setup until something is to be run, and goes on if it fails."""
+    if not scope.can_run:
+        raise ToolError("there is no sandbox here, so you can only read")
+    try:
+        ensure_setup(scope.store, is_cancelled)
+    except BurnishError as error:
+        raise ToolError(f"{error}; so you can only read") from error
+
+
+_SCRIPT = re.compile(
+    r"\b(?:python[\d.]*|pytest|node|bash|sh|ruby|perl) +(?:-\w+ +){0,9}([\w./-]+\.(?:py|[mc]?js|ts|sh|rb|pl))\b"
+)
+
+
+def files_for(command: str, named: Sequence[str], reviewed: Tree, scratch: Tree) -> list[ScratchFile]:
+    """Only new files and tests: they are laid over other trees, where the code under review must stay that tree's."""
+    changed = changed_paths(scratch.clone, reviewed.id, scratch.id)
+    entries: dict[str, TreeEntry] = {}
+    for name in map(scratch.resolve, named):
+        if (entry := scratch.entry(name)) is None:
+            raise ToolError(f"{name} is not in your scratch copy; one that git ignores is not kept")
+        below = [path for path in changed if not name or is_within(path, [name])]
+        for path in below if entry.mode == FOLDER else [name]:
+            is_code = reviewed.entry(path) is not None and not is_test(path)
+            if is_code and path in changed:
+                raise ToolError(f"you changed {path}, and a reproduction must fail on the code as it is")
+            if not is_code and (found := scratch.entry(path)):
+                entries[path] = found
+    _require_all_that_it_names(command, reviewed, [path for path in changed if path not in entries], list(entries))
+    if len(entries) > SCRATCH_FILES:
+        raise ToolError(f"a reproduction can have at most {SCRATCH_FILES} files")
+    files = [_as_text(scratch, path, entry) for path, entry in entries.items()]
+    if sum(len(file.text) for file in files) > SCRATCH_BYTES:
+        raise ToolError(f"a reproduction's files can have at most {SCRATCH_BYTES:,} characters")
+    return files
+
+
+def _require_all_that_it_names(command: str, reviewed: Tree, left_behind: list[str], taken: list[str]) -> None:
+    """A command fails for want of its own script whether or not there is a fault."""
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", command)}
+    words |= {f"{word.replace('.', '/')}.py" for word in words}
+    for path in left_behind:
+        if {path, path.rpartition("/")[2]} & words and not reviewed.entry(path) and not _writes(command, path):
+            raise ToolError(f"the command needs {path}, which is not among its files")
+    present = {path.rpartition("/")[2] for path in [*reviewed.files(TreeEntry(FOLDER, reviewed.id)), *taken]}
+    for script in _SCRIPT.findall(command):
+        is_installed = "node_modules/" in script or ".venv/" in script
+        if script.rpartition("/")[2] not in present and not is_installed and not _writes(command, script):
+            raise ToolError(f"the command needs {script}, which is not among its files")
+
+
+def _writes(command: str, path: str) -> bool:
+    return re.search(rf">\s*(\./)?{re.escape(path)}", command) is not None
+
+
+def _as_text(scratch: Tree, path: str, entry: TreeEntry) -> ScratchFile:
+    try:
+        if entry.is_file:
+            return ScratchFile(path=path, text=scratch.read(entry).decode(), is_executable=entry.mode != FILE)
+    except UnicodeDecodeError as error:
+        raise ToolError(f"{path} is not text in UTF-8; have the command make it") from error
+    raise ToolError(f"{path} is a link; have the command make it")

@@ -1,1 +1,0 @@
-"""Side effects, with no Temporal in them."""

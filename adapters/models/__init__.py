@@ -1,1 +1,0 @@
-"""The model services, and what they cost."""

@@ -1,1 +1,0 @@
-"""Workflow and actor files on disk: the repository's, the user's, and the ones that Burnish ships."""

@@ -1,1 +1,0 @@
-"""Running commands on a checkpoint, in a sandbox where there is one."""

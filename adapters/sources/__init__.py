@@ -1,1 +1,0 @@
-"""Where tickets and pull requests come from."""

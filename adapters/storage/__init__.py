@@ -1,1 +1,0 @@
-"""Where runs keep what they have made."""

@@ -1,1 +1,0 @@
-"""The way that the first release offered for adding a start command."""

@@ -1,1 +1,0 @@
-"""Making cases, reviewing them, and reporting how the reviews did."""

@@ -1,1 +1,0 @@
-"""From a user's input to a started run. All bad input is caught here, before any model call."""

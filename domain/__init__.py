@@ -1,1 +1,0 @@
-"""Pure models and rules. Nothing here does I/O or knows about Temporal."""

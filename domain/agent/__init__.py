@@ -1,1 +1,0 @@
-"""What an agent is given, what it can do, and what it hands in."""

@@ -1,1 +1,0 @@
-"""Text, paths and diffs."""

@@ -1,1 +1,0 @@
-"""Measuring reviews: changes with known faults, and how many of those a review finds."""

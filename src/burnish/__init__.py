@@ -1,0 +1,1 @@
+"""Durable review workflows for model-written code. docs/architecture.md is the map."""

@@ -1,0 +1,1 @@
+"""Pure rules about text, paths and diffs."""

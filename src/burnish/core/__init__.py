@@ -1,0 +1,1 @@
+"""Pure models and rules that every workflow shares."""

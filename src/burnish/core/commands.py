@@ -1,0 +1,169 @@
+"""The result of running a command on a checkpoint, and the signs that the sandbox stopped it."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import PurePosixPath
+
+from pydantic import BaseModel, Field, computed_field
+
+from burnish.content.file_kinds import has_built_name
+from burnish.content.ids import Ref, TreeId
+from burnish.content.text import listing, one_line
+
+
+class Obstacle(StrEnum):
+    NO_DNS = "no_dns"
+    NO_CONNECTION = "no_connection"
+    READ_ONLY = "read_only"
+
+
+_SIGNS = {
+    Obstacle.NO_DNS: r"name resolution|(could not|couldn't|cannot) resolve host|name or service not known|EAI_AGAIN"
+    r"|\bENOTFOUND|UnknownHostException|unknown host|no such host|dns error|failed to lookup address|dial tcp: lookup",
+    Obstacle.NO_CONNECTION: r"connection ?refused|ECONNREFUSED|(could not|couldn't|failed to) connect"
+    r"|network is unreachable|ENETUNREACH",
+    Obstacle.READ_ONLY: r"read-only file system|\bEROFS",
+}
+_ABSENCE = re.compile(
+    r"no such file|ENOENT|not ?found|(cannot|can't|could not|couldn't) (find|open|read|import)|no module named"
+    r"|does not exist|missing",
+    re.IGNORECASE,
+)
+
+
+def obstacle_in(output: str, *, offline: bool) -> Obstacle | None:
+    """For a command that ran in the sandbox."""
+    possible = list(Obstacle) if offline else [Obstacle.READ_ONLY]
+    return next((obstacle for obstacle in possible if re.search(_SIGNS[obstacle], output, re.IGNORECASE)), None)
+
+
+def missed_files(output: str, absent: Iterable[str]) -> list[str]:
+    """Those of the absent paths that a complaint names, as a file or as a module."""
+    complaints = "\n".join(filter(_ABSENCE.search, output.splitlines()))
+    words = set(re.findall(r"[\w.-]*\w", complaints))
+    modules = {
+        part for name in re.findall(r"(?:module|named?) '([^']+)'", complaints) for part in re.split("[./]", name)
+    }
+    return [
+        path for path in absent if (name := PurePosixPath(path).name) in words or name.split(".")[0] in modules - {""}
+    ]
+
+
+OLD_COPY_REMEDY = "install it editable or as a link, or have `build` install it again"
+
+_OBSTACLES = {
+    Obstacle.NO_DNS: "it has no DNS and no network; fetch what is needed in `setup`, or set `network = true`",
+    Obstacle.NO_CONNECTION: "it cannot connect to anything outside itself; "
+    "list the port of a service on this machine under `ports`, or set `network = true`",
+    Obstacle.READ_ONLY: "git, and all outside the checkout but /tmp and tool caches, is read-only in it; "
+    'have the command write elsewhere, or set `sandbox = "off"`',
+}
+
+
+class Preparation(StrEnum):
+    """What is done to a tree before a command is run on it."""
+
+    FIRST_SETUP = "first_setup"
+    OLD_COPIES = "old_copies"
+    SETUP = "setup"
+    BUILD = "build"
+
+
+_PREPARATIONS = {
+    Preparation.FIRST_SETUP: "in setup",
+    Preparation.OLD_COPIES: "at an old installed copy",
+    Preparation.SETUP: "in setup, run again on this tree",
+    Preparation.BUILD: "in the build",
+}
+
+
+class CommandResult(BaseModel):
+    command: str
+    tree: TreeId
+    exit_code: int | None
+    """None when the command timed out."""
+    log: Ref
+    tail: str
+    changed: list[str] = []
+    """Files that the command rewrote. A check's changes are thrown away."""
+    workdir: str = ""
+    stopped_in: Preparation | None = None
+    """If set, the command itself never ran, and the exit code and the output are this step's."""
+    build: str | None = None
+    remade: list[str] = []
+    """What setup had left, and made anew for this tree."""
+    downloaded: list[str] = []
+    """What setup had left, and the command saw as it was."""
+    withheld: list[str] = []
+    """What setup had built from another tree, and the command did not see."""
+    copied_products: list[str] = []
+    """What looks built, and came from the checkout because `copy` names it."""
+    old_copies: list[str] = []
+    """Installed copies of packages that this tree changes, which could not be brought up to date."""
+    changed_manifests: list[str] = []
+    obstacle: Obstacle | None = None
+    missed_files: list[str] = []
+    """Ignored files of the checkout that the output says were not found."""
+    time_limit: str = Field("`command_timeout`", exclude=True)
+    """What its remedy calls the limit that it ran under."""
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def ending(self) -> str:
+        ending = "timed out" if self.exit_code is None else f"exit {self.exit_code}"
+        return f"{ending} {_PREPARATIONS[self.stopped_in]}" if self.stopped_in else ending
+
+    @property
+    def place(self) -> str:
+        return f"in {self.workdir}" if self.workdir else "in the repository's root"
+
+    @property
+    def last_words(self) -> str:
+        words = f"Its output ends: {one_line(self.tail)[-300:]}" if self.tail.strip() else "It printed nothing."
+        return " ".join([words, *(f"({cause})" for cause in self.likely_causes())])
+
+    def evidence(self) -> list[str]:
+        return [f"verify: {self.command} ({self.ending}) {self.place}", *self.circumstances(), *self.likely_causes()]
+
+    def circumstances(self) -> list[str]:
+        """What the command ran on, besides the tree."""
+        about_paths = {
+            "setup ran again on this tree, to make anew": self.remade,
+            "kept as setup downloaded or left them": self.downloaded,
+            "withheld, because setup built them before any edit": self.withheld,
+            "copied from the checkout, and not made from this tree": self.copied_products,
+            "withheld, because they are installed copies of code that has changed": self.old_copies,
+            "tested against the old dependencies, though these changed": self.changed_manifests,
+            "verify changed files, and its changes were not kept": self.changed,
+        }
+        lines = [f"{what}: {listing(paths)}" for what, paths in about_paths.items() if paths]
+        return [f"build: {self.build}", *lines] if self.build else lines
+
+    def likely_causes(self) -> list[str]:
+        """Why it may have failed here and would pass in the user's shell, each with its remedy."""
+        if self.passed:
+            return []
+        causes = [f"if it only needs more time, raise {self.time_limit}"] if self.exit_code is None else []
+        if self.withheld:
+            causes.append(
+                f"if it needs {listing(self.withheld)}, have `build` make that, and keep downloads in vendor/"
+                if self.build
+                else f"setup cannot be run again offline, so if verify needs {listing(self.withheld)}, "
+                "split the command: download in `setup` and compile in `build` (--build)"
+            )
+        if self.old_copies:
+            causes.append(f"{listing(self.old_copies)} cannot follow an edit; {OLD_COPY_REMEDY}")
+        if self.obstacle:
+            causes.append(f"the sandbox is the likely cause: {_OBSTACLES[self.obstacle]}")
+        if self.missed_files:
+            remedy = "make it with `build`" if any(map(has_built_name, self.missed_files)) else "name it under `copy`"
+            causes.append(
+                f"the sandbox is the likely cause: your checkout has {listing(self.missed_files)}, "
+                f"which is ignored and so absent here; {remedy}"
+            )
+        return causes

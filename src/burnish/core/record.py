@@ -1,0 +1,174 @@
+"""What a run starts from, and the notes that the user adds to it."""
+
+from datetime import datetime
+from enum import IntEnum
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from burnish.content.ids import TreeId
+from burnish.content.paths import is_within
+from burnish.content.text import storable
+from burnish.core.commands import CommandResult
+from burnish.core.progress import Commit, Status
+from burnish.core.settings import Settings
+from burnish.core.spend import Limits
+from burnish.errors import BurnishError
+
+
+class Rules(IntEnum):
+    FIRST = 1
+    """Those of every run that names none."""
+    EVIDENCE = 2
+    """Judgements lapse with what they were made on, and nothing that is displayed is part of replay."""
+
+
+CURRENT_RULES = Rules.EVIDENCE
+
+
+Configuration = dict[str, dict[str, str]]
+"""What each source of settings says, highest rank first: {"burnish.toml": {"roles.skeptic.effort": "high"}}."""
+
+
+class Origin(BaseModel):
+    """The user's repository as the run found it."""
+
+    root: Path
+    git_dir: Path
+    head: str | None
+    """The commit that the run's branch grows from. None in a repository without commits."""
+    tree: TreeId
+    """The first checkpoint."""
+    setup_tree: TreeId | None = None
+    """The only tree on which `setup` has the network, where the first checkpoint holds code that is not the user's."""
+    checkout_tree: TreeId | None = None
+    """What the checkout held, and so what its dependencies were installed for, where that is not `tree`."""
+    other_worktrees: list[Path] = []
+    dependencies: list[str] = []
+    """Installed dependency folders, which commands see without their being in any tree."""
+    submodules: list[str] = []
+    large_files: dict[str, str] = {}
+    """LFS files, whose contents only the checkout has, with the hash of each one's pointer."""
+    copied: list[str] = []
+    """Ignored files that each workspace gets a copy of."""
+    left_out: list[str] = []
+    """Untracked files that are not in the first checkpoint, each with its reason."""
+
+    @property
+    def tree_for_setup(self) -> TreeId:
+        return self.setup_tree or self.tree
+
+    def lends(self, path: str) -> bool:
+        """Whether the path is the checkout's own, and so must never enter a checkpoint."""
+        return is_within(path, [*self.dependencies, *self.copied])
+
+
+class Shipment(BaseModel):
+    """What was uploaded for a run in a bucket."""
+
+    root: Path
+    """The checkout, on the machine that started the run."""
+    repository: Annotated[str, StringConstraints(pattern="^[0-9a-f]{32}$")]
+    parcels: list[str]
+    shallow: str = ""
+    landmarks: list[str] = []
+    """Commits by which another clone of the repository is known."""
+
+
+class Link(BaseModel):
+    """A closed run that a later one goes on from."""
+
+    run: str
+    started: datetime
+    status: Status
+    summary: str
+    tree: TreeId
+    commits: list[Commit]
+    assumptions: list[str] = []
+
+
+def own_queue(run: str) -> str:
+    return f"burnish-{run}"
+
+
+def branch_of(run: str) -> str:
+    return f"burnish/{run}"
+
+
+class RunRecord(BaseModel):
+    """What the start command froze. Activities read it from the run's folder."""
+
+    id: str
+    workflow: str
+    title: str
+    started: datetime
+    origin: Origin
+    settings: Settings
+    configuration: Configuration | None = None
+    """What variables and files said, so that a later run can tell which of them the user has changed."""
+    roles: list[str] | None = None
+    """Those that it can call, where the workflow's name does not tell."""
+    server: str | None = None
+    """The external Temporal server and namespace. None is the embedded one."""
+    ui_url: str | None = None
+    shipment: Shipment | None = None
+    chain: list[Link] = []
+    notes_read: int = 0
+    """By the earlier runs of its chain."""
+    """The runs that this one continues, oldest first. They all have one origin."""
+
+    @property
+    def starting_tree(self) -> TreeId:
+        return self.chain[-1].tree if self.chain else self.origin.tree
+
+    def moved_to(self, root: Path, git_dir: Path) -> Self:
+        return self.model_copy(update={"origin": self.origin.model_copy(update={"root": root, "git_dir": git_dir})})
+
+    ending: int = Field(default=1, exclude=True)
+    """A run that is reset in Temporal ends again, on a branch of its own."""
+
+    @property
+    def task_queue(self) -> str:
+        return self.settings.task_queue or own_queue(self.id)
+
+    @property
+    def branch(self) -> str:
+        return branch_of(self.id) + (f"-{self.ending}" if self.ending > 1 else "")
+
+    def for_ending(self, ending: int) -> "RunRecord":
+        return self.model_copy(update={"ending": ending})
+
+
+class RunContext(BaseModel):
+    """A workflow's first argument."""
+
+    id: str
+    settings: Settings
+    limits: Limits
+    tree: TreeId
+    rules: Rules = Rules.FIRST
+    verify_at_start: CommandResult | None = None
+    """For a stage, what its run has found already."""
+    first_tree: TreeId | None = None
+    """Of the chain, in a run that continues another."""
+    notes_read: int = 0
+    """How many of the user's notes earlier runs and stages have dealt with."""
+
+
+MOST_NOTES = 50
+LONGEST_NOTE = 20_000
+
+
+class Note(BaseModel):
+    text: str
+    sent: datetime
+    read: bool = False
+
+
+def note_text(text: str) -> str:
+    if not text.strip():
+        raise BurnishError("the text is empty; say what to do")
+    if len(text) > LONGEST_NOTE:
+        raise BurnishError(f"the text has {len(text):,} characters, and the limit is {LONGEST_NOTE:,}; shorten it")
+    return storable(text).strip()

@@ -1,0 +1,1 @@
+"""The user's repository, and the private clone that holds the checkpoints."""

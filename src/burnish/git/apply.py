@@ -1,0 +1,205 @@
+"""Bringing a run's own changes into a working tree that may have moved on.
+
+The new files are first written in full to a folder in the working tree, and then renamed into place. The old ones
+are kept there until the last rename, so that a failure, or the next attempt after a kill, can put them back.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel, TypeAdapter
+
+from burnish.content.ids import TreeId
+from burnish.content.text import listing
+from burnish.core.record import RunRecord, branch_of
+from burnish.errors import BurnishError
+from burnish.git.branch import branch_warning
+from burnish.git.changes import changed_paths
+from burnish.git.checkout import Checkout, add_files, edited, stop_overlooking
+from burnish.git.command import Git, GitError, nul_separated
+from burnish.git.merging import Chain, is_file, note_applied
+from burnish.git.snapshot import scratch_index, snapshot_into
+from burnish.git.tree import Tree
+from burnish.store.home import replace_file
+
+
+class _Move(BaseModel):
+    path: str
+    """In hexadecimal, since a file's name need not be text."""
+    new: tuple[int, int, int] | None
+    """The inode, size and time of the file that is put there. None removes."""
+
+
+_JOURNAL = TypeAdapter(list[_Move])
+
+
+class Swap:
+    def __init__(self, checkout: Checkout) -> None:
+        self._root = checkout.root
+        self._folder = checkout.root / ".burnish-apply"
+        self._journal = checkout.git_path("burnish-apply.json")  # Where no commit can put one.
+        self._old = self._folder / "old"
+        self.new = self._folder / "new"
+        """Where the caller writes the new files, each under its own path."""
+
+    def begin(self) -> None:
+        self._folder.mkdir()
+        (self._folder / ".gitignore").write_text("*\n")
+        self._old.mkdir()
+
+    def carry_out(self, removed: Sequence[str], written: Sequence[str]) -> None:
+        for file in (self.new / path for path in written if not (self.new / path).is_symlink()):
+            with file.open("rb") as opened:
+                os.fsync(opened.fileno())
+        stamps = dict.fromkeys(removed) | {path: _stamp(self.new / path) for path in written}
+        moves = [_Move(path=os.fsencode(path).hex(), new=stamp) for path, stamp in stamps.items()]
+        replace_file(self._journal, _JOURNAL.dump_json(moves))
+        for number, (path, stamp) in enumerate(stamps.items()):
+            target = self._root / path
+            if os.path.lexists(target):
+                _set_aside(target, self._old / str(number), stays=stamp is not None)
+            if stamp:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                (self.new / path).replace(target)
+        self._journal.unlink()
+        for path in removed:
+            self._prune(self._root / path)
+
+    def clear_up(self) -> None:
+        """Undo a swap that did not finish. A file that has been edited since stays as it is."""
+        moves = _JOURNAL.validate_json(self._journal.read_bytes()) if self._journal.exists() else []
+        for number, move in reversed(list(enumerate(moves))):
+            target, old = self._root / os.fsdecode(bytes.fromhex(move.path)), self._old / str(number)
+            is_ours = move.new is not None and _stamp(target) == move.new
+            if is_ours and (not os.path.lexists(old) or is_folder(old)):
+                target.unlink()
+            if os.path.lexists(old) and (is_ours or not os.path.lexists(target)):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                old.replace(target)
+            self._prune(target)
+        self._journal.unlink(missing_ok=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _prune(self, file: Path) -> None:
+        """Git keeps no empty folders, but for the one that the user stands in."""
+        for folder in file.parents:
+            with suppress(OSError):
+                if folder in (self._root, Path.cwd()):
+                    return
+                folder.rmdir()
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _set_aside(path: Path, aside: Path, *, stays: bool) -> None:
+    """With a second name, a file that is about to be replaced is never missing. A folder cannot have one."""
+    if stays:
+        with suppress(OSError):
+            os.link(path, aside, follow_symlinks=False)
+            return
+    path.rename(aside)
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    with suppress(FileNotFoundError, NotADirectoryError):
+        facts = path.lstat()
+        return facts.st_ino, facts.st_size, facts.st_mtime_ns
+    return None
+
+
+class Conflict(BurnishError):
+    exit_code = 1
+
+
+def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list[str]:
+    """Merge what leads from the first tree of the run's chain to `result`. Returns the paths that changed.
+
+    The merge is made in memory, and files are touched only if all of it fits.
+    """
+    clone, swap = checkout.clone, Swap(checkout)
+    with scratch_index(checkout) as git, FileLock(clone.folder / "apply.lock"):
+        _clear_up(swap, checkout)
+        chain = chain_in(git, checkout, record, result)
+        now = chain.now
+        merged, conflicts = chain.merged_into(now)
+        paths = changed_paths(clone, now, merged)
+        written = [path for path in paths if is_file(Tree(clone, merged), path)]
+        removed = [path for path in paths if is_file(Tree(clone, now), path) and not is_file(Tree(clone, merged), path)]
+        if conflicts := conflicts or list(_unseen_files_in_the_way(checkout.root, Tree(clone, now), written)):
+            raise Conflict(
+                f"the run's changes conflict with yours in {listing(conflicts)}, so nothing was changed; "
+                f"commit or stash your work, {_by_hand(chain, record)}"
+            )
+        if paths:
+            try:
+                _write(git, swap, merged, removed, written)
+            except (OSError, GitError) as error:
+                raise BurnishError(
+                    f"cannot write to {checkout.root} ({error}), so nothing was changed; "
+                    "check its free space and permissions, and apply again"
+                ) from error
+            finally:
+                _clear_up(swap, checkout)
+        note_applied(checkout, result)
+    return paths
+
+
+def chain_in(git: Git, checkout: Checkout, record: RunRecord, result: TreeId) -> Chain:
+    """The files that it touches count as they are on disk, though git was told to overlook them."""
+    trees = [*(link.tree for link in record.chain), result]
+    touched = {path for tree in trees for path in changed_paths(checkout.clone, record.origin.tree, tree)}
+    add_files(git, stop_overlooking(git, touched.__contains__))
+    return Chain(checkout, record, result, snapshot_into(git, checkout, record.settings.copied).tree)
+
+
+def declined_paths(checkout: Checkout, record: RunRecord, result: TreeId) -> list[str]:
+    if not record.chain:
+        return []
+    with scratch_index(checkout) as git:
+        return chain_in(git, checkout, record, result).declined()
+
+
+def _by_hand(chain: Chain, record: RunRecord) -> str:
+    """Git does not know that a link was applied, so a merge of the whole branch would bring it a second time."""
+    if chain.taken:
+        return f'run "git cherry-pick {branch_of(chain.taken[-1].run)}..{record.branch}" and resolve the conflict there'
+    also = " (that branch also holds work that you had not committed)" if branch_warning(record) else ""
+    return f'run "git merge {record.branch}" and resolve the conflict there{also}'
+
+
+def _write(git: Git, swap: Swap, merged: TreeId, removed: list[str], written: list[str]) -> None:
+    swap.begin()
+    # Git writes the files, so that they get the user's line endings and filters.
+    staging = git.using(GIT_INDEX_FILE=f"{git.env['GIT_INDEX_FILE']}.merged")
+    staging("read-tree", "--no-sparse-checkout", merged)
+    staging("checkout-index", f"--prefix={swap.new}/", "-z", "--stdin", stdin=nul_separated(written))
+    if moving := sorted({*removed, *written}.intersection(edited(git))):
+        raise Conflict(f"{listing(moving)} changed just now, so nothing was applied; apply again")
+    swap.carry_out(removed, written)
+
+
+def _clear_up(swap: Swap, checkout: Checkout) -> None:
+    try:
+        swap.clear_up()
+    except OSError as error:
+        raise BurnishError(
+            f"an unfinished apply in {checkout.root} cannot be undone ({error}); mend that, and apply again"
+        ) from error
+
+
+def _unseen_files_in_the_way(root: Path, now: Tree, written: list[str]) -> Iterator[str]:
+    """Ignored files are in no tree, and a snapshot leaves out some untracked ones."""
+    at_risk: list[Path] = []
+    for path in map(Path, written):
+        steps = [root / step for step in (*reversed(path.parents), path)]
+        obstacle = next((step for step in steps if not is_folder(step)), None)
+        at_risk += [obstacle] if obstacle else (root / path).rglob("*")
+    for file in dict.fromkeys(at_risk):
+        if os.path.lexists(file) and not is_folder(file) and not is_file(now, name := str(file.relative_to(root))):
+            yield name

@@ -1,0 +1,136 @@
+"""Committing a run's own change as the user, and nothing else of theirs."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from shlex import quote
+from typing import NamedTuple
+
+from burnish.content.ids import TreeId
+from burnish.content.text import listing
+from burnish.core.record import RunRecord
+from burnish.errors import BurnishError
+from burnish.git.apply import Conflict, apply_changes, chain_in
+from burnish.git.branch import hand_over, uncommitted_work
+from burnish.git.changes import changed_paths
+from burnish.git.checkout import Checkout, overlooked
+from burnish.git.command import nul_separated
+from burnish.git.merging import merge, note_applied, was_applied
+from burnish.git.snapshot import scratch_index
+from burnish.git.tree import FOLDER, Tree
+
+_NAMES_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+
+
+class NotCommitted(BurnishError):
+    exit_code = 1
+
+
+class Committed(NamedTuple):
+    paths: list[str]
+    commit: str | None
+    """None if HEAD has the change already."""
+
+
+def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, message: str) -> Committed:
+    """Merge the change into the working tree, the index and HEAD, each for itself, so that they differ as before."""
+    checkout.require_nothing_half_done()
+    if (lock := checkout.git_path("index.lock")).exists():
+        raise BurnishError(f"another git command is at work, so nothing was changed; let it end, or remove {lock}")
+    clone = checkout.clone
+    with scratch_index(checkout) as git:
+        staged = TreeId(git.text("write-tree"))
+        chain = chain_in(git, checkout, record, result)
+    head = clone.tree_of(checkout.commit("HEAD"))
+    wanted, conflicts = chain.merged_into(head)
+    to_stage, clashes = (staged, []) if conflicts else merge(clone, record, head, staged, wanted)
+    if conflicts or clashes:
+        raise Conflict(
+            f"the run's changes cannot be committed apart from yours in {listing(conflicts or clashes)}, so nothing "
+            f'was changed; commit your own work first, or run "burnish apply {record.id}" and commit it all together'
+        )
+    applied = apply_changes(checkout, record, result)
+    if wanted == head:
+        return Committed(applied, None)
+
+    hand_over(clone, checkout.git, wanted, known=[head])
+    hand_over(clone, checkout.git, to_stage, known=[wanted, staged])
+    # Staged first, so that no kill leaves an index that would take the commit back.
+    _restage(checkout, staged, to_stage)
+    text = checkout.git_path("BURNISH_COMMIT_MSG")
+    text.write_bytes(message.encode())
+    if not _git_commit(checkout, wanted, text):
+        _restage(checkout, to_stage, staged)
+        raise NotCommitted(
+            "git did not make the commit, for the reason above; the run's changes are in your working tree. "
+            f'If they need mending, or a hook has changed them, stage them and run "git commit -F {quote(str(text))}"; '
+            f'otherwise run "burnish apply {record.id} --commit" again'
+        )
+    text.unlink()
+    note_applied(checkout, result)
+    commit = checkout.commit("HEAD")
+    if (made := TreeId(checkout.git.text("rev-parse", "HEAD^{tree}"))) != wanted:  # A hook has formatted it.
+        clone.sync(checkout.git)
+        formatted, clashes = merge(clone, record, wanted, to_stage, made)
+        if not clashes:
+            hand_over(clone, checkout.git, formatted, known=[made, to_stage])
+            _restage(checkout, to_stage, formatted)
+    return Committed(changed_paths(clone, head, made), commit)
+
+
+def missing_ground(
+    checkout: Checkout, record: RunRecord, base: TreeId, result: TreeId, *, is_elsewhere: bool
+) -> list[str]:
+    """Where HEAD lacks the reviewed change, from `base` on, that a loop's fixes go on top of.
+
+    A conflict is the user's later word on that change if they had it, which is not so if it `is_elsewhere`.
+    """
+    clone, reviewed = checkout.clone, record.origin.head
+    if not reviewed or checkout.has_in_history(reviewed):
+        return []
+    clone.sync(checkout.git)
+    head, ground = clone.tree_of(checkout.commit("HEAD")), clone.tree_of(reviewed)
+    had_it = not is_elsewhere or was_applied(checkout, ground)
+
+    def lacking(tree: TreeId) -> set[str]:
+        merged, conflicts = merge(clone, record, base, head, tree)
+        return set(changed_paths(clone, head, merged)).difference(conflicts) | set([] if had_it else conflicts)
+
+    return sorted((lacking(ground) & lacking(result)) - uncommitted_work(record))
+
+
+def still_uncommitted(checkout: Checkout, record: RunRecord, result: TreeId) -> list[str]:
+    """Work of the user's that the run was checked with, and that HEAD does not have as it was."""
+    clone = checkout.clone
+    clone.sync(checkout.git)
+    differing = changed_paths(clone, clone.tree_of(checkout.commit("HEAD")), result)
+    return sorted(uncommitted_work(record).intersection(differing))
+
+
+def _restage(checkout: Checkout, old: TreeId, new: TreeId) -> None:
+    """Only the entries that differ are touched, and they keep their flags."""
+    git, tree, flags = checkout.git, Tree(checkout.clone, new), overlooked(checkout.git)
+    entries = {path: tree.entry(path) for path in changed_paths(checkout.clone, old, new)}
+    kept = {path: entry for path, entry in entries.items() if entry and entry.mode != FOLDER}
+    rows = [f"0 {'0' * len(new)}\t{path}" for path in entries if path not in kept]
+    rows += [f"{entry.mode} {entry.id}\t{path}" for path, entry in kept.items()]
+    git("update-index", "-z", "--index-info", stdin=nul_separated(rows))
+    git("update-index", "-q", "--refresh", allow=(1,))
+    for flag, paths in flags.items():
+        git("update-index", f"--{flag}", "-z", "--stdin", stdin=nul_separated(filter(kept.__contains__, paths)))
+
+
+def _git_commit(checkout: Checkout, tree: TreeId, message: Path) -> bool:
+    """The user's own git, with their hooks, signing and terminal, on an index that holds the tree alone."""
+    with tempfile.TemporaryDirectory() as scratch:
+        index = Path(scratch, "index")
+        with suppress(FileNotFoundError):
+            shutil.copy2(checkout.git_path("index"), index)
+        checkout.git.using(GIT_INDEX_FILE=index)("read-tree", "--reset", tree)
+        env = {name: value for name, value in os.environ.items() if name not in _NAMES_ANOTHER_REPOSITORY}
+        command = ["git", "commit", "--quiet", f"--file={message}"]
+        done = subprocess.run(command, cwd=checkout.root, env=env | {"GIT_INDEX_FILE": str(index)}, check=False)
+    return done.returncode == 0

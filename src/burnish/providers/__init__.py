@@ -1,0 +1,1 @@
+"""Calling models, whoever serves them."""

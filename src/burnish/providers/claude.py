@@ -1,0 +1,183 @@
+"""The Messages API, from Anthropic or from a cloud."""
+
+import os
+from contextvars import ContextVar
+from typing import Any
+
+import anthropic
+import httpx2
+from anthropic import types
+from anthropic.lib.streaming import AsyncMessageStream
+
+from burnish.content.text import storable
+from burnish.core.messages import Block, Message, Transcript, text_block
+from burnish.providers.backend import Tokens
+from burnish.providers.choice import ModelChoice, advised_output_tokens
+from burnish.providers.endpoints import Endpoint
+from burnish.providers.faults import ModelFault, NeedsUser, Transient, Unparsable, classify, connection_failed
+from burnish.providers.streaming import NO_REPLY, TIMEOUT, Listener, encode, encode_with, require_stream
+
+Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
+
+_CONVERSATION: ContextVar[bytes] = ContextVar("conversation")
+
+
+class _Http(anthropic.DefaultAsyncHttpxClient):
+    """Puts the conversation into a request last, before it is signed. The SDK would copy and encode all of it anew."""
+
+    def build_request(self, *args: Any, content: Any = None, **options: Any) -> httpx2.Request:
+        content = content and content.replace(b'"messages":[]', _CONVERSATION.get(), 1)
+        return super().build_request(*args, content=content, **options)
+
+
+class ClaudeWire:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        try:
+            self._client = _connect(endpoint)
+        except Exception as error:
+            raise self._credentials_fault(error) from error
+
+    async def ask(self, choice: ModelChoice, transcript: Transcript, listener: Listener) -> Message:
+        system = transcript.turns[0]
+        fields = {"system": system["content"], "tools": system["tools"]}
+        sending = _CONVERSATION.set(encode_with(fields, "messages", _cached_turns(transcript))[1:-1])
+        try:
+            async with self._client.messages.stream(
+                model=self._spelled(choice.model),
+                max_tokens=choice.max_output_tokens or advised_output_tokens(choice.model),
+                output_config={"effort": choice.effort} if choice.effort else anthropic.omit,
+                messages=[],
+            ) as stream:
+                require_stream(stream.response)
+                return _stored(await _read(stream, listener))
+        except anthropic.APIStatusError as error:
+            raise classify(error.status_code, error.body, error.response.headers) from error
+        except (anthropic.APIConnectionError, httpx2.TransportError) as error:
+            raise connection_failed(error) from error
+        except ModelFault:
+            raise
+        except Exception as error:  # Each cloud's library has errors of its own for credentials that it cannot get.
+            raise self._credentials_fault(error) from error
+        finally:
+            _CONVERSATION.reset(sending)
+
+    def _spelled(self, model: str) -> str:
+        """Bedrock serves Claude through inference profiles, of which the region's own keeps data nearest."""
+        if not isinstance(self._client, anthropic.AsyncAnthropicBedrock) or not model.startswith("claude-"):
+            return model
+        area = self._client.aws_region.partition("-")[0]
+        return f"{area if area in ('us', 'eu') else 'global'}.anthropic.{model}"
+
+    def _credentials_fault(self, error: Exception) -> ModelFault:
+        status = getattr(error, "status_code", None) or 0
+        if status == 429 or status >= 500 or getattr(error, "retryable", False):
+            return Transient(f"no access token could be had: {error}")
+        return NeedsUser(f"The call cannot be made ({str(error).rstrip('.')}). {self._endpoint.key_remedy}.")
+
+
+def _connect(endpoint: Endpoint) -> Client:
+    provider, key = endpoint.provider, endpoint.key
+    # Temporal alone retries. The SDK's own spans are off, since variables can make it add prompts to them.
+    options: dict[str, Any] = {"base_url": endpoint.url, "max_retries": 0, "timeout": TIMEOUT, "open_telemetry": False}
+    # Foundry's key is in a header that a redirect to another host would keep.
+    options["http_client"] = _Http(follow_redirects=provider.kind != "foundry")
+    client: Client
+    if provider.kind == "bedrock":
+        client = anthropic.AsyncAnthropicBedrock(aws_region=endpoint.region, **options)
+        client.api_key = key
+    elif provider.kind == "vertex":
+        region, project = endpoint.region or anthropic.not_given, provider.project or anthropic.not_given
+        client = anthropic.AsyncAnthropicVertex(region=region, project_id=project, access_token=key, **options)
+    elif provider.kind == "foundry":
+        client = anthropic.AsyncAnthropicFoundry(api_key=key, **options)
+    else:
+        client = anthropic.AsyncAnthropic(api_key=None if endpoint.is_usual else key or "none", **options)
+    is_vendors = provider.kind == "anthropic" and endpoint.is_usual
+    # Every client takes these from ANTHROPIC_CUSTOM_HEADERS, where a gateway's key may be, and no option stops it.
+    headers = dict(client._custom_headers) if is_vendors else {}
+    # A profile or a federated token names its workspace itself.
+    if workspace := provider.workspace_id or (
+        is_vendors and key and os.environ.get("ANTHROPIC_WORKSPACE_ID", "").strip()
+    ):
+        headers["anthropic-workspace-id"] = workspace
+    client._custom_headers = headers
+    return client
+
+
+def _cached_turns(transcript: Transcript) -> list[bytes]:
+    """With three cache breakpoints.
+
+    The first ends what a whole fan-out shares. The last caches this turn for the next, and the one before it finds the
+    previous turn's entry even when a reply had more blocks than the service looks back over.
+    """
+    encoded, last = transcript.encoded(_encode), len(transcript.turns) - 1
+    marked: dict[int, list[Block]] = {}
+    for turn, place in ((1, 0), (max(last - 2, 1), -1), (last, -1)):
+        blocks = marked.setdefault(turn, list(transcript.turns[turn]["content"]))
+        blocks[place] = blocks[place] | {"cache_control": {"type": "ephemeral"}}
+        encoded[turn] = encode({"role": "user", "content": blocks})
+    return encoded[1:]
+
+
+def _encode(turn: Message) -> bytes:
+    return encode({"role": turn["role"], "content": turn["content"]})
+
+
+async def _read(stream: AsyncMessageStream[Any], listener: Listener) -> types.Message:
+    try:
+        async for event in stream:
+            if event.type == "message_start":
+                listener.began(_tokens(event.message.usage))
+            elif event.type == "content_block_delta":
+                listener.heard(sum(len(str(value)) for name, value in event.delta if name != "type"))
+            elif event.type == "content_block_start":
+                listener.heard(0)
+            elif event.type == "message_delta":
+                listener.counted(_tokens(stream.current_message_snapshot.usage))
+        reply = await stream.get_final_message()
+    except ValueError as error:
+        raise Unparsable(str(error)) from error
+    except AssertionError as error:
+        raise Transient("the model service sent an empty stream") from error
+    except (anthropic.APIError, httpx2.TransportError):
+        raise
+    except Exception as error:  # Such as events out of order, or a frame of Bedrock's with a wrong checksum.
+        raise Transient(f"the stream was damaged: {error}") from error
+    if reply.stop_reason is None:
+        raise Transient("the reply was cut off in mid-stream")
+    return reply
+
+
+def _tokens(usage: types.Usage) -> Tokens:
+    return Tokens(
+        input=usage.input_tokens or 0,
+        cache_write=usage.cache_creation_input_tokens or 0,
+        cache_read=usage.cache_read_input_tokens or 0,
+        output=usage.output_tokens or 0,
+    )
+
+
+def _stored(reply: types.Message) -> Message:
+    message = Message(parent=None, role="assistant", content=_sendable(reply), stop_reason=str(reply.stop_reason))
+    if details := reply.stop_details:
+        message["refusal"] = ": ".join(filter(None, [details.category, details.explanation]))
+    return message
+
+
+def _sendable(reply: types.Message) -> list[Block]:
+    """The reply unchanged, less what the service would refuse to take back: blank text, and thinking cut short."""
+    blocks: list[Block] = [
+        {key: value for key, value in one.to_dict().items() if value is not None} for one in reply.content
+    ]
+    blocks = [block | {"text": storable(block["text"])} if "text" in block else block for block in blocks]
+    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    if (
+        reply.stop_reason != "tool_use"
+        and blocks
+        and blocks[-1]["type"] == "thinking"
+        and not blocks[-1].get("signature")
+    ):
+        blocks.pop()
+    says_something = any(block["type"] in ("text", "tool_use") for block in blocks)
+    return blocks if says_something else [*blocks, text_block(NO_REPLY)]

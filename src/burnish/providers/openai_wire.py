@@ -1,0 +1,122 @@
+"""What OpenAI's two formats share: the client, the count of tokens, and the guard against a prompt cut short."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+
+import httpx2
+import openai
+from pydantic_core import from_json
+
+from burnish.core.messages import Block, Message, Transcript, texts_of
+from burnish.providers import pricing
+from burnish.providers.backend import Tokens, estimated_tokens
+from burnish.providers.choice import ModelChoice
+from burnish.providers.endpoints import Endpoint
+from burnish.providers.faults import NeedsUser, Transient, Unparsable, WindowFull, classify, connection_failed
+from burnish.providers.streaming import TIMEOUT, Listener, encode, require_stream
+
+_UNLISTED_OUTPUT_TOKENS = 32_000
+_REPEATS = re.compile(r"(.{1,4}?)\1{2,}", re.DOTALL)
+
+
+class OpenAIWire(ABC):
+    path: str
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        # Given no key, the SDK would send OPENAI_API_KEY. Servers that need none take any.
+        client = openai.AsyncOpenAI(
+            api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0, timeout=TIMEOUT
+        )
+        if not endpoint.is_usual:  # It takes these from variables too, and no option stops it.
+            client.organization, client.project, client._custom_headers = None, None, {}
+        self._client = client
+
+    @abstractmethod
+    def body(self, choice: ModelChoice, transcript: Transcript, fields: Block, max_tokens: int | None) -> bytes: ...
+
+    @abstractmethod
+    async def read(self, events: AsyncIterator[Block], listener: Listener) -> Message: ...
+
+    async def ask(self, choice: ModelChoice, transcript: Transcript, listener: Listener) -> Message:
+        sent = estimated_tokens(transcript.characters)
+        if self._endpoint.may_cut_prompts and sent > (window := pricing.context_window(choice)):
+            raise WindowFull(f"about {sent:,} tokens, for a window of {window:,}")
+        body = self.body(choice, transcript, {"model": choice.model, "stream": True}, _output_limit(choice))
+        try:
+            # Untyped both ways, so that fields which only another server knows go back to it as they came.
+            stream = await self._client.post(
+                self.path, content=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
+            )
+            async with stream:
+                require_stream(stream.response)
+                reply = await self.read(_events(stream, listener, sent), listener)
+        except openai.APIStatusError as error:
+            raise classify(error.status_code, error.body, error.response.headers) from error
+        except (openai.APIConnectionError, httpx2.TransportError) as error:
+            raise connection_failed(error) from error
+        except openai.APIError as error:
+            raise classify(200, error.body, {}) from error
+        except json.JSONDecodeError as error:
+            raise Transient(f"the stream was damaged: {error}") from error
+        if self._endpoint.may_cut_prompts and listener.prompt_tokens is not None:
+            _require_whole_prompt(transcript, sent, listener.prompt_tokens)
+        # Half of a surrogate pair could not be sent back.
+        sendable: Message = json.loads(encode(reply))
+        return sendable
+
+
+async def _events(stream: openai.AsyncStream[object], listener: Listener, sent: int) -> AsyncIterator[Block]:
+    has_begun = False
+    async for event in stream:
+        if not has_begun:
+            has_begun = True
+            listener.began(Tokens(input=sent))
+        if isinstance(event, dict):
+            yield event
+
+
+def _output_limit(choice: ModelChoice) -> int | None:
+    """A listed model stops at its own limit, and refuses a higher one. A local server might never stop."""
+    if choice.max_output_tokens or pricing.listing_of(choice):
+        return choice.max_output_tokens
+    return min(_UNLISTED_OUTPUT_TOKENS, pricing.context_window(choice) // 4)
+
+
+def _require_whole_prompt(transcript: Transcript, sent: int, counted: int) -> None:
+    """Indentation and rules of dashes take few tokens for their length, so a low count is tried without them."""
+    texts = (_REPEATS.sub(r"\1", text) for turn in transcript.turns for text in texts_of(turn))
+    if counted * 2 < sent and counted * 2 < estimated_tokens(sum(map(len, texts))):
+        raise NeedsUser(
+            f"The server read {counted:,} tokens of about {sent:,}, so it has cut the prompt and its reply was not "
+            "used. Raise the server's context size (Ollama: OLLAMA_CONTEXT_LENGTH) to context_window or more."
+        )
+
+
+def count(listener: Listener, prompt: int | None, details: Block | None, output: int | None) -> None:
+    """The prompt's count includes its cached tokens. Some servers send zeros for a count that they do not keep."""
+    if prompt:
+        read = min((details or {}).get("cached_tokens") or 0, prompt)
+        write = min((details or {}).get("cache_write_tokens") or 0, prompt - read)
+        listener.counted(Tokens(prompt - read - write, write, read, output or 0))
+
+
+def tool_use(call_id: str, name: str, arguments: str) -> Block:
+    try:
+        return {"type": "tool_use", "id": call_id, "name": name, "input": from_json(arguments.strip() or "{}")}
+    except (ValueError, TypeError) as error:
+        raise Unparsable(str(error)) from error
+
+
+def function_of(tool: Block) -> Block:
+    return {"name": tool["name"], "description": tool["description"], "parameters": tool["input_schema"]}
+
+
+def text_of(message: Message) -> str:
+    return "\n\n".join(block["text"] for block in message["content"] if block["type"] == "text")
+
+
+def results_of(message: Message) -> list[Block]:
+    return [block for block in message["content"] if block["type"] == "tool_result"]

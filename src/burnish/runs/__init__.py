@@ -1,0 +1,1 @@
+"""Starting, following and steering runs. It returns typed results, and never prints or exits."""

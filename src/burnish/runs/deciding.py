@@ -1,0 +1,132 @@
+"""The user's decisions on a closed run's findings."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from burnish.content.text import listing, storable
+from burnish.errors import BurnishError
+from burnish.git.checkout import Checkout
+from burnish.git.packs import fetch_checkpoints
+from burnish.git.tree import Tree
+from burnish.runs.dismissals import Dismissals
+from burnish.runs.results import require_same_repository
+from burnish.runs.start.continuing import continue_run
+from burnish.runs.start.launch import Started
+from burnish.runs.start.previous_run import PreviousRun
+from burnish.store.home import open_home
+from burnish.store.runs import RunStore
+from burnish.workflows.review_loop.activities import standing_on, text_at
+from burnish.workflows.review_loop.dismissals import Dismissal, Place
+from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, State
+from burnish.workflows.review_loop.record import ReviewResult
+from burnish.workflows.review_loop.submissions import Finding
+
+_LONGEST_REASON = 2000
+_HAND_ON_A_LEDGER = ("ReviewLoop", "Deliver", "Recipe")
+"""A workflow that someone has added is told in a note."""
+
+
+class Choice(StrEnum):
+    DISMISS = "dismiss"
+    FIX = "fix"
+
+
+class Decision(NamedTuple):
+    finding: str
+    choice: Choice
+    why: str = ""
+
+
+class Deciding:
+    def __init__(self, store: RunStore, folder: Path = Path()) -> None:
+        self.run, self._earlier, self._folder = store.id, PreviousRun(store), folder
+        self._findings = {entry.id: entry for entry in self._earlier.findings}
+        if not (self._findings or ReviewResult.within(self._earlier.outcome.details)):
+            raise BurnishError(f'{store.id} has no findings of a review loop; see "burnish report {store.id}"')
+        checkout = Checkout.containing(self._earlier.place(folder))
+        require_same_repository(store, checkout)
+        fetch_checkpoints(store, [self._earlier.outcome.tree])
+        self._tree, self._dismissals = Tree(checkout.clone, self._earlier.outcome.tree), Dismissals(checkout)
+        self.dismissed: list[Dismissal] = []
+        self._withdrawn: list[Dismissal] = []
+
+    def waiting(self) -> list[Entry]:
+        """What the run left to the user, less what has been dismissed since."""
+        dismissed = {one.id for one in standing_on(self._tree, self._dismissals.all())}
+        left = (one for state in (State.PARKED, State.OPEN) for one in self._findings.values() if one.status is state)
+        return [one for one in left if one.source != BY_VERIFY and Dismissal.id_for(one) not in dismissed]
+
+    def record(self, decisions: Sequence[Decision]) -> None:
+        """All of them, or none if one is refused."""
+        entries = [self._entry_for(decision) for decision in decisions]
+        names = {name for entry in entries for name in (entry.dismissal, Dismissal.id_for(entry))}
+        self._withdrawn += [one for one in self._dismissals.all() if one.id in names]
+        for entry, (_, choice, why) in zip(entries, decisions, strict=True):
+            if entry.dismissal:
+                self._dismissals.remove(entry.dismissal)
+            if choice is Choice.DISMISS:
+                self.dismissed.append(self._dismissal_of(entry, storable(why.strip())))
+                self._dismissals.add(self.dismissed[-1])
+            else:
+                self._dismissals.remove(Dismissal.id_for(entry))
+                entry.order_fix(storable(why.strip()), self._tree.id)
+
+    def go_on(self, flags: Mapping[str, Any]) -> Started:
+        ledger = list(self._findings.values())
+        ordered = [f"- {one.label} {one.reason}" for one in ledger if one.is_ordered and one.status is State.OPEN]
+        text = None if self._earlier.record.workflow in _HAND_ON_A_LEDGER else "\n".join(["Fix these:", *ordered])
+        try:
+            started = continue_run(self._earlier, self._folder, text, flags, ledger=ledger)
+        except BurnishError:
+            self._take_back()  # They could not wait for the start, which reads them.
+            raise
+        started.facts.extend(("Dismissed", f"{one.finding}, as {one.id}") for one in self.dismissed)
+        return started
+
+    def _take_back(self) -> None:
+        for dismissal in self.dismissed:
+            self._dismissals.remove(dismissal.id)
+        for dismissal in self._withdrawn:
+            self._dismissals.add(dismissal)
+
+    def _entry_for(self, decision: Decision) -> Entry:
+        name = decision.finding
+        if not (entry := self._findings.get(name)):
+            raise BurnishError(f"{self.run} has no finding {name}; it has {listing(list(self._findings)) or 'none'}")
+        if entry.status is State.FIXED:
+            raise BurnishError(f"{name} is fixed, so there is nothing to decide")
+        if entry.source == BY_VERIFY and decision.choice is Choice.DISMISS:
+            raise BurnishError(f"{name} is the verify command's failure, which only a pass closes; write {name}=fix")
+        if len(decision.why) > _LONGEST_REASON:
+            raise BurnishError(f"the reason for {name} is over {_LONGEST_REASON:,} characters; shorten it")
+        return entry
+
+    def _dismissal_of(self, entry: Entry, why: str) -> Dismissal:
+        own = Place.of(entry.file, text_at(self._tree, entry.file), entry.symbol, entry.line)
+        return Dismissal(
+            **entry.model_dump(include=set(Finding.model_fields)),
+            id=Dismissal.id_for(entry),
+            why=why,
+            run=self.run,
+            finding=entry.id,
+            when=datetime.now(UTC),
+            places=[own, *(Place.of(path, text_at(self._tree, path)) for path in entry.also_in)],
+        )
+
+
+def dismissals_in(folder: Path) -> list[Dismissal]:
+    open_home()
+    return Dismissals(Checkout.containing(folder)).all()
+
+
+def undo_dismissals(folder: Path, names: Sequence[str]) -> list[Dismissal]:
+    known = {one.id.lower(): one for one in dismissals_in(folder)}
+    if unknown := [name for name in names if name.lower() not in known]:
+        raise BurnishError(f'this repository has no dismissal {listing(unknown)}; see "burnish decide --list"')
+    undone = [known[name] for name in dict.fromkeys(map(str.lower, names))]
+    for dismissal in undone:
+        Dismissals(Checkout.containing(folder)).remove(dismissal.id)
+    return undone

@@ -1,0 +1,130 @@
+"""A run's change in words for other people: a commit's message, and a pull request's text."""
+
+import re
+import textwrap
+from contextlib import suppress
+
+from burnish.activities.rendering import render
+from burnish.content.markdown import for_github
+from burnish.content.text import count, one_line, printable
+from burnish.core.progress import Details
+from burnish.core.view import RunView
+from burnish.errors import BurnishError
+from burnish.git.history import with_trailer
+from burnish.store.runs import RunStore
+from burnish.workflows.deliver.models import without_output
+from burnish.workflows.markdown.request import Mission
+from burnish.workflows.refine_plan.files import without_appendices
+from burnish.workflows.refine_plan.models import PlanResult
+from burnish.workflows.review_loop.finding import State
+from burnish.workflows.review_loop.record import ReviewResult
+from burnish.workflows.reviewed_edit.models import EditRequest, EditResult
+
+_WIDTH = 72
+_LONGEST_SUBJECT = 100
+_LONGEST_BODY = 2000
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)[.!?](?=\s|$)|。")
+_CLAUSE_END = re.compile(r"[,;:] | \(| [-–—] | (?:so that|so|because|which|such that|in order to|while|without|and) ")
+
+
+def commit_message(task: str) -> str:
+    """The subject is a whole sentence or clause. The body is the task, if that says more, or its first paragraphs."""
+    text = re.sub(r"(?s)\A---\n.*?\n---\n", "", printable(task).strip())
+    paragraphs = [one.strip("\n") for one in re.split(r"\n\s*\n", text) if any(map(str.isalnum, one))]
+    if not paragraphs:
+        return "Apply the changes of a run\n"
+    # A sentence may be wrapped, and then its next line starts in lower case.
+    first, *others = re.split(r"\n(?![a-z])", paragraphs[0].lstrip("# \t"), maxsplit=1)
+    subject = _subject(one_line(first) or one_line(paragraphs[0]))
+    if one_line(first).rstrip(".:") == subject:
+        paragraphs[:1] = others
+    body = ""
+    for paragraph in map(_wrapped, paragraphs):
+        if len(body) + len(paragraph) > _LONGEST_BODY:
+            break
+        body += f"\n{paragraph}\n"
+    return f"{subject}\n{body}"
+
+
+def _subject(line: str) -> str:
+    sentence = _SENTENCE_END.split(line)[0].rstrip(":") or line
+    if len(sentence) <= _WIDTH:
+        return sentence
+    clauses = [sentence[: end.start()] for end in _CLAUSE_END.finditer(sentence, 20, _LONGEST_SUBJECT)]
+    whole = [one for one in clauses if one.count("`") % 2 == 0 and one.count("(") == one.count(")")]
+    if fitting := [one for one in whole if len(one) <= _WIDTH]:
+        return fitting[-1]
+    if len(sentence) <= _LONGEST_SUBJECT:
+        return sentence
+    return whole[0] if whole else textwrap.wrap(sentence, _WIDTH, break_on_hyphens=False)[0]
+
+
+def _wrapped(paragraph: str) -> str:
+    if "\n" in paragraph or paragraph.startswith((" ", "\t")):
+        return paragraph
+    return textwrap.fill(paragraph, _WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+COMMIT_LABEL = "Commit message: "
+"""How an intent tells reviewers where a text is from."""
+_LONGEST_ON_GITHUB = 65_536
+
+
+def task_of(store: RunStore) -> str | None:
+    sections = outcome.sections if (outcome := store.outcome()) else {}
+    if recipe := sections.get("recipe"):
+        task = Mission.model_validate(recipe["mission"]).task
+    elif edit := sections.get("reviewed_edit"):
+        task = EditRequest.model_validate(edit["request"]).task
+    else:
+        return None
+    with suppress(BurnishError):  # The first release's `clean` did not keep it.
+        return "\n\n".join([without_appendices(store.get(task)), *(note.text for note in store.notes.all())])
+    return None
+
+
+def message_for(store: RunStore, view: RunView) -> str:
+    """One that may tell of findings gets the trailer by which later reviewers are not shown it."""
+    if not (task := task_of(store)) and (fixed := _fixed(view)):
+        message = f"Fix {count(len(fixed), 'finding')} of a review\n\n" + "".join(f"- {line}\n" for line in fixed)
+    else:
+        message = commit_message(task or view.title)
+    may_tell = ReviewResult.within(view.details) and (not task or view.notes)
+    return with_trailer(message, store.id) if may_tell else message
+
+
+def assumptions_in(details: Details) -> list[str]:
+    edit, plan = EditResult.within(details), PlanResult.within(details)
+    asked = [one for one in plan.plan_findings if one.id in plan.assumed] if plan else []
+    return [f"{one.question} {one.recommended}" for one in asked] + (edit.assumptions if edit else [])
+
+
+def pull_request_text(store: RunStore, view: RunView) -> str:
+    edit, review = EditResult.within(view.details), ReviewResult.within(view.details)
+    plan = PlanResult.within(view.details)
+    if plan and not edit:
+        raise BurnishError(f'{store.id} worked on a plan and changed no code; "burnish report {store.id}" has it')
+    earlier = (line for link in store.record.chain for line in link.assumptions)
+    # These stand among the assumptions already, and there with their questions.
+    repeated = plan.assumption_lines if plan else []
+    facts = {
+        "run": view,
+        "summary": without_output(view.summary, view.details),
+        "why": task_of(store) or (review and _purpose(store, review)) or view.title,
+        "notes": edit.versions[-1].notes if edit and edit.versions else "",
+        "fixed": _fixed(view),
+        "assumptions": list(dict.fromkeys([*earlier, *assumptions_in(view.details)])),
+        "left": [line for line in view.yours if line not in repeated],
+        "shown": for_github,
+    }
+    return render(store, "reports/pull_request.md", facts)[:_LONGEST_ON_GITHUB]
+
+
+def _purpose(store: RunStore, review: ReviewResult) -> str | None:
+    """What a reviewed change says of itself: a pull request's text, or its stated intent and its commits' messages."""
+    return review.description or (review.intent and re.sub(f"(?m)^{COMMIT_LABEL}", "", store.get(review.intent)))
+
+
+def _fixed(view: RunView) -> list[str]:
+    findings = review.findings if (review := ReviewResult.within(view.details)) else []
+    return [one_line(f"{entry.path}: {entry.claim}", 300) for entry in findings if entry.status is State.FIXED]

@@ -1,0 +1,46 @@
+"""Where a repository's dismissals are kept: each under a key of its own, so that no one overwrites another's."""
+
+import hashlib
+
+from pydantic import ValidationError
+
+from burnish.git.checkout import Checkout
+from burnish.store.base import Damaged
+from burnish.store.choice import open_store
+from burnish.workflows.review_loop.dismissals import Dismissal
+
+_TOP = "dismissals"
+
+
+class Dismissals:
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout, self._store = checkout, open_store()
+
+    def all(self) -> list[Dismissal]:
+        keys = [f"{folder}/{name}" for folder in self._folders() for name in self._store.list(folder)]
+        return sorted(filter(None, map(self._read, keys)), key=lambda one: one.when)
+
+    def add(self, dismissal: Dismissal) -> None:
+        self.remove(dismissal.id)
+        self._store.put(f"{self._own_folder()}/{dismissal.id}.json", dismissal.model_dump_json(indent=2).encode())
+
+    def remove(self, name: str) -> None:
+        for folder in self._folders():
+            self._store.delete(f"{folder}/{name}.json")
+
+    def _own_folder(self) -> str:
+        """Clones that share a bucket know each other by their first commit."""
+        if self._store.is_remote and self._checkout.commit("HEAD"):
+            return f"{_TOP}/{self._checkout.git.text('rev-list', '--first-parent', '--max-parents=0', 'HEAD', '--')}"
+        return f"{_TOP}/{hashlib.sha256(bytes(self._checkout.git_dir)).hexdigest()[:32]}"
+
+    def _folders(self) -> set[str]:
+        """What a shallow clone takes for the first commit is some later one."""
+        others = filter(self._checkout.commit, self._store.list(_TOP)) if self._store.is_remote else ()
+        return {self._own_folder(), *(f"{_TOP}/{name}" for name in others)}
+
+    def _read(self, key: str) -> Dismissal | None:
+        try:
+            return Dismissal.model_validate_json(stored) if (stored := self._store.get(key)) is not None else None
+        except ValidationError as error:
+            raise Damaged(self._store.address(key), "it is no dismissal, and can also be deleted") from error

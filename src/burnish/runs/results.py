@@ -1,0 +1,139 @@
+"""Using what a run produced."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from burnish.activities.rendering import render
+from burnish.content.text import listing
+from burnish.core.progress import in_turn
+from burnish.core.view import RunView
+from burnish.errors import BurnishError
+from burnish.git.apply import Conflict, apply_changes, declined_paths
+from burnish.git.changes import readable
+from burnish.git.checkout import Checkout
+from burnish.git.clone import Clone
+from burnish.git.commit import commit_changes, missing_ground, still_uncommitted
+from burnish.git.packs import fetch_checkpoints
+from burnish.runs.describing import message_for
+from burnish.runs.dismissals import Dismissals
+from burnish.runs.lookup import is_in_a_repository
+from burnish.runs.status import view_of, views_of
+from burnish.store.home import remove_folder, workspaces_folder
+from burnish.store.run_status import latest_tree
+from burnish.store.runs import REPORT, RunStore
+from burnish.worker.own import is_someone_elses
+from burnish.workflows.review_loop.record import ReviewResult
+
+
+def finished_view(store: RunStore) -> RunView:
+    view = view_of(store)
+    if view.status.is_open:
+        raise BurnishError(
+            f'{store.id} is still {view.status}; follow it with "burnish attach {store.id}", or cancel it'
+        )
+    return view
+
+
+def require_same_repository(store: RunStore, checkout: Checkout) -> None:
+    origin = store.record.origin
+    if checkout.git_dir != origin.git_dir and is_someone_elses(store):
+        is_shallow = checkout.git_path("shallow").exists()
+        remedy = (
+            'it is shallow, so run "git fetch --unshallow"'
+            if is_shallow
+            else "run this in a clone of its own repository"
+        )
+        raise BurnishError(f"this repository has none of the commits that {store.id} started from; {remedy}")
+    if not origin.git_dir.exists():
+        raise BurnishError(f'{origin.root} is gone; "burnish diff {store.id} | git apply" brings its changes here')
+    if checkout.git_dir != origin.git_dir:
+        raise BurnishError(f"{store.id} belongs to another repository; run this in {origin.root}")
+
+
+def report_text(store: RunStore) -> str:
+    if (report := store.read(REPORT)) is None:
+        raise BurnishError(f'{store.address(REPORT)} is gone; "burnish report --format json" has the result')
+    origin = store.record.origin
+    remembered = Dismissals(Checkout(origin.root, origin.git_dir)).all() if origin.root.exists() else []
+    since = [one for one in remembered if one.run == store.id]
+    return report.decode() + (render(store, "reports/dismissed.md", {"dismissals": since}) if since else "")
+
+
+def diff_of(store: RunStore, *, stat: bool = False, binary: bool = True) -> bytes:
+    """With `binary` it is for `git apply`. Without, it is for reading, and UTF-16 is shown as text."""
+    origin, outcome = store.record.origin, store.outcome()
+    trees = (origin.tree, outcome.tree if outcome else latest_tree(store))
+    fetch_checkpoints(store, trees)
+    clone = Clone(origin.git_dir)
+    if not binary:
+        trees = readable(clone, *trees, leave=lambda path: path.endswith(".ipynb"))[:2]
+    form = ["--stat"] if stat else ["--patch", "--binary"] if binary else ["--patch"]
+    return clone.git("diff-tree", "-r", "--find-renames", *form, *trees)
+
+
+class Applied(NamedTuple):
+    view: RunView
+    root: Path
+    paths: list[str]
+    was_to_commit: bool = False
+    commit: str | None = None
+    left_uncommitted: Sequence[str] = ()
+    lacking: Sequence[str] = ()
+    """What a teammate's run was checked with, and this checkout may not have."""
+    declined: Sequence[str] = ()
+
+
+def apply_run(store: RunStore, folder: Path, *, commit: bool = False) -> Applied:
+    view, origin = finished_view(store), store.record.origin
+    checkout = Checkout.containing(folder if is_in_a_repository(folder) else origin.root)
+    require_same_repository(store, checkout)
+    lacking = starters_work_lacking(store, checkout)
+    if commit:
+        _require_the_reviewed_change(store, view, checkout)
+        done = commit_changes(checkout, store.record, view.tree, message_for(store, view))
+        left = still_uncommitted(checkout, store.record, view.tree) if done.commit and not lacking else []
+        applied = Applied(view, checkout.root, done.paths, True, done.commit, left_uncommitted=left)
+    else:
+        applied = Applied(view, checkout.root, apply_changes(checkout, store.record, view.tree))
+    return applied._replace(lacking=lacking, declined=declined_paths(checkout, store.record, view.tree))
+
+
+def starters_work_lacking(store: RunStore, checkout: Checkout) -> list[str]:
+    if not is_someone_elses(store):
+        return []
+    head, uncommitted = store.record.origin.head, still_uncommitted(checkout, store.record, store.record.origin.tree)
+    commit = [f"commit {head[:10]}"] if head and not checkout.has_in_history(head) else []
+    return commit + ([f"uncommitted work in {listing(uncommitted)}"] if uncommitted else [])
+
+
+def _require_the_reviewed_change(store: RunStore, view: RunView, checkout: Checkout) -> None:
+    if view.workflow != "ReviewLoop" or not (review := ReviewResult.within(view.details)):
+        return
+    first = review.before_applying
+    if missing := missing_ground(checkout, store.record, review.base, view.tree, is_elsewhere=bool(first)):
+        remedy = f'run "{in_turn(*first)}" and commit what that leaves' if first else "switch to the branch that has it"
+        raise Conflict(
+            f"HEAD lacks the change that {store.id} reviewed ({listing(missing)}), so nothing was changed; first "
+            f'{remedy}, or take the fixes alone, uncommitted, with "burnish apply {store.id}"'
+        )
+
+
+class Cleaned(NamedTuple):
+    closed: list[str]
+    still_open: list[str]
+    freed_bytes: int
+
+
+def clean_runs(stores: Sequence[RunStore]) -> Cleaned:
+    views_of([store for store in stores if not store.is_closed])  # Looking is what finds a run closed.
+    closed = [store for store in stores if store.is_closed]
+    freed = sum(map(_free, closed))
+    still_open = [store.id for store in stores if store not in closed]
+    return Cleaned([store.id for store in closed], still_open, freed)
+
+
+def _free(store: RunStore) -> int:
+    size = sum(path.lstat().st_size for path in workspaces_folder(store.id).rglob("*"))
+    remove_folder(workspaces_folder(store.id))
+    return size + store.free()

@@ -1,0 +1,1 @@
+"""Turning what the user asked for into a run."""

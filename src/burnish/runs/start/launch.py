@@ -1,0 +1,277 @@
+"""What starting any run takes: settings, a first checkpoint, a folder, a workflow and a worker."""
+
+import asyncio
+import os
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from pydantic import BaseModel
+from temporalio.service import RPCError
+
+from burnish.content.file_kinds import path_filter
+from burnish.content.ids import TreeId, trees_in
+from burnish.content.markdown import for_web_ui
+from burnish.content.text import count, headline, listing, slugify
+from burnish.core.record import CURRENT_RULES, Link, Origin, RunContext, RunRecord, Shipment
+from burnish.core.settings import Settings
+from burnish.core.signals import WORKFLOW_TASK_TIMEOUT
+from burnish.core.spend import Limits
+from burnish.errors import BurnishError
+from burnish.git.changes import changed_paths
+from burnish.git.checkout import Checkout
+from burnish.git.rule_files import SteeringFiles
+from burnish.git.shipping import ship
+from burnish.git.snapshot import freeze_git_facts, take_snapshot
+from burnish.providers.routing import require_ready
+from burnish.runs.start.inheriting import Inheritance, left_behind, note_sequel
+from burnish.runs.start.preflight import command_facts, model_facts, roles_in, with_workdir
+from burnish.runs.start.rules import RunRules
+from burnish.settings import REPOSITORY_FILE, configuration, load_settings
+from burnish.store.base import StoreFault
+from burnish.store.choice import note_started_here
+from burnish.store.home import open_home
+from burnish.store.runs import REQUEST, RunStore
+from burnish.worker.admission import expect_start
+from burnish.worker.connection import RPC_TIMEOUT, Temporal, start_listed
+from burnish.worker.own import start_own_worker
+from burnish.worker.spare import spare_worker
+from burnish.worker.telemetry import tracing
+from burnish.workflows.registry import choices_for
+from burnish.workflows.runtime.web_ui import static_details
+
+
+class Started(NamedTuple):
+    store: RunStore
+    facts: list[tuple[str, str]]
+    """What the user should know before the run spends anything, each with a label."""
+
+
+_STAY_HOME = "unset the store and run this in the home folder"
+
+
+class Uploaded(NamedTuple):
+    shipment: Shipment
+    told: str
+
+
+def without_the_checkout(origin: Origin) -> Origin:
+    lent = ("other_worktrees", "dependencies", "copied")
+    return origin.model_copy(update={name: [] for name in lent} | {"checkout_tree": None})
+
+
+def require_nothing_left_behind(origin: Origin, settings: Settings) -> None:
+    """Commands that lacked these would fail for no fault of the change, or pass with their tests skipped."""
+    for what, paths, remedy in (
+        ("`copy` files", list(filter(path_filter(settings.copied), origin.copied)), "let `setup` make them, or "),
+        ("LFS files", list(origin.large_files), ""),
+    ):
+        if paths:
+            raise BurnishError(
+                f"{what} do not travel to a bucket's workers: {listing(paths, 20)}; {remedy}{_STAY_HOME}"
+            )
+
+
+def upload(checkout: Checkout, store: RunStore, origin: Origin, *inputs: BaseModel) -> Uploaded:
+    shipment, sent = ship(checkout, store, origin, trees_in(origin, *inputs))
+    what = "the run's texts, the files that it starts from and their history"
+    return Uploaded(shipment, f"{what}, to {store.shared.address('')} ({sent / 1000:,.0f} kB of git objects were new)")
+
+
+class Launch:
+    """A context in which a run is put together. If that fails, nothing of it is left."""
+
+    settings: Settings
+    steering: SteeringFiles
+    origin: Origin
+    rules: RunRules
+
+    def __init__(self, workflow: str, kind: str, about: str, folder: Path, flags: Mapping[str, Any]) -> None:
+        open_home()
+        self.workflow, self.title, self._folder = workflow, headline(about) or kind, folder
+        self.checkout = Checkout.containing(folder)
+        self._flags = with_workdir(flags, folder, self.checkout.root)
+        words = slugify(self.title, 100).encode("ascii", "ignore").decode().split("-")
+        words = [word for word in words if word and word not in (kind, "a", "an", "the")][:4]
+        self.store = RunStore("-".join([kind, *(word[:16] for word in words), secrets.token_hex(3)]))
+        self.store.shared.check()
+        self.shown: dict[str, str] = {}
+        """Texts for the run's page in the Web UI, by their headings."""
+        self.result = f"the branch `burnish/{self.store.id}`"
+        self._facts: list[tuple[str, str]] = []
+        self._shipment: Shipment | None = None
+        self._chain: list[Link] = []
+        self.earlier: RunRecord | None = None
+        """The run that this one continues, or else follows with its commands alone."""
+        self.notes_read = 0
+        self._is_sent = False
+        if folder.resolve() != self.checkout.root:
+            self.tell("Repository", f"{self.checkout.root} (paths start at this root)")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._is_sent:
+            with suppress(StoreFault):  # Which would hide why the start failed.
+                self.store.delete()
+
+    def tell(self, label: str, text: str) -> None:
+        self._facts.append((label, text))
+
+    def configure(self, steering: SteeringFiles) -> None:
+        self.steering, self._configuration = steering, configuration(steering)
+        if self.earlier:
+            inheritance = Inheritance(self.earlier, self._flags, steering)
+            self.settings = inheritance.of_everything() if self._chain else inheritance.of_commands()
+            self._facts += inheritance.facts(self.settings)
+        else:
+            self.settings = load_settings(self._flags, steering)
+        if steering.consult(REPOSITORY_FILE):
+            fault = "so it is read as the base has it, if at all; give what it should set by flags or variables"
+            self.tell("Warning", f"the change alters {REPOSITORY_FILE}, {fault}")
+        self.checkout.require_room_for_branches()
+
+    def from_checkout(self, steering: SteeringFiles | None = None) -> None:
+        self.configure(steering or SteeringFiles(self.checkout))
+        origin = self.origin = take_snapshot(self.checkout, self.settings.copied)
+        self.checkout.require_contents(origin.tree)
+        self.rules = RunRules(self.steering, origin.tree, self.store)
+        branch = self.checkout.branch() or "detached HEAD"
+        self.tell("Head", f"{branch} at {origin.head[:10]}" if origin.head else f"{branch}, with no commits yet")
+        if uncommitted := changed_paths(self.checkout.clone, self.checkout.clone.tree_of(origin.head), origin.tree):
+            self.tell("Includes", f"uncommitted work in {count(len(uncommitted), 'file')}: {listing(uncommitted)}")
+            self.result += ", which also holds your uncommitted work"
+        if origin.left_out:
+            self.tell("Left out", listing(origin.left_out, 20))
+
+    def from_commit(self, commit: str, steering: SteeringFiles) -> None:
+        self._from_elsewhere(steering, head=commit, tree=self.checkout.clone.tree_of(commit), left_out=[])
+
+    def from_run(self, earlier: RunRecord, link: Link, *, base: TreeId) -> None:
+        """`base` has the rules that the chain's change is judged by."""
+        self.earlier, self._chain = earlier, [*earlier.chain, link]
+        steering = SteeringFiles(self.checkout, base, link.tree)
+        self._from_elsewhere(steering, **earlier.origin.model_dump(include={"head", "tree", "setup_tree", "left_out"}))
+        self.tell("Continues", f"{link.run} ({link.status})")
+        self._facts += (("Warning", text) for text in left_behind(RunStore(link.run), self.checkout))
+
+    def _from_elsewhere(self, steering: SteeringFiles, **origin: object) -> None:
+        """The checkout only lends its dependencies."""
+        self.configure(steering)
+        lender = take_snapshot(self.checkout, self.settings.copied)
+        self.rules = RunRules(steering, lender.tree, self.store)
+        self.origin = lender.model_copy(update=origin | {"checkout_tree": lender.tree})
+
+    def start(self, request: BaseModel, *, runs_commands: bool) -> Started:
+        roles = roles_in(request)
+        if not self.settings.task_queue:
+            require_ready(choices_for(self.settings, self.workflow, roles).values())
+        if self._flags.get("green_start") and not (runs_commands and self.settings.verify):
+            raise BurnishError('--green-start needs a verify command that this run can run; pass --verify "CMD"')
+        in_bucket = self.store.shared.is_remote
+        if in_bucket:
+            if runs_commands:
+                require_nothing_left_behind(self.origin, self.settings)
+                self._tell_what_is_not_borrowed()
+            self.origin = without_the_checkout(self.origin)
+        if runs_commands:
+            self._facts += command_facts(self.origin, self.settings, self._folder)
+        self._facts += self.rules.save()
+        self._facts += model_facts(self.settings, self.workflow, roles)
+        freeze_git_facts(self.checkout, self.store)
+        if in_bucket:
+            self._shipment, told = upload(self.checkout, self.store, self.origin, request, *self._chain)
+            self.tell("Uploaded", told)
+        self.store.write(REQUEST, request.model_dump_json())
+        asyncio.run(self._start_workflow(request, roles))
+        ui_url = self.store.record.ui_url
+        return Started(self.store, [("Run", self.store.id), *self._facts, *([("Web UI", ui_url)] if ui_url else [])])
+
+    async def _start_workflow(self, request: BaseModel, roles: list[str] | None) -> None:
+        temporal, settings, run = Temporal(), self.settings, self.store.id
+        with tracing(f"burnish {self.workflow}") as interceptors:
+            client = await temporal.connect(interceptors)
+            record = RunRecord(
+                id=run,
+                workflow=self.workflow,
+                title=self.title,
+                started=datetime.now(UTC),
+                origin=self.origin,
+                settings=settings,
+                configuration=self._configuration,
+                roles=roles,
+                server=temporal.name,
+                ui_url=temporal.ui_url(run, settings.ui_url),
+                shipment=self._shipment,
+                chain=self._chain,
+                notes_read=self.notes_read,
+            )
+            context = RunContext(
+                id=run,
+                settings=settings,
+                limits=Limits.at_start(settings),
+                tree=record.starting_tree,
+                rules=CURRENT_RULES,
+                first_tree=self.origin.tree if self._chain else None,
+                notes_read=self.notes_read,
+            )
+            arguments = [context, request]
+            expect_start(self.store, self.workflow, record.task_queue, arguments)
+            self.store.save_record(record)
+            if self._shipment:
+                note_started_here(run, self.store.shared)
+            self._is_sent = True
+            start = partial(
+                client.start_workflow,
+                self.workflow,
+                args=arguments,
+                id=run,
+                task_queue=record.task_queue,
+                task_timeout=WORKFLOW_TASK_TIMEOUT,
+                static_summary=for_web_ui(self.title),
+                static_details=static_details(record, self.result, self.shown, temporal.ui_url(None, settings.ui_url)),
+                rpc_timeout=RPC_TIMEOUT,
+            )
+            try:
+                await start_listed(start, self.origin.root)
+            except RPCError as error:
+                raise BurnishError(
+                    f'Temporal did not confirm the start ({error}); see "burnish status {run}"'
+                ) from error
+            start_own_worker(self.store)
+            if self._chain:
+                note_sequel(RunStore(self._chain[-1].run), run)
+
+    def _tell_what_is_not_borrowed(self) -> None:
+        if self.origin.dependencies and not self.settings.setup:
+            self.tell("Warning", f"workers do not get {listing(self.origin.dependencies)}; set `setup` to install them")
+
+
+@contextmanager
+def worker_warming_up(task_queue: str | None, provider: str | None) -> Iterator[None]:
+    """Given the flags of these names. The first run that is started within takes the worker."""
+    if os.environ.get("BURNISH_TASK_QUEUE") if task_queue is None else task_queue:
+        yield
+        return
+    with spare_worker() as spare:  # Before the settings are loaded, which takes a fifth of its start.
+        if kind := _kind_of_provider(task_queue, provider):
+            spare.prepare_for(kind)
+        else:
+            spare.dismiss()
+        yield
+
+
+def _kind_of_provider(task_queue: str | None, provider: str | None) -> str | None:
+    """None for a pool, and for bad settings, which the start itself reports. A repository has no say in either."""
+    from burnish.providers.choice import provider_named
+    from burnish.settings import load_settings
+
+    with suppress(BurnishError):
+        settings = load_settings({"task_queue": task_queue, "provider": provider, "model": "any"}, None)
+        return None if settings.task_queue else provider_named(settings, settings.provider).kind
+    return None

@@ -1,0 +1,105 @@
+"""Starting refine-plan."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from burnish.core.record import Origin
+from burnish.documents import read_document
+from burnish.errors import BurnishError, ToolError
+from burnish.git.clone import Clone
+from burnish.git.tree import Tree
+from burnish.runs.start.launch import Launch, Started
+from burnish.tickets import is_url, load_ticket, without_credentials
+from burnish.workflows.refine_plan.files import plan_slug
+from burnish.workflows.refine_plan.models import Draft, PlanRequest, is_orchestration_plan, named_paths
+
+_MOST_PATHS = 1000
+
+
+def start_plan(folder: Path, plan: Path, ticket: str, flags: Mapping[str, Any], *, out: Path | None = None) -> Started:
+    inputs = PlanInputs(plan, ticket, out)
+    with Launch("RefinePlan", "plan", inputs.text, folder, flags) as launch:
+        launch.from_checkout()
+        launch.result = "a revised plan, if the review finds anything to change"
+        return launch.start(inputs.request(launch), runs_commands=False)
+
+
+class PlanInputs:
+    def __init__(self, plan: Path, ticket: str, out: Path | None, *, ticket_text: str | None = None) -> None:
+        self._path = plan.parent.resolve() / plan.name
+        self.text = read_document(plan, "plan")
+        self._orchestration = is_orchestration_plan(plan.name, self.text)
+        self._companion = self._read_companion() if self._orchestration else None
+        self._out = _writable((out or self._path.parent).resolve())
+        self.ticket = ticket_text or load_ticket(ticket)
+        self._ticket_source = without_credentials(ticket) if is_url(ticket) else str(Path(ticket).resolve())
+
+    def request(self, launch: Launch) -> PlanRequest:
+        put = launch.store.put
+        launch.shown |= {"Plan": self.text, "Ticket": self.ticket}
+        paths = named_paths(f"{self.text}\n{self._companion or ''}")
+        return PlanRequest(
+            plan_path=self._path,
+            plan=put(self.text),
+            companion=put(self._companion) if self._companion else None,
+            draft=put(Draft(plan=self.text, companion=self._companion).model_dump_json()),
+            orchestration=self._orchestration,
+            ticket_source=self._ticket_source,
+            ticket=put(self.ticket),
+            out=self._out,
+            slug=plan_slug(self._path),
+            named_paths=put(check_paths(launch.origin, self._path.parent, paths)),
+            rules=launch.rules.holding_for([path.removeprefix("./").removeprefix("/") for path in paths]),
+        )
+
+    def _read_companion(self) -> str | None:
+        """Its steps may be at fault, which is for the review to find; it only has to be JSON."""
+        for path in (self._path.with_suffix(".json"), self._path.with_name("orchestration-plan.json")):
+            if path.is_file():
+                text = read_document(path, "plan's companion")
+                try:
+                    json.loads(text)
+                except (ValueError, RecursionError) as error:
+                    raise BurnishError(
+                        f"the plan's companion {path} is not valid JSON ({error}); mend or move it"
+                    ) from error
+                return text
+        return None
+
+
+def _writable(folder: Path) -> Path:
+    existing = next(path for path in (folder, *folder.parents) if path.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK | os.X_OK):
+        raise BurnishError(f"cannot write to {folder}; pass --out with a folder for the review and plan-v2")
+    return folder
+
+
+def check_paths(origin: Origin, plans_folder: Path, paths: list[str]) -> str:
+    """A plan names a path from the root, with or without a slash before it, or from its own folder."""
+    tree = Tree(Clone(origin.git_dir), origin.tree, origin.root)
+    root = tree.entry("")
+    by_name = {file.rpartition("/")[2]: file for file in tree.files(root)} if root else {}
+
+    def inside(path: str) -> str | None:
+        try:
+            return tree.resolve(path)
+        except ToolError:
+            return None
+
+    def finding(path: str) -> str:
+        beside = os.path.normpath(plans_folder / path)
+        places = [real for way in (path, beside, path.lstrip("/")) if (real := inside(way)) is not None]
+        found = [real for real in places if tree.entry(real) or (origin.lends(real) and (origin.root / real).exists())]
+        if found:
+            return "exists" if found[0] == os.path.normpath(path) else f"exists, as {found[0] or 'the root'}"
+        if not path.startswith("/") and os.path.lexists(beside) and plans_folder != origin.root:
+            return "exists beside the plan, where you cannot read it"
+        if not places:
+            return "not in the repository"
+        elsewhere = by_name.get(places[0].rpartition("/")[2])
+        return f"missing (there is a {elsewhere})" if elsewhere else "missing"
+
+    return "\n".join(f"{path}: {finding(path)}" for path in paths[:_MOST_PATHS]) or "It names no paths."

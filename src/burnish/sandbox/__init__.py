@@ -1,0 +1,1 @@
+"""Running a project's commands in a confined workspace."""

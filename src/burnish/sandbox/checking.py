@@ -1,0 +1,146 @@
+"""Running a command that counts as evidence: nothing that was derived from another tree's source is under it."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from burnish.content.file_kinds import is_manifest, seems_built
+from burnish.content.ids import TreeId
+from burnish.content.paths import is_within
+from burnish.content.text import listing, storable
+from burnish.core.commands import CommandResult, Preparation, missed_files, obstacle_in
+from burnish.errors import BurnishError
+from burnish.git.changes import changed_paths
+from burnish.git.checkout import outside_the_tree
+from burnish.git.command import Git
+from burnish.sandbox.execution import USUAL_TERMS, Terms, execute, is_offline
+from burnish.sandbox.isolation import isolation_for
+from burnish.sandbox.own_packages import copies_in
+from burnish.sandbox.process import Finished
+from burnish.sandbox.setup import IsCancelled, SetupFailed, ensure_setup, run_again
+from burnish.sandbox.workspace import OwnCopy, Workspace
+from burnish.store.runs import RunStore
+
+_MOST_PATHS = 200
+
+
+def check_tree(store: RunStore, command: str, tree: TreeId, is_cancelled: IsCancelled = lambda: False) -> CommandResult:
+    """In a fresh folder, so that the command cannot pass on files that no one reviews or receives."""
+    return _check_once(PreparedTree(store, tree, is_cancelled), command)
+
+
+def check_start(
+    store: RunStore, command: str, tree: TreeId, is_cancelled: IsCancelled = lambda: False
+) -> CommandResult:
+    """Without what an edit of this tree would lack, to show whether the command can pass for one."""
+    try:
+        return _check_once(PreparedTree(store, tree, is_cancelled, as_edited=True), command)
+    except SetupFailed as failure:
+        return _result_of(store, command, tree, failure.finished, Preparation.FIRST_SETUP)
+
+
+def _check_once(prepared: "PreparedTree", command: str) -> CommandResult:
+    try:
+        return prepared.check(command)
+    finally:
+        prepared.workspace.remove()
+
+
+def _result_of(
+    store: RunStore, command: str, tree: TreeId, finished: Finished, stopped_in: Preparation | None
+) -> CommandResult:
+    return CommandResult(
+        command=command,
+        tree=tree,
+        exit_code=finished.exit_code,
+        log=store.put(finished.output),
+        tail=finished.output[-2000:].strip("\n"),
+        workdir=store.record.settings.workdir,
+        build=store.record.settings.build,
+        stopped_in=stopped_in,
+    )
+
+
+class PreparedTree:
+    """A new workspace, with everything in it made from one tree."""
+
+    def __init__(self, store: RunStore, tree: TreeId, is_cancelled: IsCancelled, *, as_edited: bool = False) -> None:
+        self._store, self._tree, self._is_cancelled = store, tree, is_cancelled
+        self._settings, self._origin = store.record.settings, store.record.origin
+        self._products = ensure_setup(store, is_cancelled)
+        self.workspace = Workspace(store)
+        origin = self._origin
+        installed_from = origin.tree_for_setup if self._products.command else origin.checkout_tree or origin.tree
+        self._edited = changed_paths(self.workspace.clone, installed_from, tree)
+        self._to_remake = self._products.remade if self._edited else []
+        # A base with setup's products would be no fair match for a change without them.
+        keeps_all = tree == origin.tree_for_setup == origin.tree and not (as_edited or self._settings.build)
+        self._withheld = [] if keeps_all else self._products.withheld
+        self._old_copies: list[OwnCopy] = []
+        self.built: list[str] = []
+        """What was there beside the tree when the command began."""
+
+    def prepare(self) -> tuple[Preparation, Finished] | None:
+        """The step that failed, if one did."""
+        workspace, products = self.workspace, self._products
+        built = {*products.remade, *products.withheld} - {*self._to_remake, *self._withheld}
+        given = [*products.metadata, *products.downloaded, *built]
+        workspace.bring_to(self._tree, committed=True, from_setup=given)
+
+        self._old_copies = [copy for copy in copies_in(workspace) if copy.is_outdated_by(self._edited)]
+        if outside := [copy.path for copy in self._old_copies if Path(copy.path).is_absolute()]:
+            why = f"{listing(outside)} was installed before this change, outside the checkout, and cannot be replaced"
+            return Preparation.OLD_COPIES, Finished(1, why)
+        if self._old_copies:
+            finished = execute(workspace, ":", self._is_cancelled, keep=True, discard=self._old_copies)
+            if finished.exit_code != 0:
+                return Preparation.OLD_COPIES, finished
+        if self._to_remake:
+            finished = run_again(workspace, products.command, self._is_cancelled)
+            if finished.exit_code != 0:
+                return Preparation.SETUP, finished
+            workspace.bring_to(self._tree, committed=True)  # What setup does to tracked files is never kept.
+        if build := self._settings.build:
+            finished = execute(workspace, build, self._is_cancelled, keep=True)
+            if finished.exit_code != 0:
+                return Preparation.BUILD, finished
+        return None
+
+    def check(self, command: str, terms: Terms = USUAL_TERMS) -> CommandResult:
+        changed: list[str] = []
+        if failure := self.prepare():
+            stopped_in, finished = failure
+        else:
+            self.built = outside_the_tree(self.workspace.git) if self._to_remake or self._settings.build else []
+            stopped_in, finished = None, execute(self.workspace, command, self._is_cancelled, terms=terms)
+            changed = [path for path in self._changed() if not is_within(path, self.built)]
+        result = _result_of(self._store, command, self._tree, finished, stopped_in)
+        result.changed = _some(changed)
+        result.remade = _some(self._to_remake)
+        result.downloaded = _some(self._products.downloaded)
+        result.withheld = _some(self._withheld)
+        result.copied_products = _some(filter(seems_built, self._origin.copied))
+        result.old_copies = _some(copy.path for copy in self._old_copies)
+        result.changed_manifests = _some(filter(is_manifest, self._edited))
+        if not result.passed:
+            if isolation_for(self._settings).bwrap:
+                result.obstacle = obstacle_in(finished.output, offline=is_offline(self.workspace))
+            result.missed_files = _some(missed_files(finished.output, self._only_in_checkout()))
+        return result
+
+    def _only_in_checkout(self) -> list[str]:
+        with suppress(BurnishError):  # It may have moved, and this only explains a failure.
+            others = outside_the_tree(Git(self._origin.root, as_user=True))
+            return [path for path in others if not os.path.lexists(self.workspace.files / path)]
+        return []
+
+    def _changed(self) -> list[str]:
+        try:
+            return changed_paths(self.workspace.clone, self._tree, self.workspace.capture()[0])
+        except BurnishError:  # What a check changes is thrown away, so its verdict stands.
+            return ["(files that cannot be read)"]
+
+
+def _some(paths: Iterable[str]) -> list[str]:
+    return [storable(path) for path in list(paths)[:_MOST_PATHS]]

@@ -1,0 +1,233 @@
+"""Installed copies of the repository's own packages, on which tests would pass whatever an edit does to the source."""
+
+import ast
+import json
+import os
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from posixpath import dirname, join, normpath
+from urllib.parse import unquote, urlsplit
+
+from pydantic import BaseModel, Field, ValidationError
+
+from burnish.content.ids import TreeId
+from burnish.core.record import Origin
+from burnish.errors import BurnishError
+from burnish.git.clone import Clone
+from burnish.git.command import Git
+from burnish.sandbox.workspace import Installed, OwnCopy, Workspace
+
+
+class _Publishing(BaseModel):
+    directory: str = ""
+
+
+class _Manifest(BaseModel):
+    name: str = ""
+    dependencies: dict[str, str] = {}
+    development: dict[str, str] = Field({}, alias="devDependencies")
+    optional: dict[str, str] = Field({}, alias="optionalDependencies")
+    publishing: _Publishing = Field(_Publishing(), alias="publishConfig")
+
+
+def node_copies(clone: Clone, tree: TreeId, installed: Sequence[Installed]) -> Iterator[OwnCopy]:
+    folders = [one for one in installed if Path(one.path).name == "node_modules"]
+    if not folders:
+        return
+    manifests = _manifests(clone.folder, tree)
+    named = defaultdict(list)
+    for package, manifest in manifests.items():
+        named[manifest.name].append(package)
+
+    # A dependency on "file:" and a folder is a copy of that folder. One on an archive has no source to follow.
+    local: dict[str, tuple[str, str | None]] = {}
+    for package, manifest in manifests.items():
+        for name, version in (manifest.dependencies | manifest.development | manifest.optional).items():
+            place = normpath(join(package, version.removeprefix("file:")))
+            if version.startswith(("file:", "./", "../")) and place in manifests:
+                local[name] = place, place
+            elif version.endswith((".tgz", ".tar.gz")) and "://" not in version and name in named:
+                local[name] = named[name][0], None
+
+    for path, contents in folders:
+        for name, (package, source) in local.items():
+            if _is_copy(contents / name):
+                yield OwnCopy(f"{path}/{name}", package, source)
+        for store in contents.glob(".pnpm/*file+*"):
+            for name in (name for name in named if name and _is_copy(store / "node_modules" / name)):
+                package = max(named[name], key=lambda one: f"file+{one.replace('/', '+')}" in store.name)
+                published = normpath(join(package, manifests[package].publishing.directory))
+                source = local[name][1] if name in local else published
+                yield OwnCopy(f"{path}/.pnpm/{store.name}/node_modules/{name}", package, source)
+
+
+def _is_copy(folder: Path) -> bool:
+    return not folder.is_symlink() and folder.is_dir()
+
+
+@lru_cache(maxsize=16)
+def _manifests(git_dir: Path, tree: TreeId) -> dict[str, _Manifest]:
+    """By folder, the shallowest first. One process reads them all, as a workspace may have hundreds."""
+    git = Git(git_dir).using(GIT_DIR=git_dir)
+    texts: dict[str, bytes] = defaultdict(bytes)
+    for row in git("grep", "-z", "-I", "-e", "", tree, "--", ":(glob)**/package.json", allow=(1,)).split(b"\n"):
+        name, _, line = row.partition(b"\0")
+        texts[os.fsdecode(name).removeprefix(f"{tree}:")] += line
+    manifests = {}
+    for path in sorted(texts, key=lambda path: path.count("/")):
+        with suppress(ValueError, ValidationError):  # Fixtures are often broken on purpose.
+            manifests[dirname(path) or "."] = _Manifest.model_validate(json.loads(texts[path]))
+    return manifests
+
+
+_SITE = "lib/python*/site-packages"
+RUNNERS = (".tox", ".nox")
+_OWN_ARCHIVE = re.compile(r"(?P<project>.*)/(\.tox|dist|target/wheels)/")
+_NO_MODULE = re.compile(r"|\.\.|__pycache__|__editable__.*|.*\.(dist-info|data|libs|pth)")
+
+
+def editable_roots(origin: Origin) -> list[Path]:
+    """The folders to put on PYTHONPATH, relative to the root. Refuses an install that this could not redirect."""
+    roots: list[Path] = []
+    for site in _site_folders(origin.root / folder for folder in origin.dependencies):
+        found = [path.resolve() for path in _import_roots(site) if path.resolve().is_relative_to(origin.root)]
+        for metadata, project, is_editable in _local_projects(site):
+            if (
+                is_editable
+                and project.is_relative_to(origin.root)
+                and not any(path.is_relative_to(project) for path in found)
+            ):
+                raise BurnishError(
+                    f"{metadata.stem} is installed editable in {site} in a way that cannot be redirected, so "
+                    "without the sandbox its tests would run on unedited code; use the sandbox, or reinstall it with a "
+                    'path file (for setuptools: "pip install -e . --config-settings editable_mode=compat")'
+                )
+        roots += [path.relative_to(origin.root) for path in found if not path.is_relative_to(site.resolve())]
+    return list(dict.fromkeys(roots))
+
+
+def copied_modules(environments: Iterable[Path], checkouts: Sequence[Path]) -> dict[str, Path]:
+    """Each top-level module that `pip install .` has copied, with its source's folder, relative to the root."""
+    copies = (copy for site in _site_folders(environments) for copy in _copies_in(site, checkouts))
+    return {copy.path.removesuffix(".py"): Path(copy.source).parent for copy in copies if copy.source}
+
+
+def python_copies(installed: Sequence[Installed], checkouts: Sequence[Path]) -> Iterator[OwnCopy]:
+    """Those that no redirected import settles: compiled ones, and all under tox and nox, which clear variables."""
+    for path, contents in installed:
+        for site in contents.glob(f"*/{_SITE}" if Path(path).name in RUNNERS else _SITE):
+            for copy in _copies_in(site, checkouts):
+                if copy.source is None or Path(path).name in RUNNERS:
+                    yield copy._replace(path=f"{path}/{site.relative_to(contents)}/{copy.path}")
+    for site in _site_folders(()):
+        if not any(site.is_relative_to(checkout) for checkout in checkouts):
+            compiled = (copy for copy in _copies_in(site, checkouts) if copy.source is None)
+            yield from (copy._replace(path=str(site / copy.path)) for copy in compiled)
+
+
+def tox_would_download(installed: Sequence[Installed]) -> bool:
+    """Unless tox is set to build wheels, pip builds the project, and fetches the tools for that each time."""
+    folders = [contents for path, contents in installed if Path(path).name == ".tox"]
+    origins = (file for folder in folders for file in folder.glob(f"*/{_SITE}/*.dist-info/direct_url.json"))
+    urls = (json.loads(file.read_bytes())["url"] for file in origins)
+    return any(url.startswith("file:") and not url.endswith(".whl") for url in urls)
+
+
+def _copies_in(site: Path, checkouts: Sequence[Path]) -> Iterator[OwnCopy]:
+    """With paths that start at the site folder."""
+    for metadata, project, is_editable in _local_projects(site):
+        root = next((root for root in checkouts if project.is_relative_to(root)), None)
+        if root is None or not (metadata / "RECORD").is_file():
+            continue
+        files = [line.split(",")[0] for line in (metadata / "RECORD").read_text().splitlines()]
+        package = project.relative_to(root)
+        if is_editable:
+            yield from (OwnCopy(file, str(package), None) for file in files if file.endswith(".so"))
+            continue
+        for name in sorted({file.split("/")[0] for file in files}):
+            if not _NO_MODULE.fullmatch(name):
+                sources = (package / layout / name for layout in ("src", "lib", "python", "."))
+                yield OwnCopy(name, str(package), next((str(one) for one in sources if (root / one).exists()), None))
+
+
+def _site_folders(environments: Iterable[Path]) -> list[Path]:
+    on_path = [Path(entry).parent for entry in os.environ.get("PATH", "").split(os.pathsep) if entry]
+    prefixes = (*environments, *on_path)
+    return list(dict.fromkeys(site for prefix in prefixes for site in prefix.glob(_SITE)))
+
+
+def _import_roots(site: Path) -> Iterator[Path]:
+    for file in site.glob("*.pth"):
+        lines = file.read_text(errors="replace").splitlines()
+        # A strict setuptools install points at a farm of links to the original files.
+        yield from (site / line for line in lines if line and not re.match(r"#|import\s|.*/__editable__\.", line))
+    for finder in site.glob("__editable___*_finder.py"):
+        if mapping := re.search(r"(?m)^MAPPING.*?= (\{.*\})$", finder.read_text(errors="replace")):
+            places = {name: Path(place) for name, place in ast.literal_eval(mapping[1]).items()}
+            if all(place.stem == name for name, place in places.items()):
+                yield from (place.parent for place in places.values())
+
+
+def _local_projects(site: Path) -> Iterator[tuple[Path, Path, bool]]:
+    """Of each project that was installed from a local folder: its metadata, that folder, and whether editably."""
+    for file in site.glob("*.dist-info/direct_url.json"):
+        source = json.loads(file.read_bytes())
+        place = unquote(urlsplit(source["url"]).path)
+        if "dir_info" in source:
+            yield file.parent, Path(place).resolve(), bool(source["dir_info"].get("editable"))
+        elif archive := _OWN_ARCHIVE.match(place):
+            yield file.parent, Path(archive["project"]).resolve(), False
+
+
+# What the old copy had and the source lacks, such as dist/, becomes a link, which is live once the command builds it.
+# The test of the real path keeps a link in an unsandboxed workspace from leading the deletion into the checkout.
+_FUNCTIONS = """
+top=$(pwd -P)
+ours() { case $(cd "$(dirname "$1")" && pwd -P)/ in "$top"/*) ;; *) echo "cannot replace $1"; exit 126 ;; esac; }
+discard() { if [ -e "$1" ]; then ours "$1"; rm -rf "$1" || exit 126; fi; }
+follow() {
+  if [ -f "$1" ]; then
+    discard "$1"
+    [ ! -f "$2" ] || cp "$2" "$1" || exit 126
+  elif [ -d "$1" ] && [ ! -L "$1" ]; then
+    ours "$1"
+    [ -d "$2" ] || { discard "$1"; return; }
+    for old in "$1"/* "$1"/.[!.]*; do
+      name=${old##*/}
+      [ -e "$old" ] || [ -L "$old" ] && [ "$name" != node_modules ] || continue
+      rm -rf "$old" || exit 126
+      [ -e "$2/$name" ] || [ "$name" = __pycache__ ] || ln -s "$top/$2/$name" "$old"
+    done
+    tar -C "$2" -cf - --exclude node_modules --exclude .git --exclude .venv . | tar -C "$1" -xof - || exit 126
+  fi
+}
+"""
+
+
+def copies_in_checkout(origin: Origin) -> list[OwnCopy]:
+    return _copies(origin, [Installed(path, origin.root / path) for path in origin.dependencies], [origin.root])
+
+
+def copies_in(workspace: Workspace) -> list[OwnCopy]:
+    return _copies(workspace.origin, workspace.installed(), workspace.checkouts)
+
+
+def following(copies: Sequence[OwnCopy]) -> list[str]:
+    """Shell lines, for the workspace's root, that bring each copy up to date."""
+    calls = [shlex.join(["follow", f"./{copy.path}", f"./{copy.source}"]) for copy in copies if copy.source is not None]
+    return [_FUNCTIONS, *calls] if calls else []
+
+
+def discarding(copies: Sequence[OwnCopy]) -> list[str]:
+    """Likewise, to delete them."""
+    return [_FUNCTIONS, *(shlex.join(["discard", f"./{copy.path}"]) for copy in copies)] if copies else []
+
+
+def _copies(origin: Origin, installed: Sequence[Installed], checkouts: Sequence[Path]) -> list[OwnCopy]:
+    found = [*node_copies(Clone(origin.git_dir), origin.tree, installed), *python_copies(installed, checkouts)]
+    return list(dict.fromkeys(found))

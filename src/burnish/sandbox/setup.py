@@ -1,0 +1,192 @@
+"""Running the setup command, and finding out which of the files that it leaves may be used with another tree."""
+
+import filecmp
+from collections.abc import Callable, Collection, Iterator
+from itertools import filterfalse
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel
+
+from burnish.content.file_kinds import (
+    CACHES,
+    covering,
+    has_built_name,
+    is_install_product,
+    is_program,
+    is_vendored,
+    path_filter,
+    seems_translated,
+)
+from burnish.content.text import one_line
+from burnish.errors import BurnishError
+from burnish.git.checkout import is_dependency_folder, outside_the_tree
+from burnish.sandbox.execution import execute
+from burnish.sandbox.process import Finished
+from burnish.sandbox.workspace import SetupLayer, Workspace, setup_marker
+from burnish.store.home import write_once
+from burnish.store.runs import RunStore
+
+# Package managers then use their caches, or fail at once instead of retrying for minutes.
+_OFFLINE = {
+    "npm_config_offline": "true",
+    "YARN_ENABLE_OFFLINE_MODE": "1",
+    "PIP_RETRIES": "0",
+    "UV_OFFLINE": "1",
+    "CARGO_NET_OFFLINE": "true",
+    "GOPROXY": "off",
+}
+
+_WAS_SET_UP = "was-set-up"
+
+IsCancelled = Callable[[], bool]
+
+
+class SetupProducts(BaseModel):
+    """What setup left outside the dependency folders, by what becomes of it in a check."""
+
+    command: str = ""
+    metadata: list[str] = []
+    """What installing a Python project writes into it. Like the dependencies, it stays."""
+    downloaded: list[str] = []
+    remade: list[str] = []
+    withheld: list[str] = []
+
+
+class SetupFailed(BurnishError):
+    def __init__(self, finished: Finished) -> None:
+        ending = "timed out" if finished.exit_code is None else f"exited with {finished.exit_code}"
+        super().__init__(f"the setup command {ending}: {one_line(finished.output[-700:])}")
+        self.finished = finished
+
+
+def ensure_setup(store: RunStore, is_cancelled: IsCancelled, command: str | None = None) -> SetupProducts:
+    """Make sure that setup has been done on this machine."""
+    if not (store.record.shipment and (command or store.record.settings.setup)):
+        return _ensure_setup(store, is_cancelled, command)
+    store.write_once(_WAS_SET_UP, "yes")
+    folder = setup_marker(store).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.touch()  # One that has not been asked for in days is swept away.
+    with FileLock(folder / "lock"):
+        return _ensure_setup(store, is_cancelled, command)
+
+
+def catch_up_on_setup(store: RunStore, is_cancelled: IsCancelled) -> None:
+    """Do on this machine what another of a bucket's workers has done for the run."""
+    if store.record.shipment and store.record.settings.setup and store.read(_WAS_SET_UP):
+        ensure_setup(store, is_cancelled)
+
+
+def _ensure_setup(store: RunStore, is_cancelled: IsCancelled, command: str | None) -> SetupProducts:
+    marker = setup_marker(store)
+    sorted_marker = marker.with_name("setup-products.json")
+    if sorted_marker.exists():
+        return SetupProducts.model_validate_json(sorted_marker.read_bytes())
+    if not (command := command or store.record.settings.setup):
+        return SetupProducts()
+    layer = marker.read_bytes() if marker.exists() else write_once(marker, _run(store, command, is_cancelled))
+    products = _Sorter(store, command, SetupLayer.model_validate_json(layer), is_cancelled).products()
+    return SetupProducts.model_validate_json(write_once(sorted_marker, products.model_dump_json()))
+
+
+def run_again(workspace: Workspace, command: str, is_cancelled: IsCancelled) -> Finished:
+    """Over the installed dependencies, and with no more network than any code that a model wrote."""
+    return execute(workspace, command, is_cancelled, keep=True, variables=_OFFLINE, installs=True)
+
+
+def _run(store: RunStore, command: str, is_cancelled: IsCancelled) -> str:
+    workspace = Workspace(store, is_for_setup=True)
+    workspace.bring_to(store.record.origin.tree_for_setup, committed=True)
+    finished = execute(workspace, command, is_cancelled, keep=True, installs=True)
+    if finished.exit_code != 0:
+        raise SetupFailed(finished)
+    made = outside_the_tree(workspace.git)
+    folders = [path for path in made if is_dependency_folder(workspace.files / path)]
+    files = [
+        path for path in made if path not in folders and (is_install_product(path) or not path_filter(CACHES)(path))
+    ]
+    # An empty one was only a mount point, and what setup wrote there is in its overlay layer.
+    filled = [path for path in folders if any((workspace.files / path).iterdir())]
+    return SetupLayer(workspace=workspace.name, dependencies=filled, files=files).model_dump_json()
+
+
+class _Sorter:
+    """What setup makes again offline, on its own tree, is derived from the source. For the rest, names decide."""
+
+    def __init__(self, store: RunStore, command: str, layer: SetupLayer, is_cancelled: IsCancelled) -> None:
+        self._store, self._command, self._is_cancelled = store, command, is_cancelled
+        self._first = Workspace(store, layer.workspace)
+        self._metadata = list(filter(is_install_product, layer.files))
+        self._tops = [path for path in layer.files if path not in self._metadata]
+        leaves = (path for top in self._tops for path in _leaves(self._first.files, top))
+        self._files = {path for path in leaves if not self._first.origin.lends(path)}
+
+    def products(self) -> SetupProducts:
+        downloaded, remade = self._files - self._built(), set[str]()
+        # A `build` stands in for what looks built. Anything else may be derived from the source all the same.
+        unsettled = set(filterfalse(is_vendored, downloaded)) if self._store.record.settings.build else self._files
+        if unsettled:
+            works, made = self._rehearse(())
+            downloaded = {path for path in downloaded if path not in made or (is_vendored(path) and not works)}
+            if downloaded:  # It may skip a download that is there.
+                works, made = self._rehearse(downloaded)
+            remade = made - downloaded if works else set()
+        return SetupProducts(
+            command=self._command,
+            metadata=self._metadata,
+            downloaded=self._paths(downloaded),
+            remade=self._paths(remade),
+            withheld=self._paths(self._files - downloaded - remade),
+        )
+
+    def _built(self) -> set[str]:
+        own = set(filterfalse(is_vendored, self._files))
+        is_translated = seems_translated(self._first.git.fields("ls-files", "-z"))
+        built = {path for path in own if has_built_name(path) or is_translated(path)}
+        if self._store.record.settings.build:  # Or a program that setup downloads could never be used.
+            return built
+        return built | {path for path in own - built if is_program(self._first_bytes(path))}
+
+    def _rehearse(self, given: Collection[str]) -> tuple[bool, set[str]]:
+        """Whether setup works offline and spares the given files, and which files are there as after its first run."""
+        workspace = Workspace(self._store)
+        try:
+            files = [*self._metadata, *self._paths(given)]
+            workspace.bring_to(workspace.origin.tree_for_setup, committed=True, from_setup=files)
+            works = run_again(workspace, self._command, self._is_cancelled).exit_code == 0
+            pairs = {path: (self._first.files / path, workspace.files / path) for path in self._files}
+            made = {path for path, (first, again) in pairs.items() if _is_made_again(first, again, exactly=not works)}
+            return works and made.issuperset(given), made
+        finally:
+            workspace.remove()
+
+    def _first_bytes(self, path: str) -> bytes:
+        if not _is_plain_file(file := self._first.files / path):
+            return b""
+        with file.open("rb") as opened:
+            return opened.read(4)
+
+    def _paths(self, files: Collection[str]) -> list[str]:
+        return covering(files, self._files, self._tops)
+
+
+def _leaves(root: Path, path: str) -> Iterator[str]:
+    """Files, links and empty folders."""
+    entry = root / path
+    below = [child.name for child in entry.iterdir()] if not entry.is_symlink() and entry.is_dir() else []
+    for name in below:
+        yield from _leaves(root, f"{path}/{name}")
+    if not below:
+        yield path
+
+
+def _is_plain_file(path: Path) -> bool:
+    return not path.is_symlink() and path.is_file()
+
+
+def _is_made_again(first: Path, again: Path, *, exactly: bool) -> bool:
+    """A product may hold the time of its making. A download that fails leaves an empty file, or none."""
+    if not (_is_plain_file(first) and _is_plain_file(again)):
+        return again.is_symlink() or again.exists()
+    return (not exactly and again.stat().st_size > 0) or filecmp.cmp(first, again, shallow=False)

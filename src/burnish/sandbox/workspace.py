@@ -1,0 +1,194 @@
+"""A folder that is brought to a checkpoint for a command, and whose changes become the next one."""
+
+import filecmp
+import hashlib
+import shutil
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from burnish.content.ids import TreeId
+from burnish.content.paths import is_within
+from burnish.git.branch import starting_commit
+from burnish.git.checkout import add_files, unfit, untracked_work
+from burnish.git.clone import Clone
+from burnish.git.command import Git, nul_separated
+from burnish.git.tree import SUBMODULE, Tree
+from burnish.sandbox.lending import changed_since_last_look, copy_in, fill_submodule, layer_of, make_room
+from burnish.store.home import remove_folder, setups_folder, workspaces_folder
+from burnish.store.runs import EXCLUDES, REFS, RunStore
+
+
+class SetupLayer(BaseModel):
+    """What the setup command left in its workspace."""
+
+    workspace: str
+    dependencies: list[str]
+    files: list[str]
+
+
+class Installed(NamedTuple):
+    """A dependency folder's place in a workspace, and a folder that holds all or a layer of its contents."""
+
+    path: str
+    contents: Path
+
+
+class OwnCopy(NamedTuple):
+    """An installed copy of code from the repository. Paths start at its root, which is "."."""
+
+    path: str
+    """Absolute where it is outside the checkout."""
+    package: str
+    source: str | None
+    """What to copy over it to bring it up to date. None if it takes more than that, as compiled code does."""
+
+    def is_outdated_by(self, changed: Sequence[str]) -> bool:
+        return self.source is None and any(self.package == "." or is_within(path, [self.package]) for path in changed)
+
+
+def setup_marker(store: RunStore) -> Path:
+    """A bucket's worker keeps what setup made for every run that would make it from the same."""
+    origin, settings = store.record.origin, store.record.settings
+    if not store.record.shipment:
+        return workspaces_folder(store.id) / "setup.json"
+    how = settings.model_dump_json(include={"setup", "build", "workdir", "sandbox", "pass_env"})
+    made_from = repr([origin.root, origin.head, origin.tree_for_setup, how])
+    return setups_folder() / hashlib.sha256(made_from.encode()).hexdigest()[:16] / "setup.json"
+
+
+class Workspace:
+    def __init__(self, store: RunStore, name: str | None = None, *, is_for_setup: bool = False) -> None:
+        self.store = store
+        self.origin = store.record.origin
+        self.clone = Clone(self.origin.git_dir)
+        places = runs_own, setups = workspaces_folder(store.id), setup_marker(store).parent
+        known = (place / name for place in places if name and (place / name / "index").exists())
+        self.folder = next(known, (setups if is_for_setup else runs_own) / uuid.uuid4().hex[:8])
+        self.name = self.folder.name
+        self.is_for_setup = is_for_setup
+        self.files = self.folder / "files"
+        self.visible_git_dir = self.folder / "git"
+        self._excludes = self.folder / "excludes"
+        self.python_hook = self.folder / "python"
+        # Our index and configuration are out of the command's reach, so it cannot hide a change from them.
+        self.git = Git(self.files, self.clone.git.env).using(
+            GIT_WORK_TREE=self.files, GIT_INDEX_FILE=self.folder / "index"
+        )
+
+    @cached_property
+    def layer(self) -> SetupLayer | None:
+        path = setup_marker(self.store)
+        return SetupLayer.model_validate_json(path.read_bytes()) if path.exists() and not self.is_for_setup else None
+
+    @property
+    def setup_folder(self) -> Path | None:
+        return setup_marker(self.store).parent / self.layer.workspace if self.layer else None
+
+    @property
+    def checkouts(self) -> list[Path]:
+        """The folders in which the dependencies were installed, and whose paths they may therefore name."""
+        return [*([self.setup_folder / "files"] if self.setup_folder else []), self.origin.root]
+
+    def bring_to(self, tree: TreeId, *, committed: bool, from_setup: Sequence[str] | None = None) -> None:
+        """With `committed` the command sees a clean checkout; without, the run's work as uncommitted changes.
+
+        A new folder gets these of the files that setup left, and by default all.
+        """
+        is_new = not self.files.exists()
+        self.files.mkdir(parents=True, exist_ok=True)
+        self.git("read-tree", "--reset", "-u", tree)
+        if is_new:
+            self._bring_checkout_files(Tree(self.clone, tree), from_setup)
+        self._changed_checkout_files()
+        head = starting_commit(self.store.record)
+        if committed and tree != self.origin.tree:
+            head = self.clone.commit(tree, head, "The work under review", self.store.record.started)
+        self._show_git(head)
+
+    def dependencies(self) -> dict[str, Path]:
+        """Each dependency folder's place in the workspace, made ready, and where its contents are."""
+        sources = {path: self.origin.root / path for path in self.origin.dependencies}
+        if self.layer and self.setup_folder:
+            sources |= {path: self.setup_folder / "files" / path for path in self.layer.dependencies}
+        usable = {path: source for path, source in sources.items() if source.is_dir() and make_room(self.files, path)}
+        for path in usable:
+            (self.files / path).mkdir(exist_ok=True)
+        return usable
+
+    def installed(self) -> list[Installed]:
+        found = [Installed(*one) for one in self.dependencies().items()]
+        if self.setup_folder:
+            found += [Installed(path, layer_of(self.setup_folder, self.origin.root / path)) for path, _ in found]
+        return found
+
+    def capture(self) -> tuple[TreeId, list[str]]:
+        """The folder as a checkpoint, and the files that could not go into it."""
+        self.git("add", "--update")
+        new = untracked_work(self.git, "-c", f"core.excludesFile={self._excludes}")
+        reasons = {
+            path: unfit(self.files, path) for path in new if not self.origin.lends(path) and not self._is_setups(path)
+        }
+        add_files(self.git, [path for path, reason in reasons.items() if not reason])
+        for path in self._changed_checkout_files():
+            if path in self.origin.large_files and not (self.files / path).exists():
+                self.git("update-index", "--force-remove", "--", path)
+            else:
+                reasons[path] = "in a submodule or in LFS"
+        return TreeId(self.git.text("write-tree")), [f"{path} ({reason})" for path, reason in reasons.items() if reason]
+
+    def remove(self) -> None:
+        remove_folder(self.folder)
+
+    def _is_setups(self, path: str) -> bool:
+        """Made by the setup command and not touched since, so no part of the run's work."""
+        if not (self.layer and self.setup_folder and is_within(path, self.layer.files)):
+            return False
+        with suppress(OSError):
+            return filecmp.cmp(self.setup_folder / "files" / path, self.files / path, shallow=False)
+        return False
+
+    def _bring_checkout_files(self, tree: Tree, from_setup: Sequence[str] | None) -> None:
+        origin, clone = self.origin, self.clone if self.store.record.shipment else None
+        for path in origin.submodules:
+            if (entry := tree.entry(path)) and entry.mode == SUBMODULE:
+                fill_submodule(self.files / path, origin.root / path, entry.id, clone)
+        large = [
+            path for path, pointer in origin.large_files.items() if (entry := tree.entry(path)) and entry.id == pointer
+        ]
+        for path in [*large, *(path for path in origin.copied if not tree.entry(path))]:
+            copy_in(self.files, origin.root, path)
+        if self.layer and self.setup_folder:
+            for path in self.layer.files if from_setup is None else from_setup:
+                copy_in(self.files, self.setup_folder / "files", path, replace=False)
+        if large:
+            self.git("update-index", "--skip-worktree", "-z", "--stdin", stdin=nul_separated(large))
+
+    def _changed_checkout_files(self) -> list[str]:
+        watched = [*self.origin.submodules, *self.origin.large_files]
+        return changed_since_last_look(self.files, watched, self.folder / "loans.json")
+
+    def _show_git(self, head: str) -> None:
+        git_dir = self.visible_git_dir
+        (git_dir / "objects/info").mkdir(parents=True, exist_ok=True)
+        (git_dir / "refs").mkdir(exist_ok=True)
+        (git_dir / "info").mkdir(exist_ok=True)
+        (git_dir / "objects/info/alternates").write_bytes(bytes(self.clone.objects))
+        (git_dir / "HEAD").write_text(f"{head}\n")
+        (git_dir / "config").write_text((self.clone.folder / "config").read_text() + "[core]\n\tbare = false\n")
+        shutil.copy2(self.folder / "index", git_dir / "index")
+        (git_dir / "packed-refs").write_bytes(self.store.require(REFS))
+        self._excludes.write_bytes(self.store.require(EXCLUDES))
+        shutil.copy(self._excludes, git_dir / "info/exclude")
+        with suppress(FileNotFoundError):
+            shutil.copy(self.clone.folder / "shallow", git_dir)
+        pointer = self.files / ".git"
+        if pointer.is_dir() and not pointer.is_symlink():
+            remove_folder(pointer)
+        pointer.unlink(missing_ok=True)
+        pointer.write_bytes(b"gitdir: " + bytes(git_dir) + b"\n")

@@ -1,0 +1,1 @@
+"""Where runs are kept: the home folder, or a bucket."""

@@ -1,0 +1,279 @@
+"""One run's part of the store. docs/architecture.md lists what is in it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from burnish.content.ids import Ref
+from burnish.content.text import one_line, storable
+from burnish.core.progress import Outcome
+from burnish.core.record import RunRecord
+from burnish.core.spend import Charge, Limits
+from burnish.errors import BurnishError, explain
+from burnish.store.base import Backlog, Damaged, Memory, Store
+from burnish.store.choice import is_started_here, open_store, runs_started_here
+from burnish.store.home import stand_in_folder
+from burnish.store.journals import Notes, Spending, read_spending
+
+Model = TypeVar("Model", bound=BaseModel)
+
+REPORT = "report.md"
+REQUEST = "request.json"
+EXCLUDES = "excludes"
+REFS = "refs"
+SPEND = "spend.jsonl"
+CHECKPOINTS = "checkpoints"
+RESULTS = "results"
+
+_REF = re.compile(r"\b[0-9a-f]{32}\b")
+_UNCHANGING = Memory(64 * 1024 * 1024)
+
+
+class UnreadableRun(BurnishError):
+    pass
+
+
+class RunStore:
+    def __init__(self, run: str, store: Store | None = None, *, is_for_worker: bool = False) -> None:
+        self.id = run
+        self._is_for_worker = is_for_worker
+        self._backlog: Backlog | None = None
+        if store:
+            self.shared = store
+
+    @cached_property
+    def shared(self) -> Store:
+        """The whole store, for what several runs use."""
+        return open_store(self.id)
+
+    @classmethod
+    def of_workflow(cls, workflow_id: str, store: Store | None = None) -> "RunStore":
+        """The id of a stage or an agent is its run's id, a slash and its own name."""
+        return cls(workflow_id.partition("/")[0], store, is_for_worker=True)
+
+    @classmethod
+    def all(cls) -> list["RunStore"]:
+        """Those that were started with this home folder."""
+        return list(map(cls, runs_started_here()))
+
+    @classmethod
+    def named(cls, prefix: str) -> list["RunStore"]:
+        """Those whose id starts so, whoever started them. A whole id of one's own needs no search."""
+        if prefix in (own := runs_started_here()):
+            return [cls(prefix)]
+        store = open_store()
+        others = [name for name in store.list("runs") if name.startswith(prefix) and name not in own]
+        mine = [cls(name) for name in own if name.startswith(prefix)]
+        return mine + [run for name in others if (run := cls(name, store)).exists]
+
+    # Anything, by a name below the run's own.
+
+    def read(self, name: str) -> bytes | None:
+        return self.shared.get(self.key(name))
+
+    def read_model(self, name: str, model: type[Model]) -> Model | None:
+        data = self.read(name)
+        return None if data is None else model.model_validate_json(data)
+
+    def require(self, name: str) -> bytes:
+        if (data := self.read(name)) is None:
+            raise BurnishError(f'{self.address(name)} is gone: it was deleted, or freed by "burnish clean"')
+        return data
+
+    def _unchanging(self, name: str, is_intact: Callable[[bytes], bool] = lambda _: True) -> bytes:
+        if self.shared.is_remote and (known := _UNCHANGING.get(self.address(name))) is not None:
+            return known
+        self._store_texts()
+        if not is_intact(data := self.require(name)):
+            raise Damaged(self.address(name))
+        if self.shared.is_remote:
+            _UNCHANGING.put(self.address(name), data)
+        return data
+
+    def write(self, name: str, data: str | bytes, *, durable: bool = True) -> None:
+        data = data.encode() if isinstance(data, str) else data
+        if self._backlog and not durable:
+            self._backlog.add_news(self.key(name), data)
+        else:
+            self._store_texts()
+            self.shared.put(self.key(name), data, durable=durable)
+
+    def write_once(self, name: str, text: str) -> str:
+        self._store_texts()
+        return self.shared.put_if_absent(self.key(name), text.encode()).decode()
+
+    def names(self, below: str) -> list[str]:
+        return self.shared.list(self.key(below))
+
+    def delete(self, name: str = "") -> None:
+        self.shared.delete(self.key(name))
+
+    def address(self, name: str) -> str:
+        return self.shared.address(self.key(name))
+
+    def key(self, name: str) -> str:
+        return f"runs/{self.id}/{name}".removesuffix("/")
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError) as error:
+            cause = explain(error) if isinstance(error, ValidationError) else str(error)
+            raise UnreadableRun(
+                f"{self.address(name)} cannot be read ({one_line(cause, 100)}); mend it, or delete the run's folder"
+            ) from error
+
+    # Writing without waiting for a bucket's answer.
+
+    def write_behind(self) -> None:
+        """From now on a text is stored by the next durable write, and everything by `catch_up`."""
+        self._backlog = Backlog(self.shared)
+
+    def catch_up(self) -> None:
+        if self._backlog:
+            self._backlog.finish()
+
+    def _store_texts(self) -> None:
+        if self._backlog:
+            self._backlog.store_texts()
+
+    # Texts, by their hash.
+
+    def put(self, text: str) -> Ref:
+        data = storable(text).encode()
+        ref = _hash(data)
+        if self.shared.is_remote:  # Reviewers store the same prompt at once, and it is the same whoever wins.
+            (self._backlog.add_text if self._backlog else self.shared.put)(self.key(f"blobs/{ref}"), data)
+            _UNCHANGING.put(self.address(f"blobs/{ref}"), data)
+        else:
+            self.shared.put_if_absent(self.key(f"blobs/{ref}"), data)
+        return ref
+
+    def get(self, ref: Ref) -> str:
+        return self._unchanging(f"blobs/{ref}", lambda data: _hash(data) == ref).decode()
+
+    def copy_texts(self, named_in: str, *, to: "RunStore") -> None:
+        for ref in set(_REF.findall(named_in)).intersection(self.names("blobs")):
+            to.put(self.get(Ref(ref)))
+
+    # What the run started from, and how it ended.
+
+    @property
+    def exists(self) -> bool:
+        return "run.json" in self.names("")
+
+    @cached_property
+    def record(self) -> RunRecord:
+        with self._reading("run.json"):
+            record = RunRecord.model_validate(json.loads(self._unchanging("run.json")))
+        if record.shipment and (self._is_for_worker or not is_started_here(self.id)):
+            root = stand_in_folder(record.shipment.repository) / record.origin.root.name
+            return record.moved_to(root, root / ".git")
+        return record
+
+    def use_checkout(self, root: Path, git_dir: Path) -> None:
+        """For a run in a bucket, any clone of its repository will do."""
+        self.record = self.record.moved_to(root, git_dir)
+
+    def save_record(self, record: RunRecord) -> None:
+        # The standard library's JSON can carry file names that are not UTF-8, and pydantic's cannot.
+        self.write("run.json", json.dumps(record.model_dump(), indent=2, default=str))
+
+    def outcome(self) -> Outcome | None:
+        with self._reading("outcome.json"):
+            return self.read_model("outcome.json", Outcome)
+
+    def save_outcome(self, outcome: Outcome) -> None:
+        self.write("outcome.json", outcome.model_dump_json(indent=2))
+
+    def make_room_for(self, outcome: Outcome) -> int:
+        """Keep an earlier execution's ending in endings/N, and give this one's number. Each number is for one tree."""
+        first = 1
+        if earlier := self.outcome():
+            first = earlier.ending + (earlier.execution != outcome.execution)
+        if earlier and first > earlier.ending:
+            for name in (REPORT, "outcome.json"):
+                self.write_once(f"endings/{earlier.ending}/{name}", (self.read(name) or b"").decode())
+        return next(n for n in count(first) if self.write_once(f"endings/{n}/tree", outcome.tree) == outcome.tree)
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether Temporal was seen to be done with the run, so that it need never be asked again."""
+        return self.read("closed") is not None
+
+    def mark_closed(self) -> None:
+        self.write("closed", "", durable=False)
+
+    def reopen(self) -> None:
+        """After a reset in Temporal."""
+        for mark in ("closed", "cancelled", "forced"):
+            self.delete(mark)
+        self.notes.unseal()
+
+    @property
+    def was_cancelled(self) -> bool:
+        """It tells a busy agent sooner than Temporal can. Only Temporal's own cancellation ends anything."""
+        return self.read("cancelled") is not None
+
+    def mark_cancelled(self) -> None:
+        with suppress(OSError):
+            self.write("cancelled", "", durable=False)
+
+    @property
+    def was_forced(self) -> bool:
+        """Whether the user had it terminated, by "cancel --force"."""
+        return self.read("forced") is not None
+
+    def mark_forced(self) -> None:
+        self.write("forced", "")
+
+    def free(self) -> int:
+        """How many bytes that freed. The texts that `continue` needs stay."""
+        named = b" ".join(self.read(name) or b"" for name in (REQUEST, "outcome.json")).decode()
+        kept = set(_REF.findall(named))
+        size = self._size("agents", "blobs", CHECKPOINTS)
+        self.write("freed", "")
+        self.delete("agents")
+        self.delete(CHECKPOINTS)
+        self.shared.delete_each([self.key(f"blobs/{ref}") for ref in self.names("blobs") if ref not in kept])
+        return size - self._size("blobs")
+
+    def require_unfreed(self) -> None:
+        """Or a reset in Temporal would pay for the freed replies again."""
+        if self.read("freed") is not None:
+            raise BurnishError(f'the messages of {self.id} were freed by "burnish clean"')
+
+    def _size(self, *names: str) -> int:
+        return sum(size for name in names for size in self.shared.sizes(self.key(name)).values())
+
+    @property
+    def notes(self) -> Notes:
+        return Notes(self.shared, self.key("notes"))
+
+    # What it spends.
+
+    def charge(self, charge: Charge) -> None:
+        self.shared.journal(self.key(SPEND)).append(charge.model_dump_json().encode())
+
+    def spending(self) -> Spending:
+        return read_spending(self.shared.journal(self.key(SPEND)))
+
+    def limits(self) -> Limits | None:
+        """The limits that the user has set since the start."""
+        return self.read_model("limits.json", Limits)
+
+    def save_limits(self, limits: Limits) -> None:
+        self.write("limits.json", limits.model_dump_json())
+
+
+def _hash(data: bytes) -> Ref:
+    return Ref(hashlib.sha256(data).hexdigest()[:32])

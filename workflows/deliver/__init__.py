@@ -1,0 +1,1 @@
+"""deliver: from a plan to a reviewed branch, by the other three workflows."""

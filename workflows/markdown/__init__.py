@@ -1,0 +1,1 @@
+"""Workflows that users write in Markdown."""

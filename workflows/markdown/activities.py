@@ -1,0 +1,205 @@
+"""The steps that need no agent, and the storing of what each step said."""
+
+from contextlib import suppress
+from pathlib import Path
+from posixpath import join
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from burnish.activities.durable import current_store, durable_in_thread, is_cancelled
+from burnish.activities.rendering import render
+from burnish.content.ids import Ref, TreeId
+from burnish.content.text import listing, one_line
+from burnish.core.commands import CommandResult
+from burnish.core.progress import Outcome
+from burnish.environment import redact
+from burnish.errors import BurnishError, ToolError
+from burnish.git.changes import changed_paths, file_patches
+from burnish.git.clone import Clone
+from burnish.git.packs import keep_checkpoints
+from burnish.git.tree import Tree
+from burnish.sandbox.checking import PreparedTree
+from burnish.sandbox.execution import Terms, keep_changes
+from burnish.store.run_status import note_commands_work
+from burnish.store.runs import REQUEST, RunStore
+from burnish.workflows.markdown.catalogue import unpack
+from burnish.workflows.markdown.format import ARTIFACT_BYTES, FAILURE, SUCCESS, Command, FilesExist
+from burnish.workflows.markdown.request import Bookmark, MarkdownDetails, MarkdownRequest, MarkdownResult, Verdicts
+from burnish.workflows.markdown.trail import Result, StepContext, Visit
+from burnish.workflows.reviewed_edit.models import EditRequest
+
+_BOOKMARK = "bookmark.json"
+
+
+def note_visit(store: RunStore, occasion: StepContext, result: Result, verdicts: Verdicts | None = None) -> Result:
+    """A retry, or a reset in Temporal, writes over the visits from its place on."""
+    old = store.read_model(_BOOKMARK, Bookmark) or Bookmark()
+    visits = [*old.visits[: occasion.place - 1], Visit.of(occasion, result)]
+    store.write(_BOOKMARK, Bookmark(visits=visits, verdicts=verdicts or old.verdicts).model_dump_json())
+    return result
+
+
+def recipe_request(store: RunStore) -> MarkdownRequest | None:
+    return store.read_model(REQUEST, MarkdownRequest) if store.record.workflow == "Recipe" else None
+
+
+def with_its_visits(store: RunStore, outcome: Outcome) -> Outcome:
+    """What a terminated recipe would have said of itself."""
+    if not (request := recipe_request(store)):
+        return outcome
+    bookmark, recipe, step = store.read_model(_BOOKMARK, Bookmark) or Bookmark(), request.recipe, request.first_step
+    for last in bookmark.visits[-1:]:
+        step = recipe.step(recipe.step(last.step).routes[last.route])
+    request.verdicts = bookmark.verdicts or request.verdicts
+    edit = outcome.sections.get("reviewed_edit")
+    request.verdicts.keep(outcome.details, EditRequest.model_validate(edit["request"]) if edit else None)
+    details = MarkdownDetails.within(outcome.details) or MarkdownDetails(recipe=recipe.name, questions=[])
+    result = MarkdownResult.at(step, bookmark.visits, details)
+    of_stages = {name: facts for name, facts in outcome.sections.items() if name != "recipe"}
+    sections = {"recipe": to_jsonable_python(request.section())} | of_stages
+    return outcome.model_copy(update={"details": outcome.details | result, "sections": sections})
+
+
+class CommandCall(BaseModel):
+    occasion: StepContext
+    step: Command
+    script: str
+    tree: TreeId
+    inputs: dict[str, Ref] = {}
+    folder: Ref | None = None
+    keeps_changes: bool = True
+
+
+class FilesCall(BaseModel):
+    occasion: StepContext
+    step: FilesExist
+    tree: TreeId
+
+
+class Words(BaseModel):
+    """A result whose texts are still to be stored."""
+
+    occasion: StepContext
+    route: str
+    tree: TreeId
+    text: str
+    artifacts: dict[str, str] = {}
+    caveats: list[str] = []
+    verdicts: Verdicts | None = None
+
+
+class StageTask(BaseModel):
+    task: Ref
+    news: list[Visit]
+
+
+@durable_in_thread("run_command_step")
+def run_command_step(call: CommandCall) -> Result:
+    store = current_store()
+    prepared = PreparedTree(store, call.tree, is_cancelled)
+    try:
+        result = _run(store, prepared, call)
+    finally:
+        prepared.workspace.remove()
+    if result.tree != call.tree:
+        keep_checkpoints(store, [result.tree], after=[call.tree])
+        note_commands_work(store, result.tree)
+    return note_visit(store, call.occasion, result)
+
+
+def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
+    given, made, own = (prepared.workspace.folder / name for name in ("input", "output", "workflow"))
+    for folder in (given, made, own):
+        folder.mkdir(parents=True)
+    for name, value in call.inputs.items():
+        (given / name).write_text(store.get(value), "utf-8")
+    if call.folder:
+        unpack(store.get(call.folder), own)
+    # An empty folder would let a script that runs what is in it pass with nothing run.
+    readable = {"RELAY_INPUT": given} | ({"RELAY_PLAN_DIR": own} if call.folder else {})
+    terms = Terms(call.step.timeout, readable, {"RELAY_OUTPUT": made})
+    ran = prepared.check(call.script, terms).model_copy(update={"time_limit": "the step's `timeout`"})
+
+    tree, ending, passed, outputs = call.tree, ran.ending, ran.passed, {}
+    notes = [f"[{cause}]" for cause in ran.likely_causes()]
+    try:
+        outputs = {name: text for name in call.step.writes if (text := _output(made / name)) is not None}
+        if call.keeps_changes and ran.changed:
+            tree, kept = keep_changes(prepared.workspace, call.tree, never=prepared.built)
+            notes += kept
+    except BurnishError as error:
+        ending, passed = f"{ending}, but what it made could not be kept", False
+        notes.append(f"[{error}]")
+    return Result(
+        route=SUCCESS if passed else FAILURE,
+        tree=tree,
+        headline=f"{ending} from {one_line(call.step.command, 200)}",
+        last_words="" if ran.passed else ran.last_words,
+        text=store.put("\n".join([store.get(ran.log).rstrip("\n"), *notes])) if notes else ran.log,
+        artifacts={name: store.put(text) for name, text in outputs.items()},
+        changed=listing(changed_paths(prepared.workspace.clone, call.tree, tree)),
+        caveats=[f"{call.step.name}: {line}" for line in _caveats(store, call, ran)],
+    )
+
+
+def _caveats(store: RunStore, call: CommandCall, ran: CommandResult) -> list[str]:
+    origin, settings = store.record.origin, store.record.settings
+    patches = file_patches(Clone(origin.git_dir), origin.tree, call.tree, settings.generated)
+    commands = "\n".join([settings.commands, call.script, call.step.command])
+    altered = [one.file.path for one in patches if one.file.alters_checks(commands, settings.workdir)]
+    lines = ran.model_copy(update={"changed": []}).circumstances()
+    about_paths = {
+        "tests or their configuration changed": altered,
+        "its changes were not kept": [] if call.keeps_changes else ran.changed,
+    }
+    return [*lines, *(f"{what}: {listing(paths)}" for what, paths in about_paths.items() if paths)]
+
+
+def _output(file: Path) -> str | None:
+    """This is read outside the sandbox, so a link must not be followed."""
+    try:
+        if file.is_symlink() or not file.is_file():
+            return None
+        if file.stat().st_size > ARTIFACT_BYTES:
+            raise BurnishError(f"the artifact {file.name} is over the limit of {ARTIFACT_BYTES // 1024} kB")
+        return redact(file.read_text("utf-8", errors="replace"))
+    except OSError as error:
+        raise BurnishError(f"the artifact {file.name} cannot be read: {error.strerror}") from error
+
+
+@durable_in_thread("look_for_files")
+def look_for_files(call: FilesCall) -> Result:
+    store = current_store()
+    tree = Tree(Clone(store.record.origin.git_dir), call.tree)
+
+    def exists(path: str) -> bool:
+        with suppress(ToolError):
+            return tree.entry(tree.resolve(join(store.record.settings.workdir, path))) is not None
+        return False
+
+    missing = [path for path in call.step.paths if not exists(path)]
+    said = f"missing {listing(missing, len(missing))}" if missing else f"found {listing(call.step.paths)}"
+    route = FAILURE if missing else SUCCESS
+    result = Result(route=route, tree=call.tree, headline=one_line(said, 200), text=store.put(said))
+    return note_visit(store, call.occasion, result)
+
+
+@durable_in_thread("store_words")
+def store_words(words: Words) -> Result:
+    store = current_store()
+    result = Result(
+        route=words.route,
+        tree=words.tree,
+        headline=one_line(words.text, 400),
+        text=store.put(words.text),
+        artifacts={name: store.put(text) for name, text in words.artifacts.items()},
+        caveats=words.caveats,
+    )
+    return note_visit(store, words.occasion, result, words.verdicts)
+
+
+@durable_in_thread("write_stage_task")
+def write_stage_task(task: StageTask) -> Ref:
+    store = current_store()
+    return store.put(render(store, "prompts/parts/stage_task.md", dict(task)).strip())

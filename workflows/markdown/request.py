@@ -1,0 +1,205 @@
+"""What a run of a Markdown workflow starts from, what its actors are told, and its keys in the JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from burnish.content.ids import Ref, TreeId
+from burnish.core.agent import Facts
+from burnish.core.progress import Details, Outcome, Status
+from burnish.core.questions import Asking
+from burnish.core.settings import Settings, Severity
+from burnish.workflows.markdown.actors import Actor
+from burnish.workflows.markdown.format import Action, Artifact, Step, Terminal
+from burnish.workflows.markdown.graph import Recipe
+from burnish.workflows.markdown.trail import Trail, Visit
+from burnish.workflows.review_loop.finding import Entry
+from burnish.workflows.review_loop.ledger import Ledger
+from burnish.workflows.review_loop.record import ReviewRequest, ReviewResult
+from burnish.workflows.reviewed_edit.models import EditRequest, EditResult, Version
+
+
+class Mission(BaseModel):
+    """What every step of a run works towards."""
+
+    task: Ref
+    criteria: Ref | None = None
+    rules: dict[str, Ref] = {}
+
+
+class Value(BaseModel):
+    author: str
+    text: Ref
+
+
+class Reading(BaseModel):
+    artifact: Artifact
+    values: list[Value]
+
+
+class ActorFacts(Facts):
+    """An actor is no built-in role, so each of its briefs carries its definition."""
+
+    actor: Actor | None = None
+
+
+class StepFacts(ActorFacts):
+    mission: Mission
+    prompt: Ref
+    instruction: Ref
+    step: str
+    visit: int
+    max_runs: int
+    routes: dict[str, str]
+    reads: list[Reading]
+    writes: list[Artifact]
+    news: list[Visit]
+    cwd: str | None
+
+
+class KeptLedger(BaseModel):
+    findings: list[Entry]
+    judged_on: TreeId
+
+
+class Verdicts(BaseModel):
+    """What built-in workflows have found. Without it, a tree that failed its review could pass by being sent again."""
+
+    ledgers: dict[str, KeptLedger] = {}
+    """By the base of the change, the latest last."""
+    versions: dict[str, Version] = {}
+    """By the criteria that they were held to."""
+    must_be_green: bool = False
+    """Verify has passed, so a later review cannot excuse its failure."""
+
+    @property
+    def last(self) -> list[Entry]:
+        """The findings of the last review."""
+        return next((kept.findings for kept in reversed(self.ledgers.values())), [])
+
+    def keep(self, details: Details, edit: EditRequest | None) -> None:
+        if (review := ReviewResult.within(details)) and review.rounds:
+            self.ledgers.pop(review.base, None)
+            self.ledgers[review.base] = KeptLedger(findings=review.findings, judged_on=review.rounds[-1].tree_after)
+            self.must_be_green |= review.must_be_green
+        if edit and (edited := EditResult.within(details)) and edited.standing:
+            self.versions[edit.criteria] = edited.standing
+            self.must_be_green |= any(one.verify and one.verify.passed for one in edited.versions)
+
+
+class MarkdownRequest(BaseModel):
+    recipe: Recipe
+    written: Ref = Ref("")
+    """What it was compiled from."""
+    title: str
+    base: TreeId | None = None
+    """The tree whose rules hold."""
+    mission: Mission
+    prompts: dict[str, Ref] = {}
+    """By actor."""
+    instructions: dict[str, Ref] = {}
+    """By step, like the next two. Each visit's brief is in the history, so it holds only a hash."""
+    edits: dict[str, EditRequest] = {}
+    reviews: dict[str, ReviewRequest] = {}
+    verdicts: Verdicts = Verdicts()
+    folder: Ref | None = None
+    """The files beside the workflow's own, if a command asks for them."""
+    earlier: list[Visit] = []
+    """Of the runs that this one continues."""
+    begins_at: str | None = None
+    returns_to: Terminal | None = None
+    """The terminal that the earlier run reached, if it lacked only approvals of its last tree."""
+
+    @property
+    def first_step(self) -> Step:
+        return self.recipe.step(self.begins_at) if self.begins_at else self.recipe.entry
+
+    def go_on_after(self, old: "MarkdownRequest", outcome: Outcome, settings: Settings) -> None:
+        result, section = MarkdownResult.within(outcome.details), outcome.sections.get("recipe", {})
+        self.folder, self.earlier = old.folder, [*old.earlier, *(result.visits if result else [])]
+        self.verdicts = Verdicts.model_validate(section.get("verdicts", old.verdicts))
+        if not (result and result.terminal):
+            self.begins_at = result.stopped_at if result else old.begins_at
+            return
+        trail, terminal = Trail(self.recipe, self.earlier, settings), self.recipe.step(result.terminal)
+        self.begins_at = trail.step_to_go_back_to.name
+        if isinstance(terminal, Terminal) and outcome.status is not Status.FAILED:
+            self.returns_to = terminal if trail.judge_to_ask(terminal, outcome.tree, outcome.notes_read) else None
+
+    def have_fixed(self, findings: Sequence[Entry]) -> None:
+        """The last review's findings, some of which the user has ordered fixed. That review is where to go on."""
+        self.verdicts.last[:] = findings
+        base = next(reversed(self.verdicts.ledgers))
+        loops = [name for name, review in self.reviews.items() if review.base == base]
+        visited = (visit.step for visit in reversed(self.earlier) if visit.step in loops)
+        self.begins_at, self.returns_to = self.begins_at if self.begins_at in loops else next(visited, loops[0]), None
+
+    def section(self) -> dict[str, Any]:
+        """For the report, and for a run that goes on from this one."""
+        return {"mission": self.mission, "verdicts": self.verdicts}
+
+    def edit_of(self, step: Step, *, only_judges: bool) -> EditRequest:
+        edit = self.edits[step.name]
+        last = self.verdicts.versions.get(edit.criteria)
+        if last and last.verify and last.verify.command != edit.verify:
+            last = last.model_copy(update={"verify": None})
+        return edit.model_copy(update={"goes_on_from": last if last and (last.objections or only_judges) else None})
+
+    def review_of(self, step: Step, tree: TreeId, floor: Severity) -> ReviewRequest:
+        review = self.reviews[step.name].model_copy()
+        review.must_be_green |= self.verdicts.must_be_green
+        if kept := self.verdicts.ledgers.get(review.base):
+            ledger = Ledger(floor=floor, entries=[entry.model_copy() for entry in kept.findings])
+            ledger.carry_over(tree_changed=tree != kept.judged_on)
+            review.findings = ledger.entries
+        return review
+
+    def facts_for(self, step: Action, trail: Trail) -> StepFacts:
+        def reading(name: str) -> Reading:
+            values = [
+                Value(
+                    author=f"{visit.actor or visit.type}, in step {visit.step}, visit {visit.number}",
+                    text=visit.artifacts[name],
+                )
+                for visit in trail.writers(name)
+            ]
+            return Reading(artifact=self.recipe.artifact(name), values=values)
+
+        return StepFacts(
+            actor=self.recipe.actors[step.actor],
+            mission=self.mission,
+            prompt=self.prompts[step.actor],
+            instruction=self.instructions[step.name],
+            step=step.name,
+            visit=trail.next_number(step),
+            max_runs=step.max_runs,
+            routes=step.routes,
+            reads=[reading(name) for name in step.reads],
+            writes=[self.recipe.artifact(name) for name in step.writes],
+            news=trail.news_for(step),
+            cwd=self.recipe.cwd,
+        )
+
+
+class Bookmark(BaseModel):
+    """How far a run has got. It is stored at every visit, because a run that is terminated cannot say."""
+
+    visits: list[Visit] = []
+    verdicts: Verdicts | None = None
+
+
+class MarkdownDetails(Asking):
+    recipe: str
+
+
+class MarkdownResult(MarkdownDetails):
+    visits: list[Visit]
+    terminal: str | None = None
+    stopped_at: str | None = None
+    """The step that was cut short, or had reached its cap."""
+
+    @classmethod
+    def at(cls, step: Step, visits: list[Visit], details: MarkdownDetails) -> "MarkdownResult":
+        terminal, stopped_at = (step.name, None) if isinstance(step, Terminal) else (None, step.name)
+        return cls(**dict(details) | {"visits": visits, "terminal": terminal, "stopped_at": stopped_at})

@@ -1,0 +1,1 @@
+"""refine-plan: review a plan, wait for the user's answers, write plan-v2."""

@@ -1,0 +1,153 @@
+"""The files that refine-plan adds beside the plan."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path, PurePath
+
+from pydantic import BaseModel
+
+from burnish.activities.durable import current_store, durable_in_thread
+from burnish.activities.rendering import render
+from burnish.content.ids import Ref
+from burnish.content.markdown import sections
+from burnish.content.text import slugify
+from burnish.core.questions import AnswerSheet
+from burnish.errors import BurnishError
+from burnish.store.outbox import post
+from burnish.store.runs import RunStore
+from burnish.workflows.refine_plan.models import Draft, PlanRequest, PlanReview, Revision, questions_left_open
+
+_ARTIFACT = re.compile(r"\d{8}-\d{6}Z?_(?P<slug>.+)_[^_]+")
+_SAYS_NOTHING = ("plan", "tasks", "spec", "design", "todo", "readme", "index")
+_CHANGES = "Changes from original"
+_APPENDICES = ("Assumptions", "Open questions", _CHANGES)
+_EARLIER_ID = re.compile(r"(?m)^- (?=[CX]\d)")
+
+
+def is_artifact(path: PurePath) -> bool:
+    return bool(_ARTIFACT.fullmatch(path.stem)) and path.suffix in (".md", ".json")
+
+
+def plan_slug(plan: PurePath) -> str:
+    """The slug of a plan that is an artifact itself, or else one made from its name or its folder's."""
+    if artifact := _ARTIFACT.fullmatch(plan.stem):
+        return artifact["slug"]
+    name = plan.parent.name if plan.stem.lower() in _SAYS_NOTHING else plan.stem
+    return slugify(name, 60) or "plan"
+
+
+def without_earlier_appendices(revised: str) -> str:
+    """A plan-v2 that is refined again ends with one of each: the new table of changes, and lists that hold both."""
+    for title in _APPENDICES:
+        if len(found := [one for one in sections(revised) if (one.level, one.title) == (2, title)]) < 2:
+            continue
+        *earlier, last = found
+        lines = revised.split("\n")
+        # The user's own section of such a name does not open with our words.
+        opening = "\n\n".join(last.text.split("\n\n")[:2])
+        ours = [one for one in earlier if title == _CHANGES or one.text.startswith(opening)]
+        if title != _CHANGES:
+            items = [_EARLIER_ID.sub("- Earlier ", one.text.removeprefix(opening).strip()) for one in ours]
+            lines[last.lines] = ["\n".join([last.text, *items]), ""]
+        for one in reversed(ours):
+            del lines[one.lines]
+        revised = "\n".join(lines)
+    return revised
+
+
+def without_appendices(plan: str) -> str:
+    """What a plan-v2 says to do, less the account of its review. Any other text is whole."""
+    lines, last = plan.split("\n"), [one for one in sections(plan) if one.level == 2][-len(_APPENDICES) :]
+    if last and last[-1].title == _CHANGES:
+        for one in reversed(last):
+            if one.title == _CHANGES or (one.title in _APPENDICES and _EARLIER_ID.search(one.text)):
+                del lines[one.lines]
+    return "\n".join(lines)
+
+
+def artifact_stem(moment: datetime, slug: str, kind: str) -> str:
+    return f"{moment.astimezone(UTC):%Y%m%d-%H%M%SZ}_{slug}_{kind}"
+
+
+class ReviewedPlan(BaseModel):
+    request: PlanRequest
+    review: PlanReview
+    moment: datetime
+
+
+class RevisedPlan(ReviewedPlan):
+    sheet: AnswerSheet
+    revision: Revision
+    draft: Ref
+
+
+class WrittenPlan(BaseModel):
+    path: Path
+    text: Ref
+    companion: Path | None = None
+
+
+@durable_in_thread("write_review")
+def write_review(plan: ReviewedPlan) -> Path:
+    store = current_store()
+    text = render(store, "reports/plan_review.md", {**dict(plan), "findings": plan.review.by_id()})
+    [path] = _publish(store, plan, "plan-review", {".md": text})
+    return path
+
+
+@durable_in_thread("write_revision")
+def write_revision(plan: RevisedPlan) -> WrittenPlan:
+    store = current_store()
+    draft = Draft.model_validate_json(store.get(plan.draft))
+    left_open = {question.id: question for question in questions_left_open(plan.sheet, plan.revision)}
+    facts = {**dict(plan), "text": draft.plan, "findings": plan.review.by_id(), "left_open": left_open}
+    text = without_earlier_appendices(render(store, "reports/plan_v2.md", facts))
+    path, *companion = _publish(
+        store, plan, "plan-v2", {".md": text} | ({".json": draft.companion} if draft.companion else {})
+    )
+    return WrittenPlan(path=path, text=store.put(text), companion=next(iter(companion), None))
+
+
+def _publish(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
+    """Under the first free timestamp."""
+    return (_post if store.shared.is_remote else _write)(store, plan, kind, texts)
+
+
+def _post(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
+    moment = plan.moment
+    while True:
+        stem = artifact_stem(moment, plan.request.slug, kind)
+        if post(store, posted := {plan.request.out / f"{stem}{suffix}": text for suffix, text in texts.items()}):
+            return list(posted)
+        moment += timedelta(seconds=1)
+
+
+def _write(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
+    """The name is noted first, so that a retry knows its own files."""
+    out, noted, moment = plan.request.out, f"{kind}.name", plan.moment
+    while True:
+        earlier = store.read(noted)
+        is_retry = earlier is not None
+        stem = earlier.decode() if earlier else artifact_stem(moment, plan.request.slug, kind)
+        files = {out / f"{stem}{suffix}": text.encode() for suffix, text in texts.items()}
+        if is_retry or not any(path.exists() for path in files):
+            store.write(noted, stem)
+            if all(_create(path, content, is_retry) for path, content in files.items()):
+                return list(files)
+            store.delete(noted)
+        moment += timedelta(seconds=1)
+
+
+def _create(path: Path, content: bytes, may_be_ours: bool) -> bool:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = may_be_ours and path.exists() and content.startswith(path.read_bytes())
+        with path.open("r+b" if unfinished else "xb") as file:
+            file.write(content)
+    except FileExistsError:
+        if path.parent.is_dir():
+            return False
+        raise
+    except PermissionError as error:
+        raise BurnishError(f"cannot write {path}: {error.strerror}; pass --out") from error
+    return True

@@ -1,0 +1,174 @@
+"""refine-plan: review a plan, wait for the user's answers, write plan-v2."""
+
+from pathlib import Path
+from typing import Any
+
+from temporalio import workflow
+
+from burnish.content.ids import Ref
+from burnish.content.text import count
+from burnish.core.evidence import Gate, decide
+from burnish.core.progress import Conclusion, Next, Outcome, Status
+from burnish.core.questions import AnswerSheet, Question
+from burnish.core.record import RunContext
+from burnish.workflows.refine_plan.agents import PLAN_REVIEWER, PLAN_REVISER, PlanFacts, RevisionFacts
+from burnish.workflows.refine_plan.files import ReviewedPlan, RevisedPlan, WrittenPlan, write_review, write_revision
+from burnish.workflows.refine_plan.models import (
+    NamedPlanFinding,
+    PlanDetails,
+    PlanRequest,
+    PlanResult,
+    PlanReview,
+    questions_in,
+    questions_left_open,
+)
+from burnish.workflows.runtime.run import Run
+
+_REVIEW, _FINDINGS = "plan review", "plan findings"
+
+
+@workflow.defn(name="RefinePlan")
+class RefinePlan(Run):
+    @workflow.init
+    def __init__(self, context: RunContext, request: PlanRequest) -> None:
+        super().__init__(context)
+        self.request = request
+        self.product = request.plan
+        self.reviewed = request.plan
+        self.review = PlanReview(summary="Not reviewed yet.", findings=request.unsettled, coverage=[])
+        self.left_open: list[Question] = []
+        self.sheet = AnswerSheet(questions={}, answers=request.answers, assumed=request.assumed)
+        self.is_asking = False
+        self.written_review: Path | None = None
+        self.written_plan: WrittenPlan | None = None
+
+    @workflow.run
+    async def run(self, context: RunContext, request: PlanRequest) -> Outcome:
+        return await self.run_and_save(self.refine)
+
+    async def refine(self) -> Conclusion:
+        await self.review_plan("plan-review")
+        await self.settle_findings("plan-revision")
+        if not self.holds(_REVIEW, _FINDINGS) and self.may_gather_evidence():  # The first release checked less.
+            if not self.holds(_REVIEW):
+                await self.review_plan("plan-review-again")
+            await self.settle_findings("plan-revision-again")
+        while self.may_gather_evidence() and await self.has_unread_notes():
+            after = f"note-{self.notes_sent}"
+            await self.review_plan(f"plan-review-{after}")
+            await self.settle_findings(f"plan-revision-{after}")
+        return self.ready()
+
+    @property
+    def plan(self) -> Ref:
+        return self.written_plan.text if self.written_plan else self.request.plan
+
+    def gates(self) -> list[Gate]:
+        return [Gate(name=_REVIEW, subject=self.reviewed), Gate(name=_FINDINGS, subject=self.plan)]
+
+    def holds(self, *names: str) -> bool:
+        return decide([gate for gate in self.gates() if gate.name in names], self.evidence).is_pass
+
+    async def review_plan(self, name: str) -> None:
+        self.begin_step("review the plan")
+        self.reviewed = self.plan
+        facts = PlanFacts(request=self.request.model_copy(update={"plan": self.reviewed}))
+        review = await self.agent(PLAN_REVIEWER, name, facts)
+        whole = self.review.followed_by(review).with_gaps_as_findings()
+        reviewed = ReviewedPlan(request=self.request, review=whole, moment=workflow.now())
+        self.written_review = await self.calls.activity(write_review, reviewed, "write the plan review")
+        self.review, self.sheet.questions = whole, questions_in(whole)
+        checked = f"the plan was checked against {count(len(review.coverage), 'requirement')}"
+        self.record_evidence(_REVIEW, checked, holds=review.is_whole, subject=self.reviewed)
+        if review.findings or not whole.findings:
+            self.record_evidence(_FINDINGS, holds=not whole.findings, subject=self.plan)
+        self.end_step(f"{count(len(whole.findings), 'finding')}, {len(self.sheet.questions)} for you")
+        await self.keep_standing()
+
+    async def settle_findings(self, name: str) -> None:
+        if not self.sheet.is_complete:
+            await self.ask()
+        if not self.holds(_FINDINGS):
+            await self.revise(name)
+
+    async def ask(self) -> None:
+        self.begin_step("your answers")
+        self.is_asking = True
+        try:
+            await self.calls.until(lambda: self.sheet.is_complete)
+        finally:
+            self.is_asking = False
+        self.end_step(f"{len(self.sheet.answers)} answered{', and free text' if self.sheet.text else ''}")
+
+    @workflow.signal(name="answer")
+    def answer(self, *payloads: Any) -> None:
+        self.signals_seen += 1
+        if not self.is_asking:
+            self.ignore("an answer that came when no question was open")
+            return
+        for fault in self.sheet.record(payloads[0] if len(payloads) == 1 else payloads or {}, self.rules):
+            self.ignore(fault)
+
+    async def revise(self, name: str) -> None:
+        self.begin_step("revise the plan")
+        findings, first = self.review.by_id(), self.request.draft
+        facts = RevisionFacts(request=self.request, findings=findings, sheet=self.sheet, coverage=self.review.coverage)
+        revision, state = await self.agent_and_state(
+            PLAN_REVISER, name, facts, draft=first, context={"findings": list(findings)}
+        )
+        revised = RevisedPlan(
+            request=self.request,
+            review=self.review,
+            moment=workflow.now(),
+            sheet=self.sheet,
+            revision=revision,
+            draft=state.draft or first,
+        )
+        self.written_plan = await self.calls.activity(write_revision, revised, "write plan-v2")
+        self.product, self.left_open = self.plan, questions_left_open(self.sheet, revision)
+        settled = revision.settles(findings, is_edited=revised.draft != first)
+        self.record_evidence(
+            _FINDINGS, f"plan-v2 accounts for {count(len(findings), 'finding')}", holds=settled, subject=self.plan
+        )
+        self.end_step(self.written_plan.path.name)
+        await self.keep_standing()
+
+    def ready(self) -> Conclusion:
+        plan, summary = self.request.plan_path, "The review found nothing to change: the original plan is ready."
+        if self.written_plan:
+            still = f" {count(len(self.left_open), 'question')} left open." if self.left_open else ""
+            plan = self.written_plan.path
+            summary = f"The plan was revised for {count(len(self.review.findings), 'finding')}.{still}"
+        verify = self.settings.verify or "YOUR_TEST_COMMAND"
+        left_open = [f"{question.id} is open: {question.question}" for question in self.left_open]
+        return Conclusion(
+            status=Status.PASSED,
+            summary=summary,
+            yours=[*left_open, *self.live_details().assumption_lines],
+            next=Next.REVIEWED_EDIT.of("--plan", plan, "--ticket", self.request.ticket_source, "--verify", verify),
+        )
+
+    def standing(self) -> Conclusion:
+        if not self.is_asking:
+            return super().standing()
+        summary = f"Waiting for your answers to {count(len(self.sheet.unanswered), 'question')}."
+        return Conclusion(status=Status.WAITING, summary=summary, next=Next.ANSWER.of(self.id))
+
+    def live_details(self) -> PlanDetails:
+        return PlanDetails(
+            plan=self.request.plan_path,
+            review=self.written_review,
+            revised=self.written_plan.path if self.written_plan else None,
+            revised_companion=self.written_plan.companion if self.written_plan else None,
+            questions=self.sheet.unanswered if self.is_asking else [],
+            answers=self.sheet.answers,
+            assumed=self.sheet.assumed,
+            answer_text=self.sheet.text,
+        )
+
+    def details(self) -> PlanResult:
+        findings = [NamedPlanFinding(id=name, **dict(one)) for name, one in self.review.by_id().items()]
+        return PlanResult(**dict(self.live_details()), plan_findings=findings, findings_settled=self.holds(_FINDINGS))
+
+    def report_sections(self) -> dict[str, dict[str, Any]]:
+        return {"refine_plan": {}}

@@ -1,0 +1,1 @@
+"""review-loop: blind review, dedupe, refute, fix, until consecutive rounds are dry."""

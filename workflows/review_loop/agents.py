@@ -1,0 +1,60 @@
+"""review-loop's agents, and what they are told."""
+
+from burnish.activities.agent_scope import Role
+from burnish.activities.tools.editing import WRITING
+from burnish.activities.tools.reading import INVESTIGATING, READING
+from burnish.activities.tools.running import RunCommand
+from burnish.content.ids import Ref
+from burnish.core.agent import Facts, ShownPart
+from burnish.core.commands import CommandResult
+from burnish.workflows.review_loop.dismissals import Dismissal
+from burnish.workflows.review_loop.finding import Entry
+from burnish.workflows.review_loop.standard import Lens, Standard
+from burnish.workflows.review_loop.submissions import Findings, Fixes, Matches, Ruling
+
+
+class Purpose(Facts):
+    """The same for every agent of every round."""
+
+    standard: Standard
+    description: str = ""
+    intent: Ref | None = None
+
+
+class LensFacts(Purpose, ShownPart):
+    """Nothing here may tell of the loop, its ledger or its fixes."""
+
+    lens: Lens
+
+
+class MatchFacts(Facts):
+    known: list[Entry]
+    candidates: list[Entry]
+
+
+class ClaimFacts(Purpose, ShownPart):
+    entry: Entry
+    dismissed: list[Dismissal] = []
+
+
+class FixFacts(Purpose):
+    findings: list[Entry]
+    verify: str | None
+    broken: CommandResult | None
+    change: ShownPart | None = None
+
+
+REVIEWER = Role("reviewer", INVESTIGATING, Findings, 40, reads_dependencies=True, facts=LensFacts, judges_by_rules=True)
+MATCHER = Role("matcher", READING, Matches, 10, facts=MatchFacts)
+SKEPTIC = Role(
+    "skeptic",
+    (*INVESTIGATING, RunCommand),
+    Ruling,
+    25,
+    reads_dependencies=True,
+    facts=ClaimFacts,
+    judges_by_rules=True,
+    runs_only_in_sandbox=True,
+)
+FIXER = Role("fixer", WRITING, Fixes, 100, facts=FixFacts)
+ROLES = (REVIEWER, MATCHER, SKEPTIC, FIXER)

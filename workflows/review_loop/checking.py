@@ -1,0 +1,142 @@
+"""What a review loop learns about a tree by running things: the verify command, and each fix's proof."""
+
+from burnish.content.ids import TreeId
+from burnish.core.commands import CommandResult
+from burnish.workflows.review_loop.activities import (
+    Baseline,
+    Regression,
+    ReproductionCall,
+    build_baseline,
+    run_reproduction,
+)
+from burnish.workflows.review_loop.finding import (
+    BY_VERIFY,
+    Entry,
+    Proof,
+    Repair,
+    Result,
+    State,
+    Witness,
+    judge_proof,
+    proof_by_reproduction,
+)
+from burnish.workflows.review_loop.record import ReviewRecord
+from burnish.workflows.review_loop.submissions import Fix, Reproduction
+from burnish.workflows.runtime.run import Run
+
+
+async def try_reproduction(run: Run, entry: Entry, reproduction: Reproduction, tree: TreeId) -> CommandResult | None:
+    if reproduction.unusable:
+        return None
+    call = ReproductionCall(reproduction=reproduction, tree=tree)
+    return await run.calls.activity(run_reproduction, call, f"reproduce {entry.id}: {reproduction.command}")
+
+
+class Checking:
+    def __init__(self, run: Run, record: ReviewRecord) -> None:
+        self.run, self.record = run, record
+        self._results: dict[tuple[str, TreeId], CommandResult] = {}
+
+    async def check_the_tree(self) -> int:
+        """Bring the ledger up to date with the present tree. Returns how many findings that opened."""
+        ledger = self.record.ledger
+        open_before = {entry.id for entry in ledger.having(State.OPEN)}
+        if self.run.settings.verify and self.record.request.runs_commands:
+            if not (await self.verified("checks", self.run.tree)).passed:
+                await self._look_for_an_excuse()
+            self.record.note_verify(self.run.tree)
+        for entry in ledger.having(State.FIXED):
+            if not entry.is_checked_on(self.run.tree):
+                await self._check_fix(entry)
+        return sum(entry.id not in open_before for entry in ledger.having(State.OPEN))
+
+    async def _look_for_an_excuse(self) -> None:
+        """A base that fails too is one, unless verify passes where the run began, before any stage or link."""
+        if self.record.must_be_green or (await self.verified("checks on the base", self.record.request.base)).passed:
+            return
+        await self.verified("checks on the starting tree", self.run.first_tree)
+
+    async def verified(self, name: str, tree: TreeId) -> CommandResult:
+        if (at_start := self.run.start_check.result) and at_start.passed and at_start.tree == tree:
+            self.record.checks.setdefault(tree, at_start)
+        if tree not in self.record.checks:
+            self.record.checks[tree] = await self.run.verify(self._step(name), self.run.settings.verify or "", tree)
+        return self.record.checks[tree]
+
+    async def _check_fix(self, entry: Entry) -> None:
+        repair, tree = entry.repair, self.run.tree
+        if repair is None or entry.source == BY_VERIFY:  # Nothing is left to check it by.
+            entry.lose_fix()
+            return
+        baseline = await self._baseline(repair)
+        own = proof = await self._prove(repair.fix, baseline)
+        is_new = entry.witness is None or entry.witness.repair != repair
+        if own.result is Result.UNPROVED or (own.result is Result.PROVED and not is_new):
+            proof = await self.still_red(entry) or proof
+        if proof.result is not Result.DISPROVED:
+            proof = await self._reproduce_again(entry) or proof
+        entry.note_proof(proof)
+        if is_new and own.result is proof.result is not Result.UNPROVED:
+            entry.witness = Witness(repair=repair, tree=tree)
+        if proof.result is Result.DISPROVED:
+            entry.reopen(repair.before)
+            return
+        entry.unfixed = None
+        if proof.result is Result.UNPROVED and not baseline.is_fix_kept:
+            entry.lose_fix()
+
+    async def still_red(self, entry: Entry) -> Proof | None:
+        """Its witness, as the test is now and as it was: a fixer may have weakened it."""
+        witness, tree = entry.witness, self.run.tree
+        if witness is None or not self.record.request.runs_commands:
+            return None
+        as_it_was = Regression(**dict(witness.repair), tree=witness.tree, onto=tree)
+        restored = await self.run.calls.activity(build_baseline, as_it_was, f"restore the test of {entry.id}")
+        for one in filter(None, (tree, restored.tree)):
+            proof = judge_proof(await self._result(witness.repair.fix, "its earlier test", one), None)
+            if proof.result is Result.DISPROVED:
+                return proof.model_copy(update={"tree": tree})
+        return None
+
+    async def _reproduce_again(self, entry: Entry) -> Proof | None:
+        if not (entry.reproduced and entry.reproduction):
+            return None
+        self.run.begin_step(self._step(f"reproduce {entry.id} again"))
+        result = await try_reproduction(self.run, entry, entry.reproduction, self.run.tree)
+        proof = proof_by_reproduction(result) if result else None
+        self.run.end_step(proof.result if proof else "not run", ok=result.passed if result else None)
+        return proof
+
+    async def _baseline(self, repair: Repair) -> Baseline:
+        regression = Regression(**dict(repair), tree=self.run.tree)
+        return await self.run.calls.activity(build_baseline, regression, f"look at the fix of {repair.fix.finding}")
+
+    async def _prove(self, fix: Fix, baseline: Baseline) -> Proof:
+        tree = self.run.tree
+        if not fix.regression_command.strip() or not self.record.request.runs_commands:
+            why = "its test was not run" if fix.regression_command.strip() else "no regression test was named"
+            return Proof(tree=tree, result=Result.UNPROVED, why=why)
+        self.run.begin_step(self._step(f"prove {fix.finding}"))
+        before = await self._result(fix, "without its fix", baseline.tree) if baseline.tree else None
+        proof = judge_proof(await self._result(fix, "with its fix", tree), before, baseline.fault)
+        self.run.end_step(proof.result, ok=None if proof.result is Result.UNPROVED else proof.result is Result.PROVED)
+        return proof
+
+    async def _result(self, fix: Fix, how: str, tree: TreeId) -> CommandResult:
+        key = fix.regression_command.strip(), tree
+        if key not in self._results:
+            self._results[key] = await self.run.check(f"{fix.finding} {how}", *key)
+        return self._results[key]
+
+    def _step(self, name: str) -> str:
+        return f"round {len(self.record.rounds)}: {name}"
+
+    async def prove_by_the_first_rules(self, fixed: list[Entry]) -> None:
+        """The commands that the first release ran after a fix. They decide nothing: the run's end checks each fix."""
+        for repair in [entry.repair for entry in fixed if entry.repair and entry.repair.fix.regression_command.strip()]:
+            self.run.begin_step(self._step(f"prove {repair.fix.finding}"))
+            baseline = await self._baseline(repair)
+            for tree in (baseline.tree, repair.after) if baseline.tree else ():
+                key = repair.fix.regression_command.strip(), tree
+                self._results[key] = await self.run.check(repair.fix.finding, *key)
+            self.run.end_step("tried")

@@ -1,0 +1,204 @@
+"""Every finding that a review has raised, and the rules by which each is merged, judged and fixed."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from pydantic import BaseModel
+
+from burnish.content.ids import TreeId
+from burnish.core.commands import CommandResult
+from burnish.core.record import CURRENT_RULES, Rules
+from burnish.core.settings import Severity
+from burnish.workflows.review_loop.dismissals import Dismissal
+from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, Judgement, Proof, Repair, Result, State
+from burnish.workflows.review_loop.submissions import Finding, Match, Ruling, weight
+
+MAX_ATTEMPTS = 2
+_KEPT_WORDINGS = 10
+_COMPARED_ACROSS_FILES = 150_000
+"""Characters of findings. More would crowd the window of a matcher."""
+
+
+class Ledger(BaseModel):
+    floor: Severity
+    entries: list[Entry] = []
+    tree: TreeId = TreeId("")
+    """The tree under review."""
+    rules: Rules = CURRENT_RULES
+    dismissals: list[Dismissal] = []
+    """Those that hold for that tree."""
+
+    def having(self, *states: State) -> list[Entry]:
+        return [entry for entry in self.entries if entry.status in states]
+
+    @property
+    def _arguable(self) -> list[Entry]:
+        """Only the verify command opens and closes its own finding, so nothing may be merged into that."""
+        return [entry for entry in self.entries if entry.source != BY_VERIFY]
+
+    # Raising.
+
+    def sift(self, raised: Iterable[tuple[str, Finding]]) -> list[Entry]:
+        """Note the exact repeats, and return the rest as candidates, under provisional ids."""
+        known = {entry.identity: entry for entry in self._arguable}
+        candidates: dict[tuple[str, str, str], Entry] = {}
+        for source, finding in raised:
+            identity = finding.identity
+            if twin := known.get(identity) or candidates.get(identity):
+                self._note_repeat(twin, finding, [source])
+            else:
+                name = f"F{len(self.entries) + len(candidates) + 1}"
+                candidates[identity] = Entry(id=name, source=source, **finding.model_dump())
+        return list(candidates.values())
+
+    def comparable(self, candidates: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
+        """The entries and the candidates that a matcher should see: all, or of very many those that share a file."""
+        known = [*self._arguable, *self._dismissed_near(candidates)]
+        everything = [*known, *candidates]
+        size = sum(len(one.claim) + len(one.failure) + 100 for one in everything)
+        if self.rules > Rules.FIRST and candidates and len(everything) > 1 and size <= _COMPARED_ACROSS_FILES:
+            return known, list(candidates)
+        per_file = Counter(one.file for one in everything)
+        doubtful = [one for one in candidates if per_file[one.file] > 1]
+        files = {one.file for one in doubtful}
+        return [entry for entry in known if entry.file in files], doubtful
+
+    def admit(self, candidates: Sequence[Entry], matches: Sequence[Match], round_number: int) -> list[Entry]:
+        """Enter the candidates that repeat nothing, and return them."""
+        order = {entry.id: place for place, entry in enumerate([*self.entries, *candidates])}
+        dismissed = {match.finding: match.same_as for match in matches if match.same_as not in order}
+        repeats = (match for match in matches if match.same_as in order)
+        # Pointing each match at the earlier of its two leaves no cycle in which findings could vanish.
+        pairs = (sorted((match.finding, match.same_as), key=order.__getitem__) for match in repeats)
+        earlier = {later: first for first, later in pairs if first != later}
+        standing = {entry.id: entry for entry in self._arguable}
+        new: list[Entry] = []
+        for candidate in candidates:
+            original = standing.get(earlier.get(candidate.id, ""))
+            if original and (original.file == candidate.file or self.rules > Rules.FIRST):
+                self._note_repeat(original, candidate, candidate.raised_by)
+                standing[candidate.id] = original
+            else:
+                entry = candidate.model_copy(update={"id": f"F{len(self.entries) + 1}", "round": round_number})
+                entry.status = State.UNJUDGED if self._counts(entry) else State.BELOW_FLOOR
+                standing[candidate.id] = entry
+                self.entries.append(entry)
+                new.append(entry)
+            standing[candidate.id].dismissal = dismissed.get(candidate.id) or standing[candidate.id].dismissal
+        return new
+
+    def _counts(self, finding: Finding) -> bool:
+        return weight(finding.severity) >= weight(self.floor)
+
+    def _note_repeat(self, entry: Entry, finding: Finding, sources: list[str]) -> None:
+        entry.also_raised_by = list(dict.fromkeys([*entry.raised_by, *sources]))[1:]
+        entry.repeats = list(dict.fromkeys([entry.claim, *entry.repeats, finding.claim]))[1:][-_KEPT_WORDINGS:]
+        is_new_place = finding.file not in (entry.file, *entry.also_in)
+        entry.also_in = [*entry.also_in, finding.file] if is_new_place else entry.also_in
+        stands = entry.judged is not None and entry.judged.stands_for(self.tree, finding.severity) and not is_new_place
+        if not stands or self.rules is Rules.FIRST:  # A skeptic's correction stands with its judgement.
+            entry.severity = max(entry.severity, finding.severity, key=weight)
+        if entry.status in (State.UNJUDGED, State.OPEN) or not self._counts(finding):
+            return
+        # A confirmation is no answer to a repeat, though the tree that it was made on comes back.
+        entry.lapsed |= not stands or (entry.status is State.FIXED and entry.was(State.OPEN))
+        if entry.status in (State.FIXED, State.BELOW_FLOOR) if self.rules is Rules.FIRST else entry.lapsed:
+            entry.status, entry.line = State.UNJUDGED, finding.line if finding.file == entry.file else entry.line
+            entry.failure = finding.failure or entry.failure
+
+    def reconsider(self) -> None:
+        """The first rules let a rejection outlive its tree, until this is called at the end of the run."""
+        for entry in self.entries:
+            if entry.lapsed:
+                entry.status = State.UNJUDGED
+
+    # Dismissals.
+
+    def _dismissed_near(self, candidates: Sequence[Entry]) -> list[Entry]:
+        """Those that a candidate may repeat in other words, in the form that a matcher reads."""
+        files, identities = {one.file for one in candidates}, {one.identity for one in candidates}
+        near = (one for one in self.dismissals if any(map(one.is_about, files)) and one.identity not in identities)
+        return [Entry(source="", **one.model_dump(include={"id", *Finding.model_fields})) for one in near]
+
+    def dismissals_beside(self, entry: Entry) -> list[Dismissal]:
+        return [one for one in self.dismissals if one.is_about(entry.file) and one.covers(entry.severity)]
+
+    def honour_dismissals(self, entries: Iterable[Entry]) -> None:
+        """What the user has dismissed is set aside, and is judged again once that has lapsed or been undone."""
+        for entry in entries:
+            same = (one for one in self.dismissals if one.id == entry.dismissal or one.identity == entry.identity)
+            dismissal = next((one for one in same if one.covers(entry.severity)), None)
+            if dismissal and entry.fixed_in is None and entry.source != BY_VERIFY:
+                entry.status, entry.dismissal, entry.lapsed = State.DISMISSED, dismissal.id, False
+                entry.reason, entry.is_ordered = dismissal.why, False
+            elif entry.status is State.DISMISSED:
+                entry.status, entry.reason = State.UNJUDGED if self._counts(entry) else State.BELOW_FLOOR, ""
+
+    # Judging.
+
+    def rule(self, entry: Entry, ruling: Ruling) -> None:
+        raised_as = entry.severity
+        if entry.fixed_in is not None and ruling.ruling in ("refuted", "undecided", "pre_existing"):
+            entry.status = State.FIXED
+        else:
+            if ruling.ruling in ("confirmed", "pre_existing", "judgement") and not entry.is_in_dispute:
+                entry.severity = ruling.severity or entry.severity
+            entry.status = self._status_after(entry, ruling)
+            if entry.status is State.OPEN and not entry.is_in_dispute:
+                entry.dispute = ""  # It was upheld on another tree, so a fixer may look afresh.
+            entry.reason, entry.fixed_in, entry.repair = ruling.reason, None, None
+            if entry.status is not State.OPEN:
+                entry.witness = entry.unfixed = None
+            if not entry.unfixed:
+                entry.note_proof(None)
+        severity = max(raised_as, entry.severity, key=weight)
+        entry.judged, entry.lapsed = Judgement(tree=self.tree, severity=severity, status=entry.status), False
+        self.honour_dismissals([entry])  # Its severity may have been corrected.
+
+    def _status_after(self, entry: Entry, ruling: Ruling) -> State:
+        status = State({"confirmed": "open", "judgement": "parked"}.get(ruling.ruling, ruling.ruling))
+        if (entry.is_in_dispute or entry.is_ordered) and status is not State.REFUTED:
+            return State.OPEN
+        if status is State.UNDECIDED and (entry.was(State.OPEN) or entry.reproduced):
+            return State.OPEN
+        is_made_slight = ruling.severity is not None and not self._counts(entry) and not entry.was(State.OPEN)
+        return State.BELOW_FLOOR if status is State.OPEN and is_made_slight else status
+
+    def note_verify(self, result: CommandResult, *, is_blocker: bool, path: str, round_number: int) -> None:
+        entry = next((one for one in self.entries if one.source == BY_VERIFY), None)
+        if entry is None and is_blocker:
+            claim = "The verify command fails on this change."
+            name = f"F{len(self.entries) + 1}"
+            entry = Entry(id=name, source=BY_VERIFY, round=round_number, path=path, severity="blocker", claim=claim)
+            self.entries.append(entry)
+        if entry and result.passed:
+            entry.status = State.FIXED
+            entry.note_proof(Proof(tree=result.tree, result=Result.PROVED, why=f"{result.command}: it passes now"))
+        elif entry:
+            entry.status, entry.fixed_in, entry.repair = State.OPEN, None, None
+            entry.failure, entry.reason = result.tail, f"{result.command} did not pass ({result.ending})"
+            entry.note_proof(None)
+
+    # Fixing.
+
+    def to_fix(self) -> list[Entry]:
+        return [entry for entry in self.having(State.OPEN) if entry.attempts < MAX_ATTEMPTS and not entry.dispute]
+
+    def record_attempt(self, tried: Sequence[Entry], repairs: Sequence[Repair], round_number: int) -> None:
+        by_finding = {repair.fix.finding: repair for repair in repairs}
+        for entry in tried:
+            entry.attempts += 1
+            if repair := by_finding.get(entry.id):
+                entry.status, entry.fixed_in, entry.repair = State.FIXED, round_number, repair
+                entry.note_proof(None, "the run ended before it was tried")
+
+    def carry_over(self, *, tree_changed: bool) -> None:
+        """Make an earlier run's ledger this run's. What was open may have been mended by hand."""
+        for entry in self.entries:
+            may_be_mended = entry.status is State.OPEN and tree_changed and not entry.is_ordered
+            if entry.status is State.OPEN:
+                entry.attempts = 0
+            if entry.source == BY_VERIFY or entry.is_ordered:  # No skeptic hears its dispute, so a fixer tries again.
+                entry.dispute = ""
+            if may_be_mended or (entry.status is State.BELOW_FLOOR and self._counts(entry)):
+                entry.status = State.UNJUDGED

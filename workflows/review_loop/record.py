@@ -1,0 +1,227 @@
+"""What a review loop is asked, all that it has learnt, and when it stops."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from itertools import takewhile
+from typing import Any
+
+from pydantic import BaseModel, Field, computed_field
+
+from burnish.content.diffs import Change
+from burnish.content.ids import Ref, TreeId
+from burnish.content.text import count, listing
+from burnish.core.commands import CommandResult
+from burnish.core.progress import Details
+from burnish.core.settings import Severity
+from burnish.workflows.review_loop.dismissals import Dismissal
+from burnish.workflows.review_loop.finding import Entry, Repair, State
+from burnish.workflows.review_loop.ledger import Ledger
+from burnish.workflows.review_loop.standard import Standard
+from burnish.workflows.review_loop.submissions import Fix
+
+
+class Terms(BaseModel):
+    """What a later run takes over with the ledger."""
+
+    base: TreeId
+    description: str = ""
+    """What the author says the change does: a pull request's title and text."""
+    intent: Ref | None = None
+    """What the change is for."""
+    must_be_green: bool = False
+    """The change was made to pass verify, so a base that fails it too is no excuse."""
+    is_pull_request: bool = Field(default_factory=lambda given: bool(given["description"]))
+    """The first release did not say, but only a pull request had a description."""
+    before_applying: list[str] = []
+    """The commands that bring the user's checkout to what this run starts from."""
+    follows_fixes: bool = False
+    """Whether those commands apply an earlier run's work."""
+
+
+class ReviewRequest(Terms):
+    standard: Standard
+    fix: bool = True
+    runs_commands: bool = True
+    findings: list[Entry] = []
+    """Inherited from a pull request, or carried over from an earlier run."""
+    dismissals: list[Dismissal] = []
+
+    @property
+    def purpose(self) -> dict[str, Any]:
+        return {"standard": self.standard, "description": self.description, "intent": self.intent}
+
+
+class Round(BaseModel):
+    round: int
+    tree: TreeId
+    """The tree that was reviewed."""
+    tree_after: TreeId
+    finished: bool = False
+    """Whether every agent of the round finished."""
+    raised: int = 0
+    new: int = 0
+    confirmed: int = 0
+    refuted: int = 0
+    parked: int = 0
+    fixed: int = 0
+    security_boundary: bool = False
+    fixes_dropped: bool = False
+    notes: int = 0
+    """How many of the user's notes its fixer was the first to get."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def dry(self) -> bool:
+        return self.finished and not self.confirmed and not self.parked and self.tree_after == self.tree
+
+
+class Stop(Enum):
+    CONVERGED = auto()
+    SINGLE_PASS = auto()
+    CAPPED = auto()
+    CAME_BACK = auto()
+    UNDONE = auto()
+
+
+class StoppingRule(BaseModel):
+    base: TreeId
+    dry_rounds: int
+    max_rounds: int
+    fix: bool
+
+    def may_fix(self, round_number: int) -> bool:
+        return self.fix and round_number <= self.max_rounds
+
+    def stop(self, rounds: Sequence[Round]) -> Stop | None:
+        if not rounds:
+            return None
+        last = rounds[-1]
+        changed = last.tree_after != last.tree
+        if not self.fix:
+            return Stop.SINGLE_PASS
+        if dry_streak(rounds) >= self.dry_rounds:
+            return Stop.CONVERGED
+        if changed and last.tree_after in {earlier.tree for earlier in rounds}:
+            return Stop.CAME_BACK
+        if last.tree_after == self.base:
+            return Stop.UNDONE
+        extra_rounds = 1 if changed and last.security_boundary else 0
+        return Stop.CAPPED if len(rounds) >= self.max_rounds + extra_rounds else None
+
+
+def dry_streak(rounds: Sequence[Round]) -> int:
+    return sum(1 for _ in takewhile(lambda one: one.dry, reversed(rounds)))
+
+
+class ReviewDetails(Details):
+    rounds: list[Round]
+
+
+class AppliedStandard(BaseModel):
+    name: str
+    lenses: list[str]
+    rules: list[str]
+    min_severity: Severity
+
+
+class ReviewCoverage(BaseModel):
+    reviewed: list[str] = []
+    skipped: dict[str, str] = {}
+    altered_checks: list[str] = []
+
+
+class ReviewResult(ReviewDetails, Terms):
+    findings: list[Entry]
+    standard: AppliedStandard
+    coverage: ReviewCoverage
+    warnings: list[str]
+
+    def ledger_for_later(self, tree: TreeId) -> list[Entry]:
+        """The first release did not note where a fix lay, so there the whole change stands in for it."""
+        for entry in self.findings:
+            if entry.status is State.FIXED and not entry.repair:
+                entry.repair = Repair(fix=Fix(finding=entry.id, fixed=True), before=self.base, after=tree)
+        return self.findings
+
+
+class ReviewRecord(BaseModel):
+    request: ReviewRequest
+    ledger: Ledger
+    rounds: list[Round] = []
+    first: Change | None = None
+    examined: Change | None = None
+    """The last change that every reviewer finished reading."""
+    latest: Change | None = None
+    """The change as the fixes have left it."""
+    checked: dict[str, list[str]] = {}
+    """What each reviewer of the last round said that it checked."""
+    checks: dict[TreeId, CommandResult] = {}
+    altered_by_fixes: list[str] = []
+    """Tests and their configuration. Those that the change itself added do not show as altered against the base."""
+
+    @property
+    def must_be_green(self) -> bool:
+        """Once it has passed, a failure is the fixes' doing, though the base fails too for want of a new test."""
+        return self.request.must_be_green or any(check.passed for check in self.checks.values())
+
+    def begin_round(self, tree: TreeId) -> Round:
+        self.ledger.tree = tree
+        self.rounds.append(Round(round=len(self.rounds) + 1, tree=tree, tree_after=tree))
+        return self.rounds[-1]
+
+    def verify_blocks(self, tree: TreeId) -> bool:
+        on_base = self.checks.get(self.request.base)
+        is_excused = not self.must_be_green and on_base is not None and not on_base.passed
+        return not self.checks[tree].passed and not is_excused
+
+    def note_verify(self, tree: TreeId) -> None:
+        path = next(iter(self.latest.reviewed if self.latest else ()), ".")
+        self.ledger.note_verify(
+            self.checks[tree], is_blocker=self.verify_blocks(tree), path=path, round_number=len(self.rounds)
+        )
+
+    def warnings(self) -> list[str]:
+        warnings = []
+        judged = self.ledger.having(
+            State.OPEN, State.FIXED, State.REFUTED, State.UNDECIDED, State.PARKED, State.PRE_EXISTING
+        )
+        refuted = self.ledger.having(State.REFUTED, State.UNDECIDED)
+        if judged and len(refuted) * 3 >= len(judged) * 2:
+            warnings.append(
+                f"Skeptics refuted {len(refuted)} of {count(len(judged), 'finding')}: the reviewers may be noisy, "
+                "or the skeptics too lenient. Read the rejections."
+            )
+        if self.first and self.latest and self.latest.lines > self.first.lines * 1.25:
+            warnings.append(
+                f"The fixes grew the diff by over a quarter, from {self.first.lines} to {self.latest.lines} lines."
+            )
+        if self.altered_by_fixes:
+            warnings.append(
+                f"The fixes changed or removed tests or their configuration: {listing(self.altered_by_fixes)}. "
+                "Check that they still test what they did."
+            )
+        for idle in (one for one in self.rounds if one.notes and one.tree_after == one.tree):
+            warnings.append(
+                f"The fixer of round {idle.round} read your {count(idle.notes, 'note')} and changed nothing."
+            )
+        return warnings
+
+    def result(self, tree: TreeId) -> ReviewResult:
+        standard, findings = self.request.standard, [entry.model_copy() for entry in self.ledger.entries]
+        for entry in findings:
+            if entry.proved and not entry.is_checked_on(tree):
+                entry.note_proof(None, "it was proved only on an earlier tree")
+        terms = {name: getattr(self.request, name) for name in Terms.model_fields}
+        return ReviewResult(
+            **terms | {"must_be_green": self.must_be_green},
+            rounds=self.rounds,
+            findings=findings,
+            standard=AppliedStandard(
+                name=standard.name,
+                lenses=[lens.title for lens in standard.lenses],
+                rules=list(dict.fromkeys([*standard.rules, *(self.latest.rules if self.latest else ())])),
+                min_severity=self.ledger.floor,
+            ),
+            coverage=ReviewCoverage(**dict(self.examined or {})),
+            warnings=self.warnings(),
+        )

@@ -1,0 +1,119 @@
+"""review-loop's gates, the evidence that its record gives for them, and its last words."""
+
+from collections.abc import Iterator
+
+from burnish.content.ids import TreeId
+from burnish.content.text import count, listing, one_line
+from burnish.core.evidence import READING, VERIFY, Evidence, Gate, reading_of, verification
+from burnish.core.progress import Conclusion, Next, Status, in_turn
+from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, State
+from burnish.workflows.review_loop.record import ReviewRecord, Stop, dry_streak
+
+REVIEW = "review"
+FIXES = "fixes"
+
+
+def gates_of(tree: TreeId, *, verifies: bool) -> list[Gate]:
+    return [Gate(name=name, subject=tree) for name in (REVIEW, FIXES, READING, *([VERIFY] if verifies else []))]
+
+
+def evidence_of(record: ReviewRecord, stop: Stop) -> Iterator[Evidence]:
+    last = record.rounds[-1]
+    tree = last.tree_after
+    lines = [_claim(record, stop), *(f"warning: {text}" for text in record.warnings())]
+    if reproduced := [entry.id for entry in record.ledger.entries if entry.reproduced]:
+        lines.append(f"reproduced by running code: {listing(reproduced)}")
+    lines += [f"dismissed earlier: {_with_reason(entry)}" for entry in record.ledger.having(State.DISMISSED)]
+    holds = _is_quiet(record, stop) and last.tree == tree
+    yield Evidence(gate=Gate(name=REVIEW, subject=tree), holds=holds, lines=lines)
+
+    fixed = record.ledger.having(State.FIXED)
+    if all(entry.is_checked_on(tree) for entry in fixed):
+        proved = sum(entry.proved for entry in fixed)
+        lines = [f"{len(fixed)} fixed: {proved} proved by a regression test, {len(fixed) - proved} unproved"]
+        yield Evidence(gate=Gate(name=FIXES, subject=tree), holds=True, lines=lines if fixed else [])
+    if record.latest:
+        yield reading_of(record.latest)
+    if check := record.checks.get(tree):
+        yield verification(check).model_copy(update={"holds": not record.verify_blocks(tree)})
+
+
+def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> Conclusion:
+    parked, still_open = record.ledger.having(State.PARKED), record.ledger.having(State.OPEN)
+    tree, passed = record.rounds[-1].tree_after, _is_quiet(record, stop)
+    sentences = [_ending(record, stop)]
+    if parked:
+        calls = [f"{entry.id} ({one_line(entry.claim, 100)})" for entry in parked]
+        sentences.insert(0, f"Yours to decide: {listing(calls, 5)}.")
+    if still_open:
+        sentences.append(f"Confirmed and still open: {listing([entry.id for entry in still_open])}.")
+    if parked or any(entry.source != BY_VERIFY for entry in still_open):
+        sentences.append(f'"{Next.DECIDE.of(run)}" dismisses a finding or has it fixed.')
+    if record.altered_by_fixes:
+        sentences.append(f"The fixes altered tests: read {listing(record.altered_by_fixes)}.")
+    if older := record.ledger.having(State.PRE_EXISTING):
+        sentences.append(f"There before the change, and left alone: {listing([entry.id for entry in older])}.")
+    if (check := record.checks.get(tree)) and not check.passed:
+        too = "" if record.verify_blocks(tree) else ", and fails on the base too"
+        sentences.append(f"Verify fails on this change ({check.ending}){too}.")
+    return Conclusion(
+        status=Status.PASSED if passed else Status.FAILED,
+        summary=" ".join(sentences),
+        evidence=[] if check else ["no targeted checks ran"],
+        yours=[f"{entry.label} ({_standing(entry)})" for entry in parked + still_open],
+        next=_after_a_pass(record, run, has_fixes),
+    )
+
+
+def _with_reason(entry: Entry) -> str:
+    return one_line(entry.label, 200) + (f" ({one_line(entry.reason, 200)})" if entry.reason else "")
+
+
+def _standing(entry: Entry) -> str:
+    disputed = f"; the fixer disputes it: {entry.dispute}" if entry.dispute else ""
+    return f"{entry.status}{', reproduced' if entry.reproduced else ''}: {entry.proof or entry.reason}{disputed}"
+
+
+def _is_quiet(record: ReviewRecord, stop: Stop) -> bool:
+    return stop in (Stop.CONVERGED, Stop.SINGLE_PASS) and not record.ledger.having(State.OPEN, State.UNJUDGED)
+
+
+def _after_a_pass(record: ReviewRecord, run: str, has_fixes: bool) -> str:
+    request = record.request
+    if has_fixes:
+        return in_turn(*request.before_applying, Next.APPLY.of(run))
+    return in_turn(*request.before_applying) if request.follows_fixes else Next.REPORT.of(run)
+
+
+def _claim(record: ReviewRecord, stop: Stop) -> str:
+    """What the reviews show, and no more."""
+    lenses = f"using these lenses ({'; '.join(lens.title for lens in record.request.standard.lenses)})"
+    if stop is Stop.SINGLE_PASS:
+        finding = f"A single pass, {lenses}, confirmed {count(record.rounds[0].confirmed, 'finding')}"
+    elif streak := dry_streak(record.rounds):
+        finding = f"{count(streak, 'fresh review')} in a row, {lenses}, confirmed nothing new"
+    else:
+        finding = f"The last round, {lenses}, was not dry, so nothing is claimed about findings"
+    return (
+        f"{finding} at or above {record.ledger.floor}. The reviewers only read code, so what shows only at run time, "
+        "in a browser or on production data was out of their sight."
+    )
+
+
+def _ending(record: ReviewRecord, stop: Stop) -> str:
+    last, rounds = record.rounds[-1], count(len(record.rounds), "round")
+    if stop is Stop.SINGLE_PASS:
+        return f"A single pass confirmed {count(last.confirmed, 'finding')}; nothing was fixed."
+    if stop is Stop.CONVERGED:
+        return f"Converged after {rounds}, the last {dry_streak(record.rounds)} dry."
+    if stop is Stop.CAME_BACK:
+        return f"The review has not converged: round {last.round} brought back an earlier tree."
+    if stop is Stop.UNDONE:
+        return f"The review has not converged: the fixes of round {last.round} undid the whole change."
+    ending = f"The review has not converged after {rounds}."
+    if last.tree_after == last.tree:
+        return ending
+    fixed = [entry.id for entry in record.ledger.having(State.FIXED) if entry.fixed_in == last.round]
+    return (
+        f"{ending} No one reviewed the fixes of round {last.round} afterwards{f': {listing(fixed)}' if fixed else ''}."
+    )

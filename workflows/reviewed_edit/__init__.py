@@ -1,0 +1,1 @@
+"""reviewed-edit: implement, spec review, quality review, fix until both approve, verify."""

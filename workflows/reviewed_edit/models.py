@@ -1,0 +1,188 @@
+"""What reviewed-edit is asked, what its agents submit, and the versions that its change goes through."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from pydantic import BaseModel, Field, StrictBool
+
+from burnish.content.ids import Ref, TreeId
+from burnish.content.text import count, one_line
+from burnish.core.agent import Circumstances, Said, Submission
+from burnish.core.commands import CommandResult
+from burnish.core.progress import Conclusion, Details, Next, Status
+from burnish.errors import ToolError
+
+
+class Notes(Submission):
+    """Finish your work and hand it in."""
+
+    tool = "submit_notes"
+    notes: Said = Field(description="What the whole change does and why, file by file, and how you checked it.")
+    assumptions: list[Said] | None = Field(
+        None, description="Each reading that you chose where the task was unclear, for the user to check. May be empty."
+    )
+
+
+class SpecVerdict(Submission):
+    """Give your verdict on whether every requirement is met."""
+
+    tool = "submit_spec_verdict"
+    compliant: StrictBool
+    gaps: list[Said] = Field([], description="Each unmet requirement and what is missing. Empty when compliant.")
+
+    def accept(self, circumstances: Circumstances) -> Self:
+        if self.compliant and self.gaps:
+            raise ToolError("a compliant change has no gaps: set compliant to false, or leave the gaps out")
+        if not self.compliant and not self.gaps:
+            raise ToolError("a change that is not compliant needs at least one gap")
+        return self
+
+    @classmethod
+    def of_parts(cls, parts: Sequence[Self]) -> Self:
+        gaps = list(dict.fromkeys(gap for part in parts for gap in part.gaps))
+        return cls(compliant=all(part.compliant for part in parts), gaps=gaps)
+
+
+class QualityVerdict(Submission):
+    """Give your verdict on the quality of the change."""
+
+    tool = "submit_quality_verdict"
+    approved: StrictBool
+    issues: list[Said] = Field([], description="Each problem, with its file, function and line.")
+    fixes: list[Said] = Field([], description="The change that would resolve each issue.")
+
+    def accept(self, circumstances: Circumstances) -> Self:
+        if not self.approved and not self.issues:
+            raise ToolError("a rejection needs at least one issue")
+        return self
+
+    @classmethod
+    def of_parts(cls, parts: Sequence[Self]) -> Self:
+        deciding = [part for part in parts if not part.approved] or parts
+        return cls(
+            approved=all(part.approved for part in parts),
+            issues=list(dict.fromkeys(issue for part in deciding for issue in part.issues)),
+            fixes=list(dict.fromkeys(fix for part in deciding for fix in part.fixes)),
+        )
+
+
+class Version(BaseModel):
+    """One tree, with its notes and with the verdicts that belong to it and to no other."""
+
+    tree: TreeId
+    notes: str
+    assumptions: list[str] | None = None
+    """None if the writer gave no list, and any are in its notes."""
+    spec: SpecVerdict | None = None
+    quality: QualityVerdict | None = None
+    verify: CommandResult | None = None
+
+    @property
+    def account(self) -> str:
+        """The notes and the assumptions, as one text."""
+        return "\n\n".join([self.notes, *(f"Assumption: {line}" for line in self.assumptions or [])])
+
+    @property
+    def approved(self) -> bool:
+        return bool(self.spec and self.spec.compliant and self.quality and self.quality.approved)
+
+    def stays_rejected(self, *, has_news: bool) -> bool:
+        """A note changes the criteria, so it voids a spec review's objections. The quality reviewer never sees it."""
+        return bool(self.spec and self.objections) and not self.approved and not (has_news and self.quality is None)
+
+    @property
+    def objections(self) -> list[str]:
+        gaps = self.spec.gaps if self.spec else []
+        issues = self.quality.issues if self.quality and not self.quality.approved else []
+        failure = [f"verify did not pass ({self.verify.ending})"] if self.verify and not self.verify.passed else []
+        return gaps + issues + failure
+
+
+class EditRequest(BaseModel):
+    title: str
+    task: Ref
+    criteria: Ref
+    verify: str
+    from_plan: bool = False
+    instructions: dict[str, Ref] = {}
+    goes_on_from: Version | None = None
+    """An earlier run's last version, which takes the implementer's place."""
+    rejected: list[Version] = []
+    """What reviewers turned down in the earlier runs of its chain."""
+
+    def rejected_with(self, later: list[Version], *, has_news: bool) -> list[Version]:
+        last_verdicts = {one.tree: one for one in (*self.rejected, *later) if one.spec}
+        return [one for one in last_verdicts.values() if one.stays_rejected(has_news=has_news)]
+
+
+class EditResult(Details):
+    versions: list[Version]
+    verify: CommandResult | None = None
+    verify_at_start: CommandResult | None = None
+
+    @property
+    def standing(self) -> Version | None:
+        """The last tree, with its last verdicts. A fix that leaves a tree as it was, or brings it back, clears none."""
+        same = [version for version in reversed(self.versions) if version.tree == self.versions[-1].tree]
+        return next((version for version in same if version.spec), same[0]) if same else None
+
+    @property
+    def assumptions(self) -> list[str]:
+        return list(dict.fromkeys(line for version in self.versions for line in version.assumptions or []))
+
+
+SPEC = "spec review"
+QUALITY = "quality review"
+
+
+class EditRecord(BaseModel):
+    run: str
+    start: TreeId
+    max_fixes: int
+    max_verify_fixes: int
+    rejected_earlier: list[TreeId] = []
+    versions: list[Version] = []
+
+    def may_fix(self, version: Version) -> bool:
+        verifies = sum(one.verify is not None for one in self.versions)
+        return len(self.versions) <= self.max_fixes and (not version.verify or verifies <= self.max_verify_fixes)
+
+    def dead_end(self, before: Version, fixed: Version) -> str | None:
+        if fixed.tree == before.tree:
+            return "The fix changed nothing"
+        earlier = [self.start, *self.rejected_earlier, *(version.tree for version in self.versions[:-1])]
+        return "The fix brought back an earlier tree" if fixed.tree in earlier else None
+
+    def result(self, tree: TreeId, at_start: CommandResult | None) -> EditResult:
+        verify = next((one.verify for one in reversed(self.versions) if one.tree == tree and one.spec), None)
+        return EditResult(versions=self.versions, verify=verify, verify_at_start=at_start)
+
+    def passed(self) -> Conclusion:
+        fixes = f" after {count(len(self.versions) - 1, 'fix', 'fixes')}" if len(self.versions) > 1 else ""
+        return Conclusion(
+            status=Status.PASSED,
+            summary=f"The spec review and the quality review approved{fixes}, and verify passed.",
+            evidence=[f"reviewed and verified tree {self.versions[-1].tree[:12]}"],
+            next=Next.APPLY.of(self.run),
+        )
+
+    def nothing_changed(self) -> Conclusion:
+        summary = f"The implementer changed nothing. Its notes: {one_line(self.versions[-1].notes, 400)}"
+        return Conclusion(status=Status.FAILED, summary=summary)
+
+    def verify_failed(self, verify: CommandResult, at_start: CommandResult | None, dead_end: str | None) -> Conclusion:
+        already = "It passes" if at_start and at_start.passed else "It was failing already"
+        if at_start and at_start.likely_causes():
+            already = "It may pass in your shell, but as Burnish runs it, it also fails"
+        verdict = f"The reviewers approved, but verify did not pass ({verify.ending}). {already} on the starting tree."
+        summary = " ".join([verdict, *([f"{dead_end}."] if dead_end else []), verify.last_words])
+        return Conclusion(status=Status.FAILED, summary=summary)
+
+    def unresolved(self, version: Version, dead_end: str | None) -> Conclusion:
+        why = dead_end or f"Still not approved after {count(self.max_fixes, 'fix', 'fixes')}"
+        return Conclusion(
+            status=Status.FAILED,
+            summary=f"{why}. Open objections: {one_line('; '.join(version.objections), 400)}",
+            evidence=["verify was not run on this tree"],
+            yours=version.objections,
+        )
