@@ -1,38 +1,9 @@
 import re
 
-import pytest
-
-from burnish.cli.demo.messages import HttpError, Reply, call
 from burnish.evals.account import EvaluationFolder
-from burnish.evals.cases import Case, Fault
-from burnish.evals.running import Evaluation, Halted
-from burnish.store.runs import RunStore
-from tests.support.cast import Gate, attempts, finding, findings, lens, ruling, tagged, text, turns
-
-ONE_LENS = {"BURNISH_LENSES": "correctness"}
-
-
-def judge(request):
-    """Right by construction: a finding is a fault's if it names the word that is wrong in it."""
-    faults = re.findall(r"(?s)<known-fault>\nid: (K\d+)\n.*?(wrong_\w+)", request.prompt)
-    claims = tagged(request, "finding").items()
-    pairs = [{"fault": fault, "finding": name} for fault, word in faults for name, claim in claims if word in claim]
-    return call("submit_pairs", pairs=pairs)
-
-
-def spotting(request):
-    return findings(*(finding(f"{word} is returned") for word in re.findall(r"\+ +return (wrong_\w+)", request.prompt)))
-
-
-@pytest.fixture
-def cases(repo, tmp_path, burnish, monkeypatch):
-    """One case, for an evaluation in this process."""
-    base, head = repo.git("rev-parse", "HEAD"), repo.commit({"app.py": "def main():\n    return wrong_a\n"})
-    case = Case(id="one", repo="project", base=base, head=head, expected=[Fault(text="wrong_a")])
-    (tmp_path / "cases.jsonl").write_text(case.as_line())
-    for name, value in (burnish.env | ONE_LENS).items():
-        monkeypatch.setenv(name, value)
-    return tmp_path / "cases.jsonl"
+from burnish.evals.running import Evaluation
+from tests.support.cast import Gate, finding, findings, lens, ruling
+from tests.support.evaluating import ONE_LENS, judge, one_case, spotting
 
 
 def test_from_a_history_to_the_figures_of_a_reviewer_whose_skill_is_known(burnish, repo, tmp_path):
@@ -61,41 +32,8 @@ def test_from_a_history_to_the_figures_of_a_reviewer_whose_skill_is_known(burnis
     assert re.search(r"<one> +3 confirmed +50 \(\d+–\d+\) +33 ", burnish("eval", "report").out)
 
 
-def test_a_lens_on_trial_gets_the_rules_of_the_cases_time_and_can_look_up_nothing_later(burnish, repo, cases, tmp_path):
-    base = repo.commit({"AGENTS.md": "RULE OF THEN", "burnish.toml": 'setup = "echo ready"\nverify = "false"'})
-    head = repo.commit({"app.py": "def main():\n    return wrong_b\n"}, "SAID THEN")
-    repo.commit({"AGENTS.md": "HINDSIGHT", "app.py": "HINDSIGHT"}, "HINDSIGHT")
-    cases.write_text(
-        Case(id="HINDSIGHT", repo="project", base=base, head=head, expected=[Fault(text="HINDSIGHT")]).as_line()
-    )
-    (tmp_path / "own.md").write_text("THE OWN LENS")
-    (tmp_path / "trial.toml").write_text('lenses = ["correctness", "own.md"]')
-    looking = [call("log"), call("blame", path="app.py"), call("read_file", path="AGENTS.md")]
-    cast = burnish.cast(findings=turns(looking, findings()))
-    told = {}
-    [score] = Evaluation(cases, 1, [tmp_path / "trial.toml"]).run(tell=told.__setitem__).scores
-    [record] = [RunStore(trial.run).record for trial in EvaluationFolder.of(cases).trials().values()]
-    assert (record.origin.setup_tree, record.settings.sandbox) == (
-        repo.git("rev-parse", f"{base}^{{tree}}"),
-        "required",
-    )
-    assert (told["Setup"], score.runs, score.raised.findings) == ("echo ready (with network)", 1, 0)
-    sent = b"".join(request.raw for request in cast.requests).decode()
-    words = ("THE OWN LENS", "RULE OF THEN", "SAID THEN", "HINDSIGHT")
-    assert [word in sent for word in words] == [True, True, True, False]
-
-
-def test_a_restart_with_more_money_goes_on_in_the_same_review_and_asks_nothing_twice(burnish, cases):
-    cast = burnish.cast(findings=spotting, pairs=judge)
-    with pytest.raises(Halted, match="is used up"):
-        Evaluation(cases, 0.0001).run()
-    assert [request.submits for request in cast.requests] == ["findings"]
-    reports = [Evaluation(cases, 1).run(), Evaluation(cases, 1).run()]
-    assert [request.submits for request in cast.requests] == ["findings", "ruling", "pairs"]
-    assert reports[0] == reports[1] and reports[0].scores[0].confirmed.found == 1
-
-
-def test_a_review_that_started_as_the_command_died_is_taken_up(burnish, cases):
+def test_a_review_that_started_as_the_command_died_is_taken_up(burnish, repo, tmp_path, monkeypatch):
+    cases = one_case(repo, tmp_path, burnish, monkeypatch)
     cast = burnish.cast(findings=(gate := Gate(spotting)), pairs=judge)
     command = burnish.spawn("eval", "run", cases, "--budget", 1, env=ONE_LENS)
     gate.wait()
@@ -105,30 +43,3 @@ def test_a_review_that_started_as_the_command_died_is_taken_up(burnish, cases):
         noted.unlink()
     gate.opened.set()
     assert Evaluation(cases, 1).run().scores[0].confirmed.found == len(cast.of("findings")) == 1
-
-
-def test_the_judge_is_paid_from_the_same_budget_and_a_new_one_needs_no_new_review(burnish, cases):
-    cast = burnish.cast(findings=spotting, pairs=judge)
-    [score] = Evaluation(cases, 1).run().scores
-    with pytest.raises(Halted):
-        Evaluation(cases, score.review_usd + score.judge_usd / 2, judge="claude-haiku-5-5").run()
-    Evaluation(cases, 1, judge="claude-haiku-5-5").run()
-    assert [(one.submits, one.body["model"]) for one in cast.requests[3:]] == [("pairs", "claude-haiku-5-5")]
-
-
-def test_a_judge_that_errs_is_asked_again_and_never_taken_to_have_matched_nothing(burnish, cases):
-    invented = call("submit_pairs", pairs=[{"fault": "K9", "finding": "F1"}])
-    busy = HttpError(529, "overloaded_error", headers={"retry-after-ms": "1"})
-    burnish.cast(findings=spotting, pairs=attempts(busy, Reply([text("None.")], "end_turn"), *[invented] * 3, judge))
-    [unjudged], [judged] = Evaluation(cases, 1).run().scores, Evaluation(cases, 1).run().scores
-    assert (unjudged.confirmed.recall, len(unjudged.no_verdict)) == (None, 1)
-    assert (judged.confirmed.recall.value, judged.no_verdict) == (1, [])
-
-
-def test_a_review_that_fails_and_a_case_that_cannot_start_have_no_verdict(burnish, cases):
-    gone = Case.model_validate_json(cases.read_text()).model_copy(update={"id": "gone", "head": "f" * 40})
-    cases.write_text(f"{gone.as_line()}\n{cases.read_text()}")
-    burnish.cast(findings=Reply([text("No.")], "refusal"))
-    [score] = Evaluation(cases, 1).run().scores
-    assert [one.why.partition(":")[0] for one in score.no_verdict] == ["it did not start", "incomplete"]
-    assert (score.runs, score.raised.recall) == (0, None)

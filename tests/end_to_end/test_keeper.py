@@ -1,6 +1,7 @@
 """Runs that have no worker. test_web_ui.py has what the keeper does for their pages."""
 
-from tests.support.cast import Gate, notes, plan_review, question, turns
+from burnish.cli.demo.messages import HttpError
+from tests.support.cast import Gate, notes, plan_review, question, turns, write
 from tests.support.rig import wait_for
 from tests.upgrades.record import EXPENSIVE
 
@@ -69,3 +70,17 @@ def test_a_terminates_reason_reaches_status(burnish):
     run = burnish.json("refine-plan", "plan.md", "ticket.md")["run"]
     burnish.temporal("workflow", "terminate", "--workflow-id", run, "--reason", "wrong ticket")
     assert "terminated in Temporal: wrong ticket." in burnish.json("status", run)["summary"]
+
+
+def test_a_bad_key_pauses_and_resume_brings_the_new_one_to_the_same_turn(alone):
+    def second_turn(request):
+        return notes() if request.key == "good-key" else HttpError(401, "authentication_error", "invalid key")
+
+    cast = alone.cast(notes=turns(write("new.txt", "new"), second_turn))
+    paused = alone.edit()
+    assert (paused.code, paused["status"]) == (4, "paused") and "ANTHROPIC_API_KEY" in paused["summary"]
+    wait_for(lambda: not alone.own_worker(paused["run"]))
+
+    assert alone.json("resume", paused["run"], env={"ANTHROPIC_API_KEY": "good-key"}).code == 0
+    assert [request.turn for request in cast.of("notes")] == [0, 1, 1]
+    wait_for(lambda: not alone.own_worker(paused["run"]))

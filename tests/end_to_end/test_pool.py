@@ -5,7 +5,7 @@ from temporalio import workflow
 from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from tests.support.cast import Gate, issues, notes, turns, write
+from tests.support.cast import Gate, issues, notes, plan_review, question, turns, write
 from tests.support.rig import wait_for
 
 
@@ -79,3 +79,13 @@ def test_a_workflow_task_that_keeps_failing_shows_in_status_with_its_cause(burni
             )
 
     assert "THE CAUSE" in asyncio.run(delays_under_a_broken_worker())[0]
+
+
+def test_a_stray_digit_is_refused_and_of_two_answers_at_once_the_loser_is_told(burnish):
+    burnish.cast(plan_review=plan_review(question("layout")))
+    run = burnish.json("refine-plan", "plan.md", "ticket.md")["run"]
+    assert burnish("answer", run, "C1=3").is_refusal("options 1 to 2", "just 3")
+
+    racing = {word: burnish.spawn("answer", run, f"C1={word}") for word in ("Red", "Blue")}
+    codes = {word: burnish.finish(process).code for word, process in racing.items()}
+    assert sorted(codes.values()) == [0, 2] and codes[burnish.json("status", run)["answers"]["C1"]] == 0

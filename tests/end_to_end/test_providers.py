@@ -1,8 +1,7 @@
 import json
 
-from burnish.cli.demo.messages import HttpError, Reply
+from burnish.cli.demo.messages import Reply
 from tests.support.cast import Cast, Gate, notes, text, turns, write
-from tests.support.rig import wait_for
 from tests.support.wires.server import KEY, KEY_VARIABLE
 
 
@@ -30,11 +29,3 @@ def test_doctor_needs_a_tool_call_of_each_provider(burnish, provider_server):
     env = {"BURNISH_PROVIDERS": json.dumps({"second": provider_server.table("openai-chat")}), KEY_VARIABLE: KEY}
     result = burnish("doctor", "--provider", "second", "--model", "gpt-5", env=env)
     assert result.code != 0 and "did not call the tool" in " ".join(result.out.split())
-
-
-def test_a_run_that_is_cancelled_in_an_outage_delivers_the_edits_before_it(burnish, repo):
-    outage = HttpError(529, "overloaded_error", headers={"retry-after": "7200"})
-    burnish.cast(notes=turns(write("new.txt", "new"), outage))
-    run = burnish.edit("--detach")["run"]
-    wait_for(lambda: burnish.json("status", run)["delays"])
-    assert "new.txt" in repo.files(burnish.json("cancel", run)["branch"])

@@ -79,18 +79,3 @@ def test_the_heartbeat_setting_sets_every_activitys_timeout(burnish):
     events = [event for name in burnish.workflow_ids(run) for event in burnish.history(name).events]
     scheduled = [event.activity_task_scheduled_event_attributes for event in events]
     assert {one.heartbeat_timeout.seconds for one in scheduled if one.activity_id} == {30}
-
-
-def test_an_unreadable_record_is_named_and_skipped(burnish):
-    whole, damaged = burnish.edit()["run"], burnish.edit()["run"]
-    record = burnish.home / "runs" / damaged / "run.json"
-    original = record.read_bytes()
-    try:
-        for content in (original[:40], b"{}", b"\xff\0"):
-            record.write_bytes(content)
-            listed = burnish.json("list")
-            assert (listed.code, [one["run"] for one in listed.json]) == (0, [whole]) and str(record) in listed.err
-        assert burnish("status", damaged).is_refusal(str(record), "cannot be read")
-        assert burnish.json("status")["run"] == whole and burnish("clean", whole).code == 0
-    finally:
-        record.write_bytes(original)

@@ -36,7 +36,7 @@ class InProcess(Rig):
             raise self._temporal.fault
 
     def __call__(self, *args, env=None, cwd=None):
-        out, err = io.StringIO(), io.StringIO()
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
         with pytest.MonkeyPatch.context() as patch, chdir(cwd or self.cwd), redirect_stdout(out), redirect_stderr(err):
             _set_variables(patch, self.env | (env or {}))
             patch.setattr(sys, "argv", ["burnish", *map(str, args)])
@@ -45,7 +45,13 @@ class InProcess(Rig):
                 run()
         if self._temporal.fault:
             raise self._temporal.fault
-        return Result(ending.value.code or 0, out.getvalue(), err.getvalue())
+        return Result(ending.value.code or 0, *(stream.buffer.getvalue().decode() for stream in (out, err)))
+
+    def signals_to(self, workflow_id):
+        """The names of those that an open workflow has been sent."""
+        _, execution = self._temporal.change(self._temporal.execution, workflow_id).result()
+        jobs = (job for task in execution.history for job in task.jobs)
+        return [job.signal_workflow.signal_name for job in jobs if job.HasField("signal_workflow")]
 
 
 def _set_variables(patch, variables):

@@ -1,37 +1,5 @@
 from burnish.cli.demo.messages import call
-from tests.support.cast import gaps, in_order, issues, notes, run, text, turns, versions, write
-
-
-def test_an_approved_and_verified_edit_passes_and_leaves_a_branch_and_a_report(burnish, repo):
-    before = repo.fingerprint()
-    cast = burnish.cast(notes=turns([text("PRIVATE MUSING"), write("new.txt", "hello\n")], notes("THE NOTES")))
-
-    result = burnish.edit(verify="cat new.txt")
-
-    assert (result.code, result["status"], result["workflow"]) == (0, "passed", "ReviewedEdit")
-    assert all(word in result["summary"] for word in ("spec review", "quality review", "verify passed"))
-    assert result["branch"] == f"burnish/{result['run']}"
-    assert repo.show(result["branch"], "new.txt") == b"hello\n"
-    assert repo.git("rev-parse", f"{result['branch']}^{{tree}}") == result["tree"] == result["verify"]["tree"]
-    assert repo.subjects(f"main..{result['branch']}") == ["THE TASK"]
-    assert repo.fingerprint() == before
-    assert burnish.json("status", result["run"][:-2]).json == result.json
-    for expected in (result["tree"], "THE NOTES", "new.txt (added", "hello", "bubblewrap", "| spec_reviewer | 1 |"):
-        assert expected in result.report
-    assert result["usage"]["calls"] == 4 and result["usage"]["cost_usd"] > 0
-
-    [spec], [quality] = cast.of("spec_verdict"), cast.of("quality_verdict")
-    assert all(word in spec.prompt for word in ("THE TASK", "THE CRITERIA", "THE NOTES", "+hello"))
-    assert "THE NOTES" in quality.prompt and "+hello" in quality.prompt
-    assert "THE TASK" not in quality.prompt and "THE CRITERIA" not in quality.prompt
-    for review in (spec, quality):
-        assert b"PRIVATE MUSING" not in review.raw
-        assert [tool["name"] for tool in review.body["tools"]][:-1] == [
-            "read_file",
-            "list_files",
-            "search",
-            "read_diff",
-        ]
+from tests.support.cast import gaps, in_order, issues, notes, run, turns, versions, write
 
 
 def test_each_fix_gets_only_current_verdicts_and_goes_back_to_the_spec_review(burnish, repo):

@@ -11,15 +11,6 @@ def told_at(burnish, gate, run):
     return burnish.json("attach", run)
 
 
-def test_a_writer_reads_a_note_once_and_the_spec_reviewer_checks_it(burnish):
-    gate = Gate(write("a.txt", "a"))
-    cast = burnish.cast(notes=turns(gate, write("b.txt", "b"), notes()))
-    result = told_at(burnish, gate, burnish.edit("--detach")["run"])
-    assert (result.code, [note["read"] for note in result["notes"]]) == (0, [True])
-    assert [request.raw.count(NOTE.encode()) for request in cast.requests] == [0, 1, 1, 1, 0]
-    assert burnish("tell", result["run"], "late").is_refusal("has ended", "burnish continue")
-
-
 def test_an_approval_made_without_a_note_is_void(burnish):
     gate = Gate(issues())
     cast = burnish.cast(

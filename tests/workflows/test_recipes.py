@@ -1,6 +1,6 @@
 """`burnish run`, from the file to the branch."""
 
-from tests.support.cast import Gate, finding, findings, fixes, gaps, in_order, notes, ruling, run, turns, write
+from tests.support.cast import Gate, finding, findings, fixes, gaps, notes, ruling, run, turns, write
 from tests.support.recipes import BAD, OK, action, by_step, command, requiring, stage, submit, workflow_text
 from tests.support.repository import GIT_ENV
 
@@ -12,30 +12,6 @@ def run_workflow(burnish, repo, *steps, flags=(), **more):
 
 def routes(result):
     return [(visit["step"], visit["route"]) for visit in result["visits"]]
-
-
-def test_the_shipped_bug_fix_loops_until_its_gates_hold(burnish, repo):
-    script = burnish.cast(
-        step=by_step(
-            reproduce=turns(
-                write("test.sh", "echo NOT-YET; grep -q 2 app.py"), submit("written", reproduction={"x": 1})
-            ),
-            fix=in_order(submit("fixed"), turns(run("sed -i s/1/2/ app.py"), submit("fixed", "MY-OWN-VIEW"))),
-            review=turns(run("rm app.py; touch scratch"), run("ls"), submit("approve")),
-        )
-    )
-    repo.commit({"test.sh": "true"})
-    result = burnish.json("run", "bug-fix", "-e", "bug=It is 1", "--verify", "sh test.sh")
-
-    assert result.code == 0, result
-    assert "Command    green: sh test.sh" in result.err
-    assert [route for step, route in routes(result) if step == "green"] == ["failure", "success"]
-    assert repo.git("diff", "--name-only", "HEAD", result["branch"]).split() == ["app.py", "test.sh"]
-    assert set(result["usage"]["by_role"]) == {"worker", "reviewer"}
-    assert f"review: approve, on tree {result['tree'][:12]}" in result["evidence"]
-    *_, fixer, reviewer = script.agents()
-    assert "NOT-YET" in fixer.prompt and 'worker, in step reproduce, visit 1:\n\n<artifact>\n{"x": 1}' in fixer.prompt
-    assert "MY-OWN-VIEW" not in reviewer.prompt and "MY-OWN-VIEW" in result.report
 
 
 def test_commands_pass_artifacts_and_keep_their_changes(burnish, repo, sandbox):

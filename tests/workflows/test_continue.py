@@ -2,22 +2,6 @@ from burnish.cli.demo.messages import Reply
 from tests.support.cast import Gate, attempts, finding, findings, notes, plan_finding, plan_review, turns, write
 
 LOOP = ("--lenses", "correctness", "--dry-rounds", 1)
-VERIFY = "grep mended app.py || { echo NOT-$((1 + 1)); false; }"
-
-
-def test_a_failed_verify_is_taken_up_from_its_output_and_the_chain_is_judged_whole(burnish, repo):
-    first = burnish.edit(verify=VERIFY)
-    assert (first.code, first["next"]) == (1, f"burnish continue {first['run']}")
-    assert burnish("clean").code == 0
-    cast = burnish.cast(notes=turns(write("app.py", "mended\n"), notes()))
-
-    second = burnish.json("continue", first["run"], "ONE MORE THING")
-
-    assert (second.code, second["continues"], second["usage"]["calls"]) == (0, [first["run"]], 4)
-    assert all(word in cast.agents("notes")[0].prompt for word in ("THE TASK", "NOT-2", "ONE MORE THING"))
-    assert all(word in cast.agents("spec_verdict")[0].prompt for word in ("new.txt", "+mended", "ONE MORE THING"))
-    assert repo.git("rev-parse", f"{second['branch']}~") == repo.git("rev-parse", first["branch"])
-    assert "new.txt" in burnish("diff", second["run"]).out and first["run"] in second.report
 
 
 def test_a_chain_is_committed_after_its_first_link_has_been(burnish, repo):

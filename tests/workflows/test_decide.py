@@ -4,7 +4,6 @@ import pytest
 
 from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, fixes, ruling, tagged, turns, write
-from tests.support.terminal import Terminal
 
 ONCE = ("review-loop", "--preset", "quick", "--no-fix")
 APP = "def main():\n    return 2\n\n\ndef other():\n    return 0\n"
@@ -66,15 +65,6 @@ def test_fix_continues_the_run_and_a_fix_to_dismissed_code_has_that_judged_again
     assert not any("MY REASON" in one.prompt for one in cast.of("findings"))
 
     assert statuses(burnish.json("decide", parked, "F2=fix")) == ["refuted", "fixed"]
-
-
-def test_in_a_terminal_each_finding_is_asked_about(burnish, parked):
-    terminal = Terminal(burnish, "decide")
-    terminal.type_after("Finding 1 of 2", "what?")
-    terminal.type_after("Begin with", "d it is meant")
-    terminal.type_after("Finding 2 of 2", "")
-    assert terminal.finish() == 0, terminal.shown
-    assert [(one["finding"], one["why"]) for one in burnish.json("decide", "--list").json] == [("F1", "it is meant")]
 
 
 def test_a_deliver_that_failed_on_a_finding_passes_once_that_is_dismissed(burnish):

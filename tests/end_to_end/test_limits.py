@@ -1,11 +1,15 @@
+"""Temporal's limits on a history and on a payload."""
+
 import asyncio
+import itertools
+import json
 
 import pytest
 from temporalio.testing import WorkflowEnvironment
 
 from burnish.cli.demo.messages import call
 from burnish.store.programs import TEMPORAL, find_program
-from tests.support.cast import attempts, notes, write
+from tests.support.cast import attempts, finding, findings, notes, write
 
 
 @pytest.fixture
@@ -29,3 +33,14 @@ def test_an_agent_outlasts_the_limit_on_a_history_and_its_own_window(alone, repo
     assert result.code == 0 and result["usage"]["by_role"]["implementer"]["calls"] == 43, result
     assert {"first.txt", "last.txt"} <= set(repo.files(result["branch"]))
     assert len([request for request in cast.of("notes") if request.turn == 0]) > 1, "it never handed over"
+
+
+def test_more_findings_than_fit_in_a_payload_do_not_stop_the_run(burnish, a_change):
+    numbers = itertools.count()
+
+    def many(_):
+        return findings(*(finding("x" * 9000, f"{next(numbers)}.py", "nit") for _ in range(25)))
+
+    burnish.cast(findings=many)
+    result = burnish.json("review-loop")
+    assert result.code == 0 and len(json.dumps(result["findings"])) > 2 * 1024 * 1024

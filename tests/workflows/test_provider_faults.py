@@ -39,20 +39,6 @@ def test_status_says_why_and_until_when_a_run_waits_out_an_outage(burnish):
     assert burnish.json("cancel", run)["status"] == "cancelled" and len(cast.requests) == 1
 
 
-def test_a_bad_key_pauses_and_resume_brings_the_new_one_to_the_same_turn(alone):
-    def second_turn(request):
-        return notes() if request.key == "good-key" else HttpError(401, "authentication_error", "invalid key")
-
-    cast = alone.cast(notes=turns(write("new.txt", "new"), second_turn))
-    paused = alone.edit()
-    assert (paused.code, paused["status"]) == (4, "paused") and "ANTHROPIC_API_KEY" in paused["summary"]
-    wait_for(lambda: not alone.own_worker(paused["run"]))
-
-    assert alone.json("resume", paused["run"], env={"ANTHROPIC_API_KEY": "good-key"}).code == 0
-    assert [request.turn for request in cast.of("notes")] == [0, 1, 1]
-    wait_for(lambda: not alone.own_worker(paused["run"]))
-
-
 def test_unusable_replies_are_explained_and_a_cut_off_write_is_never_run(burnish, repo):
     cut = Reply([write("cut.txt", "x" * 200)], "max_tokens")
     cast = burnish.cast(
@@ -90,3 +76,11 @@ def test_an_implementer_hands_over_near_the_end_of_its_window(burnish, repo, ful
     assert result.code == 0 and {"first.txt", "second.txt"} <= set(repo.files(result["branch"]))
     assert all(words in cast.agents("notes")[1].prompt for words in ("THE TASK", "first.txt", "MY REMARK"))
     assert "MY REMARK\n\n--- assistant calls write_file" in burnish("transcript", result["run"], "implement").out
+
+
+def test_a_run_that_is_cancelled_in_an_outage_delivers_the_edits_before_it(burnish, repo):
+    outage = HttpError(529, "overloaded_error", headers={"retry-after": "7200"})
+    burnish.cast(notes=turns(write("new.txt", "new"), outage))
+    run = burnish.edit("--detach")["run"]
+    wait_for(lambda: burnish.json("status", run)["delays"])
+    assert "new.txt" in repo.files(burnish.json("cancel", run)["branch"])

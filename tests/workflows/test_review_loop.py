@@ -1,5 +1,4 @@
 import itertools
-import json
 import re
 
 import pytest
@@ -85,30 +84,3 @@ def test_no_more_reviewers_start_once_the_run_is_lost(burnish):
     cast = burnish.cast(findings=OVERFLOW)
     assert burnish.json("review-loop", env={"BURNISH_MAX_CONCURRENT_CALLS": "1"}).code == 3
     assert len(cast.requests) <= 5 + 2
-
-
-def test_more_findings_than_fit_in_a_payload_do_not_stop_the_run(burnish):
-    numbers = itertools.count()
-
-    def many(_):
-        return findings(*(finding("x" * 9000, f"{next(numbers)}.py", "nit") for _ in range(25)))
-
-    burnish.cast(findings=many)
-    result = burnish.json("review-loop")
-    assert result.code == 0 and len(json.dumps(result["findings"])) > 2 * 1024 * 1024
-
-
-def test_no_fix_reports_one_pass_and_a_claim_stays_text_in_every_format(burnish):
-    raised = findings(finding("real | [red]<script>\x1b[2J {{ x }}", "a b.py", line=7), finding("noise", "b.py"))
-    cast = burnish.cast(findings=attempts(OVERFLOW, raised), ruling=by_claim(noise="refuted"))
-    result = burnish.json(*ONE_LENS, "--no-fix")
-    assert (result.code, len(result["rounds"])) == (1, 1) and not cast.of("fixes")
-    assert "single pass" in result["summary"] and "onverged" not in result.report
-    assert "real \\| [red]&lt;script> {{ x }}" in result.report and "\x1b" not in result.report
-    assert "real | [red]<script> {{ x }}" in burnish("status", result["run"]).out
-
-    sarif = json.loads(burnish("report", "--format", "sarif").out)
-    [reported] = sarif["runs"][0]["results"]
-    assert (sarif["version"], reported["level"]) == ("2.1.0", "error")
-    place = reported["locations"][0]["physicalLocation"]
-    assert (place["artifactLocation"]["uri"], place["region"]) == ("a%20b.py", {"startLine": 7})

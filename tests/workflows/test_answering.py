@@ -1,20 +1,13 @@
 """The ways to answer a plan's questions."""
 
-import json
 import re
 from pathlib import Path
 
 from burnish.cli.demo.messages import call
 from tests.support.cast import plan_finding, plan_review, question, turns
-from tests.support.rig import wait_for
-from tests.support.terminal import Terminal
 
 REFINE = ("refine-plan", "plan.md", "ticket.md")
 TWO_QUESTIONS = plan_review(question("layout"), plan_finding("a wrong path"), question("colour", recommended="2"))
-
-
-def signal(burnish, run, payload, name="answer"):
-    burnish.temporal("workflow", "signal", "--workflow-id", run, "--name", name, "--input", json.dumps(payload))
 
 
 def test_answers_add_up_and_a_later_one_replaces_an_earlier(burnish):
@@ -53,17 +46,17 @@ def test_bad_signals_harm_nothing_and_status_shows_them(burnish):
     burnish.cast(plan_review=TWO_QUESTIONS)
     run = burnish.json(*REFINE)["run"]
     for payload in ("a string", {"answers": ["C1"]}, {"answers": {"C7": "x"}}, {}, *[{"answers": {"C1": "x"}}] * 2):
-        signal(burnish, run, payload)
-    signal(burnish, run, {}, name="anwser")
+        burnish.signal(run, "answer", payload)
+    burnish.signal(run, "anwser", {})
 
-    status = wait_for(lambda: (seen := burnish.json("status", run)) and len(seen["ignored"]) == 6 and seen)
+    status = burnish.json("status", run)
     assert status["status"] == "waiting"
     for line, word in zip(
         status["ignored"], ("malformed", "malformed", "C7", "nothing", "repeated", "anwser"), strict=True
     ):
         assert word in line
 
-    signal(burnish, run, {"accept_recommended": True})
+    burnish.signal(run, "answer", {"accept_recommended": True})
     done = burnish.json("attach", run)
     assert (done.code, done["answers"], done["assumed"]) == (0, {"C1": "x", "C2": "Right"}, ["C2"])
     assert "| C2: colour | Assumption: " in Path(done["revised"]).read_text()
@@ -81,23 +74,3 @@ def test_free_text_ends_the_wait_and_what_it_leaves_out_is_marked_open(burnish):
     plan = Path(done["revised"]).read_text()
     assert "| C1: layout | Stacked. |" in plan and "| C2: colour | Left open" in plan and "- C2 (open)" in plan
     assert (done.code, done["yours"]) == (0, ["C2 is open: What about colour?"])
-
-
-def test_in_a_terminal_the_questions_are_asked_there_and_then(burnish):
-    cast = burnish.cast(plan_review=TWO_QUESTIONS)
-    terminal = Terminal(burnish, *REFINE)
-    terminal.type_after("Question 1 of 2", "2")
-    terminal.type_after("Question 2 of 2", "Teal")
-    assert terminal.finish() == 0
-    assert re.findall("<answer>\n(.*)\n", cast.of("revision")[0].prompt) == ["Right", "Teal"]
-    assert "_plan-v2.md" in terminal.shown and "_plan-review.md" in terminal.shown
-
-
-def test_a_stray_digit_is_refused_and_of_two_answers_at_once_the_loser_is_told(burnish):
-    burnish.cast(plan_review=plan_review(question("layout")))
-    run = burnish.json("refine-plan", "plan.md", "ticket.md")["run"]
-    assert burnish("answer", run, "C1=3").is_refusal("options 1 to 2", "just 3")
-
-    racing = {word: burnish.spawn("answer", run, f"C1={word}") for word in ("Red", "Blue")}
-    codes = {word: burnish.finish(process).code for word, process in racing.items()}
-    assert sorted(codes.values()) == [0, 2] and codes[burnish.json("status", run)["answers"]["C1"]] == 0

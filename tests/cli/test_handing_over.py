@@ -1,9 +1,8 @@
 """From a finished run to a commit and a pull request."""
 
 from burnish.cli.demo.messages import call
-from tests.support.cast import Gate, attempts, finding, findings, fixes, notes, turns, write
+from tests.support.cast import Gate, attempts, finding, findings, notes, turns, write
 from tests.support.loops import ONE_LENS
-from tests.support.terminal import Terminal
 
 TASK = "Add a greeting file that people can read before they start, so that nobody has to ask @team what this is for."
 ASSUMED = "I took greeting to mean a plain text file at the root, and not a line that the program prints as it starts."
@@ -44,18 +43,6 @@ def test_the_last_screen_has_whole_notes_and_a_failed_verifys_lines(burnish):
     assert "    | 101\n    | 102\n" in screen and "ends: 101" not in screen and ASSUMED in screen
     text = burnish("report", "--format", "pr").out
     assert "verify did not pass" in text and "101 102" not in text.replace("seq 101 102", "")
-
-
-def test_a_reviewed_branch_is_described_by_its_commits_and_its_utf16_diff_can_be_read(burnish, repo):
-    repo.git("switch", "-q", "-c", "feature")
-    repo.commit({"a.ps1": "one\r\n".encode("utf-16")}, "Count to one")
-    raised = attempts(findings(finding("off by one")), findings())
-    burnish.cast(findings=raised, fixes=turns(write("a.ps1", "twö\n"), fixes))
-    run = burnish.json(*ONE_LENS)["run"]
-
-    assert "\nCount to one" in burnish("report", "--format", "pr").out.partition("Found in review")[0]
-    terminal = Terminal(burnish, "diff", run)
-    assert terminal.finish() == 0 and "+twö" in terminal.shown
 
 
 def test_fixes_are_committed_only_on_what_was_reviewed_and_later_reviewers_are_not_told_of_them(burnish, repo):

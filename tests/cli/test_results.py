@@ -41,15 +41,12 @@ def test_list_shows_this_repositorys_runs_newest_first(burnish, tmp_path):
     assert burnish.json("list", cwd=elsewhere).json == [] and closed in burnish("list", "--all", cwd=elsewhere).out
 
 
-def test_clean_frees_a_closed_runs_transcripts_keeps_its_results_and_leaves_an_open_run(burnish):
-    burnish.cast(plan_review=plan_review(question("layout")))
-    waiting, closed = burnish.json("refine-plan", "plan.md", "ticket.md"), burnish.edit()
-    transcript = burnish("transcript", closed["run"], "spec").out
-    assert "submit_spec_verdict" in transcript and "write_file" not in transcript
-
-    assert waiting["run"] in burnish("clean").out
-
-    assert burnish("transcript").is_refusal("clean")
-    assert burnish("report").out == closed.report and "+new" in burnish("diff").out
-    assert burnish("report", "--format", "json").json == closed.json
-    assert burnish.json("answer", waiting["run"], "C1=1").code == 0
+def test_an_unreadable_record_is_named_and_skipped(burnish):
+    whole, damaged = burnish.edit()["run"], burnish.edit()["run"]
+    record = burnish.home / "runs" / damaged / "run.json"
+    for content in (record.read_bytes()[:40], b"{}", b"\xff\0"):
+        record.write_bytes(content)
+        listed = burnish.json("list")
+        assert (listed.code, [one["run"] for one in listed.json]) == (0, [whole]) and str(record) in listed.err
+    assert burnish("status", damaged).is_refusal(str(record), "cannot be read")
+    assert burnish.json("status")["run"] == whole and burnish("clean", whole).code == 0

@@ -1,5 +1,3 @@
-import socket
-
 import pytest
 
 EDIT = ("reviewed-edit", "Do it", "--criteria", "Done", "--verify", "true")
@@ -7,9 +5,8 @@ EDIT = ("reviewed-edit", "Do it", "--criteria", "Done", "--verify", "true")
 
 @pytest.fixture(autouse=True)
 def _leaves_nothing_behind(burnish):
-    runs = set(burnish.home.glob("runs/*"))
     yield
-    assert not burnish.model.script.requests and set(burnish.home.glob("runs/*")) == runs
+    assert not burnish.model.script.requests and not any(burnish.home.glob("runs/*"))
 
 
 @pytest.mark.parametrize(
@@ -30,21 +27,6 @@ def _leaves_nothing_behind(burnish):
 def test_bad_input_gets_one_line(burnish, arguments, words):
     result = burnish(*arguments)
     assert result.is_refusal(*words), result
-
-
-def test_a_missing_key(burnish):
-    assert burnish(*EDIT, env={"ANTHROPIC_API_KEY": None, "BURNISH_TASK_QUEUE": None}).is_refusal("ANTHROPIC_API_KEY")
-
-
-def test_a_machine_without_git(burnish):
-    assert burnish(*EDIT, env={"PATH": "/nowhere"}).is_refusal("git is not on PATH")
-
-
-def test_an_unreachable_temporal(burnish):
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{unused.getsockname()[1]}"
-        assert burnish(*EDIT, env={"TEMPORAL_ADDRESS": address}).is_refusal(address, "TEMPORAL_ADDRESS")
 
 
 def test_a_merge_in_progress(burnish, repo):

@@ -9,7 +9,7 @@ def by_command(rig, run, budget):
 
 
 def by_signal(rig, run, budget):
-    rig.temporal("workflow", "signal", "--workflow-id", run, "--name", "resume", "--input", f'{{"budget": {budget}}}')
+    rig.signal(run, "resume", {"budget": budget})
     saved = rig.home / "runs" / run / "limits.json"
     wait_for(lambda: saved.exists() and f'"budget":{budget}' in saved.read_text())
 

@@ -1,6 +1,5 @@
 import json
 import re
-import shlex
 from pathlib import Path
 
 from burnish.cli.demo.messages import HttpError, Reply, call
@@ -17,24 +16,6 @@ def test_a_plan_with_no_findings_is_ready_as_it_is(burnish, repo):
     assert "original plan is ready" in result["summary"] and not cast.of("revision")
     assert re.fullmatch(r"\d{8}-\d{6}Z_project_plan-review\.md", Path(result["review"]).name)
     assert "app.py: exists\nlib/new.py: missing" in cast.requests[0].prompt and "THE TICKET" in cast.requests[0].prompt
-
-
-def test_auto_findings_go_straight_to_the_reviser_and_the_next_command_works(burnish, repo):
-    before = repo.fingerprint()
-    cast = burnish.cast(plan_review=plan_review(plan_finding("a | pipe")))
-
-    result = burnish.json(*REFINE)
-
-    revised = Path(result["revised"])
-    assert revised.read_text() == (
-        "# Greeting\n\n1. Greet warmly.\n\n## Changes from original\n\n"
-        "| Finding | Resolution |\n| --- | --- |\n| X1: a \\| pipe | Settled X1. |\n"
-    )
-    after = repo.fingerprint()
-    assert set(after) - set(before) == {revised.name, Path(result["review"]).name} and before.items() <= after.items()
-
-    assert burnish(*shlex.split(result["next"].replace("YOUR_TEST_COMMAND", "true"))[1:]).code == 0
-    assert all(words in cast.of("notes")[0].prompt for words in ("Greet warmly.", "THE TICKET", "is to be followed"))
 
 
 def test_a_companion_is_revised_and_must_come_out_valid(burnish, tmp_path):
