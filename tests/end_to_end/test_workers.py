@@ -26,7 +26,7 @@ def test_only_a_worker_of_another_build_is_replaced_and_its_successor_has_its_ke
     first = burnish.own_worker(run)
     assert burnish("attach", run).code == 4 and burnish.own_worker(run) == first
 
-    (burnish.home / "runs" / run / "burnish.worker.daemon").write_text(f"{first.pid} another\n")
+    (burnish.home / "runs" / run / "worker.build").write_text(f"{first.pid} another\n")
 
     assert burnish("attach", run, env={"ANTHROPIC_API_KEY": None}).code == 4
     assert wait_for(lambda: burnish.own_worker(run)) != first
