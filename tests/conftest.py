@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -16,6 +17,7 @@ from tests.support.wires.server import KEY, KEY_VARIABLE, ProviderServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
 settings.load_profile("seeded")
+gc.set_threshold(300_000)  # As the command does. The SDKs' classes are many objects, and looking them over is slow.
 
 
 @pytest.fixture(autouse=True)

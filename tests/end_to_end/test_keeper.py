@@ -72,15 +72,15 @@ def test_a_terminates_reason_reaches_status(burnish):
     assert "terminated in Temporal: wrong ticket." in burnish.json("status", run)["summary"]
 
 
-def test_a_bad_key_pauses_and_resume_brings_the_new_one_to_the_same_turn(alone):
+def test_a_bad_key_pauses_and_resume_brings_the_new_one_to_the_same_turn(burnish):
     def second_turn(request):
         return notes() if request.key == "good-key" else HttpError(401, "authentication_error", "invalid key")
 
-    cast = alone.cast(notes=turns(write("new.txt", "new"), second_turn))
-    paused = alone.edit()
+    cast = burnish.cast(notes=turns(write("new.txt", "new"), second_turn))
+    paused = burnish.edit("--task-queue", "")
     assert (paused.code, paused["status"]) == (4, "paused") and "ANTHROPIC_API_KEY" in paused["summary"]
-    wait_for(lambda: not alone.own_worker(paused["run"]))
+    wait_for(lambda: not burnish.own_worker(paused["run"]))
 
-    assert alone.json("resume", paused["run"], env={"ANTHROPIC_API_KEY": "good-key"}).code == 0
+    assert burnish.json("resume", paused["run"], env={"ANTHROPIC_API_KEY": "good-key"}).code == 0
     assert [request.turn for request in cast.of("notes")] == [0, 1, 1]
-    wait_for(lambda: not alone.own_worker(paused["run"]))
+    wait_for(lambda: not burnish.own_worker(paused["run"]))

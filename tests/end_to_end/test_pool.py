@@ -1,5 +1,6 @@
 import asyncio
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 from temporalio import workflow
 from temporalio.client import Client
@@ -22,9 +23,9 @@ def test_twenty_runs_share_three_workers_and_survive_the_death_of_one(burnish, r
     cast = burnish.cast(notes=turns(lambda request: write(f"{task_of(request)}.txt", "x"), hold_until_the_kill))
     workers = [burnish.start_worker(queue) for _ in range(3)]
     flags = ("--criteria", "c", "--verify", "true", "--task-queue", queue, "--detach", "--json")
-    for batch in range(5):
-        starting = [burnish.spawn("reviewed-edit", f"task{batch}{number}", *flags) for number in range(4)]
-        assert [burnish.finish(process).code for process in starting] == [0] * 4
+    with ThreadPoolExecutor(4) as users:
+        started = users.map(lambda number: burnish("reviewed-edit", f"task{number}", *flags).code, range(20))
+        assert list(started) == [0] * 20
     wait_for(lambda: len({task_of(request) for request in cast.of("notes") if request.turn}) == 20)
     workers[0].kill()
     released.opened.set()

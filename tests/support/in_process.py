@@ -5,13 +5,17 @@ import logging
 import os
 import sys
 from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
+from functools import cache
 
 import pytest
+import typer
 from temporalio.service import ServiceClient
 
 from burnish.cli.app import run
 from tests.support.rig import Result, Rig
 from tests.support.temporal import TemporalInProcess
+
+_command_tree = cache(typer.main.get_command)  # Which would be built anew for each command.
 
 
 class InProcess(Rig):
@@ -28,6 +32,7 @@ class InProcess(Rig):
         self._stack.enter_context(self.model)
         self._temporal = self._stack.enter_context(TemporalInProcess())
         patch.setattr(ServiceClient, "connect", self._temporal.connect)
+        patch.setattr(typer.main, "get_command", _command_tree)
         return self
 
     def __exit__(self, *_):
