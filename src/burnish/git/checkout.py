@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from burnish.content.file_kinds import CACHES, DEPENDENCY_FOLDERS
+from burnish.content.ids import TreeId
 from burnish.content.sizes import UNTRACKED_FILE_BYTES, megabytes
 from burnish.errors import BurnishError
 from burnish.git.clone import Clone
@@ -61,6 +62,12 @@ class Checkout:
 
     def commit(self, name: str) -> str | None:
         return self.git.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+    def head_tree(self) -> TreeId:
+        """As it is now, with all that it holds in the private clone."""
+        head = self.commit("HEAD")
+        self.clone.sync(self.git)
+        return self.clone.tree_of(head)
 
     def has_in_history(self, commit: str) -> bool:
         known, head = self.commit(commit), self.commit("HEAD")

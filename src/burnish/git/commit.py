@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from shlex import quote
@@ -40,11 +41,11 @@ def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, messag
     checkout.require_nothing_half_done()
     if (lock := checkout.git_path("index.lock")).exists():
         raise BurnishError(f"another git command is at work, so nothing was changed; let it end, or remove {lock}")
-    clone = checkout.clone
+    clone, parent = checkout.clone, checkout.commit("HEAD")
     with scratch_index(checkout) as git:
         staged = TreeId(git.text("write-tree"))
         chain = chain_in(git, checkout, record, result)
-    head = clone.tree_of(checkout.commit("HEAD"))
+    head = clone.tree_of(parent)
     wanted, conflicts = chain.merged_into(head)
     to_stage, clashes = (staged, []) if conflicts else merge(clone, record, head, staged, wanted)
     if conflicts or clashes:
@@ -62,8 +63,13 @@ def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, messag
     _restage(checkout, staged, to_stage)
     text = checkout.git_path("BURNISH_COMMIT_MSG")
     text.write_bytes(message.encode())
-    if not _git_commit(checkout, wanted, text):
-        _restage(checkout, to_stage, staged)
+    if not _git_commit(checkout, parent, wanted, text):
+        _restage(checkout, to_stage, staged, but_for=changed_paths(clone, head, checkout.head_tree()))
+        if checkout.commit("HEAD") != parent:
+            raise NotCommitted(
+                "HEAD moved meanwhile, so nothing was committed; the run's changes are in your working tree. "
+                f'Run "burnish apply {record.id} --commit" again'
+            )
         raise NotCommitted(
             "git did not make the commit, for the reason above; the run's changes are in your working tree. "
             f'If they need mending, or a hook has changed them, stage them and run "git commit -F {quote(str(text))}"; '
@@ -71,14 +77,14 @@ def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, messag
         )
     text.unlink()
     note_applied(checkout, result)
-    commit = checkout.commit("HEAD")
-    if (made := TreeId(checkout.git.text("rev-parse", "HEAD^{tree}"))) != wanted:  # A hook has formatted it.
-        clone.sync(checkout.git)
+    since = checkout.git.text("rev-list", "--first-parent", "HEAD", *([f"^{parent}"] if parent else []), "--").split()
+    commit = since[-1] if since else checkout.commit("HEAD")  # The user may have committed on top already.
+    if (made := checkout.head_tree()) != wanted:  # A hook has formatted it.
         formatted, clashes = merge(clone, record, wanted, to_stage, made)
         if not clashes:
             hand_over(clone, checkout.git, formatted, known=[made, to_stage])
             _restage(checkout, to_stage, formatted)
-    return Committed(changed_paths(clone, head, made), commit)
+    return Committed(changed_paths(clone, head, clone.tree_of(commit)), commit)
 
 
 def missing_ground(
@@ -91,8 +97,7 @@ def missing_ground(
     clone, reviewed = checkout.clone, record.origin.head
     if not reviewed or checkout.has_in_history(reviewed):
         return []
-    clone.sync(checkout.git)
-    head, ground = clone.tree_of(checkout.commit("HEAD")), clone.tree_of(reviewed)
+    head, ground = checkout.head_tree(), clone.tree_of(reviewed)
     had_it = not is_elsewhere or was_applied(checkout, ground)
 
     def lacking(tree: TreeId) -> set[str]:
@@ -104,16 +109,17 @@ def missing_ground(
 
 def still_uncommitted(checkout: Checkout, record: RunRecord, result: TreeId) -> list[str]:
     """Work of the user's that the run was checked with, and that HEAD does not have as it was."""
-    clone = checkout.clone
-    clone.sync(checkout.git)
-    differing = changed_paths(clone, clone.tree_of(checkout.commit("HEAD")), result)
+    differing = changed_paths(checkout.clone, checkout.head_tree(), result)
     return sorted(uncommitted_work(record).intersection(differing))
 
 
-def _restage(checkout: Checkout, old: TreeId, new: TreeId) -> None:
-    """Only the entries that differ are touched, and they keep their flags."""
+def _restage(checkout: Checkout, old: TreeId, new: TreeId, but_for: Collection[str] = ()) -> None:
+    """Only the entries that differ are touched, unless the user has staged them meanwhile. They keep their flags."""
     git, tree, flags = checkout.git, Tree(checkout.clone, new), overlooked(checkout.git)
-    entries = {path: tree.entry(path) for path in changed_paths(checkout.clone, old, new)}
+    compare = ("diff-index", "-z", "--cached", "--name-only", "--ita-invisible-in-index", old)
+    checkout.clone.sync(git)
+    theirs = {*but_for, *checkout.git_into_clone.fields(*compare)}
+    entries = {path: tree.entry(path) for path in changed_paths(checkout.clone, old, new) if path not in theirs}
     kept = {path: entry for path, entry in entries.items() if entry and entry.mode != FOLDER}
     rows = [f"0 {'0' * len(new)}\t{path}" for path in entries if path not in kept]
     rows += [f"{entry.mode} {entry.id}\t{path}" for path, entry in kept.items()]
@@ -123,14 +129,21 @@ def _restage(checkout: Checkout, old: TreeId, new: TreeId) -> None:
         git("update-index", f"--{flag}", "-z", "--stdin", stdin=nul_separated(filter(kept.__contains__, paths)))
 
 
-def _git_commit(checkout: Checkout, tree: TreeId, message: Path) -> bool:
-    """The user's own git, with their hooks, signing and terminal, on an index that holds the tree alone."""
+def _git_commit(checkout: Checkout, parent: str | None, tree: TreeId, message: Path) -> bool:
+    """The user's own git, with their hooks, signing and terminal, on an index that holds the tree alone.
+
+    On any other parent that tree would undo the user's work. Git reads HEAD as it starts, and moves it only from
+    there. It calls the editor in between, so an editor that checks HEAD leaves no moment unguarded.
+    """
+    is_unmoved = f'test "$(git rev-parse -q --verify MERGE_HEAD; git rev-parse -q --verify HEAD)" = "{parent or ""}" #'
     with tempfile.TemporaryDirectory() as scratch:
         index = Path(scratch, "index")
         with suppress(FileNotFoundError):
             shutil.copy2(checkout.git_path("index"), index)
         checkout.git.using(GIT_INDEX_FILE=index)("read-tree", "--reset", tree)
         env = {name: value for name, value in os.environ.items() if name not in _NAMES_ANOTHER_REPOSITORY}
-        command = ["git", "commit", "--quiet", f"--file={message}"]
-        done = subprocess.run(command, cwd=checkout.root, env=env | {"GIT_INDEX_FILE": str(index)}, check=False)
+        env |= {"GIT_INDEX_FILE": str(index), "GIT_EDITOR": is_unmoved}
+        as_it_is = ("--edit", "--no-status", "--cleanup=whitespace", f"--file={message}")
+        command = ["git", "-c", "advice.waitingForEditor=false", "commit", "--quiet", *as_it_is]
+        done = subprocess.run(command, cwd=checkout.root, env=env, check=False)
     return done.returncode == 0

@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -108,6 +109,30 @@ def test_after_a_hook_that_formats_and_refuses_the_printed_command_commits_with_
     repo.git("add", "app.py")
     repo.git(*shlex.split(re.search('"git (commit .*?)"', str(refusal.value))[1]))
     assert repo.subjects("HEAD")[-1] == "Do it" and repo.show("HEAD", "app.py/new") == b"formatted\n"
+
+
+@pytest.mark.parametrize("what", ["", "mine.py"], ids=["all that is staged", "one file"])
+@pytest.mark.parametrize("moment", ["checkout-index", "commit", "pre-commit", "commit-msg", "post-commit"])
+def test_a_commit_that_the_user_makes_meanwhile_is_kept(repo, desk, tmp_path, put_on_path, moment, what):
+    sign_in(repo)
+    agent, git = desk(), shutil.which("git")
+    agent("write_file", path="new.txt", content="new\n")
+    user = f"echo mine > mine.py; {git} add mine.py; {git} commit -qm Mine {what}"
+    once = f"mkdir {tmp_path}/done 2>/dev/null && (cd {repo.path}; env -i PATH=$PATH sh -c '{user}' </dev/null)"
+    if moment in ("checkout-index", "commit"):  # Just before that command of git's.
+        hook(repo, "git", f'case " $* " in *" {moment} "*) {once};; esac; exec {git} "$@"')
+        put_on_path(repo.path / ".git/hooks")
+    else:
+        hook(repo, moment, f"{once}; true")
+
+    if moment == "post-commit":
+        assert commit(repo, agent) == (["new.txt"], repo.git("rev-parse", "HEAD^"))
+    else:
+        with pytest.raises(NotCommitted, match="HEAD moved"):
+            commit(repo, agent)
+        assert repo.subjects("HEAD")[-1] == "Mine" and not repo.git("diff", "--cached")
+        commit(repo, agent)
+    assert {"mine.py", "new.txt"} <= set(repo.files("HEAD")) and not repo.git("status", "--porcelain")
 
 
 def test_a_change_to_uncommitted_work_cannot_be_committed_alone(repo, agent):
