@@ -12,6 +12,7 @@ from burnish.providers.routing import Providers
 from burnish.store.choice import open_store
 from burnish.worker.admission import Admission
 from burnish.worker.interceptors import Heartbeats, Injection, StoreOutages
+from burnish.workflows import legacy  # noqa: F401
 from burnish.workflows.registry import WORKFLOWS, role_of
 from burnish.workflows.runtime.agent import Agent
 

@@ -13,9 +13,9 @@ from burnish.core.evidence import decide
 from burnish.core.record import RunContext
 from burnish.core.settings import Settings
 from burnish.core.spend import Limits
+from burnish.workflows.legacy.first import FirstPlan
 from burnish.workflows.refine_plan.files import WrittenPlan, write_review
 from burnish.workflows.refine_plan.models import PlanRequest
-from burnish.workflows.refine_plan.workflow import RefinePlan
 from tests.support.cast import plan_finding
 
 ROW = {"requirement": "Greets", "step": "1", "status": "Covered"}
@@ -38,7 +38,7 @@ def holds_after(stored, monkeypatch, *, has_ended=False):
     """Whether the gates hold once the agents have answered with each of these, in order."""
     refs = dict.fromkeys(["plan", "draft", "ticket", "named_paths", "slug", "ticket_source", "plan_path", "out"], "x")
     context = RunContext(id="r", settings=Settings(), limits=Limits(budget=1), tree="t")
-    run, left = RefinePlan(context, PlanRequest(**refs, companion=None, orchestration=False)), list(stored)
+    run, left = FirstPlan(context, PlanRequest(**refs, companion=None, orchestration=False)), list(stored)
 
     async def agent(role, *_, **__):
         submission, draft = left.pop(0)
@@ -50,7 +50,7 @@ def holds_after(stored, monkeypatch, *, has_ended=False):
         return Path("review") if function is write_review else WrittenPlan(path="v2", text=f"plan {len(left)}")
 
     monkeypatch.setattr(workflow, "now", lambda: datetime.now(UTC))
-    run.agent_and_state, run.calls.activity, run.may_gather_evidence = agent, activity, lambda: not has_ended
+    run.agent_and_state, run.calls.activity, run.has_caught_up = agent, activity, lambda: not has_ended
     asyncio.run(run.refine())
     assert not left
     return decide(run.gates(), run.evidence).is_pass

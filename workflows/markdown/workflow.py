@@ -6,7 +6,7 @@ from temporalio import workflow
 
 from burnish.content.text import headline, one_line, slugify
 from burnish.core.evidence import Gate
-from burnish.core.progress import Conclusion, Details, Next, Outcome, Status
+from burnish.core.progress import Conclusion, Next, Outcome, Status
 from burnish.core.questions import AnswerSheet, Question
 from burnish.core.record import RunContext
 from burnish.workflows.markdown.activities import (
@@ -44,20 +44,19 @@ from burnish.workflows.markdown.trail import (
     void_approvals,
 )
 from burnish.workflows.runtime.calls import Incomplete
-from burnish.workflows.runtime.run import Run
+from burnish.workflows.runtime.run import AskingRun
 
 
 @workflow.defn(name="Recipe")
-class MarkdownWorkflow(Run):
+class MarkdownWorkflow(AskingRun):
     @workflow.init
     def __init__(self, context: RunContext, request: MarkdownRequest) -> None:
-        super().__init__(context)
+        super().__init__(context, AnswerSheet(questions={}))
         self.request, self.recipe = request, request.recipe
         self.trail = Trail(request.recipe, request.earlier, self.settings)
         self.step = request.first_step
         self.returns_to: Terminal | None = None
         self.went_back_for = 0
-        self.sheet = AnswerSheet(questions={})
         self.answers: dict[str, str] = {}
 
     @workflow.run
@@ -177,7 +176,7 @@ class MarkdownWorkflow(Run):
         else:
             return await self.said(occasion, FAILURE, "There is nothing to review: this run has changed nothing yet.")
         self.request.verdicts.keep(outcome.details, edit)
-        await self.keep_standing()
+        await self.save_state()
         if outcome.status not in (Status.PASSED, Status.FAILED):
             self.calls.stop_if_cancelled()
             raise Incomplete(f'the step "{step.name}" ended {outcome.status}. {outcome.summary}')
@@ -199,24 +198,11 @@ class MarkdownWorkflow(Run):
             only_options=True,
         )
         self.sheet = AnswerSheet(questions={question.id: question})
-        await self.calls.until(lambda: not self.sheet.unanswered)
+        await self.wait_for_answers()
         answer = self.answers[question.id] = self.sheet.answers[question.id]
         occasion.has_users_words = bool(self.sheet.text)
         text = f"{step.question}\nThe user answered: {answer}\n{self.sheet.text}"
         return await self.said(occasion, answer, text.strip())
-
-    @property
-    def questions(self) -> list[Question]:
-        return [] if self.calls.cancelled else self.sheet.unanswered
-
-    @workflow.signal(name="answer")
-    def answer(self, *payloads: Any) -> None:
-        self.signals_seen += 1
-        if not self.questions:
-            self.ignore("an answer that came when no question was open")
-            return
-        for fault in self.sheet.record(payloads[0] if len(payloads) == 1 else payloads or {}):
-            self.ignore(fault)
 
     async def said(self, occasion: StepContext, route: str, text: str, **more: Any) -> Result:
         words = Words(occasion=occasion, route=route, tree=self.tree, text=text, **more)
@@ -227,29 +213,16 @@ class MarkdownWorkflow(Run):
         return Conclusion(
             status=status,
             summary=f"{one_line(summary, 2_000)} {self.trail.last_words}".strip(),
-            yours=[*(line for stage in self.latest_stages() for line in stage.yours), *lost_words(self.trail)],
+            yours=[*(line for stage in self.stages.latest() for line in stage.yours), *lost_words(self.trail)],
             next=(Next.APPLY if is_to_apply else Next.REPORT).of(self.id),
         )
-
-    def latest_stages(self) -> list[Outcome]:
-        """One of each kind, since their keys in the JSON and their sections in the report are the same."""
-        return list({tuple(stage.sections): stage for stage in self.stages.outcomes.values()}.values())
-
-    def standing(self) -> Conclusion:
-        if not self.questions:
-            return super().standing()
-        return Conclusion(status=Status.WAITING, summary="Waiting for your answer.", next=Next.ANSWER.of(self.id))
 
     def live_details(self) -> MarkdownDetails:
         answers, text = self.answers | self.sheet.answers, self.sheet.text
         return MarkdownDetails(recipe=self.recipe.name, questions=self.questions, answers=answers, answer_text=text)
 
-    def details(self) -> Details:
-        details: Details = MarkdownResult.at(self.step, self.trail.visits, self.live_details())
-        for stage in self.latest_stages():
-            details = stage.details | details
-        return details
+    def details(self) -> MarkdownResult:
+        return MarkdownResult.at(self.step, self.trail.visits, self.live_details())
 
     def report_sections(self) -> dict[str, dict[str, Any]]:
-        of_stages = {name: facts for stage in self.latest_stages() for name, facts in stage.sections.items()}
-        return {"recipe": self.request.section()} | of_stages
+        return {"recipe": self.request.section()}

@@ -22,23 +22,21 @@ from burnish.workflows.refine_plan.models import (
     questions_in,
     questions_left_open,
 )
-from burnish.workflows.runtime.run import Run
+from burnish.workflows.runtime.run import AskingRun
 
-_REVIEW, _FINDINGS = "plan review", "plan findings"
+REVIEW, FINDINGS = "plan review", "plan findings"
 
 
 @workflow.defn(name="RefinePlan")
-class RefinePlan(Run):
+class RefinePlan(AskingRun):
     @workflow.init
     def __init__(self, context: RunContext, request: PlanRequest) -> None:
-        super().__init__(context)
+        super().__init__(context, AnswerSheet(questions={}, answers=request.answers, assumed=request.assumed))
         self.request = request
         self.product = request.plan
         self.reviewed = request.plan
         self.review = PlanReview(summary="Not reviewed yet.", findings=request.unsettled, coverage=[])
         self.left_open: list[Question] = []
-        self.sheet = AnswerSheet(questions={}, answers=request.answers, assumed=request.assumed)
-        self.is_asking = False
         self.written_review: Path | None = None
         self.written_plan: WrittenPlan | None = None
 
@@ -49,22 +47,34 @@ class RefinePlan(Run):
     async def refine(self) -> Conclusion:
         await self.review_plan("plan-review")
         await self.settle_findings("plan-revision")
-        if not self.holds(_REVIEW, _FINDINGS) and self.may_gather_evidence():  # The first release checked less.
-            if not self.holds(_REVIEW):
-                await self.review_plan("plan-review-again")
-            await self.settle_findings("plan-revision-again")
-        while self.may_gather_evidence() and await self.has_unread_notes():
-            after = f"note-{self.notes_sent}"
-            await self.review_plan(f"plan-review-{after}")
-            await self.settle_findings(f"plan-revision-{after}")
+        await self.make_up_for_omissions()
+        while await self.has_unread_notes():
+            await self.review_plan(f"plan-review-note-{(note := self.notes_sent)}")
+            await self.settle_findings(f"plan-revision-note-{note}")
         return self.ready()
+
+    async def settle_findings(self, name: str) -> None:
+        if not self.sheet.is_complete:
+            self.begin_step("your answers")
+            await self.wait_for_answers()
+            self.end_step(f"{len(self.sheet.answers)} answered{', and free text' if self.sheet.text else ''}")
+        if not self.holds(FINDINGS):
+            await self.revise(name)
+
+    async def make_up_for_omissions(self) -> None:
+        """Once, for a review that skipped a requirement or a revision that skipped a finding."""
+        if self.holds(REVIEW, FINDINGS):
+            return
+        if not self.holds(REVIEW):
+            await self.review_plan("plan-review-again")
+        await self.settle_findings("plan-revision-again")
 
     @property
     def plan(self) -> Ref:
         return self.written_plan.text if self.written_plan else self.request.plan
 
     def gates(self) -> list[Gate]:
-        return [Gate(name=_REVIEW, subject=self.reviewed), Gate(name=_FINDINGS, subject=self.plan)]
+        return [Gate(name=REVIEW, subject=self.reviewed), Gate(name=FINDINGS, subject=self.plan)]
 
     def holds(self, *names: str) -> bool:
         return decide([gate for gate in self.gates() if gate.name in names], self.evidence).is_pass
@@ -79,35 +89,11 @@ class RefinePlan(Run):
         self.written_review = await self.calls.activity(write_review, reviewed, "write the plan review")
         self.review, self.sheet.questions = whole, questions_in(whole)
         checked = f"the plan was checked against {count(len(review.coverage), 'requirement')}"
-        self.record_evidence(_REVIEW, checked, holds=review.is_whole, subject=self.reviewed)
+        self.record_evidence(REVIEW, checked, holds=review.is_whole, subject=self.reviewed)
         if review.findings or not whole.findings:
-            self.record_evidence(_FINDINGS, holds=not whole.findings, subject=self.plan)
+            self.record_evidence(FINDINGS, holds=not whole.findings, subject=self.plan)
         self.end_step(f"{count(len(whole.findings), 'finding')}, {len(self.sheet.questions)} for you")
-        await self.keep_standing()
-
-    async def settle_findings(self, name: str) -> None:
-        if not self.sheet.is_complete:
-            await self.ask()
-        if not self.holds(_FINDINGS):
-            await self.revise(name)
-
-    async def ask(self) -> None:
-        self.begin_step("your answers")
-        self.is_asking = True
-        try:
-            await self.calls.until(lambda: self.sheet.is_complete)
-        finally:
-            self.is_asking = False
-        self.end_step(f"{len(self.sheet.answers)} answered{', and free text' if self.sheet.text else ''}")
-
-    @workflow.signal(name="answer")
-    def answer(self, *payloads: Any) -> None:
-        self.signals_seen += 1
-        if not self.is_asking:
-            self.ignore("an answer that came when no question was open")
-            return
-        for fault in self.sheet.record(payloads[0] if len(payloads) == 1 else payloads or {}, self.rules):
-            self.ignore(fault)
+        await self.save_state()
 
     async def revise(self, name: str) -> None:
         self.begin_step("revise the plan")
@@ -128,10 +114,10 @@ class RefinePlan(Run):
         self.product, self.left_open = self.plan, questions_left_open(self.sheet, revision)
         settled = revision.settles(findings, is_edited=revised.draft != first)
         self.record_evidence(
-            _FINDINGS, f"plan-v2 accounts for {count(len(findings), 'finding')}", holds=settled, subject=self.plan
+            FINDINGS, f"plan-v2 accounts for {count(len(findings), 'finding')}", holds=settled, subject=self.plan
         )
         self.end_step(self.written_plan.path.name)
-        await self.keep_standing()
+        await self.save_state()
 
     def ready(self) -> Conclusion:
         plan, summary = self.request.plan_path, "The review found nothing to change: the original plan is ready."
@@ -148,19 +134,13 @@ class RefinePlan(Run):
             next=Next.REVIEWED_EDIT.of("--plan", plan, "--ticket", self.request.ticket_source, "--verify", verify),
         )
 
-    def standing(self) -> Conclusion:
-        if not self.is_asking:
-            return super().standing()
-        summary = f"Waiting for your answers to {count(len(self.sheet.unanswered), 'question')}."
-        return Conclusion(status=Status.WAITING, summary=summary, next=Next.ANSWER.of(self.id))
-
     def live_details(self) -> PlanDetails:
         return PlanDetails(
             plan=self.request.plan_path,
             review=self.written_review,
             revised=self.written_plan.path if self.written_plan else None,
             revised_companion=self.written_plan.companion if self.written_plan else None,
-            questions=self.sheet.unanswered if self.is_asking else [],
+            questions=self.questions,
             answers=self.sheet.answers,
             assumed=self.sheet.assumed,
             answer_text=self.sheet.text,
@@ -168,7 +148,7 @@ class RefinePlan(Run):
 
     def details(self) -> PlanResult:
         findings = [NamedPlanFinding(id=name, **dict(one)) for name, one in self.review.by_id().items()]
-        return PlanResult(**dict(self.live_details()), plan_findings=findings, findings_settled=self.holds(_FINDINGS))
+        return PlanResult(**dict(self.live_details()), plan_findings=findings, findings_settled=self.holds(FINDINGS))
 
     def report_sections(self) -> dict[str, dict[str, Any]]:
         return {"refine_plan": {}}

@@ -35,7 +35,7 @@ async def try_reproduction(run: Run, entry: Entry, reproduction: Reproduction, t
 class Checking:
     def __init__(self, run: Run, record: ReviewRecord) -> None:
         self.run, self.record = run, record
-        self._results: dict[tuple[str, TreeId], CommandResult] = {}
+        self.results: dict[tuple[str, TreeId], CommandResult] = {}
 
     async def check_the_tree(self) -> int:
         """Bring the ledger up to date with the present tree. Returns how many findings that opened."""
@@ -60,7 +60,7 @@ class Checking:
         if (at_start := self.run.start_check.result) and at_start.passed and at_start.tree == tree:
             self.record.checks.setdefault(tree, at_start)
         if tree not in self.record.checks:
-            self.record.checks[tree] = await self.run.verify(self._step(name), self.run.settings.verify or "", tree)
+            self.record.checks[tree] = await self.run.verify(self.step(name), self.run.settings.verify or "", tree)
         return self.record.checks[tree]
 
     async def _check_fix(self, entry: Entry) -> None:
@@ -68,7 +68,7 @@ class Checking:
         if repair is None or entry.source == BY_VERIFY:  # Nothing is left to check it by.
             entry.lose_fix()
             return
-        baseline = await self._baseline(repair)
+        baseline = await self.baseline(repair)
         own = proof = await self._prove(repair.fix, baseline)
         is_new = entry.witness is None or entry.witness.repair != repair
         if own.result is Result.UNPROVED or (own.result is Result.PROVED and not is_new):
@@ -101,13 +101,13 @@ class Checking:
     async def _reproduce_again(self, entry: Entry) -> Proof | None:
         if not (entry.reproduced and entry.reproduction):
             return None
-        self.run.begin_step(self._step(f"reproduce {entry.id} again"))
+        self.run.begin_step(self.step(f"reproduce {entry.id} again"))
         result = await try_reproduction(self.run, entry, entry.reproduction, self.run.tree)
         proof = proof_by_reproduction(result) if result else None
         self.run.end_step(proof.result if proof else "not run", ok=result.passed if result else None)
         return proof
 
-    async def _baseline(self, repair: Repair) -> Baseline:
+    async def baseline(self, repair: Repair) -> Baseline:
         regression = Regression(**dict(repair), tree=self.run.tree)
         return await self.run.calls.activity(build_baseline, regression, f"look at the fix of {repair.fix.finding}")
 
@@ -116,7 +116,7 @@ class Checking:
         if not fix.regression_command.strip() or not self.record.request.runs_commands:
             why = "its test was not run" if fix.regression_command.strip() else "no regression test was named"
             return Proof(tree=tree, result=Result.UNPROVED, why=why)
-        self.run.begin_step(self._step(f"prove {fix.finding}"))
+        self.run.begin_step(self.step(f"prove {fix.finding}"))
         before = await self._result(fix, "without its fix", baseline.tree) if baseline.tree else None
         proof = judge_proof(await self._result(fix, "with its fix", tree), before, baseline.fault)
         self.run.end_step(proof.result, ok=None if proof.result is Result.UNPROVED else proof.result is Result.PROVED)
@@ -124,19 +124,9 @@ class Checking:
 
     async def _result(self, fix: Fix, how: str, tree: TreeId) -> CommandResult:
         key = fix.regression_command.strip(), tree
-        if key not in self._results:
-            self._results[key] = await self.run.check(f"{fix.finding} {how}", *key)
-        return self._results[key]
+        if key not in self.results:
+            self.results[key] = await self.run.check(f"{fix.finding} {how}", *key)
+        return self.results[key]
 
-    def _step(self, name: str) -> str:
+    def step(self, name: str) -> str:
         return f"round {len(self.record.rounds)}: {name}"
-
-    async def prove_by_the_first_rules(self, fixed: list[Entry]) -> None:
-        """The commands that the first release ran after a fix. They decide nothing: the run's end checks each fix."""
-        for repair in [entry.repair for entry in fixed if entry.repair and entry.repair.fix.regression_command.strip()]:
-            self.run.begin_step(self._step(f"prove {repair.fix.finding}"))
-            baseline = await self._baseline(repair)
-            for tree in (baseline.tree, repair.after) if baseline.tree else ():
-                key = repair.fix.regression_command.strip(), tree
-                self._results[key] = await self.run.check(repair.fix.finding, *key)
-            self.run.end_step("tried")

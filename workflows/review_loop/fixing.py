@@ -4,10 +4,9 @@ from burnish.content.diffs import Change
 from burnish.content.text import count, headline, listing, one_line
 from burnish.core.agent import ShownPart
 from burnish.core.commands import CommandResult
-from burnish.core.record import Rules
 from burnish.workflows.review_loop.agents import FIXER, FixFacts
 from burnish.workflows.review_loop.checking import Checking
-from burnish.workflows.review_loop.finding import Repair
+from burnish.workflows.review_loop.finding import Entry, Repair
 from burnish.workflows.review_loop.record import Round
 from burnish.workflows.review_loop.submissions import Fix
 
@@ -21,7 +20,7 @@ class Fixing:
         self.fixes: dict[str, Fix] = {}
         self.notes: list[str] = []
 
-    async def fix(self) -> None:
+    async def fix(self) -> list[Entry]:
         notes_before = self.run.notes_read
         await self.attempt("fix", None)
         if broken := await self.newly_failing():
@@ -40,8 +39,8 @@ class Fixing:
                 continue
             if dispute := fix.dispute.strip():
                 entry.note_dispute(dispute)
-            elif fix.fixed and not self.round.fixes_dropped and self.run.rules > Rules.FIRST:
-                entry.note_found_mended(self.round.tree)
+            elif fix.fixed and not self.round.fixes_dropped:
+                self.doubt(entry)
         self.round.tree_after, self.round.fixed = self.run.tree, len(fixed)
         ids = listing([entry.id for entry in fixed or self.findings])
         subject = f"Fix: {fixed[0].claim}" if len(fixed) == 1 else f"Fix review findings {ids}"
@@ -49,8 +48,11 @@ class Fixing:
         self.run.commit(
             "\n\n".join([headline(subject), "\n".join(f"- {one_line(one.label)}" for one in fixed), *self.notes])
         )
-        if self.run.rules is Rules.FIRST:
-            await self.checking.prove_by_the_first_rules(fixed)
+        return fixed
+
+    def doubt(self, entry: Entry) -> None:
+        """The fixer says that it is mended, and changed nothing for it."""
+        entry.note_found_mended(self.round.tree)
 
     def claimed(self) -> list[Repair]:
         """A fixer's word counts only if the tree has changed since the fault was last seen unfixed."""

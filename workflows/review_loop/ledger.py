@@ -7,7 +7,6 @@ from pydantic import BaseModel
 
 from burnish.content.ids import TreeId
 from burnish.core.commands import CommandResult
-from burnish.core.record import CURRENT_RULES, Rules
 from burnish.core.settings import Severity
 from burnish.workflows.review_loop.dismissals import Dismissal
 from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, Judgement, Proof, Repair, Result, State
@@ -24,7 +23,6 @@ class Ledger(BaseModel):
     entries: list[Entry] = []
     tree: TreeId = TreeId("")
     """The tree under review."""
-    rules: Rules = CURRENT_RULES
     dismissals: list[Dismissal] = []
     """Those that hold for that tree."""
 
@@ -45,7 +43,7 @@ class Ledger(BaseModel):
         for source, finding in raised:
             identity = finding.identity
             if twin := known.get(identity) or candidates.get(identity):
-                self._note_repeat(twin, finding, [source])
+                self.note_repeat(twin, finding, [source])
             else:
                 name = f"F{len(self.entries) + len(candidates) + 1}"
                 candidates[identity] = Entry(id=name, source=source, **finding.model_dump())
@@ -56,9 +54,12 @@ class Ledger(BaseModel):
         known = [*self._arguable, *self._dismissed_near(candidates)]
         everything = [*known, *candidates]
         size = sum(len(one.claim) + len(one.failure) + 100 for one in everything)
-        if self.rules > Rules.FIRST and candidates and len(everything) > 1 and size <= _COMPARED_ACROSS_FILES:
+        if candidates and len(everything) > 1 and size <= _COMPARED_ACROSS_FILES:
             return known, list(candidates)
-        per_file = Counter(one.file for one in everything)
+        return self.sharing_a_file(known, candidates)
+
+    def sharing_a_file(self, known: Sequence[Entry], candidates: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
+        per_file = Counter(one.file for one in (*known, *candidates))
         doubtful = [one for one in candidates if per_file[one.file] > 1]
         files = {one.file for one in doubtful}
         return [entry for entry in known if entry.file in files], doubtful
@@ -75,8 +76,8 @@ class Ledger(BaseModel):
         new: list[Entry] = []
         for candidate in candidates:
             original = standing.get(earlier.get(candidate.id, ""))
-            if original and (original.file == candidate.file or self.rules > Rules.FIRST):
-                self._note_repeat(original, candidate, candidate.raised_by)
+            if original and self.may_merge(original, candidate):
+                self.note_repeat(original, candidate, candidate.raised_by)
                 standing[candidate.id] = original
             else:
                 entry = candidate.model_copy(update={"id": f"F{len(self.entries) + 1}", "round": round_number})
@@ -87,30 +88,30 @@ class Ledger(BaseModel):
             standing[candidate.id].dismissal = dismissed.get(candidate.id) or standing[candidate.id].dismissal
         return new
 
+    def may_merge(self, original: Entry, repeat: Entry) -> bool:
+        return True
+
     def _counts(self, finding: Finding) -> bool:
         return weight(finding.severity) >= weight(self.floor)
 
-    def _note_repeat(self, entry: Entry, finding: Finding, sources: list[str]) -> None:
+    def note_repeat(self, entry: Entry, finding: Finding, sources: list[str]) -> None:
         entry.also_raised_by = list(dict.fromkeys([*entry.raised_by, *sources]))[1:]
         entry.repeats = list(dict.fromkeys([entry.claim, *entry.repeats, finding.claim]))[1:][-_KEPT_WORDINGS:]
         is_new_place = finding.file not in (entry.file, *entry.also_in)
         entry.also_in = [*entry.also_in, finding.file] if is_new_place else entry.also_in
         stands = entry.judged is not None and entry.judged.stands_for(self.tree, finding.severity) and not is_new_place
-        if not stands or self.rules is Rules.FIRST:  # A skeptic's correction stands with its judgement.
+        if not stands:  # A skeptic's correction stands with its judgement.
             entry.severity = max(entry.severity, finding.severity, key=weight)
         if entry.status in (State.UNJUDGED, State.OPEN) or not self._counts(finding):
             return
         # A confirmation is no answer to a repeat, though the tree that it was made on comes back.
         entry.lapsed |= not stands or (entry.status is State.FIXED and entry.was(State.OPEN))
-        if entry.status in (State.FIXED, State.BELOW_FLOOR) if self.rules is Rules.FIRST else entry.lapsed:
+        if self.is_to_judge_again(entry):
             entry.status, entry.line = State.UNJUDGED, finding.line if finding.file == entry.file else entry.line
             entry.failure = finding.failure or entry.failure
 
-    def reconsider(self) -> None:
-        """The first rules let a rejection outlive its tree, until this is called at the end of the run."""
-        for entry in self.entries:
-            if entry.lapsed:
-                entry.status = State.UNJUDGED
+    def is_to_judge_again(self, repeated: Entry) -> bool:
+        return repeated.lapsed
 
     # Dismissals.
 

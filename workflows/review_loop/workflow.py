@@ -8,8 +8,7 @@ from temporalio import workflow
 from burnish.content.diffs import Change, Part
 from burnish.core.evidence import Gate
 from burnish.core.progress import Conclusion, Outcome
-from burnish.core.record import Rules, RunContext
-from burnish.workflows.legacy.first import find_earlier_verify
+from burnish.core.record import RunContext
 from burnish.workflows.review_loop.activities import Recall, recall_dismissals
 from burnish.workflows.review_loop.agents import MATCHER, REVIEWER, LensFacts, MatchFacts
 from burnish.workflows.review_loop.checking import Checking
@@ -35,11 +34,15 @@ from burnish.workflows.runtime.run import Run
 
 @workflow.defn(name="ReviewLoop")
 class ReviewLoop(Run):
+    ledger_type, fixing_type = Ledger, Fixing
+    change: Change
+    """From the base to the present tree."""
+
     @workflow.init
     def __init__(self, context: RunContext, request: ReviewRequest) -> None:
         super().__init__(context)
         self.request = request
-        self.ledger = Ledger(floor=self.settings.min_severity, entries=request.findings, rules=self.rules)
+        self.ledger = self.ledger_type(floor=self.settings.min_severity, entries=request.findings)
         self.record = ReviewRecord(request=request, ledger=self.ledger)
         self.checking = Checking(self, self.record)
         self.rule = StoppingRule(
@@ -51,41 +54,40 @@ class ReviewLoop(Run):
         return await self.run_and_save(self.loop)
 
     async def loop(self) -> Conclusion:
-        if self.ledger.entries:
-            await self.keep_standing()
-        if self.request.fix or (self.rules > Rules.FIRST and self.request.runs_commands):
-            await self.set_up()
-        change = self.record.first = self.record.latest = await self.change_since(self.request.base)
-        while not (stop := self.rule.stop(self.record.rounds)):
-            this = self.record.begin_round(self.tree)
-            if self.rules > Rules.FIRST:
-                this.confirmed += await self.checking.check_the_tree()
-            raised = await self.review(this, change)
+        await self.prepare()
+        while not self.rule.stop(self.record.rounds):
+            this = await self.begin_round()
+            raised = await self.review(this)
             await self.dedupe(this, raised)
-            await Judging(self.checking, change).refute()
-            if self.ledger.entries:
-                await self.keep_standing()
+            await self.refute()
             if self.rule.may_fix(this.round) and await self.has_work_for_a_fixer():
-                await Fixing(self.checking, this, change).fix()
-                await self.keep_standing()
-            this.finished = True
-
-            if self.tree != change.tree:
-                change = self.record.latest = await self.change_since(self.request.base)
-
-        if self.may_gather_evidence():
-            await self.settle(change)
-            stop = self.rule.stop(self.record.rounds) or Stop.CAPPED
+                await self.fix(this)
+            await self.end_round(this)
+        await self.check_the_last_fixes()
+        stop = self.rule.stop(self.record.rounds) or Stop.CAPPED
         self.evidence += evidence_of(self.record, stop)
         return conclude(self.record, stop, self.id, has_fixes=self.tree != self.first_tree)
 
     def gates(self) -> list[Gate]:
         return gates_of(self.tree, verifies=bool(self.settings.verify))
 
-    async def has_work_for_a_fixer(self) -> bool:
-        return bool(self.ledger.to_fix()) or (self.rules > Rules.FIRST and await self.has_unread_notes())
+    async def prepare(self) -> None:
+        if self.ledger.entries:
+            await self.save_state()
+        if self.needs_setup:
+            await self.set_up()
+        self.change = self.record.first = self.record.latest = await self.change_since(self.request.base)
 
-    async def review(self, this: Round, change: Change) -> list[tuple[str, Finding]]:
+    @property
+    def needs_setup(self) -> bool:
+        return self.request.fix or self.request.runs_commands
+
+    async def begin_round(self) -> Round:
+        this = self.record.begin_round(self.tree)
+        this.confirmed += await self.checking.check_the_tree()
+        return this
+
+    async def review(self, this: Round) -> list[tuple[str, Finding]]:
         """A reviewer's facts are the change and its lens. The round is only in its name, which it never sees."""
 
         async def read(lens: Lens, part: Part) -> Findings:
@@ -94,7 +96,7 @@ class ReviewLoop(Run):
             return await self.agent(REVIEWER, name, facts, tries=TRIES, base=self.request.base, library=library)
 
         # The run's id is random, so any order of the files is as likely in one round as in another.
-        order = crc32(self.id.encode()) + this.round
+        order, change = crc32(self.id.encode()) + this.round, self.change
         self.begin_step(f"round {this.round}: review")
         seats = [(lens, part) for part in change.parts for lens in self.request.standard.lenses]
         seated = list(zip(seats, await together(read(*seat) for seat in seats), strict=True))
@@ -122,26 +124,33 @@ class ReviewLoop(Run):
             recall = Recall(dismissals=self.request.dismissals, tree=self.tree)
             self.ledger.dismissals = await self.calls.activity(recall_dismissals, recall, "recall what was dismissed")
 
-    async def settle(self, change: Change) -> None:
-        """Check the last round's fixes, and whatever a run under the first rules has left unchecked."""
-        if self.rules is Rules.FIRST and self.request.before_applying:
-            earlier = self.request.before_applying
-            if verify := await self.calls.activity(find_earlier_verify, earlier, "look up the earlier run's verify"):
-                self.settings = self.settings.model_copy(update={"verify": self.settings.verify or verify})
-                self.request.must_be_green = True
-        if self.rules is Rules.FIRST and not self.request.fix:
-            # A pull request's code was not to run.
-            self.request.runs_commands = bool(self.settings.verify) and not self.request.is_pull_request
-            if self.request.runs_commands:
-                await self.set_up()
-        before_fixes = self.context.tree if self.is_stage else self.first_tree
-        if self.tree != before_fixes and self.rules > Rules.FIRST:
-            self.record.altered_by_fixes = (await self.change_since(before_fixes)).altered_checks
+    async def refute(self) -> None:
+        await Judging(self.checking, self.change).refute()
+        if self.ledger.entries:
+            await self.save_state()
+
+    async def has_work_for_a_fixer(self) -> bool:
+        return bool(self.ledger.to_fix()) or await self.has_unread_notes()
+
+    async def fix(self, this: Round) -> None:
+        await self.fixing_type(self.checking, this, self.change).fix()
+        await self.save_state()
+
+    async def end_round(self, this: Round) -> None:
+        this.finished = True
+        if self.tree != self.change.tree:
+            self.change = self.record.latest = await self.change_since(self.request.base)
+
+    async def check_the_last_fixes(self) -> None:
+        await self.note_altered_tests()
         self.ledger.tree = self.tree
-        self.ledger.reconsider()
         await self.recall_dismissals()
         await self.checking.check_the_tree()
-        await Judging(self.checking, change).refute("last-skeptic")
+        await Judging(self.checking, self.change).refute("last-skeptic")
+
+    async def note_altered_tests(self) -> None:
+        if self.tree != (before_fixes := self.context.tree if self.is_stage else self.first_tree):
+            self.record.altered_by_fixes = (await self.change_since(before_fixes)).altered_checks
 
     def live_details(self) -> ReviewDetails:
         return ReviewDetails(rounds=self.record.rounds)

@@ -32,7 +32,7 @@ class Approving:
     async def review_for_late_notes(self, name: str) -> SpecVerdict | None:
         """An approval that was made without a note is void. None if the one that there is stands."""
         run, verdict = self.run, None
-        while run.may_gather_evidence() and (verdict is None or verdict.compliant):
+        while verdict is None or verdict.compliant:
             await run.has_unread_notes()
             if decide([spec_gate(run)], run.evidence).grounds:
                 break

@@ -75,7 +75,7 @@ class ReviewedEdit(Run):
         return self.record.dead_end(earlier, fixed)
 
     async def passes(self, version: Version) -> bool:
-        await self.keep_standing()
+        await self.save_state()
         change, number = await self.change_since(self.start), len(self.record.versions)
         self.evidence.append(reading_of(change))
         approving = Approving(self, self.request, self.start, change, version.account)
@@ -87,14 +87,18 @@ class ReviewedEdit(Run):
             self.evidence.append(verification(version.verify))
         if not (version.verify and version.verify.passed):
             return False
-        version.spec = await approving.review_for_late_notes(f"spec-review-{number}") or version.spec
-        if not version.spec.compliant:
-            version.quality = version.verify = None
+        await self.heed_late_notes(version, approving, number)
         return version.approved
+
+    async def heed_late_notes(self, version: Version, approving: Approving, number: int) -> None:
+        if (verdict := await approving.review_for_late_notes(f"spec-review-{number}")) is not None:
+            version.spec = verdict
+            if not verdict.compliant:
+                version.quality = version.verify = None
 
     async def fix(self, version: Version) -> Version:
         number, facts = len(self.record.versions), ObjectionFacts(request=self.request, version=version)
-        await self.keep_standing()
+        await self.save_state()
         self.begin_step(f"fix {number}")
         submitted = await self.agent(EDIT_FIXER, f"fix-{number}", facts, base=self.start)
         objections = "\n".join(f"- {one_line(objection, 300)}" for objection in version.objections)

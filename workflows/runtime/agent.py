@@ -13,7 +13,7 @@ from burnish.activities.tools.dispatch import ToolUse, use_tool
 from burnish.content.ids import Ref
 from burnish.content.text import slugify
 from burnish.core.agent import AgentJob, AgentState, Brief, TurnResult
-from burnish.core.record import Rules, RunContext
+from burnish.core.record import RunContext
 from burnish.core.signals import WORKFLOW_TASK_TIMEOUT
 from burnish.core.spend import Limits, Pause, Total
 from burnish.workflows.runtime.calls import (
@@ -23,13 +23,17 @@ from burnish.workflows.runtime.calls import (
     Cancelled,
     Incomplete,
     Refused,
+    Versioned,
     label,
     start_activity,
 )
 
 
 @workflow.defn(name="Agent")
-class Agent:
+class Agent(Versioned):
+    takes_many_turns = True
+    """In one activity."""
+
     @workflow.init
     def __init__(self, job: AgentJob) -> None:
         self.job = job
@@ -73,7 +77,7 @@ class Agent:
     async def call_model(self) -> TurnResult:
         """It takes as many turns as it can without a command, in a few seconds."""
         self.calls.stop_if_cancelled()
-        turn = Turn(state=self.state, limits=self.job.limits, goes_on=self.job.rules >= Rules.EVIDENCE)
+        turn = Turn(state=self.state, limits=self.job.limits, goes_on=self.takes_many_turns)
         try:
             return await self.calls.activity(
                 call_model, turn, f"model, turn {turn.state.turn + 1}", RETRY_THROUGH_OUTAGES
@@ -89,7 +93,7 @@ class Agent:
 class AgentPool:
     def __init__(self, context: RunContext, calls: Calls) -> None:
         self.limits = context.limits
-        self._settings, self._rules = context.settings, context.rules
+        self._settings, self._release = context.settings, context.release
         self._calls = calls
         # An agent has one call in flight at most, so this caps the calls across every worker of a pool.
         self._places = asyncio.Semaphore(context.settings.max_concurrent_calls)
@@ -149,7 +153,7 @@ class AgentPool:
                         brief=brief,
                         max_turns=max_turns,
                         limits=self.limits,
-                        rules=self._rules,
+                        release=self._release,
                         state=state,
                     )
                     move = await self._run_child(name, job)

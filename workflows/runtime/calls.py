@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from datetime import timedelta
-from typing import Any, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
@@ -11,6 +11,7 @@ from temporalio.exceptions import ActivityError, ApplicationError, FailureError
 
 from burnish.content.markdown import for_web_ui
 from burnish.content.text import one_line
+from burnish.core.record import Release, WorkflowInput
 from burnish.core.signals import HEARTBEAT_TIMEOUT
 from burnish.core.spend import STORE_REFUSED, Pause
 
@@ -138,3 +139,17 @@ async def together(work: Iterable[Awaitable[Out]]) -> list[Out]:
     if errors := [result for result in results if isinstance(result, BaseException)]:
         raise errors[0]
     return cast("list[Out]", results)
+
+
+class Versioned:
+    """A workflow that, for a run of an earlier release, is made as the subclass that has that release's steps."""
+
+    earlier: ClassVar[dict[tuple[type, Release], type]] = {}
+
+    def __init_subclass__(cls, stands_in_for: type | None = None, until: Release | None = None) -> None:
+        if stands_in_for and until:
+            cls.earlier[stands_in_for, until] = cls
+
+    def __new__(cls, start: WorkflowInput, *_: object) -> Self:
+        releases = (one for one in Release if one >= start.release)
+        return super().__new__(next(filter(None, (cls.earlier.get((cls, one)) for one in releases)), cls))

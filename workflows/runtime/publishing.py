@@ -25,18 +25,6 @@ class Cues(NamedTuple):
     to_notify: Callable[[Progress], object]
 
 
-def cues_of_events(events: Callable[[], object]) -> Cues:
-    """By what the run does, so that any step or word can be changed under an open run."""
-    return Cues(lambda progress: (progress.status, events()), lambda progress: (progress.status, progress.waits))
-
-
-FIRST_CUES = Cues(
-    lambda progress: progress.model_copy(update={"waits": 0}),
-    lambda progress: (progress.status, progress.steps[-1:], progress.status is Status.PAUSED and progress.summary),
-)
-"""The first rules go by what the progress says."""
-
-
 class Publisher:
     """Watches the run, so that neither a process nor a signal handler has to remember to announce anything."""
 

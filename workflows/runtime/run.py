@@ -1,4 +1,4 @@
-"""What every process shares: signals, progress, agents, commits and delivery."""
+"""What every workflow shares: signals, progress, agents, commits and delivery."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -16,17 +16,27 @@ from burnish.activities.ending import recover_work, save_result
 from burnish.activities.state import Standing, count_notes, keep_standing
 from burnish.content.diffs import Change
 from burnish.content.ids import Ref, TreeId
-from burnish.content.text import one_line
+from burnish.content.text import count, one_line
 from burnish.core.agent import AgentState, Brief, Facts
 from burnish.core.commands import CommandResult
 from burnish.core.evidence import AGENTS, NOTES, Decision, Evidence, Gate, decide
 from burnish.core.progress import Commit, Conclusion, Details, Next, Outcome, Progress, Status, Step
-from burnish.core.record import Rules, RunContext
+from burnish.core.questions import AnswerSheet, Question
+from burnish.core.record import RunContext
 from burnish.core.signals import RESUME
 from burnish.core.spend import Limits
 from burnish.workflows.runtime.agent import AgentPool
-from burnish.workflows.runtime.calls import Calls, Cancelled, Hopeless, Incomplete, Stopped, refusal_in, start_activity
-from burnish.workflows.runtime.publishing import FIRST_CUES, STAGE_PROGRESS, Publisher, cues_of_events
+from burnish.workflows.runtime.calls import (
+    Calls,
+    Cancelled,
+    Hopeless,
+    Incomplete,
+    Stopped,
+    Versioned,
+    refusal_in,
+    start_activity,
+)
+from burnish.workflows.runtime.publishing import STAGE_PROGRESS, Cues, Publisher
 from burnish.workflows.runtime.stages import Stages
 from burnish.workflows.runtime.start_check import RedStart, StartCheck
 
@@ -43,12 +53,12 @@ class Extras(TypedDict, total=False):
     context: dict[str, Any]
 
 
-class Run:
-    """A process subclasses this and hands its story to `conduct`. As a child it is a stage, and delivers nothing."""
+class Run(Versioned):
+    """A workflow hands its story to `run_and_save`. As a child it is a stage, and delivers nothing."""
 
     def __init__(self, context: RunContext) -> None:
         self.context = context
-        self.id, self.settings, self.rules = context.id, context.settings, context.rules
+        self.id, self.settings = context.id, context.settings
         self.tree = context.tree
         self.first_tree = context.first_tree or context.tree
         """What the change is measured from, which in a chain is where its first run began."""
@@ -63,17 +73,17 @@ class Run:
         self.calls = Calls()
         self.agents = AgentPool(context, self.calls)
         self.calls.pause = self.agents.wait_for_resume
-        self.stages = Stages(self.rules, self.calls)
+        self.stages = Stages(self.calls)
         self.start_check = StartCheck(self.steps, context.verify_at_start)
 
     @property
     def is_stage(self) -> bool:
         return workflow.info().parent is not None
 
-    # What a process says about itself.
+    # What a workflow says about itself.
 
     def gates(self) -> list[Gate]:
-        """What must hold of that which is delivered. A process only proposes `passed`: these decide."""
+        """What must hold of that which is delivered. A workflow only proposes `passed`: these decide."""
         return [Gate(name=AGENTS, subject=self.tree)]
 
     def live_details(self) -> Details | dict[str, Any]:
@@ -121,13 +131,17 @@ class Run:
             wanted = dict(self.agents.limits) | raised if isinstance(raised, dict) else raised
             self.agents.resume(Limits.model_validate(wanted))
         except ValidationError as error:
-            self.ignore(RESUME.malformed(error))
-            if self.rules > Rules.FIRST:
-                return
-        else:
-            if raised and (self.rules > Rules.FIRST or workflow.patched(f"limits-{self.signals_seen}")):
-                self.agents.tell_working_agents()
+            self.refuse_resume(error)
+            return
+        if raised:
+            self.save_limits()
         self.stages.forward("resume", [self.agents.limits])
+
+    def refuse_resume(self, error: ValidationError) -> None:
+        self.ignore(RESUME.malformed(error))
+
+    def save_limits(self) -> None:
+        self.agents.tell_working_agents()
 
     @workflow.signal(name=STAGE_PROGRESS)
     def stage_progress(self, progress: Progress) -> None:
@@ -144,43 +158,38 @@ class Run:
 
     # The life of a run.
 
-    async def run_and_save(self, process: Callable[[], Awaitable[Conclusion]]) -> Outcome:
+    async def run_and_save(self, story: Callable[[], Awaitable[Conclusion]]) -> Outcome:
         async def from_start_to_delivery() -> Outcome:
-            cues = FIRST_CUES if self.rules is Rules.FIRST else cues_of_events(self._events)
-            self._publisher = Publisher(self.progress, cues, notifies=self.settings.notify is not None)
-            outcome = self._outcome(await self._conclude(process))
+            self.publisher = Publisher(self.progress, self.cues(), notifies=self.settings.notify is not None)
+            outcome = self._outcome(await self._conclude(story))
             if not self.is_stage:
                 outcome = await self._deliver(outcome)
             last_word = {name: getattr(outcome, name) for name in Conclusion.model_fields}
-            await self._publisher.close(self.progress().model_copy(update=last_word))
+            await self.publisher.close(self.progress().model_copy(update=last_word))
             return outcome
 
         return await self.calls.shield(from_start_to_delivery())
 
-    def _events(self) -> object:
-        return (
-            self.calls.waits,
-            self.signals_seen,
-            self.calls.cancelled,
-            self.stages.reports,
-            self.start_check.is_running,
-        )
+    def cues(self) -> Cues:
+        """By what the run does, so that any step or word can be changed under an open run."""
 
-    def may_gather_evidence(self) -> bool:
-        """Asked when the story is over. False only on the replay of an ending that the first release ran."""
-        if self.rules is Rules.FIRST:
-            if not workflow.patched("evidence"):
-                return False
-            self._publisher.cues = cues_of_events(self._events)
-        return True
+        def events(progress: Progress) -> object:
+            waiting = self.calls.waits, self.calls.cancelled, self.start_check.is_running
+            return progress.status, self.signals_seen, self.stages.reports, waiting
 
-    async def _conclude(self, process: Callable[[], Awaitable[Conclusion]]) -> Conclusion:
+        return Cues(to_publish=events, to_notify=lambda progress: (progress.status, progress.waits))
+
+    async def close_notes(self) -> None:
+        """From here on `tell` is refused, so a note is either counted or never accepted."""
+        await self.has_unread_notes(is_last_look=not self.is_stage)
+
+    async def _conclude(self, story: Callable[[], Awaitable[Conclusion]]) -> Conclusion:
         try:
-            proposal = await process()
+            proposal = await story()
             if not self.agents.fault:
                 self.record_evidence(AGENTS, holds=True)
-            if proposal.status is Status.PASSED and self.may_gather_evidence():
-                await self.has_unread_notes(is_last_look=not self.is_stage)
+            if proposal.status is Status.PASSED:
+                await self.close_notes()
             return proposal.held_to(self._decision(), self.id)
         except RedStart as red:
             summary, lines = f"{red} {red.result.last_words}", red.result.evidence()
@@ -203,13 +212,21 @@ class Run:
         about_notes = [sent] if self.notes_sent else []
         return decide([*self.gates(), *about_notes], [*self.evidence, Evidence(gate=read, holds=True)])
 
+    def _state(self) -> Standing:
+        """What this workflow has found, over what its stages have."""
+        details: dict[str, Any] = {}
+        sections = to_jsonable_python(self.report_sections())
+        for stage in self.stages.latest():
+            details |= to_jsonable_python(stage.details)
+            sections |= stage.sections
+        return Standing(details=Details(**details | to_jsonable_python(self.details())), sections=sections)
+
     def _outcome(self, conclusion: Conclusion) -> Outcome:
-        whole = {"steps": self.steps, "details": to_jsonable_python(self.details())}
+        whole = {"steps": self.steps, **dict(self._state())}
         return Outcome(
             **dict(self.progress()) | dict(conclusion) | whole,
             grounds=self._decision().grounds,
             commits=self.commits,
-            sections=to_jsonable_python(self.report_sections()),
             product=self.product,
         )
 
@@ -224,7 +241,7 @@ class Run:
             summary = f"The result could not be saved ({error.cause}). Before that: {outcome.summary}"
             return outcome.model_copy(update={"status": Status.INCOMPLETE, "summary": summary})
 
-    # What a process is written in.
+    # What a workflow is written in.
 
     def begin_step(self, title: str) -> None:
         self.steps.append(Step(title=one_line(title, 100)))
@@ -241,14 +258,11 @@ class Run:
         about = Gate(name=gate, subject=subject or self.tree, notes=notes)
         self.evidence.append(Evidence(gate=about, holds=holds, lines=[*lines]))
 
-    async def keep_standing(self) -> None:
+    async def save_state(self) -> None:
         """After a judgement that a later run must not forget, however this one ends."""
-        if self.rules > Rules.FIRST:
-            now = Standing(**to_jsonable_python({"details": self.details(), "sections": self.report_sections()}))
-            await self.calls.activity(keep_standing, now, "keep what was found")
+        await self.calls.activity(keep_standing, self._state(), "keep what was found")
 
     async def has_unread_notes(self, *, is_last_look: bool = False) -> bool:
-        """After the last look, `tell` is refused."""
         self.notes_sent = await self.calls.activity(count_notes, is_last_look, "look for notes")
         return self.notes_sent > self.notes_read
 
@@ -290,7 +304,7 @@ class Run:
         return role.submission.model_validate(move.submission), move.state
 
     async def stage(self, workflow_type: str, name: str, request: BaseModel) -> Outcome:
-        """Run another process on this run's tree and budget, and take over its work and its evidence."""
+        """Run another workflow on this run's tree and budget, and take over its work and its evidence."""
         now = {"tree": self.tree, "limits": self.agents.limits, "notes_read": self.notes_read}
         # Its verdict counts for the whole tree, so it must judge all that the run has changed.
         now |= {"first_tree": self.first_tree, "verify_at_start": self.start_check.result}
@@ -318,7 +332,7 @@ class Run:
 
     async def verify_the_start(self, command: str | None) -> None:
         """It goes on beside what follows, unless the start must be green."""
-        if command and self.rules > Rules.FIRST:
+        if command:
             self.start_check.begin(command, self.first_tree)
             if self._needs_green_start:
                 await self.start_check.require_green(self.calls)
@@ -334,3 +348,37 @@ class Run:
         result = await self.check(title, command, tree)
         self.end_step(result.ending, ok=result.passed)
         return result
+
+
+class AskingRun(Run):
+    """A workflow that can wait for the user's answers."""
+
+    def __init__(self, context: RunContext, sheet: AnswerSheet) -> None:
+        super().__init__(context)
+        self.sheet, self.is_asking = sheet, False
+
+    @property
+    def questions(self) -> list[Question]:
+        return self.sheet.unanswered if self.is_asking else []
+
+    async def wait_for_answers(self) -> None:
+        self.is_asking = True
+        try:
+            await self.calls.until(lambda: self.sheet.is_complete)
+        finally:
+            self.is_asking = False
+
+    @workflow.signal(name="answer")
+    def answer(self, *payloads: Any) -> None:
+        self.signals_seen += 1
+        if not self.is_asking or self.sheet.is_final:
+            self.ignore("an answer that came when no question was open")
+            return
+        for fault in self.sheet.record(payloads[0] if len(payloads) == 1 else payloads or {}):
+            self.ignore(fault)
+
+    def standing(self) -> Conclusion:
+        if not self.is_asking or self.sheet.is_final:
+            return super().standing()
+        summary = f"Waiting for your answers to {count(len(self.sheet.unanswered), 'question')}."
+        return Conclusion(status=Status.WAITING, summary=summary, next=Next.ANSWER.of(self.id))

@@ -1,4 +1,4 @@
-"""Other processes as stages of a run. The user talks to the run, and the stage that is running does the work."""
+"""Other workflows as stages of a run. The user talks to the run, and the stage that is running does the work."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,16 +10,16 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError
 
 from burnish.core.progress import Outcome, Progress
-from burnish.core.record import Rules, RunContext
+from burnish.core.record import RunContext
 from burnish.core.signals import WORKFLOW_TASK_TIMEOUT
 from burnish.workflows.runtime.calls import REPLACE_AFTER_A_RESET, Calls
 
 
 class Stages:
-    def __init__(self, rules: Rules, calls: Calls) -> None:
+    def __init__(self, calls: Calls) -> None:
         self.outcomes: dict[str, Outcome] = {}
         self.reports = 0
-        self._rules, self._calls = rules, calls
+        self._calls = calls
         self._is_running = False
         self._progress: Progress | None = None
         self._mail: list[tuple[str, Sequence[Any]]] = []
@@ -47,13 +47,16 @@ class Stages:
 
     def forward(self, signal: str, payloads: Sequence[Any]) -> bool:
         """Whether a stage will get it."""
-        if self._rules is Rules.FIRST:
-            is_taken = workflow.info().workflow_type == "Deliver" and signal in ("answer", "resume")
-        else:
-            is_taken = self._is_running
-        if is_taken:
+        if is_taken := self.takes(signal):
             self._mail.append((signal, payloads))
         return is_taken
+
+    def takes(self, signal: str) -> bool:
+        return self._is_running
+
+    def latest(self) -> list[Outcome]:
+        """One of each kind, since their keys in the JSON and their sections in the report are the same."""
+        return list({tuple(stage.sections): stage for stage in self.outcomes.values()}.values())
 
     def hear(self, progress: Progress) -> None:
         if self._is_running:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, StringConstraints, model_validator
 from pydantic_core import from_json
 
 from burnish.content.ids import Ref, TreeId
-from burnish.core.record import Rules
+from burnish.core.record import WorkflowInput
 from burnish.core.spend import Limits, Pause
 from burnish.errors import ToolError
 
@@ -80,12 +80,11 @@ class AgentState(BaseModel, frozen=True):
         return None
 
 
-class AgentJob(BaseModel):
+class AgentJob(WorkflowInput):
     title: str
     brief: Brief
     max_turns: int
     limits: Limits
-    rules: Rules = Rules.FIRST
     state: AgentState | None = None
     """Set when the agent goes on after a pause, or as a new execution."""
     started: datetime | None = None

@@ -11,7 +11,6 @@ from typing import Any
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
 from burnish.core.progress import Details
-from burnish.core.record import CURRENT_RULES, Rules
 from burnish.core.signals import ANSWER
 from burnish.errors import BurnishError, explain
 
@@ -70,7 +69,12 @@ class AnswerSheet(BaseModel):
     def is_complete(self) -> bool:
         return bool(self.text) or not self.unanswered
 
-    def record(self, payload: object, rules: Rules = CURRENT_RULES) -> list[str]:
+    @property
+    def is_final(self) -> bool:
+        """A choice among options takes a route, so a second signal cannot correct it."""
+        return self.is_complete and all(question.only_options for question in self.questions.values())
+
+    def record(self, payload: object) -> list[str]:
         """Take in one signal, and return what of it was ignored."""
         try:
             signal = RacingAnswerSignal.model_validate(payload)
@@ -81,9 +85,7 @@ class AnswerSheet(BaseModel):
         named = {name.strip().upper() for name in signal.answers or {}}
         if signal.seen_open and (self.is_complete or named.intersection(signal.seen_open, self.answers)):
             return ["an answer that came a moment after another"]
-        faults = [
-            self._record_one(name.strip().upper(), answer, rules) for name, answer in (signal.answers or {}).items()
-        ]
+        faults = [self._record_one(name.strip().upper(), answer) for name, answer in (signal.answers or {}).items()]
         if signal.text and any(question.only_options for question in self.unanswered):
             faults.append("free text that came without one of the options")
         elif signal.text and signal.text.strip():
@@ -92,12 +94,12 @@ class AnswerSheet(BaseModel):
             faults += [self._assume(question) for question in self.unanswered]
         return [fault for fault in faults if fault]
 
-    def _record_one(self, name: str, answer: str, rules: Rules) -> str | None:
+    def _record_one(self, name: str, answer: str) -> str | None:
         if name not in self.questions:
             return f"an answer to {name}, which is not one of the questions"
         if not answer.strip():
             return f"an empty answer to {name}"
-        if rules >= Rules.EVIDENCE and (fault := self.questions[name].fault_in(answer)):
+        if fault := self.fault_in(name, answer):
             return f"an answer: {fault}"
         answer = self.questions[name].spell_out(answer)
         if self.answers.get(name) == answer and name not in self.assumed:
@@ -105,6 +107,9 @@ class AnswerSheet(BaseModel):
         self.answers[name] = answer
         self.assumed = [other for other in self.assumed if other != name]
         return None
+
+    def fault_in(self, name: str, answer: str) -> str | None:
+        return self.questions[name].fault_in(answer)
 
     def _assume(self, question: Question) -> str | None:
         if not question.recommended:

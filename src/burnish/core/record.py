@@ -16,17 +16,6 @@ from burnish.core.settings import Settings
 from burnish.core.spend import Limits
 from burnish.errors import BurnishError
 
-
-class Rules(IntEnum):
-    FIRST = 1
-    """Those of every run that names none."""
-    EVIDENCE = 2
-    """Judgements lapse with what they were made on, and nothing that is displayed is part of replay."""
-
-
-CURRENT_RULES = Rules.EVIDENCE
-
-
 Configuration = dict[str, dict[str, str]]
 """What each source of settings says, highest rank first: {"burnish.toml": {"roles.skeptic.effort": "high"}}."""
 
@@ -140,14 +129,28 @@ class RunRecord(BaseModel):
         return self.model_copy(update={"ending": ending})
 
 
-class RunContext(BaseModel):
+class Release(IntEnum):
+    """A history is replayed, so a run keeps the steps of the release that started it: see workflows/legacy/."""
+
+    FIRST = 1
+    SECOND = 2
+    THIRD = 3
+
+
+THIS_RELEASE = Release.THIRD
+
+
+class WorkflowInput(BaseModel, serialize_by_alias=True, validate_by_name=True):
+    release: Release = Field(default=Release.FIRST, alias="rules")
+
+
+class RunContext(WorkflowInput):
     """A workflow's first argument."""
 
     id: str
     settings: Settings
     limits: Limits
     tree: TreeId
-    rules: Rules = Rules.FIRST
     verify_at_start: CommandResult | None = None
     """For a stage, what its run has found already."""
     first_tree: TreeId | None = None

@@ -1,7 +1,7 @@
 import pytest
 
 from burnish.core.questions import AnswerSheet, AnswerSignal, Question, parse_answer_file
-from burnish.core.record import Rules
+from burnish.workflows.legacy.first import FirstSheet
 from burnish.workflows.refine_plan.models import PlanDetails
 
 
@@ -35,7 +35,7 @@ def test_a_digit_past_the_last_option_is_refused_with_the_range_and_a_way_to_mea
 
 
 def test_under_the_first_rules_that_digit_is_taken_as_it_was():
-    assert not sheet("Left", "Right").record({"answers": {"C1": "3"}}, Rules.FIRST)
+    assert not FirstSheet(**dict(sheet("Left", "Right"))).record({"answers": {"C1": "3"}})
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from burnish.core.record import Rules
+from burnish.workflows.legacy.first import FirstLedger
 from burnish.workflows.review_loop.finding import BY_VERIFY, Repair, State
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.submissions import Finding, Fix, Match, Ruling
@@ -85,11 +85,9 @@ def test_a_repeat_is_judged_once_for_each_tree_and_each_higher_severity():
 
 def test_under_the_first_rules_a_rejection_lapses_only_at_the_end():
     ledger, entry = ledger_with("refuted")
-    ledger.rules, ledger.tree = Rules.FIRST, "another"
+    ledger = FirstLedger(**dict(ledger) | {"tree": "another"})
     ledger.sift([finding("bug")])
-    assert entry.status is State.REFUTED
-    ledger.reconsider()
-    assert entry.status is State.UNJUDGED
+    assert entry.status is State.REFUTED and entry.lapsed
 
 
 def test_a_repeats_wording_is_kept():

@@ -6,7 +6,7 @@ from random import Random
 from typing import NamedTuple
 
 from burnish.core.progress import Outcome, Progress
-from burnish.core.record import CURRENT_RULES, Rules, RunContext
+from burnish.core.record import THIS_RELEASE, Release, RunContext
 from burnish.core.settings import Settings
 from burnish.core.spend import Limits
 from burnish.workflows.review_loop.ledger import Ledger
@@ -29,7 +29,7 @@ class Start(NamedTuple):
     """Of its chain."""
     tree: str
     notes_read: int = 0
-    rules: Rules = CURRENT_RULES
+    release: Release = THIS_RELEASE
 
 
 class Story:
@@ -68,8 +68,8 @@ class Story:
         else:
             workflow, request = requests.first_request(kind, settings, self.trees.id_of(base))
         first = self.trees.id_of(tree)
-        rules = Rules.FIRST if workflow != "Recipe" and self._happens(0.1) else CURRENT_RULES
-        run = Start(workflow, request, first, first, rules=rules)
+        release = Release.FIRST if workflow != "Recipe" and self._happens(0.1) else THIS_RELEASE
+        run = Start(workflow, request, first, first, release=release)
         outcome = self._run(case, run)
         while len(self.cases) < 3 and self._happens(0.55) and not self.objections:
             if run.workflow == "ReviewLoop" and outcome.tree == run.request.base:
@@ -110,17 +110,17 @@ class Story:
             id=name,
             settings=Settings(**case.settings),
             limits=Limits(budget=budget),
-            **{field: getattr(run, field) for field in ("first_tree", "tree", "notes_read", "rules")},
+            **{field: getattr(run, field) for field in ("first_tree", "tree", "notes_read", "release")},
         )
         activities = Activities(
             self.chance, self.model, self.trees, run.tree, notes=case.notes, splits_diffs=self._happens(0.2)
         )
-        self.tally["by the first rules"] += run.rules is Rules.FIRST
+        self.tally["by the first rules"] += run.release is Release.FIRST
         self.cases.append(case)
         with Server(self.chance, activities) as server:
             activities.clock = lambda: server.time
             server.start(name, run.workflow, context, run.request)
-            user = User(self, server, activities, budget, may_tell=case.fix and run.rules is not Rules.FIRST)
+            user = User(self, server, activities, budget, may_tell=case.fix and run.release is not Release.FIRST)
             while True:
                 user.see_it_through()
                 outcome = server.result(Outcome)

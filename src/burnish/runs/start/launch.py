@@ -17,7 +17,7 @@ from burnish.content.file_kinds import path_filter
 from burnish.content.ids import TreeId, trees_in
 from burnish.content.markdown import for_web_ui
 from burnish.content.text import count, headline, listing, slugify
-from burnish.core.record import CURRENT_RULES, Link, Origin, RunContext, RunRecord, Shipment
+from burnish.core.record import THIS_RELEASE, Link, Origin, RunContext, RunRecord, Shipment
 from burnish.core.settings import Settings
 from burnish.core.signals import WORKFLOW_TASK_TIMEOUT
 from burnish.core.spend import Limits
@@ -216,7 +216,7 @@ class Launch:
                 settings=settings,
                 limits=Limits.at_start(settings),
                 tree=record.starting_tree,
-                rules=CURRENT_RULES,
+                release=THIS_RELEASE,
                 first_tree=self.origin.tree if self._chain else None,
                 notes_read=self.notes_read,
             )
