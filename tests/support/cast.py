@@ -109,13 +109,23 @@ def versions(*contents):
     return in_order(*(turns(write("new.txt", one), notes(f"NOTES {one}")) for one in contents))
 
 
+def once(*found):
+    """The first reviewer finds these, and no later one finds anything."""
+    return attempts(findings(*found), findings())
+
+
+def fixing(*edits, **claim):
+    """A fixer that makes these edits, and says that each finding is fixed."""
+    return turns(list(edits), lambda request: fixes(request, **claim))
+
+
 def lens(name, part):
     """Only the reviewer with this lens finds anything."""
     return lambda request: part if f"Your lens: {name}" in request.prompt else findings()
 
 
 class Gate:
-    """Holds the first request that reaches it until it is opened."""
+    """Holds the first request that reaches it until it is opened. What is done `with` it is done meanwhile."""
 
     def __init__(self, part):
         self.part, self.reached, self.opened = part, threading.Event(), threading.Event()
@@ -128,6 +138,12 @@ class Gate:
 
     def wait(self):
         assert self.reached.wait(90), "the run never got as far as the gate"
+
+    def __enter__(self):
+        self.wait()
+
+    def __exit__(self, *_):
+        self.opened.set()
 
 
 class Cast:

@@ -1,5 +1,14 @@
 from burnish.cli.demo.messages import Reply
-from tests.support.cast import Gate, attempts, finding, findings, notes, plan_finding, plan_review, turns, write
+from tests.support.cast import (
+    Gate,
+    finding,
+    notes,
+    once,
+    plan_finding,
+    plan_review,
+    turns,
+    write,
+)
 
 LOOP = ("--lenses", "correctness", "--dry-rounds", 1)
 
@@ -31,9 +40,8 @@ def test_a_cancelled_edit_goes_on_with_its_settings_but_not_with_its_starters_ow
     gate = Gate(notes())
     burnish.cast(notes=turns(write("begun.txt", "x"), gate))
     first = burnish.edit("--detach", "--budget", 3, "--sandbox", "off", verify="ls begun.txt new.txt")["run"]
-    gate.wait()
-    burnish("cancel", first)
-    gate.opened.set()
+    with gate:
+        burnish("cancel", first)
     burnish.cast()
     second = burnish.json("continue", first)
     assert second.code == 0 and "budget $3.00" in second.err and "bubblewrap" in second.report
@@ -41,7 +49,7 @@ def test_a_cancelled_edit_goes_on_with_its_settings_but_not_with_its_starters_ow
 
 def test_a_capped_loop_goes_on_with_its_ledger(burnish, repo):
     repo.branch({"app.py": "changed\n"})
-    burnish.cast(findings=attempts(findings(finding("a bug")), findings()))
+    burnish.cast(findings=once(finding("a bug")))
     first = burnish.json("review-loop", *LOOP, "--max-rounds", 1)
     second = burnish.json("continue", first["run"])
     assert (first.code, second.code, second["next"]) == (1, 0, f"burnish apply {second['run']}")

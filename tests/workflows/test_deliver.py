@@ -1,12 +1,11 @@
 from burnish.cli.demo.messages import Reply, call
 from tests.support.cast import (
     Gate,
-    attempts,
     finding,
-    findings,
     fixes,
     gaps,
     notes,
+    once,
     turns,
     write,
 )
@@ -27,7 +26,7 @@ def test_a_malformed_resume_does_not_wake_a_paused_stage(burnish, repo):
 def test_the_loops_fixer_is_named_for_altering_a_test_that_the_implementer_added(burnish, repo):
     burnish.cast(
         notes=turns(write("test_app.py", "assert True\n"), notes()),
-        findings=attempts(findings(finding("bug")), findings()),
+        findings=once(finding("bug")),
         fixes=turns(write("test_app.py", "\n"), fixes),
     )
     result = burnish.json(*DELIVER, "--verify", "true")
@@ -45,9 +44,8 @@ def test_cancel_reaches_the_stage_and_keeps_its_work(burnish, repo):
     gate = Gate(notes())
     burnish.cast(notes=turns(write("kept.txt", "kept"), gate))
     run = burnish.json(*DELIVER, "--verify", "true", "--detach")["run"]
-    gate.wait()
-    [agent] = wait_for(lambda: burnish.json("status", run)["agents"])
-    result = burnish.json("cancel", run)
-    gate.opened.set()
+    with gate:
+        [agent] = wait_for(lambda: burnish.json("status", run)["agents"])
+        result = burnish.json("cancel", run)
     assert agent["name"] == "reviewed-edit/implement"
     assert result["status"] == "cancelled" and "kept.txt" in repo.files(result["branch"])

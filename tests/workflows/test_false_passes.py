@@ -5,24 +5,31 @@ from pathlib import Path
 import pytest
 
 from burnish.cli.demo.messages import call
-from tests.support.cast import attempts, finding, findings, fixes, gaps, in_order, notes, ruling, turns, write
+from tests.support.cast import (
+    attempts,
+    finding,
+    findings,
+    fixes,
+    fixing,
+    gaps,
+    in_order,
+    notes,
+    once,
+    ruling,
+    turns,
+    write,
+)
+from tests.support.loops import statuses
 from tests.support.recipes import BAD, requiring, workflow_text
 
 LOOP = ("review-loop", "--lenses", "correctness", "--dry-rounds", 1)
 CHECK = {"regression_command": "sh check.sh", "test_files": ["check.sh"]}
+NO_FIX = call("submit_fixes", notes="n", security_boundary=False, fixes=[])
 
 
 @pytest.fixture
 def change(repo):
     repo.branch({"app.py": "guard\nbug\n"})
-
-
-def statuses(result):
-    return {one["id"]: one["status"] for one in result["findings"]}
-
-
-def fixing(*edits, **claim):
-    return turns(list(edits), lambda request: fixes(request, **claim))
 
 
 def reads_then(rule):
@@ -36,58 +43,69 @@ def test_a_refutation_lapses_when_a_fix_deletes_what_it_rested_on(burnish, chang
         ruling=reads_then(
             lambda prompt, code: ruling("refuted" if "no auth" in prompt and "guard" in code else "confirmed")
         ),
-        fixes=in_order(
-            fixing(write("app.py", "mended\n")), call("submit_fixes", notes="n", security_boundary=False, fixes=[])
-        ),
+        fixes=in_order(fixing(write("app.py", "mended\n")), NO_FIX),
     )
     result = burnish.json(*LOOP)
     assert (result.code, statuses(result)) == (1, {"F1": "open", "F2": "fixed"})
 
 
-def test_a_red_regression_test_reopens_its_finding_and_cannot_be_left_unnamed(burnish, change):
-    cast = burnish.cast(
-        findings=attempts(findings(finding("a bug")), findings()),
-        fixes=in_order(fixing(write("check.sh", "echo STILL RED; false"), **CHECK), fixing(write("other.txt", "x"))),
-    )
+@pytest.mark.parametrize(
+    ("listed", "second_try"),
+    [
+        (["check.sh"], fixing(write("other.txt", "x"))),
+        (["check.sh"], fixing(write("check.sh", "true"), **CHECK)),
+        ([], fixing(write("check.sh", "true"), regression_command="sh check.sh")),
+    ],
+    ids=["left unnamed", "weakened", "weakened and never listed"],
+)
+def test_a_red_regression_test_keeps_its_finding_open(burnish, change, listed, second_try):
+    red = fixing(write("check.sh", "echo STILL $((1 + 1)); false"), regression_command="sh check.sh", test_files=listed)
+    cast = burnish.cast(findings=once(finding("a bug")), fixes=in_order(red, second_try))
     result = burnish.json(*LOOP)
     assert (result.code, statuses(result)) == (1, {"F1": "open"})
-    assert "STILL RED" in cast.agents("fixes")[1].prompt
+    assert "STILL 2" in cast.agents("fixes")[1].prompt
 
 
-@pytest.mark.parametrize("claim", [CHECK, {}], ids=["proved", "unproved"])
-def test_a_fix_that_a_later_one_undoes_is_no_fix(burnish, change, claim):
+@pytest.mark.parametrize(
+    ("claim", "later_edits", "third_try"),
+    [
+        (CHECK, [write("app.py", "guard\nbug\nmore\n")], NO_FIX),
+        ({}, [write("app.py", "guard\nbug\nmore\n")], NO_FIX),
+        (CHECK, [write("limit.txt", "2\n"), write("check.sh", "true")], fixes),
+        (CHECK, [write("limit.txt", "2\n"), write("check.sh", "grep mended app.py")], fixes),
+    ],
+    ids=["proved", "unproved", "its test is emptied", "its test is weakened"],
+)
+def test_a_fix_that_a_later_one_undoes_is_no_fix(burnish, repo, change, claim, later_edits, third_try):
+    repo.commit({"limit.txt": "1\n"})
+    mend = write("app.py", "mended\n"), write("check.sh", "grep mended app.py && grep 1 limit.txt")
     burnish.cast(
-        findings=attempts(findings(finding("one")), findings(finding("two")), findings()),
-        fixes=in_order(
-            fixing(write("app.py", "mended\n"), write("check.sh", "grep mended app.py"), **claim),
-            fixing(write("app.py", "guard\nbug\nmore\n")),
-            call("submit_fixes", notes="n", security_boundary=False, fixes=[]),
-        ),
+        findings=attempts(findings(finding("one")), findings(finding("two", "limit.txt")), findings()),
+        fixes=in_order(fixing(*mend, **claim), fixing(*later_edits), third_try),
     )
     result = burnish.json(*LOOP)
     assert (result.code, statuses(result)) == (1, {"F1": "open", "F2": "fixed"})
 
 
-def test_a_change_that_breaks_verify_is_a_blocker_though_reviewers_find_nothing(burnish, change):
-    result = burnish.json(*LOOP, "--no-fix", "--verify", "! grep bug app.py")
-    [blocker] = result["findings"]
-    assert (result.code, blocker["status"], blocker["severity"]) == (1, "open", "blocker")
-
-
-def test_the_fixer_mends_a_broken_verify(burnish, change):
+@pytest.mark.parametrize(
+    ("flags", "code", "found", "is_excused"),
+    [
+        (["! grep bug app.py", "--no-fix"], 1, [("blocker", "open", False)], False),
+        (["! grep bug app.py"], 0, [("blocker", "fixed", True)], False),
+        (["false"], 0, [], True),
+    ],
+    ids=["broken by the change", "mended by the fixer", "red on the base too"],
+)
+def test_a_verify_that_the_change_breaks_is_a_blocker_of_its_own(burnish, change, flags, code, found, is_excused):
     burnish.cast(fixes=fixing(write("app.py", "guard\n")))
-    result = burnish.json(*LOOP, "--verify", "! grep bug app.py")
-    assert (result.code, statuses(result), result["findings"][0]["proved"]) == (0, {"F1": "fixed"}, True)
-
-
-def test_a_verify_that_fails_on_the_base_too_is_said_and_does_not_fail_a_fresh_loop(burnish, change):
-    result = burnish.json(*LOOP, "--verify", "false")
-    assert result.code == 0 and "fails on the base too" in result["summary"]
+    result = burnish.json(*LOOP, "--verify", *flags)
+    assert [(one["severity"], one["status"], one["proved"]) for one in result["findings"]] == found
+    assert (result.code, "fails on the base too" in result["summary"]) == (code, is_excused)
 
 
 def test_an_earlier_runs_fix_counts_only_on_a_branch_that_has_it(burnish, change):
     burnish.cast(
-        findings=attempts(findings(finding("a bug")), findings()),
+        findings=once(finding("a bug")),
         fixes=fixing(write("app.py", "mended\n"), write("check.sh", "grep mended app.py"), **CHECK),
     )
     earlier = burnish.json(*LOOP)["run"]
@@ -108,7 +126,7 @@ def test_deliver_repeats_the_spec_review_when_the_loop_changes_the_tree(burnish)
     cast = burnish.cast(
         notes=turns([write("app.py", "feature\n"), write("new.txt", "x")], notes()),
         spec_verdict=reads_then(lambda _, code: gaps() if "feature" in code else gaps("the feature is gone")),
-        findings=attempts(findings(finding("unused code")), findings()),
+        findings=once(finding("unused code")),
         fixes=fixing(write("app.py", "nothing\n")),
     )
     result = burnish.json("deliver", "plan.md", "ticket.md", "--verify", "true", *LOOP[1:])
@@ -123,8 +141,8 @@ def test_a_workflow_file_cannot_pass_a_tree_that_failed_its_review_by_sending_it
     repo.commit({".burnish/workflows/sample.md": workflow_text(*steps), "burnish.toml": quick})
     repo.branch({"app.py": "bug\n"})
     burnish.cast(
-        findings=attempts(findings(finding("a bug")), findings()),
-        fixes=call("submit_fixes", notes="n", security_boundary=False, fixes=[]),
+        findings=once(finding("a bug")),
+        fixes=NO_FIX,
     )
     first = burnish.json("run", "sample")
     again = burnish.json("continue", first["run"])

@@ -10,9 +10,9 @@ from tests.support.cast import (
     findings,
     fixes,
     gaps,
-    in_order,
     issues,
     notes,
+    once,
     plan_finding,
     plan_review,
     question,
@@ -28,10 +28,6 @@ from tests.support.loops import statuses
 QUICK = ("--preset", "quick")
 DELIVER = ("deliver", "plan.md", "ticket.md", "--verify", "true", *QUICK)
 REFUSAL = Reply([], "refusal")
-
-
-def once(*found):
-    return attempts(findings(*found), findings())
 
 
 def test_a_gap_in_the_final_tree_goes_to_a_fixer_and_to_a_later_review(burnish):
@@ -53,9 +49,8 @@ def test_a_run_that_is_ended_by_force_keeps_its_plan_its_edit_and_its_findings(b
     gate = Gate(fixes)
     burnish.cast(findings=once(finding("a bug")), fixes=gate)
     first = burnish.json(*DELIVER, "--detach")["run"]
-    gate.wait()
-    forced = burnish.json("cancel", first, "--force")
-    gate.opened.set()
+    with gate:
+        forced = burnish.json("cancel", first, "--force")
     cast = burnish.cast()
     second = burnish.json("continue", first)
     assert [[one["status"] for one in result["findings"]] for result in (forced, second)] == [["open"], ["fixed"]]
@@ -124,9 +119,8 @@ def test_a_fix_that_was_cut_short_is_judged_on_the_tree_that_it_left(burnish, re
     gate = Gate(fixes)
     burnish.cast(findings=once(finding("a bug", "new.txt")), fixes=turns(write("new.txt", "mended\n"), gate))
     first = burnish.json("review-loop", *QUICK, "--detach")["run"]
-    gate.wait()
-    burnish.json("cancel", first)
-    gate.opened.set()
+    with gate:
+        burnish.json("cancel", first)
     cast = burnish.cast(ruling=ruling("refuted"))
     assert burnish.json("continue", first).code == 0 and not cast.of("fixes")
 
@@ -141,29 +135,12 @@ def test_a_link_that_ends_before_its_loop_still_has_the_findings_of_the_one_befo
     assert burnish("decide", second["run"], "F1=dismiss").code == 0
 
 
-@pytest.mark.parametrize("weakened", ["true", "grep -q mended new.txt"])
-def test_a_proved_fix_is_open_again_when_its_test_fails_as_it_was_written(burnish, repo, weakened):
-    repo.branch({"new.txt": "new\n", "limit.txt": "1\n"})
-    proving = turns(
-        [write("new.txt", "mended\n"), write("regression.sh", "grep -q mended new.txt && grep -q 1 limit.txt\n")],
-        lambda request: fixes(request, regression_command="sh regression.sh", test_files=["regression.sh"]),
-    )
-    weakening = turns([write("limit.txt", "2\n"), write("regression.sh", weakened)], fixes)
-    burnish.cast(
-        findings=attempts(findings(finding("one", "new.txt")), findings(finding("two", "limit.txt")), findings()),
-        fixes=in_order(proving, weakening, fixes),
-    )
-    result = burnish.json("review-loop", *QUICK, "--max-rounds", 5)
-    assert (result.code, statuses(result)) == (1, {"F1": "open", "F2": "fixed"})
-
-
 def test_a_deliver_that_is_ended_by_force_while_it_implements_keeps_its_refined_plan(burnish):
     gate = Gate(notes())
     burnish.cast(plan_review=plan_review(plan_finding("A WRONG FACT")), notes=gate)
     first = burnish.json(*DELIVER, "--detach")["run"]
-    gate.wait()
-    burnish.json("cancel", first, "--force")
-    gate.opened.set()
+    with gate:
+        burnish.json("cancel", first, "--force")
     cast = burnish.cast()
     assert burnish.json("continue", first).code == 0
     assert not cast.of("plan_review") and "Greet warmly." in cast.of("notes")[0].prompt
@@ -174,9 +151,8 @@ def test_a_plan_that_is_ended_by_force_keeps_its_findings_and_its_assumptions(bu
     burnish.cast(plan_review=plan_review(question("order"), plan_finding("A WRONG FACT")), revision=gate)
     first = burnish.json("refine-plan", "plan.md", "ticket.md")["run"]
     burnish("answer", first, "--accept-recommended", "--detach")
-    gate.wait()
-    burnish.json("cancel", first, "--force")
-    gate.opened.set()
+    with gate:
+        burnish.json("cancel", first, "--force")
     cast = burnish.cast()
     second = burnish.json("continue", first)
     assert (second.code, second["assumed"]) == (0, ["C1"]) and "A WRONG FACT" in cast.of("revision")[0].prompt
@@ -189,24 +165,12 @@ def test_what_a_second_review_found_in_a_revised_plan_is_kept(burnish):
         revision=turns(call("edit_plan", old="Greet.", new="Greet warmly."), gate),
     )
     first = burnish.json("refine-plan", "plan.md", "ticket.md", "--detach")["run"]
-    gate.wait()
-    burnish("tell", first, "Also wave")
-    gate.opened.set()
+    with gate:
+        burnish("tell", first, "Also wave")
     assert burnish.json("attach", first)["status"] == "waiting"
     burnish.json("cancel", first)
     burnish.cast()
     assert [one["title"] for one in burnish.json("continue", first)["questions"]] == ["A LATE QUESTION"]
-
-
-def test_a_red_test_is_put_back_though_its_fixer_listed_no_test_files(burnish, repo):
-    repo.branch({"new.txt": "new\n"})
-
-    def writing(test):
-        return turns(write("check.sh", test), lambda request: fixes(request, regression_command="sh check.sh"))
-
-    burnish.cast(findings=once(finding("a bug")), fixes=in_order(writing("grep -q mended new.txt"), writing("true")))
-    result = burnish.json("review-loop", *QUICK)
-    assert (result.code, statuses(result)) == (1, {"F1": "open"})
 
 
 @pytest.mark.parametrize(("fixer", "text"), [(notes(), ["Really fix it"]), (turns(write("new.txt", "1"), notes()), [])])
@@ -224,9 +188,8 @@ def test_an_edit_that_is_ended_by_force_in_its_reviews_keeps_its_version_and_has
     gate = Gate(issues())
     burnish.cast(notes=turns(write("more.txt", "more"), notes("THE NOTES")), quality_verdict=gate)
     second = burnish.json("continue", first, "Add more.txt", "--detach")["run"]
-    gate.wait()
-    burnish.json("cancel", second, "--force")
-    gate.opened.set()
+    with gate:
+        burnish.json("cancel", second, "--force")
     cast = burnish.cast()
     third = burnish.json("continue", second)
     assert (third.code, third["versions"][-1]["notes"]) == (0, "THE NOTES") and not cast.of("notes")
@@ -237,9 +200,8 @@ def test_runs_that_are_ended_by_force_at_once_hand_on_what_they_inherited(burnis
         gate = Gate(part)
         burnish.cast(**{role: gate})
         run = burnish.json("continue", earlier, "--detach")["run"]
-        gate.wait()
-        result = burnish.json("cancel", run, "--force")
-        gate.opened.set()
+        with gate:
+            result = burnish.json("cancel", run, "--force")
         return result
 
     burnish.cast(plan_review=plan_review(plan_finding("A WRONG FACT")), revision=REFUSAL)

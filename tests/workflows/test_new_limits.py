@@ -19,10 +19,8 @@ def test_a_working_agents_next_call_obeys_the_newest_budget(burnish, lower, high
     gate = Gate(write("one.txt", "1"))
     cast = burnish.cast(notes=turns(gate, write("two.txt", "2"), notes()))
     run = burnish.edit("--detach")["run"]
-    gate.wait()
-
-    lower(burnish, run, 0.0001)
-    gate.opened.set()
+    with gate:
+        lower(burnish, run, 0.0001)
 
     assert burnish.json("attach", run)["status"] == "paused" and len(cast.requests) == 1
     higher(burnish, run, 5)
@@ -33,8 +31,7 @@ def test_an_unreadable_charge_pauses_the_run_and_is_named(burnish):
     gate = Gate(write("one.txt", "1"))
     burnish.cast(notes=turns(gate, notes()))
     run = burnish.edit("--detach")["run"]
-    gate.wait()
-    (burnish.home / "runs" / run / "spend.jsonl").write_text("ten dollars\n")
-    gate.opened.set()
+    with gate:
+        (burnish.home / "runs" / run / "spend.jsonl").write_text("ten dollars\n")
     result = burnish.json("attach", run)
     assert result["status"] == "paused" and "ten dollars" in result["summary"]

@@ -46,9 +46,8 @@ def test_a_step_that_is_ended_by_force_keeps_its_findings(burnish, repo):
     gate = Gate(fixes)
     burnish.cast(step=writing("new.txt", "new"), findings=findings(finding("a bug", "new.txt")), fixes=gate)
     first = burnish.json("run", "sample", "--detach", env=QUICK)["run"]
-    gate.wait()
-    forced = burnish.json("cancel", first, "--force")
-    gate.opened.set()
+    with gate:
+        forced = burnish.json("cancel", first, "--force")
     burnish.cast(fixes=fixes)
     second = burnish.json("continue", first, env=QUICK)
     assert second.code == 1 and statuses(forced) == statuses(second) == {"F1": "open"}
@@ -60,9 +59,8 @@ def test_a_run_that_is_ended_by_force_after_its_loop_reports_that_loops_findings
     steps = by_step(work=writing("app.py", "new"), changelog=gate)
     burnish.cast(step=steps, findings=findings(finding("taste")), ruling=ruling("judgement"))
     run = burnish.json("run", "sample", "--detach", env=QUICK)["run"]
-    gate.wait()
-    forced = burnish.json("cancel", run, "--force")
-    gate.opened.set()
+    with gate:
+        forced = burnish.json("cancel", run, "--force")
     assert (statuses(forced), forced["stopped_at"]) == ({"F1": "parked"}, "changelog")
 
 

@@ -111,9 +111,8 @@ def test_a_note_that_only_a_judge_has_read_goes_back_to_the_last_editor(burnish,
     script = burnish.cast(step=by_step(work=submit(), review=turns(gate, submit())))
     steps = action("work", routes={"done": "review"}), action("review", "reviewer"), requiring("review")
     name = run_workflow(burnish, repo, *steps, flags=["--detach"])["run"]
-    gate.wait()
-    assert burnish("tell", name, "IN FRENCH").code == 0
-    gate.opened.set()
+    with gate:
+        assert burnish("tell", name, "IN FRENCH").code == 0
     result = burnish.json("attach", name)
     assert (result.code, ["IN FRENCH" in one.prompt for one in script.agents()]) == (0, [False, False, True, True])
 

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from burnish.cli.demo.messages import call
-from tests.support.cast import attempts, finding, findings, fixes, in_order, run, turns, write
+from tests.support.cast import attempts, finding, findings, fixes, in_order, once, run, turns, write
 from tests.support.loops import ONE_LENS, statuses
 
 pytestmark = pytest.mark.usefixtures("a_change")
@@ -49,7 +49,7 @@ def test_a_fix_is_proved_only_by_a_test_that_fails_before_and_passes_after(burni
 
 def test_fixes_that_newly_break_the_checks_get_one_more_try_and_are_then_dropped(burnish, repo):
     def review():
-        return attempts(findings(finding("bug")), findings())
+        return once(finding("bug"))
 
     checks = ("--verify", "! ls broken.txt")
     cast = burnish.cast(findings=review(), fixes=turns(write("broken.txt", "x"), fixes))
@@ -70,17 +70,10 @@ def fixed_with(command):
     return lambda request: fixes(request, regression_command=command, test_files=["check.sh"])
 
 
-def test_a_red_test_that_is_weakened_keeps_its_finding_open(burnish):
-    checks = (turns(write("check.sh", text), fixed_with("sh check.sh")) for text in ("grep mended app.py", "true"))
-    burnish.cast(findings=attempts(findings(finding("bug")), findings()), fixes=in_order(*checks))
-    result = burnish.json(*ONE_LENS, "--dry-rounds", 1)
-    assert (result.code, statuses(result)) == (1, {"F1": "open"})
-
-
 def test_a_second_attempt_may_correct_only_the_command_of_its_test(burnish):
     work = [write("app.py", "mended\n"), write("check.sh", "grep mended app.py\n")]
     burnish.cast(
-        findings=attempts(findings(finding("bug")), findings()),
+        findings=once(finding("bug")),
         fixes=in_order(turns(work, fixed_with("sh check.sh && false")), fixed_with("sh check.sh")),
     )
     result = burnish.json(*ONE_LENS, "--dry-rounds", 1)

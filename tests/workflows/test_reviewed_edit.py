@@ -1,3 +1,5 @@
+import pytest
+
 from burnish.cli.demo.messages import call
 from tests.support.cast import gaps, in_order, issues, notes, run, turns, versions, write
 
@@ -23,26 +25,22 @@ def test_each_fix_gets_only_current_verdicts_and_goes_back_to_the_spec_review(bu
     assert all(word in result.report for word in ("NOTES one", "NOTES two", "NOTES three", "THE GAP", "THE ISSUE"))
 
 
-def test_the_cap_on_fixes_fails_the_run_with_the_open_objections(burnish, repo):
-    cast = burnish.cast(notes=versions("1", "2", "3", "4"), spec_verdict=gaps("STILL WRONG"))
-    result = burnish.edit("--max-fixes", 2)
+@pytest.mark.parametrize(
+    ("written", "objection", "flags", "why", "reviews"),
+    [
+        ("123", {"spec_verdict": gaps("STILL WRONG")}, ["--max-fixes", 2], "2 fixes", [3, 0]),
+        ("11", {"quality_verdict": issues("STILL WRONG")}, [], "changed nothing", [1, 1]),
+        ("121", {"spec_verdict": gaps("STILL WRONG")}, [], "earlier tree", [2, 0]),
+    ],
+    ids=["the cap on fixes", "a fix that changes nothing", "a tree that comes back"],
+)
+def test_fixing_ends_with_the_objection_open(burnish, repo, written, objection, flags, why, reviews):
+    cast = burnish.cast(notes=versions(*written, "9"), **objection)
+    result = burnish.edit(*flags)
     assert (result.code, result["status"], result["yours"]) == (1, "failed", ["STILL WRONG"])
-    assert len(cast.agents("notes")) == 3 and not cast.of("quality_verdict")
-    assert repo.show(result["branch"], "new.txt") == b"3"
-
-
-def test_a_fix_that_changes_nothing_ends_the_loop(burnish):
-    cast = burnish.cast(notes=versions("same", "same"), quality_verdict=issues("UGLY"))
-    result = burnish.edit()
-    assert result.code == 1 and "changed nothing" in result["summary"] and "UGLY" in result["summary"]
-    assert len(cast.agents("spec_verdict")) == 1
-
-
-def test_a_fix_that_brings_back_an_earlier_tree_ends_the_loop(burnish):
-    cast = burnish.cast(notes=versions("a", "b", "a"), spec_verdict=gaps("NO"))
-    result = burnish.edit()
-    assert result.code == 1 and "earlier tree" in result["summary"]
-    assert len(cast.agents("spec_verdict")) == 2
+    assert why in result["summary"] and "STILL WRONG" in result["summary"]
+    assert [len(cast.agents(role)) for role in ("notes", "spec_verdict", "quality_verdict")] == [len(written), *reviews]
+    assert repo.show(result["branch"], "new.txt") == written[-1].encode()
 
 
 def test_an_implementer_that_changes_nothing_is_reported_and_not_reviewed(burnish):

@@ -3,7 +3,7 @@
 import pytest
 
 from burnish.cli.demo.messages import call
-from tests.support.cast import attempts, finding, findings, fixes, ruling, run, tagged, turns, write
+from tests.support.cast import attempts, finding, fixes, once, ruling, run, tagged, turns, write
 
 QUICK = ("review-loop", "--preset", "quick")
 SCRATCH = run("echo 'grep -v 2 app.py | grep return' > scratch.sh; echo litter > litter.txt")
@@ -28,10 +28,6 @@ def by_claim(result, *keys):
     return {one["claim"]: tuple(one[key] for key in keys) for one in result["findings"]}
 
 
-def once(*claims):
-    return attempts(findings(*map(finding, claims)), findings())
-
-
 def test_only_a_command_that_burnish_sees_fail_reproduces_a_finding(burnish, repo):
     rulings = {
         "fails": {"reproduction": SHOWS},
@@ -42,7 +38,7 @@ def test_only_a_command_that_burnish_sees_fail_reproduces_a_finding(burnish, rep
         "said to be old": {"ruling": "pre_existing", "reproduction": SHOWS},
         "slight": {"severity": "nit"},
     }
-    burnish.cast(findings=once(*rulings), ruling=skeptics(**rulings))
+    burnish.cast(findings=once(*map(finding, rulings)), ruling=skeptics(**rulings))
     result = burnish.json(*QUICK, "--no-fix")
     assert by_claim(result, "status", "reproduced") == {
         "fails": ("open", True),
@@ -59,7 +55,9 @@ def test_only_a_command_that_burnish_sees_fail_reproduces_a_finding(burnish, rep
 
 def test_a_reproduction_is_the_proof_of_its_fix_and_is_not_delivered(burnish, repo):
     tries = attempts(write("app.py", "def main():\n    return 22\n"), write("app.py", "def main():\n    return 3\n"))
-    cast = burnish.cast(findings=once("bug"), ruling=skeptics(bug={"reproduction": SHOWS}), fixes=turns(tries, fixes))
+    cast = burnish.cast(
+        findings=once(finding("bug")), ruling=skeptics(bug={"reproduction": SHOWS}), fixes=turns(tries, fixes)
+    )
     result = burnish.json(*QUICK, "--intent", "THE WISH")
     assert (result.code, by_claim(result, "status", "proved", "attempts")) == (0, {"bug": ("fixed", True, 2)})
     assert repo.files(result["branch"]) == repo.files("feature")
@@ -71,7 +69,7 @@ def test_a_reproduction_is_the_proof_of_its_fix_and_is_not_delivered(burnish, re
 def test_without_a_sandbox_a_skeptic_only_reads(burnish, tmp_path):
     ran = tmp_path / "ran"
     rule = call("submit_ruling", ruling="confirmed", reason="r", reproduction={"command": f"touch {ran}; false"})
-    cast = burnish.cast(findings=once("bug"), ruling=turns(run(f"touch {ran}"), rule))
+    cast = burnish.cast(findings=once(finding("bug")), ruling=turns(run(f"touch {ran}"), rule))
     result = burnish.json(*QUICK, "--no-fix", "--sandbox", "off")
     assert by_claim(result, "reproduced") == {"bug": (False,)} and not ran.exists()
     assert "run" not in [tool["name"] for tool in cast.of("ruling")[0].body["tools"]]
@@ -86,7 +84,9 @@ def test_a_disputed_finding_is_not_tried_again_and_only_a_fresh_refutation_close
         [claim] = tagged(request, "finding").values()
         return ruling(claim if "MY REASON" in request.prompt else "confirmed")
 
-    cast = burnish.cast(findings=once("refuted", "confirmed", "judgement", "pre_existing"), ruling=rule, fixes=dispute)
+    cast = burnish.cast(
+        findings=once(*map(finding, ["refuted", "confirmed", "judgement", "pre_existing"])), ruling=rule, fixes=dispute
+    )
     result = burnish.json(*QUICK)
     assert [one["status"] for one in result["findings"]] == ["refuted", "open", "open", "open"]
     assert (result.code, len(cast.of("fixes")), len(result["rounds"])) == (1, 1, 2) and "MY REASON" in result.report

@@ -16,9 +16,8 @@ def test_the_user_and_the_implementer_hear_of_a_red_start_and_the_run_goes_on(bu
     gate = Gate(write("new.txt", "new\n"))
     cast = burnish.cast(notes=turns(gate, write("more.txt", "more\n"), notes()))
     run = burnish.edit("--detach", verify="test -e new.txt || cat local.json")["run"]
-    gate.wait()
-    assert "`copy`" in wait_for(lambda: step_of(burnish.json("status", run)))
-    gate.opened.set()
+    with gate:
+        assert "`copy`" in wait_for(lambda: step_of(burnish.json("status", run)))
 
     result = burnish.json("attach", run)
     assert (result.code, result["verify_at_start"]["exit_code"]) == (0, 1)

@@ -4,9 +4,8 @@ NOTE = "NO {{ NEW }} DEPENDENCY"
 
 
 def told_at(burnish, gate, run):
-    gate.wait()
-    told = burnish.json("tell", run, NOTE)
-    gate.opened.set()
+    with gate:
+        told = burnish.json("tell", run, NOTE)
     assert [note["read"] for note in told["notes"]] == [False]
     return burnish.json("attach", run)
 
