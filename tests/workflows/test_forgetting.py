@@ -201,8 +201,7 @@ def test_runs_that_are_ended_by_force_at_once_hand_on_what_they_inherited(burnis
         burnish.cast(**{role: gate})
         run = burnish.json("continue", earlier, "--detach")["run"]
         with gate:
-            result = burnish.json("cancel", run, "--force")
-        return result
+            return burnish.json("cancel", run, "--force")
 
     burnish.cast(plan_review=plan_review(plan_finding("A WRONG FACT")), revision=REFUSAL)
     plan = forced(burnish.json("refine-plan", "plan.md", "ticket.md")["run"], "plan_review", plan_review())

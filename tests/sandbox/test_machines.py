@@ -73,7 +73,7 @@ print(Trial(Path({str(repo.path)!r}), flags).run().tail)
 """
     container = [isolation.isolation_for(Settings(sandbox="required")).bwrap, "--dev-bind", "/", "/", *mounts]
     seen = subprocess.check_output(
-        [*container, sys.executable, "-c", program], text=True, cwd=Path(__file__).parents[3]
+        [*container, sys.executable, "-c", program], text=True, cwd=Path(__file__).parents[2]
     )
     assert seen.split() == ["top", "setup", "volume", "setup", "volume", "setup", "ok"]
     assert not (tmp_path / "volume/new").exists() and (repo.path / "node_modules/dep/file").exists()

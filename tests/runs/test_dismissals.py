@@ -2,8 +2,8 @@ import pytest
 
 from burnish.git.checkout import Checkout
 from burnish.runs.dismissals import Dismissals
-from tests.domain.review.test_dismissals import dismissal
 from tests.support.repository import Repository
+from tests.workflows.review_loop.test_dismissals import dismissal
 
 
 @pytest.mark.parametrize("in_bucket", [False, True])

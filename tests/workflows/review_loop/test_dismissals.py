@@ -6,7 +6,7 @@ from burnish.workflows.review_loop.dismissals import Dismissal, Place
 from burnish.workflows.review_loop.finding import State
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.submissions import Match, Ruling
-from tests.domain.review.test_ledger import finding, ledger_with
+from tests.workflows.review_loop.test_ledger import finding, ledger_with
 
 CODE = "import os\n\n\ndef pay(x):\n    a = 1\n\n    return a\n\n\ndef other():\n    return 2\n"
 PROSE = "# Setup\n\nOne.\n\nTwo.\n\n# Use\n\nThree.\n"

@@ -8,7 +8,7 @@ import pytest
 from burnish.git.apply import Conflict, apply_changes, declined_paths
 from burnish.git.checkout import Checkout
 from burnish.git.commit import NotCommitted, commit_changes, missing_ground, still_uncommitted
-from tests.adapters.git.test_apply import after, apply
+from tests.git.test_apply import after, apply
 from tests.support.repository import Repository
 
 LINES = "".join(f"line {number}\n" for number in range(20))
