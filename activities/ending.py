@@ -92,7 +92,7 @@ def _save(store: RunStore, outcome: Outcome) -> Outcome:
         files = [item.file for item in file_patches(clone, record.origin.tree, outcome.tree, record.settings.generated)]
     request = recipe_request(store)
     commands = "\n".join(
-        [record.settings.commands, *(step.command for step in (request.recipe.commands if request else []))]
+        [record.settings.commands, *(step.command for step in (request.graph.commands if request else []))]
     )
     facts = {
         "run": stored_view(store, outcome),

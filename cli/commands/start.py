@@ -158,18 +158,18 @@ def run(
     json: Json = False,
 ) -> None:
     """Run a workflow file, with checkpoints, the sandbox and a budget. The result is a branch and a report."""
-    from burnish.runs.workflow_files import load_recipe, read_values
+    from burnish.runs.workflow_files import load_workflow, read_values
 
-    loaded = load_recipe(name, repo, read_values(value or []), context.params, actors_dir)
+    loaded = load_workflow(name, repo, read_values(value or []), context.params, actors_dir)
     if dry_run:
         from burnish.cli.display.lists import show_graph
 
-        show_graph(loaded.recipe, loaded.file, as_json=json)
+        show_graph(loaded.graph, loaded.file, as_json=json)
         return
     from burnish.cli.following import follow_from_the_start
-    from burnish.runs.start.markdown import start_recipe
+    from burnish.runs.start.markdown import start_markdown
 
-    follow_from_the_start(start_recipe(repo, loaded, context.params), detach=detach, as_json=json)
+    follow_from_the_start(start_markdown(repo, loaded, context.params), detach=detach, as_json=json)
 
 
 @workflows.callback(invoke_without_command=True, epilog=example("burnish workflows", "burnish workflows new release"))

@@ -13,7 +13,7 @@ from burnish.core.progress import Status
 from burnish.core.view import RunView
 from burnish.runs.results import Applied, Cleaned
 from burnish.runs.workflow_files import Listed
-from burnish.workflows.markdown.graph import Recipe, mermaid, outline
+from burnish.workflows.markdown.graph import Graph, mermaid, outline
 from burnish.workflows.review_loop.record import ReviewResult
 
 _UNLIMITED = 10_000
@@ -42,17 +42,17 @@ def show_list(
     stdout.print(table)
 
 
-def show_graph(recipe: Recipe, file: Path, *, as_json: bool) -> None:
-    diagram = "\n".join(mermaid(recipe))
+def show_graph(graph: Graph, file: Path, *, as_json: bool) -> None:
+    diagram = "\n".join(mermaid(graph))
     if as_json:
-        graph = recipe.model_dump(mode="json", exclude={"scripts"}) | {"entry_step": recipe.entry.name}
-        print_json(graph | {"file": storable(str(file)), "mermaid": diagram, "warnings": list(recipe.warnings())})
+        facts = graph.model_dump(mode="json", exclude={"scripts"}) | {"entry_step": graph.entry.name}
+        print_json(facts | {"file": storable(str(file)), "mermaid": diagram, "warnings": list(graph.warnings())})
         return
-    facts = {"Workflow": f"{recipe.name} ({file})", "Task": one_line(recipe.task, 200), "Workdir": recipe.cwd}
+    facts = {"Workflow": f"{graph.name} ({file})", "Task": one_line(graph.task, 200), "Workdir": graph.cwd}
     stdout.print(Text("\n").join(labelled(label, text) for label, text in facts.items() if text))
-    for warning in recipe.warnings():
+    for warning in graph.warnings():
         stdout.print(labelled("Warning", warning))
-    stdout.print("\n".join(["", *outline(recipe), "", "```mermaid", diagram, "```"]))
+    stdout.print("\n".join(["", *outline(graph), "", "```mermaid", diagram, "```"]))
 
 
 def show_workflows(groups: Mapping[str, Sequence[Listed]], *, as_json: bool) -> None:

@@ -39,7 +39,7 @@ class _Variables(EnvSettingsSource):
         return super().decode_complex_value(field_name, field, value) if value.startswith(("[", "{")) else value
 
 
-def standing_layers(repository: SteeringFiles | None) -> dict[str, dict[str, Any]]:
+def configured_layers(repository: SteeringFiles | None) -> dict[str, dict[str, Any]]:
     user_file = FOLDERS.user_config_path / "config.toml"
     from_user = _read(user_file) if user_file.exists() else {}
     from_repository = _parse((repository and repository.read(REPOSITORY_FILE)) or "", REPOSITORY_FILE)
@@ -53,7 +53,7 @@ def standing_layers(repository: SteeringFiles | None) -> dict[str, dict[str, Any
 
 def configuration(repository: SteeringFiles) -> Configuration:
     """What variables and files say now, of the settings that a later run can inherit."""
-    layers = zip(("a variable", REPOSITORY_FILE, "config.toml"), standing_layers(repository).values(), strict=True)
+    layers = zip(("a variable", REPOSITORY_FILE, "config.toml"), configured_layers(repository).values(), strict=True)
     return {
         source: {key: str(value) for key, value in by_dotted_key(layer).items() if _can_be_inherited(key)}
         for source, layer in layers
@@ -154,7 +154,7 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
     """
     actors: Mapping[str, RoleSettings] = flags.get("actors", {})
     given = {name: value for name, value in flags.items() if name in NAMES and value is not None}
-    layers = {"--": given} | standing_layers(repository)
+    layers = {"--": given} | configured_layers(repository)
     for source, layer in layers.items():
         check_layer(layer, source, repository.checkout.root if repository else None, actors)
     layers = {"--": given, "inherited": flags.get("inherited", {})} | layers

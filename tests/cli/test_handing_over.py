@@ -79,7 +79,7 @@ def test_resume_delivers_the_branch_of_a_repository_that_was_away(burnish, repo)
     assert done.code == 0 and done.report.startswith("# Passed") and repo.show(done["branch"], "hello.txt") == b"hi\n"
 
 
-def test_a_sequel_keeps_the_assumptions_of_its_chain_and_takes_a_setting_that_was_changed_since(burnish, repo):
+def test_a_continuation_keeps_the_assumptions_of_its_chain_and_takes_a_setting_that_was_changed_since(burnish, repo):
     burnish.cast(notes=turns(write("hello.txt", "hi\n"), call("submit_notes", notes="Done.", assumptions=[ASSUMED])))
     first = burnish.edit()["run"]
     repo.write({"burnish.toml": "budget = 3"})

@@ -10,7 +10,7 @@ from burnish.providers.choice import advised_output_tokens, choose_model
 from burnish.runs.start.preflight import model_facts, roles_in
 from burnish.settings import load_settings
 from burnish.store.home import FOLDERS
-from burnish.workflows.markdown.graph import Recipe
+from burnish.workflows.markdown.graph import Graph
 from burnish.workflows.markdown.request import MarkdownRequest
 
 TWO = """
@@ -68,8 +68,8 @@ def test_a_repositorys_or_an_actors_model_holds_only_where_claude_is_served(load
 
 
 @pytest.mark.parametrize(("reviews", "providers"), [({}, ["work"]), ({"loop": None}, ["work", "second"])])
-def test_a_recipe_has_only_the_providers_of_its_actors_and_stages(load, reviews, providers):
-    request = MarkdownRequest.model_construct(recipe=Recipe.model_construct(actors={"worker": None}), reviews=reviews)
+def test_a_markdown_workflow_has_only_the_providers_of_its_actors_and_stages(load, reviews, providers):
+    request = MarkdownRequest.model_construct(graph=Graph.model_construct(actors={"worker": None}), reviews=reviews)
     facts = model_facts(load(TWO), "Recipe", roles_in(request))
     assert [text.partition(":")[0] for label, text in facts if label == "Provider"] == providers
 

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from burnish.cli.app import app
 from burnish.errors import BurnishError
-from burnish.runs.workflow_files import list_workflows, load_recipe, new_workflow, read_values
+from burnish.runs.workflow_files import list_workflows, load_workflow, new_workflow, read_values
 from tests.support.recipes import OK, action, command, workflow_text
 
 
@@ -30,7 +30,7 @@ def test_names_are_looked_up_in_order(repo):
     files = [put(folder / "other-name.md", named("debate", "x")) for folder in folders]
     found = []
     for file in files:
-        found.append(load_recipe("debate", repo.path, {}, {}).file)
+        found.append(load_workflow("debate", repo.path, {}, {}).file)
         file.unlink()
     assert found == files
 
@@ -38,22 +38,22 @@ def test_names_are_looked_up_in_order(repo):
 def test_a_broken_file_is_not_passed_over_for_the_next_of_its_name(repo):
     put(repo.path / ".burnish/workflows/debate.md", "---\nname: [debate\n---\n")
     with pytest.raises(BurnishError, match=r"\.burnish/workflows/debate\.md:\d"):
-        load_recipe("debate", repo.path, {"proposal": "x"}, {})
+        load_workflow("debate", repo.path, {"proposal": "x"}, {})
 
 
 def test_the_actors_folder_comes_first(repo, tmp_path):
     put(repo.path / ".burnish/actors/worker.md", "---\nname: worker\ndescription: Ours.\n---\n")
     put(tmp_path / "actors/worker.md", "---\nname: worker\ndescription: Given.\n---\n")
     file = put(tmp_path / "w.md", workflow_text(action("a"), OK))
-    recipe = load_recipe(str(file), repo.path, {}, {}, tmp_path / "actors").recipe
-    assert recipe.actors["worker"].description == "Given."
+    graph = load_workflow(str(file), repo.path, {}, {}, tmp_path / "actors").graph
+    assert graph.actors["worker"].description == "Given."
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_from_windows_is_the_same_workflow(repo, tmp_path, encoding):
     text = named("sample", "|\n  Café\n  two")
     file = put(tmp_path / "w.md", codecs.encode(text.replace("\n", "\r\n"), encoding))
-    assert load_recipe(str(file), repo.path, {}, {}).recipe.task == "Café\ntwo"
+    assert load_workflow(str(file), repo.path, {}, {}).graph.task == "Café\ntwo"
 
 
 def test_the_last_word_on_a_value_counts(tmp_path):
@@ -68,16 +68,16 @@ def test_the_last_word_on_a_value_counts(tmp_path):
 def test_the_verify_parameter_falls_back_on_the_setting(repo, tmp_path, values, flags, used):
     repo.write({"burnish.toml": 'verify = "setting"'})
     file = put(tmp_path / "w.md", workflow_text(command("a", "{{verify}}"), OK, parameters=["verify"]))
-    assert load_recipe(str(file), repo.path, values, flags).recipe.entry.command == used
+    assert load_workflow(str(file), repo.path, values, flags).graph.entry.command == used
 
 
 def test_all_that_is_shipped_and_the_starter_compile(repo):
     new_workflow(repo.path, "mine")
-    recipes = [
-        load_recipe(entry.name, repo.path, {one.name: "2" for one in entry.parameters}, {}).recipe
+    graphs = [
+        load_workflow(entry.name, repo.path, {one.name: "2" for one in entry.parameters}, {}).graph
         for entry in list_workflows(repo.path)["workflows"]
     ]
-    assert [recipe.name for recipe in recipes] == ["bug-fix", "debate", "mine", "verified-edit"]
+    assert [graph.name for graph in graphs] == ["bug-fix", "debate", "mine", "verified-edit"]
 
 
 @pytest.mark.parametrize("name", ["taken", "../up"])

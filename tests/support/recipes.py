@@ -6,7 +6,7 @@ import re
 from burnish.cli.demo.messages import call
 from burnish.core.settings import Settings
 from burnish.workflows.markdown.catalogue import Catalogue
-from burnish.workflows.markdown.compiler import compile_recipe
+from burnish.workflows.markdown.compiler import compile_workflow
 from burnish.workflows.markdown.source import Source
 from burnish.workflows.markdown.trail import Result, Trail
 
@@ -59,7 +59,7 @@ def requiring(*gates):
 
 
 def compiled(text, **values):
-    return compile_recipe(Source("sample.md", text), values, Catalogue("actor", None))
+    return compile_workflow(Source("sample.md", text), values, Catalogue("actor", None))
 
 
 def walk(steps, story, settings=None, **more):
@@ -67,7 +67,7 @@ def walk(steps, story, settings=None, **more):
     trail, tree = Trail(compiled(workflow_text(*steps, **more)), (), settings or Settings()), "0"
     for name, route, left in (word.split(":") for word in story.split()):
         result = Result(route=route, tree=left, headline=route, text="")
-        tree = trail.add(trail.occasion(trail.recipe.step(name), tree), result).tree
+        tree = trail.add(trail.occasion(trail.graph.step(name), tree), result).tree
     return trail, tree
 
 

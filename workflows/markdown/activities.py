@@ -45,16 +45,16 @@ def recipe_request(store: RunStore) -> MarkdownRequest | None:
 
 
 def with_its_visits(store: RunStore, outcome: Outcome) -> Outcome:
-    """What a terminated recipe would have said of itself."""
+    """What a terminated graph would have said of itself."""
     if not (request := recipe_request(store)):
         return outcome
-    bookmark, recipe, step = store.read_model(_BOOKMARK, Bookmark) or Bookmark(), request.recipe, request.first_step
+    bookmark, graph, step = store.read_model(_BOOKMARK, Bookmark) or Bookmark(), request.graph, request.first_step
     for last in bookmark.visits[-1:]:
-        step = recipe.step(recipe.step(last.step).routes[last.route])
+        step = graph.step(graph.step(last.step).routes[last.route])
     request.verdicts = bookmark.verdicts or request.verdicts
     edit = outcome.sections.get("reviewed_edit")
     request.verdicts.keep(outcome.details, EditRequest.model_validate(edit["request"]) if edit else None)
-    details = MarkdownDetails.within(outcome.details) or MarkdownDetails(recipe=recipe.name, questions=[])
+    details = MarkdownDetails.within(outcome.details) or MarkdownDetails(recipe=graph.name, questions=[])
     result = MarkdownResult.at(step, bookmark.visits, details)
     of_stages = {name: facts for name, facts in outcome.sections.items() if name != "recipe"}
     sections = {"recipe": to_jsonable_python(request.section())} | of_stages

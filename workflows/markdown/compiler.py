@@ -1,4 +1,4 @@
-"""From a workflow file and its parameters to a recipe, or to the first fault with its file and line."""
+"""From a workflow file and its parameters to a graph, or to the first fault with its file and line."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -23,7 +23,7 @@ from burnish.workflows.markdown.format import (
     Terminal,
     Workflow,
 )
-from burnish.workflows.markdown.graph import Recipe
+from burnish.workflows.markdown.graph import Graph
 from burnish.workflows.markdown.parameters import Filler, fill_command
 from burnish.workflows.markdown.source import Place, Source, Yaml
 
@@ -31,7 +31,7 @@ _NOT_TAKEN = {"reviewed-edit": {"scope"}, "review-loop": {"task", "criteria"}}
 
 
 class Written(BaseModel):
-    """All that a recipe was compiled from, so that a later run can compile it with another verify command."""
+    """All that a graph was compiled from, so that a later run can compile it with another verify command."""
 
     workflow: Source
     values: dict[str, str]
@@ -54,16 +54,16 @@ def read_front_matter(source: Source) -> FrontMatter:
     return yaml.validate(FrontMatter, yaml.data)
 
 
-def compile_recipe(source: Source, given: Mapping[str, str], actors: Mapping[str, Source]) -> Recipe:
+def compile_workflow(source: Source, given: Mapping[str, str], actors: Mapping[str, Source]) -> Graph:
     front = read_front_matter(source)
     values, yaml = _values(source, front, given), source.yaml_body()
     body = _read_body(yaml, Filler(yaml, values).fill(yaml.data))
-    recipe = Recipe(name=front.name, **dict(body))
-    linker = _Linker(yaml, recipe, values, actors)
+    graph = Graph(name=front.name, **dict(body))
+    linker = _Linker(yaml, graph, values, actors)
     for link in (linker.resolve_names, linker.fill_command, linker.check_paths, linker.find_gates):
-        for index, step in enumerate(recipe.steps):
+        for index, step in enumerate(graph.steps):
             link(("steps", index), step)
-    return recipe
+    return graph
 
 
 def _values(source: Source, front: FrontMatter, given: Mapping[str, str]) -> dict[str, str]:
@@ -107,13 +107,13 @@ def _read_step(yaml: Yaml, place: Place, item: Any) -> Step:
 
 
 class _Linker:
-    """Checks each step against the rest of the recipe, and adds to the recipe what it finds."""
+    """Checks each step against the rest of the graph, and adds to the graph what it finds."""
 
-    def __init__(self, yaml: Yaml, recipe: Recipe, values: Mapping[str, str], actors: Mapping[str, Source]) -> None:
-        self._yaml, self._recipe, self._values, self._actors = yaml, recipe, values, actors
-        self._steps = [step.name for step in recipe.steps]
-        self._artifacts = {artifact.name for artifact in recipe.artifacts}
-        self._written = {name for step in recipe.steps if isinstance(step, Action | Command) for name in step.writes}
+    def __init__(self, yaml: Yaml, graph: Graph, values: Mapping[str, str], actors: Mapping[str, Source]) -> None:
+        self._yaml, self._graph, self._values, self._actors = yaml, graph, values, actors
+        self._steps = [step.name for step in graph.steps]
+        self._artifacts = {artifact.name for artifact in graph.artifacts}
+        self._written = {name for step in graph.steps if isinstance(step, Action | Command) for name in step.writes}
 
     def resolve_names(self, place: Place, step: Step) -> None:
         yaml = self._yaml
@@ -126,9 +126,9 @@ class _Linker:
                     yaml.require_known((*place, key, index), "artifact", name, self._artifacts)
                     if name not in self._written:
                         raise yaml.fault((*place, "reads", index), f'no step writes "{name}"; add it to some `writes`')
-        if isinstance(step, Action) and step.actor not in self._recipe.actors:
+        if isinstance(step, Action) and step.actor not in self._graph.actors:
             yaml.require_known((*place, "actor"), "actor", step.actor, self._actors)
-            self._recipe.actors[step.actor] = read_actor(self._actors[step.actor])
+            self._graph.actors[step.actor] = read_actor(self._actors[step.actor])
         if isinstance(step, Workflow):
             for key in sorted(step.model_fields_set & _NOT_TAKEN[step.workflow]):
                 raise yaml.fault((*place, key), f'{step.workflow} takes no "{key}"; take that out')
@@ -145,13 +145,13 @@ class _Linker:
             raise self._yaml.fault(place, "the command is empty, and would always succeed; give its parameter a value")
         if len(script.encode()) > COMMAND_BYTES:
             raise self._yaml.fault(place, f"the command is over the limit of {COMMAND_BYTES:,} bytes; shorten it")
-        self._recipe.scripts[step.name] = script
+        self._graph.scripts[step.name] = script
 
     def check_paths(self, place: Place, step: Step) -> None:
-        recipe = self._recipe
-        if step.name not in recipe.reachable(recipe.entry.name):
+        graph = self._graph
+        if step.name not in graph.reachable(graph.entry.name):
             raise self._yaml.fault(place, f'the step "{step.name}" cannot be reached; route to it, or take it out')
-        if not any(isinstance(recipe.step(name), Terminal) for name in recipe.reachable(step.name)):
+        if not any(isinstance(graph.step(name), Terminal) for name in graph.reachable(step.name)):
             raise self._yaml.fault(place, f'the step "{step.name}" cannot end; give it a way to a terminal')
 
     def find_gates(self, place: Place, step: Step) -> None:
@@ -162,12 +162,12 @@ class _Linker:
             raise self._yaml.fault((*place, key), "only a success terminal requires anything; take that out")
         if step.requires is None:
             return
-        gates = self._recipe.gates[step.name] = {}
+        gates = self._graph.gates[step.name] = {}
         for index, entry in enumerate(dict.fromkeys(step.requires)):
             here, (name, _, route) = (*place, "requires", index), entry.partition("=")
             self._yaml.require_known(here, "step", name, self._steps)
-            gate = self._recipe.step(name)
-            if isinstance(gate, Terminal) or step.name not in self._recipe.reachable(name):
+            gate = self._graph.step(name)
+            if isinstance(gate, Terminal) or step.name not in self._graph.reachable(name):
                 raise self._yaml.fault(here, f'"{name}" is not on any way to "{step.name}", so it can never hold')
             if route:
                 self._yaml.require_known(here, "route", route, gate.routes)
@@ -183,10 +183,10 @@ class _Linker:
         """An approval leads to the terminal with no more editing, or at least with no second look."""
         if not isinstance(gate, Action | Ask):
             return [SUCCESS]
-        recipe = self._recipe
+        graph = self._graph
 
         def leading_there(avoiding: Collection[str]) -> list[str]:
-            return [route for route, to in gate.routes.items() if terminal.name in recipe.reachable(to, avoiding)]
+            return [route for route, to in gate.routes.items() if terminal.name in graph.reachable(to, avoiding)]
 
-        editors = [step.name for step in recipe.steps if recipe.edits(step)]
+        editors = [step.name for step in graph.steps if graph.edits(step)]
         return leading_there([gate.name, *editors]) or leading_there([gate.name])

@@ -20,7 +20,7 @@ from burnish.workflows.markdown.format import (
 )
 
 
-class Recipe(Body):
+class Graph(Body):
     name: str
     actors: dict[str, Actor] = {}
     scripts: dict[str, str] = {}
@@ -99,19 +99,19 @@ class Recipe(Body):
 _SHAPES = {"action": "[%s]", "workflow": "[[%s]]", "ask": "[/%s/]", "terminal": "([%s])"}
 
 
-def outline(recipe: Recipe) -> Iterator[str]:
-    for step in recipe.steps:
-        yield f"{step.name}: {_what(step)}{', the entry' if step is recipe.entry else ''}"
-        yield from (f"    {line}" for detail in _details(recipe, step) for line in printable(detail).splitlines())
+def outline(graph: Graph) -> Iterator[str]:
+    for step in graph.steps:
+        yield f"{step.name}: {_what(step)}{', the entry' if step is graph.entry else ''}"
+        yield from (f"    {line}" for detail in _details(graph, step) for line in printable(detail).splitlines())
 
 
-def mermaid(recipe: Recipe) -> Iterator[str]:
+def mermaid(graph: Graph) -> Iterator[str]:
     """Nodes go by number, since Mermaid has words of its own, such as `end`."""
-    nodes = {step.name: f"s{number}" for number, step in enumerate(recipe.steps, start=1)}
+    nodes = {step.name: f"s{number}" for number, step in enumerate(graph.steps, start=1)}
     yield "flowchart TD"
-    for step in recipe.steps:
+    for step in graph.steps:
         yield f"    {nodes[step.name]}" + _SHAPES.get(step.type, "{%s}") % _label(f"{step.name} ({_what(step)})")
-    for step in recipe.steps:
+    for step in graph.steps:
         for route, target in step.routes.items():
             yield f"    {nodes[step.name]} -->|{_label(route)}| {nodes[target]}"
 
@@ -131,7 +131,7 @@ def _what(step: Step) -> str:
     return step.type
 
 
-def _details(recipe: Recipe, step: Step) -> Iterator[str]:
+def _details(graph: Graph, step: Step) -> Iterator[str]:
     match step:
         case Command():
             yield f"$ {step.command}"
@@ -142,12 +142,12 @@ def _details(recipe: Recipe, step: Step) -> Iterator[str]:
             yield step.question
         case Terminal():
             yield step.summary
-            yield from (f"requires {name}={route}" for name, route in recipe.gates.get(step.name, {}).items())
+            yield from (f"requires {name}={route}" for name, route in graph.gates.get(step.name, {}).items())
             yield from ["requires a change"] if step.must_change else []
             return
     if isinstance(step, Action | Command):
         uses = {"reads": step.reads, "writes": step.writes}
         yield from (f"{verb} {', '.join(names)}" for verb, names in uses.items() if names)
-    if step.max_runs and any(step.name in recipe.reachable(target) for target in step.routes.values()):
+    if step.max_runs and any(step.name in graph.reachable(target) for target in step.routes.values()):
         yield f"max_runs {step.max_runs}"
     yield from (f"{route} -> {target}" for route, target in step.routes.items())

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from burnish.content.ids import Ref, TreeId
 from burnish.core.agent import Facts
@@ -12,7 +12,7 @@ from burnish.core.questions import Asking
 from burnish.core.settings import Settings, Severity
 from burnish.workflows.markdown.actors import Actor
 from burnish.workflows.markdown.format import Action, Artifact, Step, Terminal
-from burnish.workflows.markdown.graph import Recipe
+from burnish.workflows.markdown.graph import Graph
 from burnish.workflows.markdown.trail import Trail, Visit
 from burnish.workflows.review_loop.finding import Entry
 from burnish.workflows.review_loop.ledger import Ledger
@@ -83,13 +83,13 @@ class Verdicts(BaseModel):
             self.ledgers.pop(review.base, None)
             self.ledgers[review.base] = KeptLedger(findings=review.findings, judged_on=review.rounds[-1].tree_after)
             self.must_be_green |= review.must_be_green
-        if edit and (edited := EditResult.within(details)) and edited.standing:
-            self.versions[edit.criteria] = edited.standing
+        if edit and (edited := EditResult.within(details)) and edited.last_version:
+            self.versions[edit.criteria] = edited.last_version
             self.must_be_green |= any(one.verify and one.verify.passed for one in edited.versions)
 
 
-class MarkdownRequest(BaseModel):
-    recipe: Recipe
+class MarkdownRequest(BaseModel, serialize_by_alias=True, validate_by_name=True):
+    graph: Graph = Field(alias="recipe")
     written: Ref = Ref("")
     """What it was compiled from."""
     title: str
@@ -113,7 +113,7 @@ class MarkdownRequest(BaseModel):
 
     @property
     def first_step(self) -> Step:
-        return self.recipe.step(self.begins_at) if self.begins_at else self.recipe.entry
+        return self.graph.step(self.begins_at) if self.begins_at else self.graph.entry
 
     def go_on_after(self, old: "MarkdownRequest", outcome: Outcome, settings: Settings) -> None:
         result, section = MarkdownResult.within(outcome.details), outcome.sections.get("recipe", {})
@@ -122,7 +122,7 @@ class MarkdownRequest(BaseModel):
         if not (result and result.terminal):
             self.begins_at = result.stopped_at if result else old.begins_at
             return
-        trail, terminal = Trail(self.recipe, self.earlier, settings), self.recipe.step(result.terminal)
+        trail, terminal = Trail(self.graph, self.earlier, settings), self.graph.step(result.terminal)
         self.begins_at = trail.step_to_go_back_to.name
         if isinstance(terminal, Terminal) and outcome.status is not Status.FAILED:
             self.returns_to = terminal if trail.judge_to_ask(terminal, outcome.tree, outcome.notes_read) else None
@@ -164,10 +164,10 @@ class MarkdownRequest(BaseModel):
                 )
                 for visit in trail.writers(name)
             ]
-            return Reading(artifact=self.recipe.artifact(name), values=values)
+            return Reading(artifact=self.graph.artifact(name), values=values)
 
         return StepFacts(
-            actor=self.recipe.actors[step.actor],
+            actor=self.graph.actors[step.actor],
             mission=self.mission,
             prompt=self.prompts[step.actor],
             instruction=self.instructions[step.name],
@@ -176,9 +176,9 @@ class MarkdownRequest(BaseModel):
             max_runs=step.max_runs,
             routes=step.routes,
             reads=[reading(name) for name in step.reads],
-            writes=[self.recipe.artifact(name) for name in step.writes],
+            writes=[self.graph.artifact(name) for name in step.writes],
             news=trail.news_for(step),
-            cwd=self.recipe.cwd,
+            cwd=self.graph.cwd,
         )
 
 

@@ -1,4 +1,4 @@
-"""The way that a run has taken through a recipe, and what follows from it."""
+"""The way that a run has taken through a graph, and what follows from it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
@@ -20,7 +20,7 @@ from burnish.workflows.markdown.format import (
     Work,
     Workflow,
 )
-from burnish.workflows.markdown.graph import Recipe
+from burnish.workflows.markdown.graph import Graph
 
 
 class StepContext(BaseModel):
@@ -106,9 +106,9 @@ _MOST_FAILURES = 4
 
 
 class Trail:
-    def __init__(self, recipe: Recipe, earlier: Sequence[Visit], settings: Settings) -> None:
+    def __init__(self, graph: Graph, earlier: Sequence[Visit], settings: Settings) -> None:
         """What earlier runs of a chain wrote and found still counts, but not against the caps."""
-        self.recipe, self._earlier = recipe, earlier
+        self.graph, self._earlier = graph, earlier
         self._terms = f"{settings.circumstances} {settings.verify or ''}"
         self.visits: list[Visit] = []
 
@@ -126,26 +126,26 @@ class Trail:
             then |= visit.artifacts
             # An earlier run's checks are cheap to run again, and may no longer be the same.
             is_old = place < len(self._earlier) and (visit.is_check or visit.terms not in ("", self._terms))
-            if not is_old and all(then.get(name) == now.get(name) for name in self.recipe.reads_of(visit.step)):
-                found += map(visit.evidence, self.recipe.step(visit.step).routes)
+            if not is_old and all(then.get(name) == now.get(name) for name in self.graph.reads_of(visit.step)):
+                found += map(visit.evidence, self.graph.step(visit.step).routes)
         return found
 
     @property
     def editors(self) -> list[Step]:
         """Those that have run, the latest first."""
         names = dict.fromkeys(visit.step for visit in reversed(self.whole))
-        return list(filter(self.recipe.edits, map(self.recipe.step, names)))
+        return list(filter(self.graph.edits, map(self.graph.step, names)))
 
     @property
     def step_to_go_back_to(self) -> Step:
         """When a terminal has been reached and there is more to do: at best, a step whose work will be judged."""
-        recipe = self.recipe
+        graph = self.graph
         # A review-loop that has passed has no work left, and would carry out a note without a spec review.
         routes = {visit.step: visit.route for visit in self.whole}
-        done = [step for step in recipe.stages("review-loop") if routes.get(step.name) == SUCCESS]
-        hopeful = [step for step in self.editors if step not in done and recipe.passes_from(step)]
-        judged = [step for step in hopeful if any(recipe.meets_judges(step, end) for end in recipe.passes_from(step))]
-        return next(iter(judged or hopeful), recipe.entry)
+        done = [step for step in graph.stages("review-loop") if routes.get(step.name) == SUCCESS]
+        hopeful = [step for step in self.editors if step not in done and graph.passes_from(step)]
+        judged = [step for step in hopeful if any(graph.meets_judges(step, end) for end in graph.passes_from(step))]
+        return next(iter(judged or hopeful), graph.entry)
 
     @property
     def step_for_notes(self) -> Step | None:
@@ -188,7 +188,7 @@ class Trail:
         return None
 
     def has_passed(self, command: str | None) -> bool:
-        steps = {step.name for step in self.recipe.commands if step.command.strip() == command}
+        steps = {step.name for step in self.graph.commands if step.command.strip() == command}
         return any(visit.step in steps and visit.route == SUCCESS for visit in self.whole)
 
     def writers(self, artifact: str) -> list[Visit]:
@@ -197,14 +197,14 @@ class Trail:
     @property
     def untold(self) -> list[Visit]:
         """What no agent has heard of. review-loop is told nothing, since its reviewers are blind."""
-        blind = {step.name for step in self.recipe.stages("review-loop")}
+        blind = {step.name for step in self.graph.stages("review-loop")}
         return _last(self.whole, lambda visit: not visit.is_by_agents or visit.step in blind)
 
     def news_for(self, step: Work) -> list[Visit]:
         """The last agents' word, and since then the user's answers and the checks that failed."""
         # One who judges is not told what an agent thinks of its own work, and reviewed-edit keeps its own objections.
         said = [visit for visit in self.whole if visit.is_by_agents][-1:]
-        said = [visit for visit in said if (self.recipe.edits(step) if visit.actor else visit.step != step.name)]
+        said = [visit for visit in said if (self.graph.edits(step) if visit.actor else visit.step != step.name)]
         failures = [visit for visit in self.untold if visit.is_check and visit.route != SUCCESS][-_MOST_FAILURES:]
         return said + [visit for visit in self.untold if visit.type == "ask" or visit in failures]
 
@@ -212,8 +212,8 @@ class Trail:
         """What must hold for the run to pass with this tree, by the step that can show it."""
         if terminal.outcome != SUCCESS:
             return {}
-        if (required := self.recipe.gates.get(terminal.name)) is not None:
-            of_agents = {step.name for step in self.recipe.steps if isinstance(step, Action | Workflow)}
+        if (required := self.graph.gates.get(terminal.name)) is not None:
+            of_agents = {step.name for step in self.graph.steps if isinstance(step, Action | Workflow)}
             return {name: gate_of(name, route, tree, notes * (name in of_agents)) for name, route in required.items()}
         successes = [visit for visit in self.whole if visit.type == "command" and visit.route == SUCCESS]
         # A command that changes files, as a formatter does, is not run again for its own changes.
@@ -225,7 +225,7 @@ class Trail:
     def void_gates(self, terminal: Terminal, tree: TreeId, notes: int = 0) -> list[Step]:
         """The steps whose word on this tree is needed and lacking."""
         known = {one.gate for one in self.evidence}
-        return [self.recipe.step(name) for name, gate in self.gates(terminal, tree, notes).items() if gate not in known]
+        return [self.graph.step(name) for name, gate in self.gates(terminal, tree, notes).items() if gate not in known]
 
     def checks_to_repeat(self, terminal: Terminal, tree: TreeId) -> list[Check]:
         return [step for step in self.void_gates(terminal, tree) if isinstance(step, Check)]
@@ -275,7 +275,7 @@ def void_approvals(trail: Trail, terminal: Terminal, tree: TreeId, notes: int) -
             files = visit.changed or "files"
             remedy = f'; if that is litter, give "{name}" `keep_changes: false`' if visit.is_check else ""
             yield f'"{name}" changed {files} after "{judge}", so continue asks "{judge}" again{remedy}'
-        for artifact in trail.recipe.reads_of(judge):
+        for artifact in trail.graph.reads_of(judge):
             for visit in [one for one in visits[last[judge] + 1 :] if artifact in one.artifacts][-1:]:
                 yield f'"{visit.step}" wrote {artifact} after "{judge}" had read it, so continue asks "{judge}" again'
 

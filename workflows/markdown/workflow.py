@@ -52,8 +52,8 @@ class MarkdownWorkflow(AskingRun):
     @workflow.init
     def __init__(self, context: RunContext, request: MarkdownRequest) -> None:
         super().__init__(context, AnswerSheet(questions={}))
-        self.request, self.recipe = request, request.recipe
-        self.trail = Trail(request.recipe, request.earlier, self.settings)
+        self.request, self.graph = request, request.graph
+        self.trail = Trail(request.graph, request.earlier, self.settings)
         self.step = request.first_step
         self.returns_to: Terminal | None = None
         self.went_back_for = 0
@@ -90,10 +90,10 @@ class MarkdownWorkflow(AskingRun):
     def step_after(self, visit: Visit) -> Step:
         """Approvals that are only made up for skip the steps after them, which would void them once more."""
         terminal, is_unchanged = self.returns_to, visit.tree == visit.tree_before
-        if terminal and is_unchanged and visit.route == self.recipe.gates[terminal.name][visit.step]:
+        if terminal and is_unchanged and visit.route == self.graph.gates[terminal.name][visit.step]:
             return self.trail.judge_to_ask(terminal, self.tree, self.notes_sent) or terminal
         self.returns_to = None
-        return self.recipe.step(self.recipe.step(visit.step).routes[visit.route])
+        return self.graph.step(self.graph.step(visit.step).routes[visit.route])
 
     async def go_back_for_late_notes(self) -> None:
         """Once for each. Where that does not help, the run ends with a note unread, and so does not pass."""
@@ -135,14 +135,14 @@ class MarkdownWorkflow(AskingRun):
     async def act(self, step: Action, occasion: StepContext, name: str, title: str) -> Result:
         read_before = self.notes_read
         submitted = await self.agent(
-            actor_role(self.recipe.actors[step.actor]),
+            actor_role(self.graph.actors[step.actor]),
             name,
             self.request.facts_for(step, self.trail),
             title=title,
             base=self.first_tree,
             context={"routes": list(step.routes), "writes": step.writes},
         )
-        if self.trail.editors and not self.recipe.edits(step):  # To be read by a judge is not to be carried out.
+        if self.trail.editors and not self.graph.edits(step):  # To be read by a judge is not to be carried out.
             self.notes_read = read_before
         occasion.notes = self.notes_given[name]
         return await self.said(occasion, submitted.route, submitted.summary, artifacts=submitted.texts())
@@ -154,7 +154,7 @@ class MarkdownWorkflow(AskingRun):
         call = CommandCall(
             occasion=occasion,
             step=step,
-            script=self.recipe.scripts[step.name],
+            script=self.graph.scripts[step.name],
             tree=self.tree,
             inputs={name: visit.artifacts[name] for name in step.reads for visit in self.trail.writers(name)[-1:]},
             folder=self.request.folder,
@@ -219,7 +219,7 @@ class MarkdownWorkflow(AskingRun):
 
     def live_details(self) -> MarkdownDetails:
         answers, text = self.answers | self.sheet.answers, self.sheet.text
-        return MarkdownDetails(recipe=self.recipe.name, questions=self.questions, answers=answers, answer_text=text)
+        return MarkdownDetails(recipe=self.graph.name, questions=self.questions, answers=answers, answer_text=text)
 
     def details(self) -> MarkdownResult:
         return MarkdownResult.at(self.step, self.trail.visits, self.live_details())

@@ -119,10 +119,10 @@ class Recall(BaseModel):
 
 @durable_in_thread("recall_dismissals")
 def recall_dismissals(recall: Recall) -> list[Dismissal]:
-    return standing_on(Tree(Clone(current_store().record.origin.git_dir), recall.tree), recall.dismissals)
+    return holding_on(Tree(Clone(current_store().record.origin.git_dir), recall.tree), recall.dismissals)
 
 
-def standing_on(tree: Tree, dismissals: list[Dismissal]) -> list[Dismissal]:
+def holding_on(tree: Tree, dismissals: list[Dismissal]) -> list[Dismissal]:
     return [one for one in dismissals if one.stands_on(partial(text_at, tree))]
 
 

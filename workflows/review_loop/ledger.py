@@ -72,20 +72,20 @@ class Ledger(BaseModel):
         # Pointing each match at the earlier of its two leaves no cycle in which findings could vanish.
         pairs = (sorted((match.finding, match.same_as), key=order.__getitem__) for match in repeats)
         earlier = {later: first for first, later in pairs if first != later}
-        standing = {entry.id: entry for entry in self._arguable}
+        entered = {entry.id: entry for entry in self._arguable}
         new: list[Entry] = []
         for candidate in candidates:
-            original = standing.get(earlier.get(candidate.id, ""))
+            original = entered.get(earlier.get(candidate.id, ""))
             if original and self.may_merge(original, candidate):
                 self.note_repeat(original, candidate, candidate.raised_by)
-                standing[candidate.id] = original
+                entered[candidate.id] = original
             else:
                 entry = candidate.model_copy(update={"id": f"F{len(self.entries) + 1}", "round": round_number})
                 entry.status = State.UNJUDGED if self._counts(entry) else State.BELOW_FLOOR
-                standing[candidate.id] = entry
+                entered[candidate.id] = entry
                 self.entries.append(entry)
                 new.append(entry)
-            standing[candidate.id].dismissal = dismissed.get(candidate.id) or standing[candidate.id].dismissal
+            entered[candidate.id].dismissal = dismissed.get(candidate.id) or entered[candidate.id].dismissal
         return new
 
     def may_merge(self, original: Entry, repeat: Entry) -> bool:

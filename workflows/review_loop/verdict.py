@@ -60,7 +60,7 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
         status=Status.PASSED if passed else Status.FAILED,
         summary=" ".join(sentences),
         evidence=[] if check else ["no targeted checks ran"],
-        yours=[f"{entry.label} ({_standing(entry)})" for entry in parked + still_open],
+        yours=[f"{entry.label} ({_state_of(entry)})" for entry in parked + still_open],
         next=_after_a_pass(record, run, has_fixes),
     )
 
@@ -69,7 +69,7 @@ def _with_reason(entry: Entry) -> str:
     return one_line(entry.label, 200) + (f" ({one_line(entry.reason, 200)})" if entry.reason else "")
 
 
-def _standing(entry: Entry) -> str:
+def _state_of(entry: Entry) -> str:
     disputed = f"; the fixer disputes it: {entry.dispute}" if entry.dispute else ""
     return f"{entry.status}{', reproduced' if entry.reproduced else ''}: {entry.proof or entry.reason}{disputed}"
 

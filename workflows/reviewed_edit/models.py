@@ -121,7 +121,7 @@ class EditResult(Details):
     verify_at_start: CommandResult | None = None
 
     @property
-    def standing(self) -> Version | None:
+    def last_version(self) -> Version | None:
         """The last tree, with its last verdicts. A fix that leaves a tree as it was, or brings it back, clears none."""
         same = [version for version in reversed(self.versions) if version.tree == self.versions[-1].tree]
         return next((version for version in same if version.spec), same[0]) if same else None

@@ -97,7 +97,7 @@ class Run(Versioned):
     def report_sections(self) -> dict[str, dict[str, Any]]:
         raise NotImplementedError
 
-    def standing(self) -> Conclusion:
+    def situation(self) -> Conclusion:
         if pause := self.agents.pause:
             resume = Next.RESUME.of(self.id, *pause.resume_flags.split())
             return Conclusion(status=Status.PAUSED, summary=pause.reason, next=resume)
@@ -105,7 +105,7 @@ class Run(Versioned):
 
     def progress(self) -> Progress:
         own = Progress(
-            **dict(Conclusion(status=Status.RUNNING) if self.calls.cancelled else self.standing()),
+            **dict(Conclusion(status=Status.RUNNING) if self.calls.cancelled else self.situation()),
             tree=self.tree,
             steps=self.steps[-_SHOWN:],
             ignored=self.ignored[-_SHOWN:],
@@ -377,8 +377,8 @@ class AskingRun(Run):
         for fault in self.sheet.record(payloads[0] if len(payloads) == 1 else payloads or {}):
             self.ignore(fault)
 
-    def standing(self) -> Conclusion:
+    def situation(self) -> Conclusion:
         if not self.is_asking or self.sheet.is_final:
-            return super().standing()
+            return super().situation()
         summary = f"Waiting for your answers to {count(len(self.sheet.unanswered), 'question')}."
         return Conclusion(status=Status.WAITING, summary=summary, next=Next.ANSWER.of(self.id))

@@ -18,7 +18,7 @@ from burnish.runs.start.launch import Started
 from burnish.runs.start.previous_run import PreviousRun
 from burnish.store.home import open_home
 from burnish.store.runs import RunStore
-from burnish.workflows.review_loop.activities import standing_on, text_at
+from burnish.workflows.review_loop.activities import holding_on, text_at
 from burnish.workflows.review_loop.dismissals import Dismissal, Place
 from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, State
 from burnish.workflows.review_loop.record import ReviewResult
@@ -55,7 +55,7 @@ class Deciding:
 
     def waiting(self) -> list[Entry]:
         """What the run left to the user, less what has been dismissed since."""
-        dismissed = {one.id for one in standing_on(self._tree, self._dismissals.all())}
+        dismissed = {one.id for one in holding_on(self._tree, self._dismissals.all())}
         left = (one for state in (State.PARKED, State.OPEN) for one in self._findings.values() if one.status is state)
         return [one for one in left if one.source != BY_VERIFY and Dismissal.id_for(one) not in dismissed]
 

@@ -15,15 +15,15 @@ from burnish.git.checkout import Checkout
 from burnish.git.rule_files import SteeringFiles
 from burnish.settings import load_settings
 from burnish.workflows.markdown.catalogue import IN_REPOSITORY, SHIPPED, Catalogue, read_source
-from burnish.workflows.markdown.compiler import Written, compile_recipe, read_actor, read_front_matter
+from burnish.workflows.markdown.compiler import Written, compile_workflow, read_actor, read_front_matter
 from burnish.workflows.markdown.format import Parameter, require_name
-from burnish.workflows.markdown.graph import Recipe
+from burnish.workflows.markdown.graph import Graph
 from burnish.workflows.markdown.parameters import parse_values
 from burnish.workflows.markdown.source import unknown
 
 
 class Loaded(NamedTuple):
-    recipe: Recipe
+    graph: Graph
     file: Path
     written: Written
 
@@ -50,7 +50,7 @@ def read_values(arguments: Sequence[str]) -> dict[str, str]:
     return values
 
 
-def load_recipe(
+def load_workflow(
     name: str, folder: Path, values: Mapping[str, str], flags: Mapping[str, Any], actors_folder: Path | None = None
 ) -> Loaded:
     if actors_folder and not actors_folder.is_dir():
@@ -68,9 +68,9 @@ def load_recipe(
                 {"actors": dict.fromkeys(actors, RoleSettings())}, SteeringFiles(checkout) if checkout else None
             ).verify
         given |= {} if verify is None else {"verify": storable(verify)}
-    recipe = compile_recipe(source, given, actors)
-    used = {name: actors[name] for name in recipe.actors}
-    return Loaded(recipe, file, Written(workflow=source, values=given, actors=used))
+    graph = compile_workflow(source, given, actors)
+    used = {name: actors[name] for name in graph.actors}
+    return Loaded(graph, file, Written(workflow=source, values=given, actors=used))
 
 
 def list_workflows(folder: Path) -> dict[str, list[Listed]]:

@@ -1,6 +1,6 @@
 from burnish.core.progress import Outcome
 from burnish.git.checkout import Checkout
-from burnish.runs.start.inheriting import left_behind, note_sequel
+from burnish.runs.start.inheriting import left_behind, note_continuation
 
 
 def test_work_that_was_built_on_a_run_is_named(repo, desk):
@@ -9,7 +9,7 @@ def test_work_that_was_built_on_a_run_is_named(repo, desk):
     store.save_outcome(Outcome(status="passed", summary="", tree=store.record.origin.tree, branch=store.record.branch))
     assert not list(left_behind(store, checkout))
 
-    note_sequel(store, "edit-second")
+    note_continuation(store, "edit-second")
     repo.commit({"mine.txt": "by hand"})
     checkout.clone.sync(checkout.git)
     fork, commits = left_behind(store, checkout)

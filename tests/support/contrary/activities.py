@@ -32,7 +32,7 @@ from tests.support.contrary.server import ActivityFailed
 from tests.support.contrary.world import UNREADABLE, GitTree, changed_paths, exit_code, lines_of
 
 FORMAT = "format"
-"""A recipe's command, which changes the tree."""
+"""A Markdown workflow's command, which changes the tree."""
 
 
 class Said(NamedTuple):

@@ -9,7 +9,7 @@ from burnish.core.settings import Settings
 from burnish.runs.start.continuing import Continuation
 from burnish.workflows.deliver.models import DeliverRequest
 from burnish.workflows.markdown.catalogue import SHIPPED, read_source
-from burnish.workflows.markdown.compiler import Written, compile_recipe
+from burnish.workflows.markdown.compiler import Written, compile_workflow
 from burnish.workflows.markdown.request import MarkdownRequest, Mission
 from burnish.workflows.markdown.source import Source
 from burnish.workflows.refine_plan.models import PlanRequest
@@ -56,16 +56,16 @@ def review(settings, base, **more):
 def first_request(kind, settings, base):
     """The workflow's type too."""
     if kind in _RECIPES:
-        written, recipe = _compiled(kind)
+        written, graph = _compiled(kind)
         return "Recipe", MarkdownRequest(
-            recipe=recipe,
+            graph=graph,
             written=written.model_dump_json(),
             title=EDIT.title,
             mission=Mission(task=EDIT.task),
-            prompts=dict.fromkeys(recipe.actors, ""),
-            instructions={step.name: "" for step in recipe.steps},
-            edits={step.name: EDIT for step in recipe.stages("reviewed-edit")},
-            reviews={step.name: review(settings, base, must_be_green=True) for step in recipe.stages("review-loop")},
+            prompts=dict.fromkeys(graph.actors, ""),
+            instructions={step.name: "" for step in graph.steps},
+            edits={step.name: EDIT for step in graph.stages("reviewed-edit")},
+            reviews={step.name: review(settings, base, must_be_green=True) for step in graph.stages("review-loop")},
         )
     return {
         "refine-plan": ("RefinePlan", PLAN),
@@ -74,7 +74,7 @@ def first_request(kind, settings, base):
     }[kind]
 
 
-class _Sequel(Continuation):
+class _Continuation(Continuation):
     def _plan(self, old):
         """The real one reads the plan from the disk."""
         return old
@@ -109,11 +109,11 @@ def continuation(run, outcome, settings, notes):
         patch("burnish.runs.start.markdown.find_standard", **found),
         patch("burnish.runs.start.markdown.dismissals_for", return_value=[]),
     ):
-        return _Sequel(launch, earlier, [SimpleNamespace(text="More.")] * notes, None).request()
+        return _Continuation(launch, earlier, [SimpleNamespace(text="More.")] * notes, None).request()
 
 
 @cache
 def _compiled(kind):
     actors = {name: read_source(SHIPPED / "actors" / f"{name}.md", "actor") for name in ("worker", "reviewer")}
     source = Source("sample.md", workflow_text(*_RECIPES[kind], BAD))
-    return Written(workflow=source, values={}, actors=actors), compile_recipe(source, {}, actors)
+    return Written(workflow=source, values={}, actors=actors), compile_workflow(source, {}, actors)

@@ -108,8 +108,8 @@ def test_a_required_reviewer_must_take_the_route_that_needs_no_more_work(after_f
 @pytest.mark.parametrize(("approve", "warnings"), [("ok", 0), ("log", 1)])
 def test_an_editor_that_always_follows_a_required_approval_is_warned_of(approve, warnings):
     review = action("review", "reviewer", routes={"approve": approve, "object": "log"})
-    recipe = compiled(workflow_text(review, action("log"), requiring("review=approve")))
-    assert len(list(recipe.warnings())) == warnings
+    graph = compiled(workflow_text(review, action("log"), requiring("review=approve")))
+    assert len(list(graph.warnings())) == warnings
 
 
 def test_a_gate_can_name_its_route():

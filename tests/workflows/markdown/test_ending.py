@@ -30,13 +30,13 @@ STEPS = (
 )
 def test_what_speaks_against_a_pass_is_said(story, said):
     trail, tree = walk([*STEPS, OK], story)
-    assert list(reservations(trail, trail.recipe.step("ok"), "0", tree)) == said
+    assert list(reservations(trail, trail.graph.step("ok"), "0", tree)) == said
 
 
 def test_a_built_in_workflows_evidence_is_shown_though_it_is_no_gate():
     trail, tree = walk([stage("loop", "review-loop", on_failure="ok"), OK], "loop:success:1")
     trail.visits[0].caveats = ["a warning"]
-    assert list(reservations(trail, trail.recipe.step("ok"), "0", tree)) == ["a warning"]
+    assert list(reservations(trail, trail.graph.step("ok"), "0", tree)) == ["a warning"]
 
 
 def test_a_change_is_measured_from_the_first_tree():
@@ -46,7 +46,7 @@ def test_a_change_is_measured_from_the_first_tree():
 def test_the_step_that_voided_an_approval_is_named_with_its_files():
     trail, tree = walk([*STEPS, requiring("review")], "work:done:1 review:approve:1 lint:success:1 test:success:2")
     trail.visits[-1].changed = "junit.xml"
-    (line,) = void_approvals(trail, trail.recipe.step("ok"), tree, 0)
+    (line,) = void_approvals(trail, trail.graph.step("ok"), tree, 0)
     assert line.startswith('"test" changed junit.xml after "review"') and "keep_changes: false" in line
 
 

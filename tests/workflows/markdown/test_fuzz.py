@@ -1,4 +1,4 @@
-"""Whatever a file holds, the compiler gives a sound recipe or one line that names a line of it. Seeded."""
+"""Whatever a file holds, the compiler gives a sound graph or one line that names a line of it. Seeded."""
 
 import random
 import re
@@ -10,7 +10,7 @@ from burnish.errors import BurnishError
 from burnish.workflows.markdown.catalogue import SHIPPED
 from burnish.workflows.markdown.compiler import read_front_matter
 from burnish.workflows.markdown.format import Terminal
-from burnish.workflows.markdown.graph import Recipe, mermaid, outline
+from burnish.workflows.markdown.graph import Graph, mermaid, outline
 from burnish.workflows.markdown.source import Source
 from burnish.workflows.markdown.trail import Result, Trail
 from tests.support.recipes import OK, action, command, compiled, workflow_text
@@ -43,7 +43,7 @@ def random_graph(dice):
     return workflow_text(*map(step, names), OK)
 
 
-def recipe_or_refusal(text, values):
+def graph_or_refusal(text, values):
     try:
         return compiled(text, **values)
     except BurnishError as refusal:
@@ -52,28 +52,28 @@ def recipe_or_refusal(text, values):
         return None
 
 
-def steps_until_it_ends(recipe, dice):
+def steps_until_it_ends(graph, dice):
     """By a walker that avoids terminals where it can."""
-    trail, step = Trail(recipe, (), Settings()), recipe.entry
+    trail, step = Trail(graph, (), Settings()), graph.entry
     while not (isinstance(step, Terminal) or trail.cap_reached(step)):
         route = dice.choice([route for route, to in step.routes.items() if to != "ok"] or list(step.routes))
         trail.add(trail.occasion(step, "tree"), Result(route=route, tree="tree", headline="", text=""))
-        step = recipe.step(step.routes[route])
+        step = graph.step(step.routes[route])
     return len(trail.visits)
 
 
 @pytest.mark.parametrize("sample", range(len(SAMPLES)))
-def test_a_damaged_file_is_refused_or_is_a_recipe_that_can_be_stored_and_drawn(sample, cases=150):
+def test_a_damaged_file_is_refused_or_is_a_graph_that_can_be_stored_and_drawn(sample, cases=150):
     dice, text = random.Random(sample), SAMPLES[sample]
     values = {one.name: "2" for one in read_front_matter(Source("sample.md", text)).parameters}
-    recipes = [recipe for _ in range(cases) if (recipe := recipe_or_refusal(mutated(text, dice), values))]
-    for recipe in recipes:
-        assert Recipe.model_validate_json(recipe.model_dump_json()) == recipe
-        assert "\n".join([*outline(recipe), *mermaid(recipe)]).encode()
-    assert 0 < len(recipes) < cases
+    graphs = [graph for _ in range(cases) if (graph := graph_or_refusal(mutated(text, dice), values))]
+    for graph in graphs:
+        assert Graph.model_validate_json(graph.model_dump_json()) == graph
+        assert "\n".join([*outline(graph), *mermaid(graph)]).encode()
+    assert 0 < len(graphs) < cases
 
 
 def test_every_walk_through_a_random_graph_ends_at_a_terminal_or_at_its_steps_caps():
     dice = random.Random(0)
-    recipes = [recipe for _ in range(200) if (recipe := recipe_or_refusal(random_graph(dice), {}))]
-    assert 10 <= max(steps_until_it_ends(recipe, dice) for recipe in recipes) < 100
+    graphs = [graph for _ in range(200) if (graph := graph_or_refusal(random_graph(dice), {}))]
+    assert 10 <= max(steps_until_it_ends(graph, dice) for graph in graphs) < 100

@@ -34,14 +34,14 @@ UNJUDGED_FIX = (
 )
 
 
-def request_for(recipe):
-    return MarkdownRequest(recipe=recipe, title="", mission=Mission(task=""), edits={"edit": EDIT})
+def request_for(graph):
+    return MarkdownRequest(graph=graph, title="", mission=Mission(task=""), edits={"edit": EDIT})
 
 
-def sequel(old, visits, step, **ended):
-    result = MarkdownResult.at(old.recipe.step(step), visits, MarkdownDetails(recipe="", questions=[]))
+def continued(old, visits, step, **ended):
+    result = MarkdownResult.at(old.graph.step(step), visits, MarkdownDetails(recipe="", questions=[]))
     outcome = Outcome(details=result, sections={"recipe": old.section()}, **ended)
-    request = request_for(old.recipe)
+    request = request_for(old.graph)
     request.go_on_after(old, Outcome.model_validate_json(outcome.model_dump_json()), Settings())
     return request
 
@@ -62,7 +62,7 @@ def sequel(old, visits, step, **ended):
 )
 def test_a_run_goes_on_from_where_it_can_still_pass(steps, story, end, status, begins_at, only_asks):
     trail, tree = walk(steps, story)
-    request = sequel(request_for(trail.recipe), trail.visits, end, status=status, tree=tree)
+    request = continued(request_for(trail.graph), trail.visits, end, status=status, tree=tree)
     assert (request.begins_at, bool(request.returns_to)) == (begins_at, only_asks)
 
 
@@ -71,10 +71,8 @@ def test_a_run_goes_on_from_where_it_can_still_pass(steps, story, end, status, b
 )
 def test_an_edits_objections_outlast_its_visit_and_its_run(gaps, only_judges, goes_on):
     trail, tree = walk(STAGES, "edit:failure:1")
-    old = request_for(trail.recipe)
+    old = request_for(trail.graph)
     judged = Version(tree=tree, notes="", spec=SpecVerdict(compliant=not gaps, gaps=gaps))
     old.verdicts.keep(EditResult(versions=[judged, Version(tree=tree, notes="Nothing to fix.")]), EDIT)
-    for request in (old, sequel(old, trail.visits, "bad", status="failed", tree=tree)):
-        assert request.edit_of(trail.recipe.entry, only_judges=only_judges).goes_on_from == (
-            judged if goes_on else None
-        )
+    for request in (old, continued(old, trail.visits, "bad", status="failed", tree=tree)):
+        assert request.edit_of(trail.graph.entry, only_judges=only_judges).goes_on_from == (judged if goes_on else None)

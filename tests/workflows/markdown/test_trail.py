@@ -14,7 +14,7 @@ STEPS = (
 
 
 def passes_with(trail, tree, notes=0):
-    return decide(list(trail.gates(trail.recipe.step("ok"), tree, notes).values()), trail.evidence).is_pass
+    return decide(list(trail.gates(trail.graph.step("ok"), tree, notes).values()), trail.evidence).is_pass
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def passes_with(trail, tree, notes=0):
 )
 def test_a_gate_holds_only_for_the_tree_that_is_delivered(terminal, story, passes, repeats):
     trail, tree = walk([*STEPS, terminal], story)
-    again = [step.name for step in trail.checks_to_repeat(trail.recipe.step("ok"), tree)]
+    again = [step.name for step in trail.checks_to_repeat(trail.graph.step("ok"), tree)]
     assert (passes_with(trail, tree), again) == (passes, repeats)
 
 
@@ -54,19 +54,19 @@ def test_a_gate_holds_only_for_the_tree_that_is_delivered(terminal, story, passe
 )
 def test_a_loop_of_commands_has_a_cap(story, is_capped):
     trail, _ = walk([*STEPS, OK], story)
-    assert bool(trail.cap_reached(trail.recipe.step("check"))) == is_capped
+    assert bool(trail.cap_reached(trail.graph.step("check"))) == is_capped
 
 
 def test_a_check_that_passed_in_an_earlier_run_still_binds():
     earlier, _ = walk([*STEPS, OK], "check:success:0 work:done:1")
-    recipe = earlier.recipe
-    assert Trail(recipe, earlier.visits, Settings()).checks_to_repeat(recipe.step("ok"), "1") == [recipe.step("check")]
+    graph = earlier.graph
+    assert Trail(graph, earlier.visits, Settings()).checks_to_repeat(graph.step("ok"), "1") == [graph.step("check")]
 
 
 @pytest.mark.parametrize(("tree", "notes", "stands"), [("1", 0, True), ("2", 0, False), ("1", 1, False)])
 def test_an_earlier_runs_approval_stands_for_the_same_tree_and_task(tree, notes, stands):
     earlier, _ = walk([*STEPS, requiring("review")], "work:done:1 review:approve:1")
-    assert passes_with(Trail(earlier.recipe, earlier.visits, Settings()), tree, notes) == stands
+    assert passes_with(Trail(earlier.graph, earlier.visits, Settings()), tree, notes) == stands
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_an_earlier_runs_approval_stands_for_the_same_tree_and_task(tree, notes,
 )
 def test_a_built_in_workflows_verdict_stands_for_the_same_verify_in_the_same_circumstances(then, now, stands):
     earlier, tree = walk([stage("loop", "review-loop"), requiring("loop"), BAD], "loop:success:1", Settings(**then))
-    assert passes_with(Trail(earlier.recipe, earlier.visits, Settings(**now)), tree) == stands
+    assert passes_with(Trail(earlier.graph, earlier.visits, Settings(**now)), tree) == stands
 
 
 @pytest.mark.parametrize(("polished", "repeats"), [("draft", []), ("another", ["check"])])
@@ -93,7 +93,7 @@ def test_a_gate_holds_only_for_the_artifacts_that_it_read(polished, repeats):
     )
     trail, tree = walk(steps, "draft:done:0 check:success:0 polish:done:0", artifacts=["sql"])
     trail.visits[0].artifacts, trail.visits[2].artifacts = {"sql": "draft"}, {"sql": polished}
-    assert [step.name for step in trail.checks_to_repeat(trail.recipe.step("ok"), tree)] == repeats
+    assert [step.name for step in trail.checks_to_repeat(trail.graph.step("ok"), tree)] == repeats
 
 
 TALK = (
@@ -121,4 +121,4 @@ TALK = (
 )
 def test_an_agent_hears_all_that_no_agent_has_heard(story, step, news):
     trail, _ = walk(TALK, story)
-    assert [visit.step for visit in trail.news_for(trail.recipe.step(step))] == news.split()
+    assert [visit.step for visit in trail.news_for(trail.graph.step(step))] == news.split()

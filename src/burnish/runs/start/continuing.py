@@ -65,7 +65,7 @@ class Continuation:
             "ReviewedEdit": lambda: self._edit(stored(EditRequest)),
             "ReviewLoop": lambda: self._review(lambda: stored(ReviewRequest)),
             "RefinePlan": lambda: self._plan(stored(PlanRequest)),
-            "Recipe": self._recipe,
+            "Recipe": self._markdown,
             "Deliver": lambda: self._deliver(stored(DeliverRequest)),
         }
         return makers.get(self.launch.workflow, lambda: stored(UnknownRequest))()
@@ -73,7 +73,7 @@ class Continuation:
     def _edit(self, old: EditRequest) -> EditRequest:
         launch, result = self.launch, EditResult.within(self.details)
         verify = launch.settings.verify or old.verify
-        last = (result and result.standing) or old.goes_on_from
+        last = (result and result.last_version) or old.goes_on_from
         rejected = old.rejected_with(result.versions if result else [], has_news=bool(self.unread))
         if last and not last.spec:
             last = next((one for one in rejected if one.tree == last.tree), last)
@@ -137,7 +137,7 @@ class Continuation:
                 self.launch.store.notes.add(Note(text=text, sent=datetime.now(UTC)))
         return request
 
-    def _recipe(self) -> BaseModel:
+    def _markdown(self) -> BaseModel:
         from burnish.runs.start.markdown import request_after  # YAML is slow to load.
 
         return request_after(self.earlier, self.launch, self.ledger)

@@ -78,18 +78,18 @@ class Inheritance:
         return load_settings({**self._flags, "inherited": kept}, self._steering)
 
 
-_SEQUELS = "sequels"
+_CONTINUATIONS = "sequels"
 
 
-def note_sequel(earlier: RunStore, run: str) -> None:
+def note_continuation(earlier: RunStore, run: str) -> None:
     with suppress(OSError, StoreFault):  # The run has started, and the user must still be told of it.
-        earlier.write(f"{_SEQUELS}/{run}", "")
+        earlier.write(f"{_CONTINUATIONS}/{run}", "")
 
 
 def left_behind(earlier: RunStore, checkout: Checkout) -> Iterator[str]:
-    if sequels := earlier.names(_SEQUELS):
+    if later := earlier.names(_CONTINUATIONS):
         yield (
-            f"{earlier.id} was already continued as {listing(sequels)}, whose work this run does not have; "
+            f"{earlier.id} was already continued as {listing(later)}, whose work this run does not have; "
             "to build on that work, cancel this run and continue that one"
         )
     outcome = earlier.outcome()

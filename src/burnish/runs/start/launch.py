@@ -28,7 +28,7 @@ from burnish.git.rule_files import SteeringFiles
 from burnish.git.shipping import ship
 from burnish.git.snapshot import freeze_git_facts, take_snapshot
 from burnish.providers.routing import require_ready
-from burnish.runs.start.inheriting import Inheritance, left_behind, note_sequel
+from burnish.runs.start.inheriting import Inheritance, left_behind, note_continuation
 from burnish.runs.start.preflight import command_facts, model_facts, roles_in, with_workdir
 from burnish.runs.start.rules import RunRules
 from burnish.settings import REPOSITORY_FILE, configuration, load_settings
@@ -245,7 +245,7 @@ class Launch:
                 ) from error
             start_own_worker(self.store)
             if self._chain:
-                note_sequel(RunStore(self._chain[-1].run), run)
+                note_continuation(RunStore(self._chain[-1].run), run)
 
     def _tell_what_is_not_borrowed(self) -> None:
         if self.origin.dependencies and not self.settings.setup:

@@ -12,22 +12,22 @@ from burnish.runs.start.standard import find_standard
 from burnish.runs.start.target import find_target
 from burnish.runs.workflow_files import Loaded
 from burnish.workflows.markdown.catalogue import pack
-from burnish.workflows.markdown.compiler import Written, compile_recipe
+from burnish.workflows.markdown.compiler import Written, compile_workflow
 from burnish.workflows.markdown.format import Action, Workflow
-from burnish.workflows.markdown.graph import Recipe, outline
+from burnish.workflows.markdown.graph import Graph, outline
 from burnish.workflows.markdown.request import MarkdownRequest, Mission
 from burnish.workflows.review_loop.finding import Entry
 from burnish.workflows.review_loop.record import ReviewRequest
 
 
-def start_recipe(folder: Path, loaded: Loaded, flags: Mapping[str, Any]) -> Started:
-    recipe, verify = loaded.recipe, loaded.written.values.get("verify")
-    given = {**flags, "verify": verify or flags.get("verify"), "workdir": flags.get("workdir") or recipe.cwd}
-    given["actors"] = {name: actor.settings for name, actor in recipe.actors.items()}
-    with Launch("Recipe", "run", recipe.task, folder, given) as launch:
-        launch.tell("Workflow", f"{recipe.name} ({loaded.file})")
-        request = _request(launch, recipe, loaded.written, _begin(launch, folder, recipe))
-        if recipe.needs_its_folder:
+def start_markdown(folder: Path, loaded: Loaded, flags: Mapping[str, Any]) -> Started:
+    graph, verify = loaded.graph, loaded.written.values.get("verify")
+    given = {**flags, "verify": verify or flags.get("verify"), "workdir": flags.get("workdir") or graph.cwd}
+    given["actors"] = {name: actor.settings for name, actor in graph.actors.items()}
+    with Launch("Recipe", "run", graph.task, folder, given) as launch:
+        launch.tell("Workflow", f"{graph.name} ({loaded.file})")
+        request = _request(launch, graph, loaded.written, _begin(launch, folder, graph))
+        if graph.needs_its_folder:
             request.folder = launch.store.put(pack(loaded.file.resolve().parent))
         return launch.start(request, runs_commands=True)
 
@@ -38,53 +38,53 @@ def request_after(earlier: PreviousRun, launch: Launch, ledger: Sequence[Entry] 
     written = Written.model_validate_json(earlier.store.get(old.written))
     if (verify := launch.settings.verify) and verify != earlier.record.settings.verify:
         written = written.verified_by(verify)
-    recipe = compile_recipe(written.workflow, written.values, written.actors)
+    graph = compile_workflow(written.workflow, written.values, written.actors)
     dismissals = dismissals_for(launch, earlier.outcome.tree)
     reviews = {
         name: one.model_copy(update={"standard": find_standard(launch), "dismissals": dismissals})
         for name, one in old.reviews.items()
     }
-    request = _request(launch, recipe, written, reviews)
+    request = _request(launch, graph, written, reviews)
     request.go_on_after(old, earlier.outcome, launch.settings)
     if ledger:
         request.have_fixed(ledger)
     judges = " (with no new note, it only asks again for the approvals that are void)" if request.returns_to else ""
-    launch.tell("Workflow", f"{recipe.name}, from its step {request.first_step.name}{judges}")
+    launch.tell("Workflow", f"{graph.name}, from its step {request.first_step.name}{judges}")
     return request
 
 
-def _request(launch: Launch, recipe: Recipe, written: Written, reviews: dict[str, ReviewRequest]) -> MarkdownRequest:
+def _request(launch: Launch, graph: Graph, written: Written, reviews: dict[str, ReviewRequest]) -> MarkdownRequest:
     put = launch.store.put
     edits = {
-        step.name: edit_request(launch, *recipe.task_and_criteria(step), from_plan=False)
-        for step in recipe.stages("reviewed-edit")
+        step.name: edit_request(launch, *graph.task_and_criteria(step), from_plan=False)
+        for step in graph.stages("reviewed-edit")
     }
     launch.shown.pop("Criteria", None)
-    launch.shown |= {"Task": recipe.task, "Steps": "\n".join(outline(recipe))}
-    _tell_commands(launch, recipe)
-    for warning in recipe.warnings():
+    launch.shown |= {"Task": graph.task, "Steps": "\n".join(outline(graph))}
+    _tell_commands(launch, graph)
+    for warning in graph.warnings():
         launch.tell("Warning", warning)
-    of_branch = [reviews[step.name].base for step in recipe.stages("review-loop") if step.scope == "branch"]
+    of_branch = [reviews[step.name].base for step in graph.stages("review-loop") if step.scope == "branch"]
     return MarkdownRequest(
-        recipe=recipe,
+        graph=graph,
         written=put(written.model_dump_json()),
         title=launch.title,
         base=next(iter(of_branch), launch.origin.tree),
         mission=Mission(
-            task=put(recipe.task),
-            criteria=put(recipe.success_criteria) if recipe.success_criteria else None,
+            task=put(graph.task),
+            criteria=put(graph.success_criteria) if graph.success_criteria else None,
             rules=launch.rules.holding_for(),
         ),
         prompts={name: put(actor.body()) for name, actor in written.actors.items()},
-        instructions={step.name: put(step.instruction) for step in recipe.steps if isinstance(step, Action)},
+        instructions={step.name: put(step.instruction) for step in graph.steps if isinstance(step, Action)},
         edits=edits,
         reviews=reviews,
     )
 
 
-def _begin(launch: Launch, folder: Path, recipe: Recipe) -> dict[str, ReviewRequest]:
+def _begin(launch: Launch, folder: Path, graph: Graph) -> dict[str, ReviewRequest]:
     """Take the first checkpoint. Where the branch is to be reviewed, its rules and settings are those of its base."""
-    steps, of_branch = recipe.stages("review-loop"), None
+    steps, of_branch = graph.stages("review-loop"), None
     if any(step.scope == "branch" for step in steps):
         of_branch = review_request(launch, find_target(folder, None, None, {}), fix=True)
     else:
@@ -94,18 +94,18 @@ def _begin(launch: Launch, folder: Path, recipe: Recipe) -> dict[str, ReviewRequ
     of_run = ReviewRequest(
         base=launch.origin.tree,
         standard=of_branch.standard if of_branch else find_standard(launch),
-        intent=launch.store.put(f"{recipe.task}\n\n{recipe.success_criteria}".strip()),
+        intent=launch.store.put(f"{graph.task}\n\n{graph.success_criteria}".strip()),
         must_be_green=True,
         dismissals=dismissals_for(launch),
     )
     return {step.name: of_branch if of_branch and step.scope == "branch" else of_run for step in steps}
 
 
-def _tell_commands(launch: Launch, recipe: Recipe) -> None:
+def _tell_commands(launch: Launch, graph: Graph) -> None:
     """Line by line, so that a comment cannot seem to cover what follows it."""
-    commands = {step.name: step.command for step in recipe.commands}
+    commands = {step.name: step.command for step in graph.commands}
     if verify := launch.settings.verify:
-        commands |= {step.name: verify for step in recipe.steps if isinstance(step, Workflow)}
+        commands |= {step.name: verify for step in graph.steps if isinstance(step, Workflow)}
     for name, command in commands.items():
         for number, line in enumerate(command.splitlines()):
             launch.tell("" if number else "Command", line if number else f"{name}: {line}")

@@ -121,11 +121,11 @@ def _require_no_own_port(settings: Settings) -> None:
 
 
 def roles_in(request: BaseModel) -> list[str] | None:
-    """A recipe has its actors and its stages' roles. For any other workflow, its name tells."""
+    """A Markdown workflow has its actors and its stages' roles. For any other workflow, its name tells."""
     if not isinstance(request, MarkdownRequest):
         return None
     of_edits = role_names("ReviewedEdit") if request.edits else ()
-    return [*request.recipe.actors, *of_edits, *(role_names("ReviewLoop") if request.reviews else ())]
+    return [*request.graph.actors, *of_edits, *(role_names("ReviewLoop") if request.reviews else ())]
 
 
 def model_facts(settings: Settings, workflow: str, roles: list[str] | None = None) -> Iterator[tuple[str, str]]:

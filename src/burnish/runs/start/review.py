@@ -21,7 +21,7 @@ from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.standard import find_standard
 from burnish.runs.start.target import Target, find_target, whole_intent
 from burnish.sandbox.isolation import isolation_for
-from burnish.workflows.review_loop.activities import standing_on
+from burnish.workflows.review_loop.activities import holding_on
 from burnish.workflows.review_loop.agents import REVIEWER
 from burnish.workflows.review_loop.dismissals import Dismissal
 from burnish.workflows.review_loop.ledger import Ledger
@@ -51,7 +51,7 @@ def round_cost(settings: Settings, reviewers: int, *, standard: int, diff: int) 
 
 
 def dismissals_for(launch: Launch, tree: TreeId | None = None) -> list[Dismissal]:
-    return standing_on(Tree(launch.checkout.clone, tree or launch.origin.tree), Dismissals(launch.checkout).all())
+    return holding_on(Tree(launch.checkout.clone, tree or launch.origin.tree), Dismissals(launch.checkout).all())
 
 
 def start_review(

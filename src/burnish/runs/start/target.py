@@ -227,7 +227,7 @@ def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> 
 
 def _open_objections(edit: EditResult | None, tree: TreeId) -> list[Entry]:
     """What an edit's reviewers held against it. A failed verify needs no entry, since the loop runs that itself."""
-    last = edit.standing if edit else None
+    last = edit.last_version if edit else None
     objections = last.model_copy(update={"verify": None}).objections if last and last.tree == tree else []
     return [Entry(id="", source="inherited", path=WHOLE_CHANGE, severity="major", claim=claim) for claim in objections]
 
