@@ -1,9 +1,7 @@
 """Checking each thing that a run needs, and saying how to mend it."""
 
 import asyncio
-import re
 import shutil
-import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -44,8 +42,10 @@ class Doctor:
     def git(self) -> str:
         if not shutil.which("git"):
             raise BurnishError("git is not on PATH; install it")
-        version = subprocess.run(["git", "--version"], capture_output=True, text=True, check=False).stdout.strip()
-        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        from git import Git
+
+        version = str(Git().version())
+        if Git().version_info < _OLDEST_GIT:
             raise BurnishError(f"{version} is too old; install 2.38 or newer")
         return version
 
@@ -53,10 +53,7 @@ class Doctor:
         return str(open_home())
 
     def store(self) -> str:
-        (store := open_store()).check()
-        return (
-            f"{store.address('')} can be written to, and honours conditions" if store.is_remote else "the home folder"
-        )
+        return open_store().check()
 
     def settings(self) -> str:
         from burnish.git.checkout import Checkout

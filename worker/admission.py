@@ -20,11 +20,10 @@ from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, 
 
 from burnish.errors import BurnishError
 from burnish.store.base import Store, StoreFault
-from burnish.store.runs import RunStore
+from burnish.store.runs import START, RunStore
 from burnish.worker.connection import RPC_TIMEOUT
 from burnish.worker.payloads import CONVERTER, StoreLargePayloads
 
-_START = "start"
 _FIRST_EXECUTION = "first-execution"
 _CLOCKS_DIFFER_BY = timedelta(minutes=5)
 _ROUNDING = timedelta(milliseconds=1)
@@ -33,7 +32,7 @@ _REMEMBERED = 10_000
 
 def expect_start(store: RunStore, workflow: str, task_queue: str, arguments: Sequence[Any]) -> None:
     """Say what the run's workflow is about to be started with. It must be stored before the run's record is."""
-    store.write(_START, _digest(workflow, task_queue, CONVERTER.payload_converter.to_payloads(arguments)))
+    store.write(START, _digest(workflow, task_queue, CONVERTER.payload_converter.to_payloads(arguments)))
 
 
 def _digest(workflow: str, task_queue: str, arguments: Sequence[Payload]) -> bytes:
@@ -90,8 +89,8 @@ class Admission(Interceptor):
             return await self.admits(workflow_id, start.first_execution_run_id)
         if workflow_id != store.id:
             return False
-        if (expected := await asyncio.to_thread(store.read, _START)) is None:
-            return not self._store.is_remote and await self._is_the_original(store, event)
+        if (expected := await asyncio.to_thread(store.read, START)) is None:
+            return await self._is_the_original(store, event)
         arguments = await StoreLargePayloads().decode(start.input.payloads)
         return expected == _digest(start.workflow_type.name, start.task_queue.name, arguments)
 

@@ -1,24 +1,51 @@
-"""A run's own worker: started with its caller's environment, and gone when the run needs the user or closes."""
+"""A run's own worker: started with its caller's environment, and gone when the run needs the user or closes.
+
+The keeper, one light process beside the embedded server, then shows the run's page in the Web UI, and starts its
+worker again when someone sends it anything.
+"""
 
 import asyncio
+import logging
 import subprocess
 import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import timedelta
 
+from temporalio.api.enums.v1 import QueryResultType, WorkflowTaskFailedCause
+from temporalio.api.sdk.v1 import WorkflowDefinition, WorkflowInteractionDefinition, WorkflowMetadata
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import (
+    PollWorkflowTaskQueueRequest,
+    PollWorkflowTaskQueueResponse,
+    RespondQueryTaskCompletedRequest,
+    RespondWorkflowTaskFailedRequest,
+)
 from temporalio.client import Client
 from temporalio.service import RPCError
 
 from burnish.core.progress import Status
 from burnish.core.record import own_queue
+from burnish.store.base import StoreFault
 from burnish.store.choice import is_started_here
 from burnish.store.home import run_folder
 from burnish.store.runs import RunStore
-from burnish.worker.connection import Temporal
+from burnish.worker.connection import (
+    RPC_TIMEOUT,
+    Temporal,
+    is_from_a_person,
+    is_idle,
+    is_reset,
+    is_running,
+    is_settled,
+    progress_of,
+    unread_events,
+)
 from burnish.worker.daemon import BURNISH_COMMAND, Daemon, installed_build
-from burnish.worker.executions import is_idle, is_reset, is_running, progress_of
+from burnish.worker.embedded import EmbeddedServer
 from burnish.worker.spare import Spare
+from burnish.workflows.runtime.web_ui import OPEN_RUNS, current_details, signals_for
 
 DRAIN_SECONDS = 2
 _UNTIL_UNLOCKED = (sys.executable, "-IS", "-c", "import fcntl, sys; fcntl.flock(open(sys.argv[1]), fcntl.LOCK_SH)")
@@ -37,21 +64,20 @@ def held_environment(store: RunStore) -> Daemon:
 
 
 def is_someone_elses(store: RunStore) -> bool:
-    """A teammate can look at a run in a bucket, but its worker has the starter's key and machine."""
-    return store.shared.is_remote and not is_started_here(store.id)
+    return store.is_someone_elses
 
 
-def start_own_worker(store: RunStore) -> "subprocess.Popen[bytes] | None":
+def start_own_worker(store: RunStore, variables: Mapping[str, str] | None = None) -> "subprocess.Popen[bytes] | None":
     if store.record.settings.task_queue:
         return None
-    return (Spare.waiting and Spare.waiting.become(store.id, own_worker(store))) or wake(store)
+    return (Spare.waiting and Spare.waiting.become(store.id, own_worker(store))) or wake(store, variables)
 
 
 def wake(store: RunStore, variables: Mapping[str, str] | None = None) -> "subprocess.Popen[bytes] | None":
     """The new worker, or None if there is one. It has the last one's environment, if that was held."""
     worker, held = own_worker(store), held_environment(store)
     worker.disown_if_frozen()
-    if worker.is_alive or is_someone_elses(store):
+    if worker.is_alive or store.is_someone_elses:
         return None
     command = ["worker", "--task-queue", own_queue(store.id), "--for-run", store.id, "--drain", str(DRAIN_SECONDS)]
     if started := worker.start([*BURNISH_COMMAND, *command], installed_build(), variables or held.variables()):
@@ -77,20 +103,15 @@ def may_rest(status: Status, temporal: Temporal) -> bool:
 async def until_not_needed(temporal: Temporal, client: Client, store: RunStore) -> None:
     address, progress = temporal.address, None
     last_seen = last_busy = time.monotonic()
-    # A bucket that is down must not end the worker that is waiting for it.
-    in_bucket = store.shared.is_remote
-
-    def is_there() -> bool:
-        return is_started_here(store.id) if in_bucket else store.exists
-
     # A server that came back on another port is another server as far as this connection goes.
-    while temporal.address == address and is_there() and time.monotonic() - last_seen < _GIVE_UP_SECONDS:
+    while temporal.address == address and is_started_here(store.id) and time.monotonic() - last_seen < _GIVE_UP_SECONDS:
         await asyncio.sleep(1 if progress and progress.status is Status.WAITING else 0.3)
         try:
             run = await client.get_workflow_handle(store.id).describe(rpc_timeout=_PATIENCE)
         except RPCError:
-            if not in_bucket and store.is_closed:  # Which needs no server to tell, and that may be gone.
-                return
+            with suppress(StoreFault):
+                if await asyncio.to_thread(lambda: store.is_closed):  # That needs no server, which may be gone.
+                    return
             continue
         if not is_running(run):
             return
@@ -103,3 +124,90 @@ async def until_not_needed(temporal: Temporal, client: Client, store: RunStore) 
             if temporal.embedded:
                 held_environment(store).start([*_UNTIL_UNLOCKED, temporal.embedded.lock])
             return
+
+
+_LOOK_EVERY_SECONDS = 2
+_AFTER_A_FAILED_START_SECONDS = 60
+_LONG_POLL = timedelta(seconds=30)
+_PAGE_QUERY = "__temporal_workflow_metadata"
+_IDENTITY = "burnish keeper"
+_log = logging.getLogger("burnish")
+
+
+async def keep_runs() -> None:
+    """Until the server stops."""
+    server, client = EmbeddedServer(), await Temporal().connect(start_server=False)
+    kept: dict[str, asyncio.Task[None]] = {}
+    while server.is_alive:
+        kept = {run: task for run, task in kept.items() if not task.done()}
+        try:
+            async for run in client.list_workflows(OPEN_RUNS, rpc_timeout=RPC_TIMEOUT):
+                if run.id not in kept and run.task_queue == own_queue(run.id) and _is_ours(run.id):
+                    kept[run.id] = asyncio.create_task(_keep(client, RunStore(run.id)))
+        except RPCError as error:
+            _log.warning("Temporal did not list its runs: %s", error)
+        await asyncio.sleep(_LOOK_EVERY_SECONDS)
+
+
+def _is_ours(run: str) -> bool:
+    return run_folder(run).name == run and own_worker(RunStore(run)).lock.exists()
+
+
+async def _keep(client: Client, store: RunStore) -> None:
+    while not own_worker(store).is_alive:
+        run = await client.get_workflow_handle(store.id).describe(rpc_timeout=RPC_TIMEOUT)
+        if not is_running(run):
+            await asyncio.to_thread(held_environment(store).stop)
+            return
+        if (progress := await progress_of(run)) and progress.status.needs_user and is_idle(run):
+            if await _stand_in(client, run.task_queue):
+                await _serve(store)
+        # A run that was only stopped, by "down" or a crash, does not start spending again by itself.
+        elif not is_settled(run) and any(map(is_from_a_person, await unread_events(client, run))):
+            await _serve(store)
+        else:
+            return
+
+
+async def _serve(store: RunStore) -> None:
+    if worker := await asyncio.to_thread(wake, store):
+        while worker.poll() is None:
+            await asyncio.sleep(_LOOK_EVERY_SECONDS)
+        await asyncio.sleep(_AFTER_A_FAILED_START_SECONDS if worker.returncode > 0 else 0)
+
+
+async def _stand_in(client: Client, queue: str) -> bool:
+    """Take one task from a run's queue, and say whether it needs a real worker."""
+    service = client.workflow_service
+    poll = PollWorkflowTaskQueueRequest(
+        namespace=client.namespace, identity=_IDENTITY, task_queue=TaskQueue(name=queue)
+    )
+    task = await service.poll_workflow_task_queue(poll, timeout=_LONG_POLL)
+    if task.HasField("query"):
+        await service.respond_query_task_completed(await _answer(client, task), timeout=RPC_TIMEOUT)
+    elif task.task_token:  # Failing a task is the only way to give it back.
+        cause = WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_RESET_STICKY_TASK_QUEUE
+        give_back = RespondWorkflowTaskFailedRequest(
+            namespace=client.namespace, identity=_IDENTITY, task_token=task.task_token, cause=cause
+        )
+        await service.respond_workflow_task_failed(give_back, timeout=RPC_TIMEOUT)
+        return True
+    return False
+
+
+async def _answer(client: Client, task: PollWorkflowTaskQueueResponse) -> RespondQueryTaskCompletedRequest:
+    answer = RespondQueryTaskCompletedRequest(namespace=client.namespace, task_token=task.task_token)
+    if task.query.query_type != _PAGE_QUERY:
+        answer.completed_type = QueryResultType.QUERY_RESULT_TYPE_FAILED
+        answer.error_message = "This run has no worker while it waits. User Metadata says what it waits for."
+        return answer
+    page = WorkflowMetadata(definition=WorkflowDefinition(type=task.workflow_type.name))
+    asked = client.get_workflow_handle(task.workflow_execution.workflow_id, run_id=task.workflow_execution.run_id)
+    if progress := await progress_of(await asked.describe(rpc_timeout=RPC_TIMEOUT)):
+        page.current_details = current_details(progress)
+        page.definition.signal_definitions.extend(
+            WorkflowInteractionDefinition(name=name) for name in signals_for(progress)
+        )
+    answer.completed_type = QueryResultType.QUERY_RESULT_TYPE_ANSWERED
+    answer.query_result.payloads.extend(client.data_converter.payload_converter.to_payloads([page]))
+    return answer

@@ -39,10 +39,11 @@ async def keep_sweeping(store: Store) -> None:
 
 
 def sweep(store: Store) -> None:
-    """The workspaces of runs that have ended, and what `setup` made that no run has asked for lately."""
+    """The workspaces of runs that ended on another machine, and what `setup` made that no run has asked for lately."""
     for folder in (home_path() / "runs").glob("*"):
-        if workspaces_folder(folder.name).exists() and RunStore(folder.name, store).outcome():
-            remove_folder(workspaces_folder(folder.name))
+        run, work = RunStore(folder.name, store), workspaces_folder(folder.name)
+        if work.exists() and run.outcome() and run.record.shipment:
+            remove_folder(work)
     for folder in filter(Path.is_dir, setups_folder().glob("*")):
         if time.time() - folder.stat().st_mtime > _SETUP_KEPT_SECONDS:
             remove_folder(folder)
@@ -100,7 +101,7 @@ async def serve(task_queue: str, drain: float, run: str | None, heartbeat: float
         worker = build_worker(client, task_queue, timedelta(seconds=drain), adapters, interval)
         working = asyncio.create_task(worker.run())
         _log.info("Worker %d is polling %s at %s (build %s)", os.getpid(), task_queue, temporal.address, build)
-        sweeping = asyncio.create_task(keep_sweeping(adapters.store) if adapters.store.is_remote else asyncio.sleep(0))
+        sweeping = asyncio.create_task(keep_sweeping(adapters.store))
         # No one would restart a run's own worker, so after an upgrade it goes on until a command replaces it.
         over = asyncio.create_task(until_not_needed(temporal, client, RunStore(run)) if run else until_replaced(build))
         reasons = [working, over, asyncio.create_task(told_to_stop.wait())]

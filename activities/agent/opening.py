@@ -19,6 +19,7 @@ from burnish.core.messages import Block, Message, text_block, tool_calls
 from burnish.core.record import Note
 from burnish.git.changes import changed_paths
 from burnish.git.clone import Clone
+from burnish.store.runs import state_to_go_on_from
 
 
 class _WithoutTitles(GenerateJsonSchema):
@@ -40,6 +41,8 @@ def _tool_definitions(scope: AgentScope) -> list[Block]:
 def open_conversation(job: AgentJob) -> AgentState:
     """The first request is made of the brief and of nothing else: not the agent's name, the time or the run."""
     scope, brief = AgentScope.current(), job.brief
+    if state := scope.store.read_model(state_to_go_on_from(scope.name, brief.tree), AgentState):
+        return state  # An upgrade harmed the run, and it was taken back.
     scope.begin(job)
     facts = scope.role.facts.model_validate(brief.facts.model_dump())
     prompt = render_blocks(

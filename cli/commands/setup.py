@@ -128,6 +128,6 @@ def keeper() -> None:
     """Look after the embedded server's runs that have no worker."""
     import asyncio
 
-    from burnish.worker.keeper import keep_runs
+    from burnish.worker.own import keep_runs
 
     asyncio.run(keep_runs())

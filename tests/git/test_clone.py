@@ -70,3 +70,21 @@ def test_damage_in_the_users_repository_does_not_replace_a_runs_work(repo, desk)
     repo.write({f".git/objects/{blob[:2]}/{blob[2:]}": b""})
     desk()
     assert agent.content("new.txt") == b"the work"
+
+
+def test_the_clone_keeps_one_copy_through_many_a_gc_and_all_that_a_run_needs(repo, desk):
+    repo.commit({"large": os.urandom(1_000_000)})
+    repo.commit({"rewritten.txt": "soon gone from the repository"})
+    agent = desk()
+    agent("write_file", path="new.txt", content="the work")
+    repo.git("reset", "-q", "--hard", "HEAD^")
+    for number in range(3):
+        repo.commit({"count": str(number)})
+        repo.git("reflog", "expire", "--expire=now", "--all")
+        repo.git("gc", "-q", "--prune=now")
+        desk()
+
+    clone = Checkout.containing(repo.path).clone
+    assert sum(file.stat().st_size for file in clone.objects.rglob("*") if file.is_file()) < 1_100_000
+    assert (agent.content("new.txt"), agent.content("rewritten.txt")) == (b"the work", b"soon gone from the repository")
+    clone.git("rev-list", "--objects", agent.origin.head, agent.state.tree)

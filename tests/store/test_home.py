@@ -1,7 +1,7 @@
 import pytest
 
 from burnish.errors import BurnishError
-from burnish.store.home import MIGRATIONS, home_path, open_home
+from burnish.store.home import FORMAT, home_path, open_home
 
 
 def format_of_home():
@@ -9,28 +9,14 @@ def format_of_home():
 
 
 def test_a_new_home_is_private_and_has_the_latest_format():
-    assert open_home().stat().st_mode & 0o777 == 0o700 and format_of_home() == len(MIGRATIONS) == 1
+    assert open_home().stat().st_mode & 0o777 == 0o700 and format_of_home() == FORMAT
 
 
-def test_an_older_home_takes_each_missing_step_once_and_goes_on_after_one_that_failed():
-    (open_home() / "old").write_text("kept")
-    faults = [OSError(28, "No space left on device")]
-
-    def rename(home):
-        (home / "old").rename(home / "new")
-
-    def shout(home):
-        if faults:
-            raise faults.pop()
-        (home / "new").write_text((home / "new").read_text() + "!")
-
-    later = (*MIGRATIONS, rename, shout)
-    with pytest.raises(BurnishError, match="No space left"):
-        open_home(later)
-    assert format_of_home() == len(later) - 1
-
-    open_home(later)
-    assert (open_home(later) / "new").read_text() == "kept!" and format_of_home() == len(later)
+def test_an_older_home_is_taken_over_and_a_newer_one_is_refused():
+    (open_home() / "format").write_text("1\n")
+    open_home()
+    assert format_of_home() == FORMAT
+    (home_path() / "format").write_text(f"{FORMAT + 1}\n")
     with pytest.raises(BurnishError, match="newer Burnish"):
         open_home()
 

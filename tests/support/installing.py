@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 FIRST_RELEASE = "151feff7daacebc3f961eb1becf3e45ed060e892"
+SECOND_RELEASE = "660bc2346b38098d01188de8766ff52e65d86553"
 # Taken before each test gets a home of its own: installing needs this machine's package settings and cache.
 _INSTALLER_ENV = dict(os.environ)
 

@@ -103,9 +103,11 @@ class RunRecord(BaseModel):
     ui_url: str | None = None
     shipment: Shipment | None = None
     chain: list[Link] = []
+    """The runs that this one continues, oldest first. They all have one origin."""
     notes_read: int = 0
     """By the earlier runs of its chain."""
-    """The runs that this one continues, oldest first. They all have one origin."""
+    format: int = 1
+    """The store's, when the run started."""
 
     @property
     def starting_tree(self) -> TreeId:

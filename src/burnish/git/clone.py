@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from burnish.content.ids import TreeId
 from burnish.content.text import printable
-from burnish.git.command import Git
+from burnish.git.command import Git, GitError
 from burnish.store.home import home_path
 
 _NOT_OBJECTS = shutil.ignore_patterns(
@@ -31,13 +31,16 @@ class Clone:
         """Own every object that the repository has, so that nothing the user prunes is missed."""
         self.folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self.folder.with_suffix(".lock")):
-            if not self.objects.exists():
+            if is_new := not self.objects.exists():
                 self.create(user.text("rev-parse", "--show-object-format"))
-            for objects in _object_folders(self._source / "objects"):
+            folders, known = _object_folders(self._source / "objects"), _packs(self.objects)
+            for objects in folders:
                 try:
                     self._adopt(objects)
                 except shutil.Error:  # The user's gc moved objects into a new pack meanwhile.
                     self._adopt(objects)
+            if not is_new and (theirs := _packs(*folders)) - known:
+                self._drop_copies(theirs)
             (self.folder / "shallow").unlink(missing_ok=True)
             with suppress(FileNotFoundError):
                 shutil.copy(self._source / "shallow", self.folder)
@@ -49,6 +52,12 @@ class Clone:
 
     def _adopt(self, objects: Path) -> None:
         shutil.copytree(objects, self.objects, ignore=_NOT_OBJECTS, copy_function=_link_or_copy, dirs_exist_ok=True)
+
+    def _drop_copies(self, users_packs: set[str]) -> None:
+        """All that these packs lack goes into one of our own. Nothing is judged unneeded, so no run can miss it."""
+        options = ("-adnq", "--keep-unreachable", "--no-write-bitmap-index", "--window=0")
+        with suppress(GitError):  # A damaged pack stays as it is.
+            self.git("repack", *options, *(f"--keep-pack={name}" for name in users_packs))
 
     def has(self, name: str) -> bool:
         return self.git.maybe("rev-parse", "--quiet", "--verify", f"{name}^{{object}}") is not None
@@ -75,6 +84,10 @@ def _object_folders(objects: Path) -> list[Path]:
     return [objects, *(folder for other in others if other.is_dir() for folder in _object_folders(other))]
 
 
+def _packs(*folders: Path) -> set[str]:
+    return {pack.name for objects in folders for pack in objects.glob("pack/pack-*.pack")}
+
+
 def _link_or_copy(source: str, target: str) -> None:
     """A file that the user has replaced is taken again, since that is how a damaged object is mended."""
     theirs, ours, partial = Path(source), Path(target), Path(f"{target}.partial")
@@ -99,7 +112,7 @@ def _is_a_later_copy(ours: os.stat_result, theirs: os.stat_result) -> bool:
 
 
 def _is_damaged(file: Path) -> bool:
-    """Only a loose object can hold a run's work, so only those are checked before ours is given up."""
+    """A pack of the user's holds no run's work, so only a loose object is checked before ours is given up."""
     try:
         return file.parent.name != "pack" and not zlib.decompress(file.read_bytes())
     except zlib.error:

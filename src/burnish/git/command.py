@@ -10,8 +10,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Self
 
-import git
-
 from burnish.content.text import one_line
 from burnish.errors import BurnishError
 
@@ -84,7 +82,10 @@ class Git:
 
     @contextmanager
     def process(self, *args: str | Path) -> Iterator["subprocess.Popen[bytes]"]:
-        env = {**_ENVIRONMENT, **self.env}
+        """GitPython's own readers of objects and refs know neither SHA-256 nor reftable, so git is always asked."""
+        import git  # It is slow to load, and `status` seldom needs it.
+
+        env, runner = {**_ENVIRONMENT, **self.env}, git.Git("/")
         config = dict(_CONFIG)
         if not self.as_user:
             env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
@@ -93,11 +94,8 @@ class Git:
         unwanted = [name for name in inherited if not (self.as_user and _USERS_SETUP.fullmatch(name))]
         # GitPython can add variables and cannot remove them.
         command = ["env", *(f"-u{name}" for name in unwanted)] if unwanted else []
-        command += ["git", "-C", str(self.folder)]
-        command += [word for name, value in config.items() for word in ("-c", f"{name}={value}")]
-        running: Any = git.Git("/").execute(
-            [*command, *map(str, args)], as_process=True, istream=subprocess.PIPE, env=env
-        )
+        command += ["git", *runner.transform_kwargs(C=str(self.folder), c=list(map("=".join, config.items())))]
+        running: Any = runner.execute([*command, *map(str, args)], as_process=True, istream=subprocess.PIPE, env=env)
         with running.proc as process:
             try:
                 yield process

@@ -14,10 +14,9 @@ from temporalio.client import Client, WorkflowExecutionDescription
 from burnish.content.text import one_line
 from burnish.core.progress import Status
 from burnish.store.runs import RunStore
-from burnish.worker.connection import RPC_TIMEOUT
+from burnish.worker.connection import RPC_TIMEOUT, is_settled, unread_events
 from burnish.worker.daemon import installed_build
-from burnish.worker.executions import is_settled, unread_events
-from burnish.worker.own import is_someone_elses, own_worker
+from burnish.worker.own import own_worker
 
 _POLL_LASTS_SECONDS = 75
 _UNCLAIMED_SECONDS = 8
@@ -50,7 +49,7 @@ async def _missing_worker(
     client: Client, store: RunStore, family: Sequence[WorkflowExecutionDescription], status: Status
 ) -> list[str]:
     queue = store.record.settings.task_queue
-    if queue is None and not is_someone_elses(store):
+    if queue is None and not store.is_someone_elses:
         if status is Status.RUNNING and own_worker(store).runs_other_than(installed_build()):
             return [f'its worker runs another build of Burnish; "burnish resume {store.id}" replaces it']
         if own_worker(store).is_alive:

@@ -12,7 +12,7 @@ from burnish.core.view import RunView
 from burnish.errors import BurnishError
 from burnish.runs.status import Inspector, Observation, Unreachable
 from burnish.store.base import StoreDown
-from burnish.store.home import open_home
+from burnish.store.home import open_home, run_folder
 from burnish.store.runs import RunStore
 from burnish.worker.connection import Temporal
 from burnish.worker.embedded import EmbeddedServer
@@ -74,7 +74,7 @@ class Follower:
         """Each look costs the server some work, and a run may take hours. Its end shows in its folder for free."""
         for _ in range(_TICKS_BETWEEN_LOOKS):
             await asyncio.sleep(_TICK_SECONDS)
-            if not self.store.shared.is_remote and self.store.outcome():
+            if (run_folder(self.store.id) / "outcome.json").exists():
                 return
 
     def _keep_worker_running(self) -> None:

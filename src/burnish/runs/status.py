@@ -15,11 +15,19 @@ from burnish.core.view import RunView
 from burnish.errors import BurnishError
 from burnish.runs.collecting import collected_view
 from burnish.runs.delays import find_delays
+from burnish.runs.upgrades import undo_damage
 from burnish.store.run_status import agent_statuses, stored_view
 from burnish.store.runs import RunStore
-from burnish.worker.connection import RPC_TIMEOUT, Temporal
+from burnish.worker.connection import (
+    RPC_TIMEOUT,
+    Temporal,
+    is_reset,
+    is_running,
+    is_settled,
+    progress_of,
+    termination_reason,
+)
 from burnish.worker.embedded import ServerDoesNotStart
-from burnish.worker.executions import is_reset, is_running, is_settled, progress_of, termination_reason
 from burnish.worker.own import replace_outdated_worker, start_own_worker
 
 Answer = TypeVar("Answer")
@@ -45,6 +53,7 @@ class Inspector:
         self.temporal = Temporal()
         self._client: Client | None = None
         self._address = ""
+        self._seen_open: set[str] = set()
 
     async def client(self) -> Client:
         """Starts the embedded server if it is not running."""
@@ -124,6 +133,10 @@ class Inspector:
             raise BurnishError(
                 f"{store.id} is on {where}; set or unset TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE to match"
             )
+        if run and not (is_running(run) and store.id in self._seen_open):
+            self._seen_open.add(store.id)
+            if await undo_damage(await self.client(), store, run):
+                run = await self._describe(store.id)
         progress = (run and await progress_of(run)) or Progress(status=Status.RUNNING, tree=store.record.starting_tree)
         if run is None and not store.outcome() and datetime.now(UTC) - store.record.started < _TIME_TO_START:
             return Observation(self._view(store, progress))

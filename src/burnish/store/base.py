@@ -45,6 +45,8 @@ class Journal(Hashable, Protocol):
 class Store(Protocol):
     is_remote: bool
     """Whether its users may have no disk in common."""
+    memory: "Memory"
+    """For what never changes, as far as that is worth keeping."""
 
     def get(self, key: str) -> bytes | None: ...
 
@@ -71,8 +73,8 @@ class Store(Protocol):
     def address(self, key: str) -> str:
         """Where a person finds it."""
 
-    def check(self) -> None:
-        """Make sure that it can be written to, and that the first writer wins."""
+    def check(self) -> str:
+        """Make sure that it can be written to and that the first writer wins, and say so."""
 
 
 class Memory:
@@ -83,16 +85,16 @@ class Memory:
         self._lock = threading.Lock()
         self._objects: OrderedDict[str, bytes] = OrderedDict()
 
-    def get(self, address: str) -> bytes | None:
+    def get(self, key: str) -> bytes | None:
         with self._lock:
-            if address in self._objects:
-                self._objects.move_to_end(address)
-            return self._objects.get(address)
+            if key in self._objects:
+                self._objects.move_to_end(key)
+            return self._objects.get(key)
 
-    def put(self, address: str, data: bytes) -> None:
+    def put(self, key: str, data: bytes) -> None:
         with self._lock:
-            self._room += len(self._objects.pop(address, b"")) - len(data)
-            self._objects[address] = data
+            self._room += len(self._objects.pop(key, b"")) - len(data)
+            self._objects[key] = data
             while self._room < 0:
                 self._room += len(self._objects.popitem(last=False)[1])
 

@@ -13,7 +13,7 @@ from obstore.store import S3Store
 
 from burnish.content.text import one_line
 from burnish.errors import BurnishError
-from burnish.store.base import Journal, StoreDown, StoreRefused
+from burnish.store.base import Journal, Memory, StoreDown, StoreRefused
 from burnish.store.journals import SegmentedJournal
 
 # Given none of these, the library would ask the machine's metadata address.
@@ -54,6 +54,7 @@ class BucketStore:
                 # Enough for a dropped connection. An outage is for the caller to wait out.
                 retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
             )
+        self.memory = Memory(64 * 1024 * 1024)
         self._journal = lru_cache(maxsize=256)(lambda key: SegmentedJournal(self, key))
 
     def get(self, key: str) -> bytes | None:
@@ -95,7 +96,7 @@ class BucketStore:
     def address(self, key: str) -> str:
         return f"{self._url}/{key}".removesuffix("/")
 
-    def check(self) -> None:
+    def check(self) -> str:
         key = f"probes/{uuid.uuid4().hex}"
         honours_conditions = self._create(key, b"first") and not self._create(key, b"second")
         honours_conditions &= self.get(key) == b"first"
@@ -105,6 +106,7 @@ class BucketStore:
                 f"the server of {self._url} ignores conditional writes (If-None-Match), so one worker could "
                 "overwrite another's work; upgrade it, or use one that honours them"
             )
+        return f"{self._url} can be written to, and honours conditions"
 
     def _create(self, key: str, data: bytes) -> bool:
         with self._asking(), suppress(exceptions.AlreadyExistsError):

@@ -28,8 +28,8 @@ def note_started_here(run: str, store: Store) -> None:
 
 
 def is_started_here(run: str) -> bool:
-    """For a run in a bucket."""
-    return (run_folder(run) / _NOTE).exists()
+    """With this home folder. It asks no bucket."""
+    return (run_folder(run) / "run.json").exists() or (run_folder(run) / _NOTE).exists()
 
 
 def started_in_buckets_since(moment: float) -> list[str]:
@@ -37,8 +37,7 @@ def started_in_buckets_since(moment: float) -> list[str]:
 
 
 def runs_started_here() -> list[str]:
-    home = FolderStore(home_path())
-    return [run for run in home.list("runs") if {"run.json", _NOTE}.intersection(home.list(f"runs/{run}"))]
+    return list(filter(is_started_here, FolderStore(home_path()).list("runs")))
 
 
 def _chosen_url() -> str | None:

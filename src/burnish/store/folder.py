@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from burnish.store.base import Journal, JournalEntry
+from burnish.store.base import Journal, JournalEntry, Memory
 from burnish.store.home import remove_folder, replace_file, write_once
 
 
 class FolderStore:
     is_remote = False
+    memory = Memory(0)
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -55,8 +56,8 @@ class FolderStore:
     def address(self, key: str) -> str:
         return f"{self._root}/{key}"
 
-    def check(self) -> None:
-        """Opening the home folder has done that."""
+    def check(self) -> str:
+        return "the home folder"  # Opening it has shown the rest.
 
 
 @dataclass(frozen=True)

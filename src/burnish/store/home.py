@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -75,33 +75,25 @@ def stand_in_folder(repository: str) -> Path:
     return home_path() / "stand-ins" / repository
 
 
-def _make_private(home: Path) -> None:
-    home.chmod(0o700)
+FORMAT = 2
+"""Of what is stored. runs/upgrades.py converts a run of an earlier one when a command first looks at it."""
 
 
-MIGRATIONS: tuple[Callable[[Path], None], ...] = (_make_private,)
-"""The one at index N takes a home from format N to N + 1, and a new folder has format 0. A crash may repeat one."""
-
-
-def open_home(migrations: Sequence[Callable[[Path], None]] = MIGRATIONS) -> Path:
-    """Create the home folder, or bring it to this version's format."""
+def open_home() -> Path:
+    """Create the home folder, or mark it as this version's, so that no earlier one misreads what is added to it."""
     home = home_path()
     try:
         if not home.exists():  # It may be inside a repository, as it often is in CI.
             write_once(home / ".gitignore", "*\n")
-        if _format_of(home) < len(migrations):
-            from filelock import FileLock
-
-            with FileLock(home / "format.lock"):
-                while (found := _format_of(home)) < len(migrations):
-                    migrations[found](home)
-                    replace_file(home / "format", f"{found + 1}\n")
-        found = _format_of(home)
+        if not (found := _format_of(home)):
+            home.chmod(0o700)
+        if found < FORMAT:
+            replace_file(home / "format", f"{FORMAT}\n")
     except OSError as error:
         raise BurnishError(f"cannot use {home} as the home folder: {error.strerror}; set BURNISH_HOME") from error
-    if found > len(migrations):
+    if found > FORMAT:
         raise BurnishError(
-            f"{home} has format {found}, from a newer Burnish than this one (format {len(migrations)}); "
+            f"{home} has format {found}, from a newer Burnish than this one (format {FORMAT}); "
             "upgrade Burnish, or set BURNISH_HOME to another folder"
         )
     return home

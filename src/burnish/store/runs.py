@@ -18,15 +18,16 @@ from burnish.core.progress import Outcome
 from burnish.core.record import RunRecord
 from burnish.core.spend import Charge, Limits
 from burnish.errors import BurnishError, explain
-from burnish.store.base import Backlog, Damaged, Memory, Store
+from burnish.store.base import Backlog, Damaged, Store
 from burnish.store.choice import is_started_here, open_store, runs_started_here
-from burnish.store.home import stand_in_folder
+from burnish.store.home import FORMAT, stand_in_folder
 from burnish.store.journals import Notes, Spending, read_spending
 
 Model = TypeVar("Model", bound=BaseModel)
 
 REPORT = "report.md"
 REQUEST = "request.json"
+START = "start"
 EXCLUDES = "excludes"
 REFS = "refs"
 SPEND = "spend.jsonl"
@@ -34,7 +35,6 @@ CHECKPOINTS = "checkpoints"
 RESULTS = "results"
 
 _REF = re.compile(r"\b[0-9a-f]{32}\b")
-_UNCHANGING = Memory(64 * 1024 * 1024)
 
 
 class UnreadableRun(BurnishError):
@@ -89,13 +89,12 @@ class RunStore:
         return data
 
     def _unchanging(self, name: str, is_intact: Callable[[bytes], bool] = lambda _: True) -> bytes:
-        if self.shared.is_remote and (known := _UNCHANGING.get(self.address(name))) is not None:
+        if (known := self.shared.memory.get(self.key(name))) is not None:
             return known
         self._store_texts()
         if not is_intact(data := self.require(name)):
             raise Damaged(self.address(name))
-        if self.shared.is_remote:
-            _UNCHANGING.put(self.address(name), data)
+        self.shared.memory.put(self.key(name), data)
         return data
 
     def write(self, name: str, data: str | bytes, *, durable: bool = True) -> None:
@@ -150,12 +149,9 @@ class RunStore:
 
     def put(self, text: str) -> Ref:
         data = storable(text).encode()
-        ref = _hash(data)
-        if self.shared.is_remote:  # Reviewers store the same prompt at once, and it is the same whoever wins.
-            (self._backlog.add_text if self._backlog else self.shared.put)(self.key(f"blobs/{ref}"), data)
-            _UNCHANGING.put(self.address(f"blobs/{ref}"), data)
-        else:
-            self.shared.put_if_absent(self.key(f"blobs/{ref}"), data)
+        key = self.key(f"blobs/{(ref := _hash(data))}")
+        (self._backlog.add_text if self._backlog else self.shared.put)(key, data)
+        self.shared.memory.put(key, data)
         return ref
 
     def get(self, ref: Ref) -> str:
@@ -171,11 +167,16 @@ class RunStore:
     def exists(self) -> bool:
         return "run.json" in self.names("")
 
+    @property
+    def is_someone_elses(self) -> bool:
+        """A teammate can look at a run, but its own worker has the starter's key and machine."""
+        return not is_started_here(self.id)
+
     @cached_property
     def record(self) -> RunRecord:
         with self._reading("run.json"):
             record = RunRecord.model_validate(json.loads(self._unchanging("run.json")))
-        if record.shipment and (self._is_for_worker or not is_started_here(self.id)):
+        if record.shipment and (self._is_for_worker or self.is_someone_elses):
             root = stand_in_folder(record.shipment.repository) / record.origin.root.name
             return record.moved_to(root, root / ".git")
         return record
@@ -186,7 +187,7 @@ class RunStore:
 
     def save_record(self, record: RunRecord) -> None:
         # The standard library's JSON can carry file names that are not UTF-8, and pydantic's cannot.
-        self.write("run.json", json.dumps(record.model_dump(), indent=2, default=str))
+        self.write("run.json", json.dumps(record.model_dump() | {"format": FORMAT}, indent=2, default=str))
 
     def outcome(self) -> Outcome | None:
         with self._reading("outcome.json"):
@@ -273,6 +274,10 @@ class RunStore:
 
     def save_limits(self, limits: Limits) -> None:
         self.write("limits.json", limits.model_dump_json())
+
+
+def state_to_go_on_from(agent: str, tree: str) -> str:
+    return f"agents/{agent.replace('/', '.')}/go-on-{tree}.json"
 
 
 def _hash(data: bytes) -> Ref:
