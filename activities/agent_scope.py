@@ -23,8 +23,8 @@ from burnish.errors import BurnishError
 from burnish.git.clone import Clone
 from burnish.git.tree import Tree
 from burnish.sandbox.isolation import isolation_for
-from burnish.store.run_status import agent_statuses
 from burnish.store.runs import RunStore
+from burnish.store.state import agent_statuses
 
 _MOST_KEPT = 32
 _KEPT: dict[tuple[str, Ref], Transcript] = {}

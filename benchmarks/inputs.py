@@ -12,6 +12,7 @@ from burnish.evals.cases import parse_cases
 from burnish.git import tree
 from burnish.runs.start.launch import Launch
 from burnish.store.runs import RunStore
+from burnish.workflows.registry import EDIT
 from tests.support.recipes import OK, action, compiled, workflow_text
 from tests.support.repository import Repository
 
@@ -25,7 +26,7 @@ def rule_files(folder, size):
 
     def take_in():
         tree._listing.cache_clear()  # A command starts without it, and it would hold only the smaller repository.
-        launch = Launch("ReviewedEdit", "edit", "Task", repo.path, {})
+        launch = Launch(EDIT, "Task", repo.path, {})
         launch.from_checkout()
         assert len(launch.rules.holding_for(list(files))) == size
 

@@ -13,7 +13,8 @@ from burnish.store.choice import open_store
 from burnish.worker.admission import Admission
 from burnish.worker.interceptors import Heartbeats, Injection, StoreOutages
 from burnish.workflows import legacy  # noqa: F401
-from burnish.workflows.registry import WORKFLOWS, role_of
+from burnish.workflows.markdown.agents import role_of
+from burnish.workflows.registry import WORKFLOWS
 from burnish.workflows.runtime.agent import Agent
 
 MAX_ACTIVITIES = 64

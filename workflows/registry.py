@@ -1,62 +1,69 @@
-"""The workflows that there are. A folder is imported only when it is asked for, so that `status` stays quick."""
+"""The workflows that there are. A folder is imported only when it is asked for, so that `status` stays quick.
+
+Each folder has workflow.py, report.md and, if it has agents of its own, agents.py with their ROLES.
+"""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from importlib.util import find_spec
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from burnish.core.agent import Brief
+from burnish.core.progress import Progress
 from burnish.core.settings import Settings
+from burnish.core.view import Details
 from burnish.providers.choice import ModelChoice, choose_model
 
 if TYPE_CHECKING:
     from burnish.activities.agent_scope import Role
 
 
-@dataclass(frozen=True)
-class Registered:
+class Registered(NamedTuple):
     name: str
     """Temporal's name for it, which histories hold."""
+    word: str
+    """With which the ids of its runs begin."""
     folder: str
-    has_roles: bool = True
-    class_name: str = ""
+    story_at: str
+    details_at: str
+    changes_code: bool = True
+    """Otherwise it runs no commands, and has no branch."""
 
     @property
     def definition(self) -> type:
-        found: type = getattr(import_module(f"burnish.workflows.{self.folder}.workflow"), self.class_name or self.name)
+        found: type = self._load(self.story_at)
+        return found
+
+    @property
+    def details(self) -> type[Details]:
+        found: type[Details] = self._load(self.details_at)
         return found
 
     @property
     def roles(self) -> "tuple[Role[Any], ...]":
-        return import_module(f"burnish.workflows.{self.folder}.agents").ROLES if self.has_roles else ()
+        return self._load("agents:ROLES") if find_spec(f"burnish.workflows.{self.folder}.agents") else ()
+
+    def _load(self, name: str) -> Any:
+        return resolve_name(f"burnish.workflows.{self.folder}.{name}")
 
 
-WORKFLOWS = {
-    one.name: one
-    for one in (
-        Registered("ReviewedEdit", "reviewed_edit"),
-        Registered("RefinePlan", "refine_plan"),
-        Registered("ReviewLoop", "review_loop"),
-        Registered("Deliver", "deliver", has_roles=False),
-        Registered("Recipe", "markdown", has_roles=False, class_name="MarkdownWorkflow"),
-    )
-}
+# A workflow comes after those that it has as stages, so that it has the last word in the view of a run.
+_ALL = (
+    PLAN := Registered("RefinePlan", "plan", "refine_plan", "workflow:RefinePlan", "models:PlanResult", False),
+    EDIT := Registered("ReviewedEdit", "edit", "reviewed_edit", "workflow:ReviewedEdit", "models:EditResult"),
+    REVIEW := Registered("ReviewLoop", "review", "review_loop", "workflow:ReviewLoop", "record:ReviewResult"),
+    DELIVER := Registered("Deliver", "deliver", "deliver", "workflow:Deliver", "models:DeliverResult"),
+    MARKDOWN := Registered("Recipe", "run", "markdown", "workflow:MarkdownWorkflow", "request:MarkdownResult"),
+)
+WORKFLOWS = {one.name: one for one in _ALL}
+
+
+def workflows_in(state: Progress) -> list[Registered]:
+    """Those that have a part in it: the run's own, and its stages."""
+    return [one for one in WORKFLOWS.values() if state.private and one.details.key in state.private]
 
 
 def all_roles() -> "dict[str, Role[Any]]":
     return {role.name: role for one in WORKFLOWS.values() for role in one.roles}
-
-
-def role_of(brief: Brief) -> "Role[Any]":
-    from burnish.workflows.markdown.agents import actor_role
-    from burnish.workflows.markdown.request import ActorFacts
-
-    actor = ActorFacts.model_validate(brief.facts.model_dump(include={"actor"})).actor
-    return actor_role(actor) if actor else all_roles()[brief.role]
-
-
-def role_names(workflow: str | None) -> list[str]:
-    return [role.name for role in WORKFLOWS[workflow].roles] if workflow in WORKFLOWS else []
 
 
 def choices_for(
@@ -64,5 +71,6 @@ def choices_for(
 ) -> dict[str, ModelChoice]:
     """By role, for the roles of a workflow. One that has none of its own, and does not say, may use any."""
     if roles is None:
-        roles = role_names(workflow) or [*all_roles(), *settings.roles]
+        own = [role.name for role in WORKFLOWS[workflow].roles] if workflow in WORKFLOWS else []
+        roles = own or [*all_roles(), *settings.roles]
     return {role: choose_model(settings, role) for role in roles}

@@ -91,7 +91,7 @@ def show_applied(applied: Applied) -> None:
         say(f"The run was checked with its starter's {lacking}, which HEAD lacks; its branch has all that it ran on.")
     if left := applied.left_uncommitted:
         say(f"The run was checked with your uncommitted work in {listing(left)}; commit that too if this needs it.")
-    if not applied.was_to_commit and (review := ReviewResult.within(view.details)) and review.before_applying:
+    if not applied.was_to_commit and (review := ReviewResult.of(view)) and review.before_applying:
         say(f"These are only this run's changes. They go on top of: {' && '.join(review.before_applying)}")
     if paths and view.status is not Status.PASSED:
         say(f"This work did not pass: the run is {view.status}.")

@@ -18,7 +18,7 @@ _STILL_THERE = (State.OPEN, State.PARKED, State.UNJUDGED, State.BELOW_FLOOR, Sta
 
 
 def as_sarif(view: RunView) -> dict[str, Any]:
-    if not (review := ReviewResult.within(view.details)):
+    if not (review := ReviewResult.of(view)):
         raise BurnishError(f"SARIF is for the findings of a review loop, and {view.run} had none; use --format json")
     entries = [entry for entry in review.findings if entry.status in _STILL_THERE]
     rules = [

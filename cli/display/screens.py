@@ -6,14 +6,11 @@ from datetime import UTC, datetime
 from rich.text import Text
 
 from burnish.cli.display.console import labelled, print_json, stdout
-from burnish.content.text import count, headline, one_line, printable
+from burnish.content.text import count, one_line, printable
 from burnish.core.progress import Status, Step
-from burnish.core.questions import Asking, Question
+from burnish.core.questions import Question
 from burnish.core.view import AgentStatus, RunView
-from burnish.workflows.deliver.models import failed_verify, without_output
-from burnish.workflows.refine_plan.models import PlanDetails
-from burnish.workflows.review_loop.record import ReviewDetails, Round
-from burnish.workflows.reviewed_edit.models import EditResult
+from burnish.workflows.review_loop.record import Round
 
 _BAR_WIDTH = 20
 _COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.INCOMPLETE: "red", Status.RUNNING: "cyan"}
@@ -39,7 +36,7 @@ def delay_line(delay: str) -> Text:
 
 
 def rounds_of(view: RunView) -> list[Round]:
-    return review.rounds if (review := ReviewDetails.within(view.details)) else []
+    return [Round(**one) for one in view.details.get("rounds", [])]
 
 
 def curve(view: RunView) -> Iterator[Text]:
@@ -119,7 +116,7 @@ def _verdict(view: RunView) -> Iterator[Text]:
         (one_line(view.title), "bold"),
         (f"  {view.run}", "dim"),
     )
-    yield from _wrapped(without_output(view.summary, view.details))  # That is shown below, as lines.
+    yield from _wrapped(view.verdict)
     yield from map(delay_line, [*view.delays, *(f"ignored {what}" for what in view.ignored)])
 
 
@@ -136,33 +133,30 @@ def _notes(view: RunView) -> Iterator[Text]:
 
 def _evidence(view: RunView) -> Iterator[Text]:
     yield from _items("Evidence", view.evidence)
-    if failed := failed_verify(view.details):
+    if failed := view.failed_verify:
         lines = printable(failed.tail.replace("\r\n", "\n").replace("\r", "\n")).rstrip().splitlines()
         yield from (Text(f"    | {line}", "dim") for line in lines[-_OUTPUT_LINES:])
 
 
 def _assumed(view: RunView) -> Iterator[Text]:
-    if not (edit := EditResult.within(view.details)) or not edit.versions:
-        return
-    yield from _items("Assumptions", edit.assumptions, limit=None)
-    if (first := edit.versions[0]).assumptions is None and first.notes != headline(first.notes):
+    yield from _items("Assumptions", view.assumptions, limit=None)
+    if notes := view.about.unlisted_assumptions:
         yield Text("The implementer's notes", "bold")
-        for line in first.notes.splitlines():
+        for line in notes.splitlines():
             yield from _wrapped(line)
 
 
 def _yours(view: RunView) -> Iterator[Text]:
-    yield from _items("Yours to decide", view.yours)
-    for question in asking.questions if (asking := Asking.within(view.details)) else []:
+    yield from _items("Yours to decide", view.left)
+    for question in view.asking.questions:
         yield from question_lines(question)
 
 
 def _facts(view: RunView) -> Iterator[Text]:
-    plan = PlanDetails.within(view.details)
     facts = {
         "Continues": ", ".join(view.continues),
-        "Review": plan and plan.review,
-        "Revised": plan and plan.revised,
+        "Review": view.details.get("review"),
+        "Revised": view.details.get("revised"),
         "Branch": view.branch,
         "Warning": view.branch_warning,
         "Report": view.report,

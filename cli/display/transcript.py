@@ -11,8 +11,8 @@ from burnish.content.ids import Ref
 from burnish.content.text import listing, printable, slugify
 from burnish.core.messages import Block, Message
 from burnish.errors import BurnishError
-from burnish.store.run_status import agent_statuses
 from burnish.store.runs import RunStore
+from burnish.store.state import agent_statuses
 
 
 def print_transcripts(store: RunStore, wanted: str | None) -> None:

@@ -20,9 +20,9 @@ from burnish.store.base import StoreRefused
 from burnish.store.choice import note_started_here
 from burnish.store.home import run_folder
 from burnish.store.outbox import post
-from burnish.store.run_status import stored_view
 from burnish.store.runs import RunStore
 from burnish.worker.own import start_own_worker
+from burnish.workflows.runtime.view import stored_view
 from tests.support.repository import Repository
 
 REVIEW = "20260101-000000Z_greeting_plan-review.md"

@@ -1,25 +1,29 @@
-from burnish.core.progress import Details, Outcome
+from burnish.core.progress import Outcome
 from burnish.core.record import Link
-from burnish.runs.describing import assumptions_in, pull_request_text
-from burnish.store.run_status import stored_view
+from burnish.runs.describing import pull_request_text
+from burnish.workflows.runtime.view import stored_view
 
 QUESTION = {"id": "C1", "kind": "completeness", "focus": "ux", "title": "Order", "description": "Unsaid."}
-DELIVERED = Details(
-    plan="plan.md",
-    assumed=["C1"],
-    answers={"C1": "By name."},
-    plan_findings=[QUESTION | {"resolution": "user", "question": "Which order?", "recommended": "By name."}],
-    versions=[{"tree": "t", "notes": "Done.", "assumptions": ["Dates are UTC."]}],
-)
+REQUEST = {"title": "", "task": "", "criteria": "", "verify": ""}
+PRIVATE = {"refine_plan": {}, "reviewed_edit": {"request": REQUEST | {"task": "gone"}}}
+DELIVERED = {
+    "plan": "plan.md",
+    "assumed": ["C1"],
+    "answers": {"C1": "By name."},
+    "plan_findings": [QUESTION | {"resolution": "user", "question": "Which order?", "recommended": "By name."}],
+    "versions": [{"tree": "t", "notes": "Done.", "assumptions": ["Dates are UTC."]}],
+}
 
 
 def test_a_pull_requests_text_has_each_assumption_of_the_chain_once(desk):
     store = desk().store
     tree, yours = store.record.origin.tree, ["C1 is an assumption: By name.", "C2 is open: Why?"]
     ended = {"status": "passed", "summary": "", "tree": tree, "commits": []}
-    assumed = ["Files are small.", *assumptions_in(DELIVERED)]
+    assumed = ["Files are small.", "Which order? By name.", "Dates are UTC."]
     store.record.chain = [Link(run="first", started=store.record.started, assumptions=assumed, **ended)]
-    text = pull_request_text(store, stored_view(store, Outcome(details=DELIVERED, yours=yours, **ended)))
+    text = pull_request_text(
+        store, stored_view(store, Outcome(details=DELIVERED, private=PRIVATE, yours=yours, **ended))
+    )
     assert [line for line in text.splitlines() if line.startswith("- ")] == [
         "- Files are small.",
         "- Which order? By name.",

@@ -6,6 +6,7 @@ from burnish.git.snapshot import freeze_git_facts
 from burnish.runs.start.launch import Launch
 from burnish.runs.start.review import review_request
 from burnish.runs.start.target import find_target
+from burnish.workflows.registry import REVIEW
 from tests.support.desk import Desk
 
 
@@ -13,7 +14,7 @@ class Reviewing(Desk):
     """A review put together as a user's is, and one reviewer's first request and tools, without Temporal or a model."""
 
     def __init__(self, repo, name=None, intent="", **flags):
-        self.launch = launch = Launch("ReviewLoop", "review", "Review", repo.path, flags)
+        self.launch = launch = Launch(REVIEW, "Review", repo.path, flags)
         self.request = review_request(launch, find_target(repo.path, name, None, flags), fix=False, intent=intent)
         self.told = dict([*launch.rules.save(), *launch._facts])
         freeze_git_facts(launch.checkout, launch.store)

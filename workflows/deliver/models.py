@@ -4,12 +4,14 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel
 
+from burnish.content.ids import Ref
 from burnish.content.text import one_line
 from burnish.core.commands import CommandResult
-from burnish.core.progress import Conclusion, Details, Next, Outcome, Status
+from burnish.core.progress import Conclusion, Next, Outcome, Status
+from burnish.core.view import Details, RunView
 from burnish.workflows.refine_plan.models import PlanRequest
 from burnish.workflows.review_loop.record import ReviewRequest
-from burnish.workflows.reviewed_edit.models import EditRequest, EditResult
+from burnish.workflows.reviewed_edit.models import EditRequest
 
 
 class DeliverRequest(BaseModel):
@@ -26,24 +28,14 @@ class Stage(BaseModel):
     summary: str
 
 
-class DeliverDetails(Details):
+class DeliverResult(Details):
+    key, live, private = "deliver", {"stages"}, {"refined_plan"}
     stages: list[Stage]
-
-
-class DeliverResult(DeliverDetails):
     final_verify: CommandResult | None = None
+    refined_plan: Ref | None = None
 
-
-def failed_verify(details: Details) -> CommandResult | None:
-    """The last verify of an edit, alone or as a stage, if it did not pass."""
-    stages, edit = DeliverResult.within(details), EditResult.within(details)
-    verify = (stages.final_verify if stages else None) or (edit.verify if edit else None)
-    return verify if verify and not verify.passed else None
-
-
-def without_output(summary: str, details: Details) -> str:
-    failed = failed_verify(details)
-    return summary.replace(failed.last_words, "").strip() if failed and failed.tail.strip() else summary
+    def describe(self, view: RunView) -> None:
+        view.note_verify(self.final_verify)
 
 
 def stopped_at(stages: Mapping[str, Outcome]) -> Conclusion:

@@ -1,5 +1,6 @@
 """deliver: refine-plan, reviewed-edit and review-loop as stages of one run, and a last look at the final tree."""
 
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
@@ -10,9 +11,12 @@ from burnish.core.commands import CommandResult
 from burnish.core.evidence import VERIFY, Gate, decide, verification
 from burnish.core.progress import Conclusion, Outcome, Status
 from burnish.core.record import RunContext
-from burnish.workflows.deliver.models import DeliverDetails, DeliverRequest, DeliverResult, Stage, conclude, stopped_at
+from burnish.workflows.deliver.models import DeliverRequest, DeliverResult, Stage, conclude, stopped_at
+from burnish.workflows.refine_plan.workflow import RefinePlan
+from burnish.workflows.review_loop.workflow import ReviewLoop
 from burnish.workflows.reviewed_edit.models import SPEC, EditResult, Version
 from burnish.workflows.reviewed_edit.reviews import Approving, spec_gate
+from burnish.workflows.reviewed_edit.workflow import ReviewedEdit
 from burnish.workflows.runtime.run import Run
 
 PLAN, EDIT, LOOP = "refine-plan", "reviewed-edit", "review-loop"
@@ -43,7 +47,7 @@ class Deliver(Run):
     async def refine_plan(self) -> bool:
         if self.request.is_planned:
             return True
-        if passed := await self.passes("RefinePlan", PLAN, self.request.plan):
+        if passed := await self.passes(RefinePlan.run, PLAN, self.request.plan):
             self.refined_plan = self.stages.outcomes[PLAN].product
             self.edit = self.edit.model_copy(update={"task": self.refined_plan})
             await self.save_state()
@@ -51,20 +55,20 @@ class Deliver(Run):
 
     async def reviewed_edit(self) -> bool:
         await self.start_check.finished(self.calls)
-        if passed := await self.passes("ReviewedEdit", EDIT, self.edit):
+        if passed := await self.passes(ReviewedEdit.run, EDIT, self.edit):
             self.record_evidence(SPEC, f"{SPEC}: compliant", holds=True)
             await self.save_state()
         return passed
 
     async def review_loop(self) -> bool:
         review = self.request.review.model_copy(update={"intent": self.edit.criteria, "must_be_green": True})
-        return await self.passes("ReviewLoop", LOOP, review)
+        return await self.passes(ReviewLoop.run, LOOP, review)
 
     def gates(self) -> list[Gate]:
         return [Gate(name=LOOP, subject=self.tree), spec_gate(self), Gate(name=VERIFY, subject=self.tree)]
 
-    async def passes(self, workflow_type: str, name: str, request: BaseModel) -> bool:
-        outcome = await self.stage(workflow_type, name, request)
+    async def passes(self, story: Callable[..., Any], name: str, request: BaseModel) -> bool:
+        outcome = await self.stage(story, name, request)
         lines = [line for one in outcome.grounds if one.gate.name != VERIFY for line in one.lines]
         self.record_evidence(name, *lines, holds=outcome.status is Status.PASSED)
         return outcome.status is Status.PASSED
@@ -74,7 +78,7 @@ class Deliver(Run):
         await self.has_unread_notes()
         if decide([spec_gate(self)], self.evidence).is_pass:
             return []
-        edited, start = EditResult.within(self.stages.outcomes[EDIT].details), self.first_tree
+        edited, start = EditResult.of(self.stages.outcomes[EDIT]), self.first_tree
         notes = edited.versions[-1].notes if edited else ""
         approving = Approving(self, self.edit, start, await self.change_since(start), notes)
         verdict = await approving.spec_review("final-spec-review")
@@ -82,17 +86,11 @@ class Deliver(Run):
             verdict = await approving.review_for_late_notes("final-spec-review") or verdict
         if verdict.gaps and edited:  # A later run's fixer starts from them.
             edited.versions.append(Version(tree=self.tree, notes=notes, spec=verdict))
-            self.stages.outcomes[EDIT] = self.stages.outcomes[EDIT].model_copy(update={"details": edited})
+            self.stages.outcomes[EDIT].details.update(edited.as_state().details)
         return verdict.gaps
 
-    def live_details(self) -> DeliverDetails:
+    def details(self) -> DeliverResult:
         stages = [
             Stage(name=name, status=one.status, summary=one.summary) for name, one in self.stages.outcomes.items()
         ]
-        return DeliverDetails(stages=stages)
-
-    def details(self) -> DeliverResult:
-        return DeliverResult(stages=self.live_details().stages, final_verify=self.final_verify)
-
-    def report_sections(self) -> dict[str, dict[str, Any]]:
-        return {"deliver": {"refined_plan": self.refined_plan}}
+        return DeliverResult(stages=stages, final_verify=self.final_verify, refined_plan=self.refined_plan)

@@ -14,6 +14,7 @@ from burnish.store.runs import RunStore
 from burnish.workflows.deliver.workflow import Deliver
 from burnish.workflows.refine_plan.models import PlanRequest
 from burnish.workflows.refine_plan.workflow import RefinePlan
+from burnish.workflows.registry import DELIVER, EDIT
 from burnish.workflows.review_loop.finding import Entry, State
 from burnish.workflows.review_loop.fixing import Fixing
 from burnish.workflows.review_loop.ledger import Ledger
@@ -33,15 +34,8 @@ from burnish.workflows.runtime.stages import Stages
 def find_earlier_verify(before_applying: list[str]) -> str | None:
     """That of the edit which the loop follows. Only its `burnish apply RUN` commands name the runs before it."""
     runs = (RunStore(command.split()[-1], current_store().shared) for command in before_applying)
-    edits = (run.record for run in runs if run.exists and run.record.workflow in ("ReviewedEdit", "Deliver"))
+    edits = (run.record for run in runs if run.exists and run.record.workflow in (EDIT.name, DELIVER.name))
     return next((edit.settings.verify for edit in edits), None)
-
-
-FIRST_CUES = Cues(
-    lambda progress: progress.model_copy(update={"waits": 0}),
-    lambda progress: (progress.status, progress.steps[-1:], progress.status is Status.PAUSED and progress.summary),
-)
-"""It went by what the progress says."""
 
 
 class FirstAgent(Agent, stands_in_for=Agent, until=Release.FIRST):
@@ -50,7 +44,7 @@ class FirstAgent(Agent, stands_in_for=Agent, until=Release.FIRST):
 
 class FirstStages(Stages):
     def takes(self, signal: str) -> bool:
-        return workflow.info().workflow_type == "Deliver" and signal in ("answer", "resume")
+        return workflow.info().workflow_type == DELIVER.name and signal in ("answer", "resume")
 
 
 class FirstRun(Run):
@@ -65,7 +59,11 @@ class FirstRun(Run):
         return caught_up
 
     def cues(self) -> Cues:
-        return FIRST_CUES
+        """It went by what the progress says."""
+        return Cues(
+            lambda: self.progress().model_copy(update={"waits": 0}),
+            lambda now: (now.status, now.steps[-1:], now.status is Status.PAUSED and now.summary),
+        )
 
     def refuse_resume(self, error: ValidationError) -> None:
         super().refuse_resume(error)

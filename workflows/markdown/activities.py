@@ -5,14 +5,13 @@ from pathlib import Path
 from posixpath import join
 
 from pydantic import BaseModel
-from pydantic_core import to_jsonable_python
 
 from burnish.activities.durable import current_store, durable_in_thread, is_cancelled
 from burnish.activities.rendering import render
 from burnish.content.ids import Ref, TreeId
 from burnish.content.text import listing, one_line
 from burnish.core.commands import CommandResult
-from burnish.core.progress import Outcome
+from burnish.core.progress import Progress
 from burnish.environment import redact
 from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths, file_patches
@@ -21,44 +20,18 @@ from burnish.git.packs import keep_checkpoints
 from burnish.git.tree import Tree
 from burnish.sandbox.checking import PreparedTree
 from burnish.sandbox.execution import Terms, keep_changes
-from burnish.store.run_status import note_commands_work
-from burnish.store.runs import REQUEST, RunStore
+from burnish.store.runs import RunStore
+from burnish.store.state import add_to_state, saved_state
 from burnish.workflows.markdown.catalogue import unpack
 from burnish.workflows.markdown.format import ARTIFACT_BYTES, FAILURE, SUCCESS, Command, FilesExist
-from burnish.workflows.markdown.request import Bookmark, MarkdownDetails, MarkdownRequest, MarkdownResult, Verdicts
 from burnish.workflows.markdown.trail import Result, StepContext, Visit
-from burnish.workflows.reviewed_edit.models import EditRequest
-
-_BOOKMARK = "bookmark.json"
 
 
-def note_visit(store: RunStore, occasion: StepContext, result: Result, verdicts: Verdicts | None = None) -> Result:
+def note_visit(store: RunStore, occasion: StepContext, result: Result) -> Result:
     """A retry, or a reset in Temporal, writes over the visits from its place on."""
-    old = store.read_model(_BOOKMARK, Bookmark) or Bookmark()
-    visits = [*old.visits[: occasion.place - 1], Visit.of(occasion, result)]
-    store.write(_BOOKMARK, Bookmark(visits=visits, verdicts=verdicts or old.verdicts).model_dump_json())
+    before = saved_state(store).details.get("visits", [])[: occasion.place - 1]
+    add_to_state(store, Progress(tree=result.tree, details={"visits": [*before, Visit.of(occasion, result)]}))
     return result
-
-
-def recipe_request(store: RunStore) -> MarkdownRequest | None:
-    return store.read_model(REQUEST, MarkdownRequest) if store.record.workflow == "Recipe" else None
-
-
-def with_its_visits(store: RunStore, outcome: Outcome) -> Outcome:
-    """What a terminated graph would have said of itself."""
-    if not (request := recipe_request(store)):
-        return outcome
-    bookmark, graph, step = store.read_model(_BOOKMARK, Bookmark) or Bookmark(), request.graph, request.first_step
-    for last in bookmark.visits[-1:]:
-        step = graph.step(graph.step(last.step).routes[last.route])
-    request.verdicts = bookmark.verdicts or request.verdicts
-    edit = outcome.sections.get("reviewed_edit")
-    request.verdicts.keep(outcome.details, EditRequest.model_validate(edit["request"]) if edit else None)
-    details = MarkdownDetails.within(outcome.details) or MarkdownDetails(recipe=graph.name, questions=[])
-    result = MarkdownResult.at(step, bookmark.visits, details)
-    of_stages = {name: facts for name, facts in outcome.sections.items() if name != "recipe"}
-    sections = {"recipe": to_jsonable_python(request.section())} | of_stages
-    return outcome.model_copy(update={"details": outcome.details | result, "sections": sections})
 
 
 class CommandCall(BaseModel):
@@ -86,7 +59,6 @@ class Words(BaseModel):
     text: str
     artifacts: dict[str, str] = {}
     caveats: list[str] = []
-    verdicts: Verdicts | None = None
 
 
 class StageTask(BaseModel):
@@ -104,7 +76,6 @@ def run_command_step(call: CommandCall) -> Result:
         prepared.workspace.remove()
     if result.tree != call.tree:
         keep_checkpoints(store, [result.tree], after=[call.tree])
-        note_commands_work(store, result.tree)
     return note_visit(store, call.occasion, result)
 
 
@@ -196,7 +167,7 @@ def store_words(words: Words) -> Result:
         artifacts={name: store.put(text) for name, text in words.artifacts.items()},
         caveats=words.caveats,
     )
-    return note_visit(store, words.occasion, result, words.verdicts)
+    return note_visit(store, words.occasion, result)
 
 
 @durable_in_thread("write_stage_task")

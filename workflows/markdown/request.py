@@ -1,15 +1,15 @@
 """What a run of a Markdown workflow starts from, what its actors are told, and its keys in the JSON."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from pydantic import BaseModel, Field
 
 from burnish.content.ids import Ref, TreeId
 from burnish.core.agent import Facts
-from burnish.core.progress import Details, Outcome, Status
+from burnish.core.progress import Outcome, Progress, Status
 from burnish.core.questions import Asking
 from burnish.core.settings import Settings, Severity
+from burnish.core.view import Details, RunView
 from burnish.workflows.markdown.actors import Actor
 from burnish.workflows.markdown.format import Action, Artifact, Step, Terminal
 from burnish.workflows.markdown.graph import Graph
@@ -78,13 +78,13 @@ class Verdicts(BaseModel):
         """The findings of the last review."""
         return next((kept.findings for kept in reversed(self.ledgers.values())), [])
 
-    def keep(self, details: Details, edit: EditRequest | None) -> None:
-        if (review := ReviewResult.within(details)) and review.rounds:
+    def keep(self, state: Progress) -> None:
+        if (review := ReviewResult.of(state)) and review.rounds:
             self.ledgers.pop(review.base, None)
             self.ledgers[review.base] = KeptLedger(findings=review.findings, judged_on=review.rounds[-1].tree_after)
             self.must_be_green |= review.must_be_green
-        if edit and (edited := EditResult.within(details)) and edited.last_version:
-            self.versions[edit.criteria] = edited.last_version
+        if (edited := EditResult.of(state)) and edited.last_version:
+            self.versions[edited.request.criteria] = edited.last_version
             self.must_be_green |= any(one.verify and one.verify.passed for one in edited.versions)
 
 
@@ -116,9 +116,9 @@ class MarkdownRequest(BaseModel, serialize_by_alias=True, validate_by_name=True)
         return self.graph.step(self.begins_at) if self.begins_at else self.graph.entry
 
     def go_on_after(self, old: "MarkdownRequest", outcome: Outcome, settings: Settings) -> None:
-        result, section = MarkdownResult.within(outcome.details), outcome.sections.get("recipe", {})
+        result = MarkdownResult.of(outcome)
         self.folder, self.earlier = old.folder, [*old.earlier, *(result.visits if result else [])]
-        self.verdicts = Verdicts.model_validate(section.get("verdicts", old.verdicts))
+        self.verdicts = (result or old).verdicts
         if not (result and result.terminal):
             self.begins_at = result.stopped_at if result else old.begins_at
             return
@@ -134,10 +134,6 @@ class MarkdownRequest(BaseModel, serialize_by_alias=True, validate_by_name=True)
         loops = [name for name, review in self.reviews.items() if review.base == base]
         visited = (visit.step for visit in reversed(self.earlier) if visit.step in loops)
         self.begins_at, self.returns_to = self.begins_at if self.begins_at in loops else next(visited, loops[0]), None
-
-    def section(self) -> dict[str, Any]:
-        """For the report, and for a run that goes on from this one."""
-        return {"mission": self.mission, "verdicts": self.verdicts}
 
     def edit_of(self, step: Step, *, only_judges: bool) -> EditRequest:
         edit = self.edits[step.name]
@@ -182,24 +178,41 @@ class MarkdownRequest(BaseModel, serialize_by_alias=True, validate_by_name=True)
         )
 
 
-class Bookmark(BaseModel):
-    """How far a run has got. It is stored at every visit, because a run that is terminated cannot say."""
-
-    visits: list[Visit] = []
-    verdicts: Verdicts | None = None
-
-
-class MarkdownDetails(Asking):
+class MarkdownResult(Details, Asking):
+    key, live, private = "recipe", {*Asking.model_fields, "recipe"}, {"mission", "verdicts", "commands"}
     recipe: str
-
-
-class MarkdownResult(MarkdownDetails):
+    """The workflow's name."""
     visits: list[Visit]
     terminal: str | None = None
     stopped_at: str | None = None
     """The step that was cut short, or had reached its cap."""
+    mission: Mission
+    verdicts: Verdicts
+    commands: list[str] = []
 
     @classmethod
-    def at(cls, step: Step, visits: list[Visit], details: MarkdownDetails) -> "MarkdownResult":
-        terminal, stopped_at = (step.name, None) if isinstance(step, Terminal) else (None, step.name)
-        return cls(**dict(details) | {"visits": visits, "terminal": terminal, "stopped_at": stopped_at})
+    def at(cls, step: Step, visits: list[Visit], request: MarkdownRequest, asking: Asking) -> "MarkdownResult":
+        return cls(
+            **dict(asking),
+            recipe=request.graph.name,
+            visits=visits,
+            terminal=step.name if isinstance(step, Terminal) else None,
+            stopped_at=None if isinstance(step, Terminal) else step.name,
+            mission=request.mission,
+            verdicts=request.verdicts,
+            commands=[one.command for one in request.graph.commands],
+        )
+
+    @classmethod
+    def recover(cls, state: Progress, request: bytes) -> Progress:
+        """Each step's activity saves its visit, and a stage what it has found."""
+        asked, saved = MarkdownRequest.model_validate_json(request), cls.of(state)
+        visits, step = [Visit(**one) for one in state.details.get("visits", [])], asked.first_step
+        for last in visits[-1:]:
+            step = asked.graph.step(asked.graph.step(last.step).routes[last.route])
+        asked.verdicts = saved.verdicts if saved else asked.verdicts
+        asked.verdicts.keep(state)
+        return cls.at(step, visits, asked, Asking(**state.details)).as_state().over(state)
+
+    def describe(self, view: RunView) -> None:
+        view.about.task, view.about.commands = self.mission.task, self.commands

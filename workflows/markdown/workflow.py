@@ -32,7 +32,7 @@ from burnish.workflows.markdown.format import (
     Work,
     Workflow,
 )
-from burnish.workflows.markdown.request import MarkdownDetails, MarkdownRequest, MarkdownResult
+from burnish.workflows.markdown.request import MarkdownRequest, MarkdownResult
 from burnish.workflows.markdown.trail import (
     Result,
     StepContext,
@@ -43,6 +43,8 @@ from burnish.workflows.markdown.trail import (
     reservations,
     void_approvals,
 )
+from burnish.workflows.review_loop.workflow import ReviewLoop
+from burnish.workflows.reviewed_edit.workflow import ReviewedEdit
 from burnish.workflows.runtime.calls import Incomplete
 from burnish.workflows.runtime.run import AskingRun
 
@@ -163,19 +165,18 @@ class MarkdownWorkflow(AskingRun):
         return await self.calls.activity(run_command_step, call, f"{step.name}: {step.command}")
 
     async def run_stage(self, step: Workflow, occasion: StepContext, name: str) -> Result:
-        edit = None
         if step.name in self.request.edits:
             edit = self.request.edit_of(step, only_judges=self.returns_to is not None)
             if news := self.trail.news_for(step):
                 task = StageTask(task=edit.task, news=news)
                 edit.task = await self.calls.activity(write_stage_task, task, "add what has happened to the task")
-            outcome = await self.stage("ReviewedEdit", name, edit)
+            outcome = await self.stage(ReviewedEdit.run, name, edit)
         elif (review := self.request.review_of(step, self.tree, self.settings.min_severity)).base != self.tree:
             review.must_be_green |= self.trail.has_passed(self.settings.verify)
-            outcome = await self.stage("ReviewLoop", name, review)
+            outcome = await self.stage(ReviewLoop.run, name, review)
         else:
             return await self.said(occasion, FAILURE, "There is nothing to review: this run has changed nothing yet.")
-        self.request.verdicts.keep(outcome.details, edit)
+        self.request.verdicts.keep(outcome)
         await self.save_state()
         if outcome.status not in (Status.PASSED, Status.FAILED):
             self.calls.stop_if_cancelled()
@@ -184,7 +185,7 @@ class MarkdownWorkflow(AskingRun):
         occasion.notes = outcome.notes_read
         text = "\n".join([outcome.summary, *outcome.yours])
         caveats = [f"{step.name}: {line}" for line in outcome.evidence]
-        return await self.said(occasion, route, text, caveats=caveats, verdicts=self.request.verdicts)
+        return await self.said(occasion, route, text, caveats=caveats)
 
     async def ask(self, step: Ask, occasion: StepContext) -> Result:
         """Each asking has its own id, so that an answer sent twice cannot settle the next question too."""
@@ -217,12 +218,6 @@ class MarkdownWorkflow(AskingRun):
             next=(Next.APPLY if is_to_apply else Next.REPORT).of(self.id),
         )
 
-    def live_details(self) -> MarkdownDetails:
-        answers, text = self.answers | self.sheet.answers, self.sheet.text
-        return MarkdownDetails(recipe=self.graph.name, questions=self.questions, answers=answers, answer_text=text)
-
     def details(self) -> MarkdownResult:
-        return MarkdownResult.at(self.step, self.trail.visits, self.live_details())
-
-    def report_sections(self) -> dict[str, dict[str, Any]]:
-        return {"recipe": self.request.section()}
+        asking = self.asking.model_copy(update={"answers": self.answers | self.sheet.answers})
+        return MarkdownResult.at(self.step, self.trail.visits, self.request, asking)

@@ -14,6 +14,7 @@ from burnish.content.markdown import sections
 from burnish.content.text import one_line
 from burnish.core.agent import Circumstances, ModelInput, Said, Submission
 from burnish.core.questions import AnswerSheet, Asking, Question
+from burnish.core.view import Details, RunView
 from burnish.errors import ToolError, explain
 
 
@@ -295,19 +296,21 @@ def questions_left_open(sheet: AnswerSheet, revision: Revision) -> list[Question
     return [question for question in sheet.unanswered if question.id not in quoted]
 
 
-class PlanDetails(Asking):
-    plan: Path
-    review: Path | None = None
-    revised: Path | None = None
-    revised_companion: Path | None = None
-    questions: list[Question] = []
-
-
 class NamedPlanFinding(PlanFinding):
     id: str
 
 
-class PlanResult(PlanDetails):
+class PlanResult(Details, Asking):
+    key, live = "refine_plan", {*Asking.model_fields, "plan", "review", "revised", "revised_companion"}
+    plan: Path
+    review: Path | None = None
+    revised: Path | None = None
+    revised_companion: Path | None = None
     plan_findings: list[NamedPlanFinding]
     findings_settled: bool = True
     """A revised plan may have been reviewed again since. The first release did not say, and reviewed it only once."""
+
+    def describe(self, view: RunView) -> None:
+        view.assumptions += [
+            f"{one.question} {one.recommended}" for one in self.plan_findings if one.id in self.assumed
+        ]

@@ -1,7 +1,6 @@
 """refine-plan: review a plan, wait for the user's answers, write plan-v2."""
 
 from pathlib import Path
-from typing import Any
 
 from temporalio import workflow
 
@@ -15,7 +14,6 @@ from burnish.workflows.refine_plan.agents import PLAN_REVIEWER, PLAN_REVISER, Pl
 from burnish.workflows.refine_plan.files import ReviewedPlan, RevisedPlan, WrittenPlan, write_review, write_revision
 from burnish.workflows.refine_plan.models import (
     NamedPlanFinding,
-    PlanDetails,
     PlanRequest,
     PlanResult,
     PlanReview,
@@ -130,25 +128,17 @@ class RefinePlan(AskingRun):
         return Conclusion(
             status=Status.PASSED,
             summary=summary,
-            yours=[*left_open, *self.live_details().assumption_lines],
+            yours=[*left_open, *self.asking.assumption_lines],
             next=Next.REVIEWED_EDIT.of("--plan", plan, "--ticket", self.request.ticket_source, "--verify", verify),
         )
 
-    def live_details(self) -> PlanDetails:
-        return PlanDetails(
+    def details(self) -> PlanResult:
+        return PlanResult(
+            **dict(self.asking),
             plan=self.request.plan_path,
             review=self.written_review,
             revised=self.written_plan.path if self.written_plan else None,
             revised_companion=self.written_plan.companion if self.written_plan else None,
-            questions=self.questions,
-            answers=self.sheet.answers,
-            assumed=self.sheet.assumed,
-            answer_text=self.sheet.text,
+            plan_findings=[NamedPlanFinding(id=name, **dict(one)) for name, one in self.review.by_id().items()],
+            findings_settled=self.holds(FINDINGS),
         )
-
-    def details(self) -> PlanResult:
-        findings = [NamedPlanFinding(id=name, **dict(one)) for name, one in self.review.by_id().items()]
-        return PlanResult(**dict(self.live_details()), plan_findings=findings, findings_settled=self.holds(FINDINGS))
-
-    def report_sections(self) -> dict[str, dict[str, Any]]:
-        return {"refine_plan": {}}

@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field, computed_field
 
 from burnish.content.diffs import Change
 from burnish.content.ids import Ref, TreeId
-from burnish.content.text import count, listing
+from burnish.content.text import count, listing, one_line
 from burnish.core.commands import CommandResult
-from burnish.core.progress import Details
 from burnish.core.settings import Severity
+from burnish.core.view import Details, RunView
 from burnish.workflows.review_loop.dismissals import Dismissal
 from burnish.workflows.review_loop.finding import Entry, Repair, State
 from burnish.workflows.review_loop.ledger import Ledger
@@ -113,10 +113,6 @@ def dry_streak(rounds: Sequence[Round]) -> int:
     return sum(1 for _ in takewhile(lambda one: one.dry, reversed(rounds)))
 
 
-class ReviewDetails(Details):
-    rounds: list[Round]
-
-
 class AppliedStandard(BaseModel):
     name: str
     lenses: list[str]
@@ -130,11 +126,21 @@ class ReviewCoverage(BaseModel):
     altered_checks: list[str] = []
 
 
-class ReviewResult(ReviewDetails, Terms):
+class ReviewResult(Details, Terms):
+    key, live, private = "review_loop", {"rounds"}, {"checked", "checks"}
+    rounds: list[Round]
     findings: list[Entry]
     standard: AppliedStandard
     coverage: ReviewCoverage
     warnings: list[str]
+    checked: dict[str, list[str]] = {}
+    checks: list[CommandResult] = []
+
+    def describe(self, view: RunView) -> None:
+        fixed = (entry for entry in self.findings if entry.status is State.FIXED)
+        view.about.fixed = [one_line(f"{entry.path}: {entry.claim}", 300) for entry in fixed]
+        for check in self.checks:
+            view.note_verify(check)
 
     def ledger_for_later(self, tree: TreeId) -> list[Entry]:
         """The first release did not note where a fix lay, so there the whole change stands in for it."""
@@ -224,4 +230,6 @@ class ReviewRecord(BaseModel):
             ),
             coverage=ReviewCoverage(**dict(self.examined or {})),
             warnings=self.warnings(),
+            checked=self.checked,
+            checks=list(self.checks.values()),
         )

@@ -1,6 +1,5 @@
 """review-loop: blind review, dedupe, refute, fix, until consecutive rounds are dry."""
 
-from typing import Any
 from zlib import crc32
 
 from temporalio import workflow
@@ -16,15 +15,7 @@ from burnish.workflows.review_loop.finding import State
 from burnish.workflows.review_loop.fixing import Fixing
 from burnish.workflows.review_loop.judging import TRIES, Judging
 from burnish.workflows.review_loop.ledger import Ledger
-from burnish.workflows.review_loop.record import (
-    ReviewDetails,
-    ReviewRecord,
-    ReviewRequest,
-    ReviewResult,
-    Round,
-    Stop,
-    StoppingRule,
-)
+from burnish.workflows.review_loop.record import ReviewRecord, ReviewRequest, ReviewResult, Round, Stop, StoppingRule
 from burnish.workflows.review_loop.standard import Lens
 from burnish.workflows.review_loop.submissions import Finding, Findings, Match
 from burnish.workflows.review_loop.verdict import conclude, evidence_of, gates_of
@@ -152,11 +143,5 @@ class ReviewLoop(Run):
         if self.tree != (before_fixes := self.context.tree if self.is_stage else self.first_tree):
             self.record.altered_by_fixes = (await self.change_since(before_fixes)).altered_checks
 
-    def live_details(self) -> ReviewDetails:
-        return ReviewDetails(rounds=self.record.rounds)
-
     def details(self) -> ReviewResult:
         return self.record.result(self.tree)
-
-    def report_sections(self) -> dict[str, dict[str, Any]]:
-        return {"review_loop": {"checked": self.record.checked, "checks": list(self.record.checks.values())}}

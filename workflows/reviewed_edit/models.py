@@ -6,10 +6,11 @@ from typing import Self
 from pydantic import BaseModel, Field, StrictBool
 
 from burnish.content.ids import Ref, TreeId
-from burnish.content.text import count, one_line
+from burnish.content.text import count, headline, one_line
 from burnish.core.agent import Circumstances, Said, Submission
 from burnish.core.commands import CommandResult
-from burnish.core.progress import Conclusion, Details, Next, Status
+from burnish.core.progress import Conclusion, Next, Status
+from burnish.core.view import Details, RunView
 from burnish.errors import ToolError
 
 
@@ -116,6 +117,8 @@ class EditRequest(BaseModel):
 
 
 class EditResult(Details):
+    key, private = "reviewed_edit", {"request"}
+    request: EditRequest
     versions: list[Version]
     verify: CommandResult | None = None
     verify_at_start: CommandResult | None = None
@@ -129,6 +132,15 @@ class EditResult(Details):
     @property
     def assumptions(self) -> list[str]:
         return list(dict.fromkeys(line for version in self.versions for line in version.assumptions or []))
+
+    def describe(self, view: RunView) -> None:
+        view.about.task = self.request.task
+        view.note_verify(self.verify)
+        if self.versions:
+            first, view.about.notes = self.versions[0], self.versions[-1].notes
+            view.assumptions += self.assumptions
+            if first.assumptions is None and first.notes != headline(first.notes):
+                view.about.unlisted_assumptions = first.notes
 
 
 SPEC = "spec review"
@@ -153,9 +165,9 @@ class EditRecord(BaseModel):
         earlier = [self.start, *self.rejected_earlier, *(version.tree for version in self.versions[:-1])]
         return "The fix brought back an earlier tree" if fixed.tree in earlier else None
 
-    def result(self, tree: TreeId, at_start: CommandResult | None) -> EditResult:
+    def result(self, request: EditRequest, tree: TreeId, at_start: CommandResult | None) -> EditResult:
         verify = next((one.verify for one in reversed(self.versions) if one.tree == tree and one.spec), None)
-        return EditResult(versions=self.versions, verify=verify, verify_at_start=at_start)
+        return EditResult(request=request, versions=self.versions, verify=verify, verify_at_start=at_start)
 
     def passed(self) -> Conclusion:
         fixes = f" after {count(len(self.versions) - 1, 'fix', 'fixes')}" if len(self.versions) > 1 else ""

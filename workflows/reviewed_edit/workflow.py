@@ -1,7 +1,5 @@
 """reviewed-edit: implement, spec review, quality review, fix until both approve, verify."""
 
-from typing import Any
-
 from temporalio import workflow
 
 from burnish.content.text import headline, one_line
@@ -119,7 +117,4 @@ class ReviewedEdit(Run):
         return self.record.verify_failed(version.verify, self.start_check.result, dead_end)
 
     def details(self) -> EditResult:
-        return self.record.result(self.tree, self.start_check.result)
-
-    def report_sections(self) -> dict[str, dict[str, Any]]:
-        return {"reviewed_edit": {"request": self.request}}
+        return self.record.result(self.request, self.tree, self.start_check.result)

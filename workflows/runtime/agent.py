@@ -8,14 +8,13 @@ from temporalio.exceptions import ActivityError
 
 from burnish.activities.agent.opening import open_conversation
 from burnish.activities.agent.turn import Turn, call_model
-from burnish.activities.state import save_limits
 from burnish.activities.tools.dispatch import ToolUse, use_tool
 from burnish.content.ids import Ref
 from burnish.content.text import slugify
 from burnish.core.agent import AgentJob, AgentState, Brief, TurnResult
 from burnish.core.record import RunContext
 from burnish.core.signals import WORKFLOW_TASK_TIMEOUT
-from burnish.core.spend import Limits, Pause, Total
+from burnish.core.spend import Limits, Pause
 from burnish.workflows.runtime.calls import (
     REPLACE_AFTER_A_RESET,
     RETRY_THROUGH_OUTAGES,
@@ -27,6 +26,7 @@ from burnish.workflows.runtime.calls import (
     label,
     start_activity,
 )
+from burnish.workflows.runtime.saving import save_limits
 
 
 @workflow.defn(name="Agent")
@@ -102,7 +102,6 @@ class AgentPool:
         self._working = 0
         self._resumptions = 0
         self._saving: asyncio.Task[None] | None = None
-        self.spent: Total | None = None
 
     @property
     def pause(self) -> Pause | None:

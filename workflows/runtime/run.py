@@ -12,19 +12,18 @@ from temporalio.exceptions import ActivityError
 
 from burnish.activities.agent_scope import Role, S
 from burnish.activities.checks import Check, Comparison, prepare_change, run_check, run_setup
-from burnish.activities.ending import recover_work, save_result
-from burnish.activities.state import Standing, count_notes, keep_standing
 from burnish.content.diffs import Change
 from burnish.content.ids import Ref, TreeId
 from burnish.content.text import count, one_line
 from burnish.core.agent import AgentState, Brief, Facts
 from burnish.core.commands import CommandResult
 from burnish.core.evidence import AGENTS, NOTES, Decision, Evidence, Gate, decide
-from burnish.core.progress import Commit, Conclusion, Details, Next, Outcome, Progress, Status, Step
-from burnish.core.questions import AnswerSheet, Question
+from burnish.core.progress import Commit, Conclusion, Next, Outcome, Progress, Status, Step
+from burnish.core.questions import AnswerSheet, Asking
 from burnish.core.record import RunContext
 from burnish.core.signals import RESUME
 from burnish.core.spend import Limits
+from burnish.core.view import Details
 from burnish.workflows.runtime.agent import AgentPool
 from burnish.workflows.runtime.calls import (
     Calls,
@@ -37,6 +36,7 @@ from burnish.workflows.runtime.calls import (
     start_activity,
 )
 from burnish.workflows.runtime.publishing import STAGE_PROGRESS, Cues, Publisher
+from burnish.workflows.runtime.saving import count_notes, recover_work, save_result, save_state
 from burnish.workflows.runtime.stages import Stages
 from burnish.workflows.runtime.start_check import RedStart, StartCheck
 
@@ -86,15 +86,8 @@ class Run(Versioned):
         """What must hold of that which is delivered. A workflow only proposes `passed`: these decide."""
         return [Gate(name=AGENTS, subject=self.tree)]
 
-    def live_details(self) -> Details | dict[str, Any]:
-        """The JSON that `status` shows while the run is open. It goes into the memo at every step: keep it small."""
-        return Details()
-
-    def details(self) -> Details | dict[str, Any]:
-        """The JSON of the result. It is asked for however the run ends."""
-        return self.live_details()
-
-    def report_sections(self) -> dict[str, dict[str, Any]]:
+    def details(self) -> Details:
+        """It is asked for at any moment, and however the run ends."""
         raise NotImplementedError
 
     def situation(self) -> Conclusion:
@@ -104,18 +97,26 @@ class Run(Versioned):
         return Conclusion(status=Status.RUNNING)
 
     def progress(self) -> Progress:
+        details = self.details()
         own = Progress(
-            **dict(Conclusion(status=Status.RUNNING) if self.calls.cancelled else self.situation()),
+            **dict(self._own_situation()),
             tree=self.tree,
             steps=self.steps[-_SHOWN:],
             ignored=self.ignored[-_SHOWN:],
             signals_seen=self.signals_seen,
             waits=self.calls.waits,
             notes_read=self.notes_read,
-            spent=self.agents.spent,
-            details=Details(**to_jsonable_python(self.live_details())),
+            details=details.model_dump(mode="json", include=details.live),
         )
         return self.stages.combined_with(own)
+
+    def _own_situation(self) -> Conclusion:
+        return Conclusion(status=Status.RUNNING) if self.calls.cancelled else self.situation()
+
+    def _state(self) -> Progress:
+        """The progress, with all that this workflow and its stages have found."""
+        found = self.details().as_state().over(*self.stages.outcomes.values())
+        return self.progress().model_copy(update={"details": found.details, "private": found.private})
 
     # Signals. They take anything, because a payload that failed to parse would be dropped without a trace.
 
@@ -161,7 +162,9 @@ class Run(Versioned):
     async def run_and_save(self, story: Callable[[], Awaitable[Conclusion]]) -> Outcome:
         async def from_start_to_delivery() -> Outcome:
             self.publisher = Publisher(self.progress, self.cues(), notifies=self.settings.notify is not None)
-            outcome = self._outcome(await self._conclude(story))
+            conclusion = await self._conclude(story)
+            made = {"steps": self.steps, "commits": self.commits, "product": self.product}
+            outcome = Outcome(**dict(self._state()) | dict(conclusion) | made, grounds=self._decision().grounds)
             if not self.is_stage:
                 outcome = await self._deliver(outcome)
             last_word = {name: getattr(outcome, name) for name in Conclusion.model_fields}
@@ -173,9 +176,14 @@ class Run(Versioned):
     def cues(self) -> Cues:
         """By what the run does, so that any step or word can be changed under an open run."""
 
-        def events(progress: Progress) -> object:
+        def events() -> object:
             waiting = self.calls.waits, self.calls.cancelled, self.start_check.is_running
-            return progress.status, self.signals_seen, self.stages.reports, waiting
+            return (
+                (self.stages.current or self._own_situation()).status,
+                self.signals_seen,
+                self.stages.reports,
+                waiting,
+            )
 
         return Cues(to_publish=events, to_notify=lambda progress: (progress.status, progress.waits))
 
@@ -212,24 +220,6 @@ class Run(Versioned):
         about_notes = [sent] if self.notes_sent else []
         return decide([*self.gates(), *about_notes], [*self.evidence, Evidence(gate=read, holds=True)])
 
-    def _state(self) -> Standing:
-        """What this workflow has found, over what its stages have."""
-        details: dict[str, Any] = {}
-        sections = to_jsonable_python(self.report_sections())
-        for stage in self.stages.latest():
-            details |= to_jsonable_python(stage.details)
-            sections |= stage.sections
-        return Standing(details=Details(**details | to_jsonable_python(self.details())), sections=sections)
-
-    def _outcome(self, conclusion: Conclusion) -> Outcome:
-        whole = {"steps": self.steps, **dict(self._state())}
-        return Outcome(
-            **dict(self.progress()) | dict(conclusion) | whole,
-            grounds=self._decision().grounds,
-            commits=self.commits,
-            product=self.product,
-        )
-
     async def _deliver(self, outcome: Outcome) -> Outcome:
         try:
             return await start_activity(save_result, outcome, "deliver the branch and the report")
@@ -260,7 +250,7 @@ class Run(Versioned):
 
     async def save_state(self) -> None:
         """After a judgement that a later run must not forget, however this one ends."""
-        await self.calls.activity(keep_standing, self._state(), "keep what was found")
+        await self.calls.activity(save_state, self._state(), "keep what was found")
 
     async def has_unread_notes(self, *, is_last_look: bool = False) -> bool:
         self.notes_sent = await self.calls.activity(count_notes, is_last_look, "look for notes")
@@ -303,14 +293,14 @@ class Run(Versioned):
         self.notes_sent = max(self.notes_sent, self.notes_read)
         return role.submission.model_validate(move.submission), move.state
 
-    async def stage(self, workflow_type: str, name: str, request: BaseModel) -> Outcome:
+    async def stage(self, story: Callable[..., Any], name: str, request: BaseModel) -> Outcome:
         """Run another workflow on this run's tree and budget, and take over its work and its evidence."""
         now = {"tree": self.tree, "limits": self.agents.limits, "notes_read": self.notes_read}
         # Its verdict counts for the whole tree, so it must judge all that the run has changed.
         now |= {"first_tree": self.first_tree, "verify_at_start": self.start_check.result}
-        outcome = await self.stages.run(workflow_type, name, self.context.model_copy(update=now), request)
+        outcome = await self.stages.run(story, name, self.context.model_copy(update=now), request)
         self.notes_sent = self.notes_read = outcome.notes_read
-        self.tree, self.agents.spent = outcome.tree, outcome.spent or self.agents.spent
+        self.tree = outcome.tree
         self.commits += outcome.commits
         self.steps += outcome.steps
         self.ignored += outcome.ignored
@@ -358,8 +348,9 @@ class AskingRun(Run):
         self.sheet, self.is_asking = sheet, False
 
     @property
-    def questions(self) -> list[Question]:
-        return self.sheet.unanswered if self.is_asking else []
+    def asking(self) -> Asking:
+        sheet, questions = self.sheet, self.sheet.unanswered if self.is_asking else []
+        return Asking(questions=questions, answers=sheet.answers, assumed=sheet.assumed, answer_text=sheet.text)
 
     async def wait_for_answers(self) -> None:
         self.is_asking = True

@@ -1,7 +1,7 @@
 """Other workflows as stages of a run. The user talks to the run, and the stage that is running does the work."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -25,15 +25,14 @@ class Stages:
         self._mail: list[tuple[str, Sequence[Any]]] = []
         self._forwarded = 0
 
-    async def run(self, workflow_type: str, name: str, context: RunContext, request: BaseModel) -> Outcome:
+    async def run(self, story: Callable[..., Any], name: str, context: RunContext, request: BaseModel) -> Outcome:
         self._calls.stop_if_cancelled()
         self._forwarded, self._is_running = 0, True
         child = await workflow.start_child_workflow(
-            workflow_type,
+            story,
             args=[context, request],
             id=f"{workflow.info().workflow_id}/{name}",
             id_reuse_policy=REPLACE_AFTER_A_RESET,
-            result_type=Outcome,
             static_summary=name,
             task_timeout=WORKFLOW_TASK_TIMEOUT,
         )
@@ -55,29 +54,26 @@ class Stages:
         return self._is_running
 
     def latest(self) -> list[Outcome]:
-        """One of each kind, since their keys in the JSON and their sections in the report are the same."""
-        return list({tuple(stage.sections): stage for stage in self.outcomes.values()}.values())
+        """One of each kind, since a later one takes the place of an earlier in the run's state."""
+        return list({tuple(stage.private): stage for stage in self.outcomes.values()}.values())
 
     def hear(self, progress: Progress) -> None:
         if self._is_running:
             self._progress = progress
             self.reports += 1
 
+    @property
+    def current(self) -> Progress | None:
+        """What a stage said before it heard the user's last signal may no longer be true."""
+        stage, is_behind = self._progress, self._mail or self._calls.cancelled
+        return stage if stage and stage.signals_seen >= self._forwarded and not is_behind else None
+
     def combined_with(self, own: Progress) -> Progress:
         if (stage := self._progress) is None:
             return own
-        # What a stage said before it heard the user's last signal may no longer be true.
-        is_current = not self._mail and stage.signals_seen >= self._forwarded and not self._calls.cancelled
-        return (stage if is_current else own).model_copy(
-            update={
-                "steps": own.steps + stage.steps,
-                "ignored": own.ignored + stage.ignored,
-                "signals_seen": own.signals_seen,
-                "spent": stage.spent or own.spent,
-                "waits": own.waits + stage.waits,
-                "details": own.details | stage.details,
-            }
-        )
+        both = {name: getattr(own, name) + getattr(stage, name) for name in ("steps", "ignored", "waits")}
+        both |= {"signals_seen": own.signals_seen, "details": stage.over(own).details}
+        return (self.current or own).model_copy(update=both)
 
     async def _carry_mail(self, child: "workflow.ChildWorkflowHandle[Any, Outcome]") -> None:
         while True:

@@ -35,7 +35,7 @@ def signals_for(progress: Progress) -> list[str]:
 
 def current_details(progress: Progress) -> str:
     step = progress.steps[-1].title if progress.steps and progress.status.is_open else ""
-    sheet = Asking.within(progress.details)
+    sheet = Asking.model_validate(progress.details)
     paragraphs = [
         f"**{progress.status.capitalize()}**{': ' if step else ''}{for_web_ui(step)}",
         for_web_ui(progress.summary),
@@ -44,7 +44,6 @@ def current_details(progress: Progress) -> str:
         _bullets([f"Ignored: {line}" for line in progress.ignored]),
         _bullets(_answers(sheet) if sheet else []),
         _bullets([f"{step.title}: {step.result}" for step in progress.steps if step.result]),
-        for_web_ui(f"So far: {spent.cost}, counted as each agent ends.") if (spent := progress.spent) else "",
     ]
     return "\n\n".join(filter(None, paragraphs))
 

@@ -5,27 +5,11 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, Self
 
-from pydantic import BaseModel, SerializeAsAny
+from pydantic import BaseModel, Field
 
 from burnish.content.ids import Ref, TreeId
 from burnish.core.evidence import Decision, Evidence
 from burnish.core.spend import Total
-
-
-class Details(BaseModel, extra="allow"):
-    """Each workflow has a subclass, whose fields are top-level keys of the run's JSON. A run with stages has several.
-
-    In transit they are all this class, and a reader asks for the one that it knows with `within`.
-    """
-
-    @classmethod
-    def within(cls, details: "Details") -> Self | None:
-        given = details.model_dump()
-        required = [name for name, field in cls.model_fields.items() if field.is_required()]
-        return cls.model_validate(given) if all(name in given for name in required) else None
-
-    def __or__(self, other: "Details") -> "Details":
-        return Details(**self.model_dump(mode="json") | other.model_dump(mode="json"))
 
 
 class Next(StrEnum):
@@ -106,29 +90,37 @@ class Conclusion(BaseModel, frozen=True):
         )
 
 
-class Progress(Conclusion, frozen=True):
-    """A run's memo: all that `status` can show without a worker."""
+class Progress(Conclusion, frozen=True, serialize_by_alias=True, validate_by_name=True):
+    """A run's state. The store has it whole, and the memo the little that `status` needs of an open run."""
 
-    tree: TreeId
+    status: Status = Status.RUNNING
+    tree: TreeId = TreeId("")
     steps: list[Step] = []
     ignored: list[str] = []
     signals_seen: int = 0
     waits: int = 0
     notes_read: int = 0
     """By agents that finished, and whose work was kept."""
-    spent: Total | None = None
-    """For the Web UI. It lags while an agent is at work."""
-    details: SerializeAsAny[Details] = Details()
+    details: dict[str, Any] = {}
+    """What its workflow and its stages have found, as keys of the run's JSON."""
+    private: dict[str, dict[str, Any]] = Field(default={}, alias="sections")
+    """The rest of that, under the key of each."""
+
+    def over(self, *earlier: "Progress") -> Self:
+        """With what those have found, where this has not found otherwise."""
+        states: list[Progress] = [*earlier, self]
+        details = {key: value for one in states for key, value in one.details.items()}
+        private = {key: value for one in states for key, value in one.private.items()}
+        return self.model_copy(update={"details": details, "private": private})
 
 
 class Outcome(Progress, frozen=True):
-    """A workflow's result."""
+    """A run's last state, and its workflow's result."""
 
     grounds: list[Evidence] = []
     """The evidence that the status was decided on."""
     commits: list[Commit] = []
-    sections: dict[str, dict[str, Any]] = {}
-    """The report templates that tell `details`, each with what more it needs."""
+    spent: Total | None = None
     product: Ref | None = None
     """A document for the next stage to work from."""
     branch: str | None = None

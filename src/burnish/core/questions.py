@@ -10,7 +10,6 @@ from typing import Any
 
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
-from burnish.core.progress import Details
 from burnish.core.signals import ANSWER
 from burnish.errors import BurnishError, explain
 
@@ -172,10 +171,10 @@ def _unwrapped(answer: str) -> str:
     return re.sub(r"""(?s)^["“']([^"“”]*)["”']$""", r"\1", answer)
 
 
-class Asking(Details):
-    """Of any run that can wait for answers."""
+class Asking(BaseModel):
+    """The keys in the JSON of any run that can wait for answers."""
 
-    questions: list[Question]
+    questions: list[Question] = []
     """Those that are being asked now."""
     answers: dict[str, str] = {}
     assumed: list[str] = []

@@ -184,7 +184,7 @@ class Evaluation:
             return
         view = Follower(store).until_it_needs_the_user()
         trial.review_usd, trial.has_ended = review_cost(store), not view.status.is_open
-        if view.status in (Status.PASSED, Status.FAILED) and (review := ReviewResult.within(view.details)):
+        if view.status in (Status.PASSED, Status.FAILED) and (review := ReviewResult.of(view)):
             trial.note_findings(review.findings)
         elif trial.has_ended:
             trial.failure = f"{view.status}: {view.summary}"

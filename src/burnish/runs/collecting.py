@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from burnish.content.ids import trees_in
-from burnish.core.progress import Details, Outcome, Progress
+from burnish.core.progress import Outcome, Progress
 from burnish.core.record import Shipment
 from burnish.core.view import RunView
 from burnish.errors import BurnishError
@@ -14,9 +14,9 @@ from burnish.store.base import StoreFault
 from burnish.store.choice import is_started_here
 from burnish.store.home import replace_file, run_folder, write_once
 from burnish.store.outbox import Posted, posted, posted_names
-from burnish.store.run_status import stored_view
 from burnish.store.runs import REPORT, RunStore
 from burnish.workflows.refine_plan.files import is_artifact
+from burnish.workflows.runtime.view import stored_view
 
 if TYPE_CHECKING:  # GitPython is slow to load, and `status` seldom needs it.
     from burnish.git.checkout import Checkout
@@ -39,7 +39,7 @@ def collected_view(store: RunStore, progress: Progress) -> RunView:
     collector = _Collector(store, shipment)
     if collector.has_checkout:
         collector.files(is_last=isinstance(progress, Outcome))
-        view.details = Details(**{name: collector.moved(value) for name, value in view.details})
+        view.details = {name: collector.moved(value) for name, value in view.details.items()}
     if isinstance(progress, Outcome):
         view.branch = view.branch if collector.has_checkout and collector.branch(progress) else None
         view.report = view.report and collector.report(progress)

@@ -25,8 +25,6 @@ from burnish.workflows.review_loop.record import ReviewResult
 from burnish.workflows.review_loop.submissions import Finding
 
 _LONGEST_REASON = 2000
-_HAND_ON_A_LEDGER = ("ReviewLoop", "Deliver", "Recipe")
-"""A workflow that someone has added is told in a note."""
 
 
 class Choice(StrEnum):
@@ -44,7 +42,7 @@ class Deciding:
     def __init__(self, store: RunStore, folder: Path = Path()) -> None:
         self.run, self._earlier, self._folder = store.id, PreviousRun(store), folder
         self._findings = {entry.id: entry for entry in self._earlier.findings}
-        if not (self._findings or ReviewResult.within(self._earlier.outcome.details)):
+        if not (self._findings or ReviewResult.of(self._earlier.outcome)):
             raise BurnishError(f'{store.id} has no findings of a review loop; see "burnish report {store.id}"')
         checkout = Checkout.containing(self._earlier.place(folder))
         require_same_repository(store, checkout)
@@ -75,11 +73,8 @@ class Deciding:
                 entry.order_fix(storable(why.strip()), self._tree.id)
 
     def go_on(self, flags: Mapping[str, Any]) -> Started:
-        ledger = list(self._findings.values())
-        ordered = [f"- {one.label} {one.reason}" for one in ledger if one.is_ordered and one.status is State.OPEN]
-        text = None if self._earlier.record.workflow in _HAND_ON_A_LEDGER else "\n".join(["Fix these:", *ordered])
         try:
-            started = continue_run(self._earlier, self._folder, text, flags, ledger=ledger)
+            started = continue_run(self._earlier, self._folder, None, flags, ledger=list(self._findings.values()))
         except BurnishError:
             self._take_back()  # They could not wait for the start, which reads them.
             raise

@@ -20,9 +20,10 @@ from burnish.runs.dismissals import Dismissals
 from burnish.runs.lookup import is_in_a_repository
 from burnish.runs.status import view_of, views_of
 from burnish.store.home import remove_folder, workspaces_folder
-from burnish.store.run_status import latest_tree
 from burnish.store.runs import REPORT, RunStore
+from burnish.store.state import latest_tree
 from burnish.worker.own import is_someone_elses
+from burnish.workflows.registry import REVIEW
 from burnish.workflows.review_loop.record import ReviewResult
 
 
@@ -108,7 +109,7 @@ def starters_work_lacking(store: RunStore, checkout: Checkout) -> list[str]:
 
 
 def _require_the_reviewed_change(store: RunStore, view: RunView, checkout: Checkout) -> None:
-    if view.workflow != "ReviewLoop" or not (review := ReviewResult.within(view.details)):
+    if view.workflow != REVIEW.name or not (review := ReviewResult.of(view)):
         return
     first = review.before_applying
     if missing := missing_ground(checkout, store.record, review.base, view.tree, is_elsewhere=bool(first)):

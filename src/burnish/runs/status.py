@@ -16,8 +16,8 @@ from burnish.errors import BurnishError
 from burnish.runs.collecting import collected_view
 from burnish.runs.delays import find_delays
 from burnish.runs.upgrades import undo_damage
-from burnish.store.run_status import agent_statuses, stored_view
 from burnish.store.runs import RunStore
+from burnish.store.state import agent_statuses
 from burnish.worker.connection import (
     RPC_TIMEOUT,
     Temporal,
@@ -29,6 +29,7 @@ from burnish.worker.connection import (
 )
 from burnish.worker.embedded import ServerDoesNotStart
 from burnish.worker.own import replace_outdated_worker, start_own_worker
+from burnish.workflows.runtime.view import stored_view
 
 Answer = TypeVar("Answer")
 
@@ -177,7 +178,7 @@ class Inspector:
     async def _close(self, store: RunStore, run: WorkflowExecutionDescription | None, progress: Progress) -> Outcome:
         outcome = store.outcome()
         if outcome is None or (run and _is_superseded(outcome, run, progress)):
-            from burnish.activities.ending import salvage
+            from burnish.workflows.runtime.saving import salvage
 
             why = await self._why_it_ended(store, run, progress)
             outcome = await asyncio.to_thread(salvage, store, progress, why, run.run_id if run else None)

@@ -25,9 +25,9 @@ _CANCEL_WITHIN_SECONDS = 20
 
 def open_questions(store: RunStore) -> Asking:
     view = view_of(store)
-    if view.status is not Status.WAITING or not (asking := Asking.within(view.details)):
+    if view.status is not Status.WAITING:
         raise BurnishError(f'{store.id} is {view.status}, and not waiting for answers; see "burnish status {store.id}"')
-    return asking
+    return view.asking
 
 
 def answer(store: RunStore, signal: AnswerSignal) -> None:
@@ -45,7 +45,7 @@ def answer(store: RunStore, signal: AnswerSignal) -> None:
             raise BurnishError(f"nothing was sent: {fault}")
     if payload := {name: value for name, value in signal if value}:
         asyncio.run(Inspector().signal(store, "answer", payload | {"seen_open": still_open}))
-        if (now := Asking.within(glance(store).details)) and (lost := now.lost(signal, asking.questions)):
+        if lost := glance(store).asking.lost(signal, asking.questions):
             raise BurnishError(
                 f'another answer came first, so {", ".join(lost)} was not taken; see "burnish status {store.id}"'
             )
@@ -60,7 +60,7 @@ def resume(store: RunStore, *, budget: float | None = None, max_tokens: int | No
     status, worker = view_of(store).status, own_worker(store)
     if not status.is_open:
         if (outcome := store.outcome()) and not outcome.branch:
-            from burnish.activities.ending import deliver_again
+            from burnish.workflows.runtime.saving import deliver_again
 
             deliver_again(store, outcome)
         return False

@@ -8,6 +8,7 @@ from burnish.git.rule_files import SteeringFiles
 from burnish.runs.start.inheriting import Inheritance
 from burnish.runs.start.launch import Launch
 from burnish.settings import configuration, load_settings
+from burnish.workflows.registry import REVIEW
 
 
 @pytest.fixture
@@ -86,7 +87,7 @@ def test_the_users_own_settings_are_not_recorded(steering, monkeypatch):
 def test_a_loop_after_a_run_has_its_commands_and_says_that_the_changes_own_file_is_not_read(repo, first):
     base = repo.commit({"burnish.toml": 'verify = "old"', "api/api/here": ""})
     earlier = first('verify = "new"', workdir="api", budget=1)
-    with Launch("ReviewLoop", "review", "", repo.path / "api", {}) as launch:
+    with Launch(REVIEW, "", repo.path / "api", {}) as launch:
         head, checkout = repo.commit(), launch.checkout
         checkout.clone.sync(checkout.git)
         launch.earlier = earlier

@@ -14,17 +14,16 @@ from pydantic import ValidationError
 
 from burnish.activities.agent.turn import Turn
 from burnish.activities.checks import Check, Comparison
-from burnish.activities.state import Standing
 from burnish.content.diffs import Change, Part
 from burnish.core.agent import AgentJob, AgentState, Circumstances, ScratchFile, TurnResult
 from burnish.core.commands import CommandResult
-from burnish.core.progress import Outcome
+from burnish.core.progress import Outcome, Progress
 from burnish.core.spend import Limits, Pause
 from burnish.errors import ToolError
 from burnish.workflows.markdown.activities import CommandCall, StageTask, Words
+from burnish.workflows.markdown.agents import role_of
 from burnish.workflows.markdown.trail import Result
 from burnish.workflows.refine_plan.files import RevisedPlan, WrittenPlan
-from burnish.workflows.registry import role_of
 from burnish.workflows.review_loop import activities as baseline
 from burnish.workflows.review_loop.activities import ReproductionCall
 from tests.support.contrary.model import Desk
@@ -186,7 +185,7 @@ class Activities:
     def write_revision(self, _, plan: RevisedPlan):
         return WrittenPlan(path=Path("plan-v2.md"), text=f"{json.loads(plan.draft)['plan']}\nAppendix")
 
-    def keep_standing(self, _, standing: Standing):
+    def keep_standing(self, _, state: Progress):
         return None
 
     def recover_work(self, _, nothing):

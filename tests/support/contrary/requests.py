@@ -13,6 +13,7 @@ from burnish.workflows.markdown.compiler import Written, compile_workflow
 from burnish.workflows.markdown.request import MarkdownRequest, Mission
 from burnish.workflows.markdown.source import Source
 from burnish.workflows.refine_plan.models import PlanRequest
+from burnish.workflows.registry import WORKFLOWS
 from burnish.workflows.review_loop.record import ReviewRequest
 from burnish.workflows.review_loop.standard import Standard, built_in_lenses
 from burnish.workflows.reviewed_edit.models import EditRequest
@@ -84,7 +85,7 @@ def continuation(run, outcome, settings, notes):
     """The product's own, given a start command and a store that do nothing."""
     texts = SimpleNamespace(get=str, put=str)
     launch = SimpleNamespace(
-        workflow=run.workflow,
+        workflow=WORKFLOWS[run.workflow],
         title=EDIT.title,
         settings=Settings(**settings),
         origin=SimpleNamespace(tree=run.first_tree),
@@ -94,13 +95,11 @@ def continuation(run, outcome, settings, notes):
         rules=SimpleNamespace(holding_for=dict),
         tell=lambda *_: None,
     )
-    edit = outcome.sections.get("reviewed_edit")
     earlier = SimpleNamespace(
         outcome=outcome,
         record=SimpleNamespace(starting_tree=run.tree, id="earlier", settings=launch.settings),
         store=texts,
         request=lambda model: model.model_validate_json(run.request.model_dump_json()),
-        edit_request=edit and EditRequest.model_validate(edit["request"]),
     )
     found = {"return_value": review(settings, run.first_tree).standard}
     with (

@@ -96,7 +96,7 @@ class Story:
         """As `review-loop --after` does."""
         self.tally["reviewed after"] += 1
         tree = self.trees.id_of(self._tree_to_review(earlier, self.trees[run.tree]))
-        settings, result = self._settings(verifies=earlier.settings["verify"]), ReviewResult.within(outcome.details)
+        settings, result = self._settings(verifies=earlier.settings["verify"]), ReviewResult.of(outcome)
         ledger = Ledger(floor=settings["min_severity"], entries=result.ledger_for_later(outcome.tree) if result else [])
         ledger.carry_over(tree_changed=tree != outcome.tree)
         case = replace(earlier, kind="review-loop", settings=settings, fix=self._happens(0.6), notes=0)
@@ -133,7 +133,7 @@ class Story:
         """A branch is made of the commits."""
         case.delivered = self.trees[outcome.commits[-1].tree if outcome.commits else first]
         case.diary, case.commands, case.notes = tuple(activities.diary), tuple(activities.commands), activities.notes
-        case.told = {"status": outcome.status, **outcome.details.model_dump()}
+        case.told = {"status": outcome.status, **outcome.details}
         self.objections += [f"{case.kind}, run {len(self.cases)}: {one}" for one in objections(case)]
         self.tally.update([outcome.status.value, f"{case.kind} {outcome.status.value}"])
 
@@ -168,7 +168,7 @@ class User:
         elif progress.status == "paused":
             self._raise_the_budget()
         else:
-            question = self.chance.choice(progress.details.questions)
+            question = self.chance.choice(progress.details["questions"])
             answer = self.chance.choice(question["options"] or ["In my own words"])
             self.server.signal("answer", {"answers": {question["id"]: answer}})
 

@@ -1,8 +1,9 @@
 import pytest
 
 from burnish.core.progress import Outcome
+from burnish.core.questions import Asking
 from burnish.core.settings import Settings
-from burnish.workflows.markdown.request import MarkdownDetails, MarkdownRequest, MarkdownResult, Mission
+from burnish.workflows.markdown.request import MarkdownRequest, MarkdownResult, Mission
 from burnish.workflows.reviewed_edit.models import EditRequest, EditResult, SpecVerdict, Version
 from tests.support.recipes import BAD, OK, action, command, requiring, stage, walk
 
@@ -39,8 +40,8 @@ def request_for(graph):
 
 
 def continued(old, visits, step, **ended):
-    result = MarkdownResult.at(old.graph.step(step), visits, MarkdownDetails(recipe="", questions=[]))
-    outcome = Outcome(details=result, sections={"recipe": old.section()}, **ended)
+    result = MarkdownResult.at(old.graph.step(step), visits, old, Asking())
+    outcome = Outcome(**ended).over(result.as_state())
     request = request_for(old.graph)
     request.go_on_after(old, Outcome.model_validate_json(outcome.model_dump_json()), Settings())
     return request
@@ -73,6 +74,8 @@ def test_an_edits_objections_outlast_its_visit_and_its_run(gaps, only_judges, go
     trail, tree = walk(STAGES, "edit:failure:1")
     old = request_for(trail.graph)
     judged = Version(tree=tree, notes="", spec=SpecVerdict(compliant=not gaps, gaps=gaps))
-    old.verdicts.keep(EditResult(versions=[judged, Version(tree=tree, notes="Nothing to fix.")]), EDIT)
+    old.verdicts.keep(
+        EditResult(request=EDIT, versions=[judged, Version(tree=tree, notes="Nothing to fix.")]).as_state()
+    )
     for request in (old, continued(old, trail.visits, "bad", status="failed", tree=tree)):
         assert request.edit_of(trail.graph.entry, only_judges=only_judges).goes_on_from == (judged if goes_on else None)

@@ -1,8 +1,7 @@
 import pytest
 
-from burnish.core.questions import AnswerSheet, AnswerSignal, Question, parse_answer_file
+from burnish.core.questions import AnswerSheet, AnswerSignal, Asking, Question, parse_answer_file
 from burnish.workflows.legacy.first import FirstSheet
-from burnish.workflows.refine_plan.models import PlanDetails
 
 
 def sheet(*options):
@@ -55,7 +54,7 @@ def test_of_two_answers_at_once_the_first_counts_and_the_second_can_tell(first, 
     for signal in (first, second):
         one.record(signal | {"seen_open": ["C1", "C2"]})
     still = [] if one.is_complete else one.unanswered
-    details = PlanDetails(plan="p", questions=still, answers=one.answers, answer_text=one.text)
+    details = Asking(questions=still, answers=one.answers, answer_text=one.text)
     assert [details.lost(AnswerSignal(**signal), asked) for signal in (first, second)] == [[], lost]
 
 

@@ -15,4 +15,4 @@ REJECTED = Version(tree="a", notes="", spec=SpecVerdict(compliant=False, gaps=["
     ],
 )
 def test_an_objection_stands_until_its_tree_is_left_or_judged_again(later, objections):
-    assert EditResult(versions=[REJECTED, *later]).last_version.objections == objections
+    assert EditResult.model_construct(versions=[REJECTED, *later]).last_version.objections == objections

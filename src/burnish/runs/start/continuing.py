@@ -18,8 +18,9 @@ from burnish.runs.start.plan import PlanInputs
 from burnish.runs.start.previous_run import PreviousRun, UnknownRequest
 from burnish.runs.start.review import confine_pull_request, dismissals_for
 from burnish.runs.start.standard import find_standard
-from burnish.workflows.deliver.models import DeliverRequest
-from burnish.workflows.refine_plan.models import PlanDetails, PlanRequest, PlanResult
+from burnish.workflows.deliver.models import DeliverRequest, DeliverResult
+from burnish.workflows.refine_plan.models import PlanRequest, PlanResult
+from burnish.workflows.registry import DELIVER, EDIT, MARKDOWN, PLAN, REVIEW, WORKFLOWS, Registered
 from burnish.workflows.review_loop.finding import Entry
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.record import ReviewRequest, ReviewResult, Terms
@@ -36,7 +37,7 @@ def continue_run(
 ) -> Started:
     """`ledger` takes the place of the earlier run's findings."""
     record, texts = earlier.record, [] if text is None else [note_text(text)]
-    with Launch(record.workflow, record.id.partition("-")[0], record.title, earlier.place(folder), flags) as launch:
+    with Launch(WORKFLOWS[record.workflow], record.title, earlier.place(folder), flags) as launch:
         require_same_repository(earlier.store, launch.checkout)
         fetch_checkpoints(earlier.store, trees_in(earlier.link))
         launch.from_run(record, earlier.link, base=earlier.base)
@@ -48,7 +49,7 @@ def continue_run(
         request = Continuation(launch, earlier, notes, ledger).request()
         fetch_checkpoints(earlier.store, trees_in(request))
         earlier.store.copy_texts(request.model_dump_json(), to=launch.store)
-        return launch.start(request, runs_commands=earlier.runs_commands)
+        return launch.start(request, runs_commands=launch.workflow.changes_code)
 
 
 class Continuation:
@@ -56,22 +57,22 @@ class Continuation:
 
     def __init__(self, launch: Launch, earlier: PreviousRun, notes: list[Note], ledger: Sequence[Entry] | None) -> None:
         self.launch, self.earlier, self.ledger = launch, earlier, ledger
-        self.details = earlier.outcome.details
+        self.outcome = earlier.outcome
         self.unread = notes[launch.notes_read :]
 
     def request(self) -> BaseModel:
         stored = self.earlier.request
-        makers: dict[str, Callable[[], BaseModel]] = {
-            "ReviewedEdit": lambda: self._edit(stored(EditRequest)),
-            "ReviewLoop": lambda: self._review(lambda: stored(ReviewRequest)),
-            "RefinePlan": lambda: self._plan(stored(PlanRequest)),
-            "Recipe": self._markdown,
-            "Deliver": lambda: self._deliver(stored(DeliverRequest)),
+        makers: dict[Registered, Callable[[], BaseModel]] = {
+            EDIT: lambda: self._edit(stored(EditRequest)),
+            REVIEW: lambda: self._review(lambda: stored(ReviewRequest)),
+            PLAN: lambda: self._plan(stored(PlanRequest)),
+            MARKDOWN: self._markdown,
+            DELIVER: lambda: self._deliver(stored(DeliverRequest)),
         }
         return makers.get(self.launch.workflow, lambda: stored(UnknownRequest))()
 
     def _edit(self, old: EditRequest) -> EditRequest:
-        launch, result = self.launch, EditResult.within(self.details)
+        launch, result = self.launch, EditResult.of(self.outcome)
         verify = launch.settings.verify or old.verify
         last = (result and result.last_version) or old.goes_on_from
         rejected = old.rejected_with(result.versions if result else [], has_news=bool(self.unread))
@@ -95,9 +96,9 @@ class Continuation:
 
     def _review(self, first_request: Callable[[], ReviewRequest]) -> ReviewRequest:
         launch, tree = self.launch, self.earlier.outcome.tree
-        result = ReviewResult.within(self.details)
+        result = ReviewResult.of(self.outcome)
         old = result or first_request()
-        if launch.workflow == "ReviewLoop" and tree == old.base and not self.unread:
+        if launch.workflow is REVIEW and tree == old.base and not self.unread:
             raise BurnishError(
                 f"the fixes of {self.earlier.record.id} undid the whole change, so there is nothing to review; "
                 "dismiss its findings with burnish decide, or say what the change is for with review-loop --intent"
@@ -115,8 +116,8 @@ class Continuation:
         return request
 
     def _plan(self, old: PlanRequest) -> PlanRequest:
-        plan, result = PlanDetails.within(self.details), PlanResult.within(self.details)
-        path, ticket = (plan and plan.revised) or old.plan_path, self.earlier.store.get(old.ticket)
+        result, revised = PlanResult.of(self.outcome), self.outcome.details.get("revised")
+        path, ticket = Path(revised or old.plan_path), self.earlier.store.get(old.ticket)
         path, out = map(self.earlier.path_here, (path, old.out))
         request = PlanInputs(path, old.ticket_source, out, ticket_text=ticket).request(self.launch)
         if result is None:
@@ -143,9 +144,10 @@ class Continuation:
         return request_after(self.earlier, self.launch, self.ledger)
 
     def _deliver(self, old: DeliverRequest) -> DeliverRequest:
-        edit = self.earlier.edit_request
-        if not edit and (plan := self.earlier.outcome.sections.get("deliver", {}).get("refined_plan")):
-            edit = old.edit.model_copy(update={"task": plan})
+        begun, result = EditResult.of(self.outcome), DeliverResult.of(self.outcome)
+        edit = begun.request if begun else None
+        if not edit and result and result.refined_plan:
+            edit = old.edit.model_copy(update={"task": result.refined_plan})
         is_planned = old.is_planned or edit is not None
         return DeliverRequest(
             plan=old.plan if is_planned else self._plan(old.plan),

@@ -10,6 +10,7 @@ from burnish.runs.start.plan import PlanInputs
 from burnish.runs.start.review import dismissals_for
 from burnish.runs.start.standard import find_standard
 from burnish.workflows.deliver.models import DeliverRequest
+from burnish.workflows.registry import DELIVER
 from burnish.workflows.review_loop.record import ReviewRequest
 
 
@@ -17,7 +18,7 @@ def start_deliver(
     folder: Path, plan: Path, ticket: str, flags: Mapping[str, Any], *, out: Path | None = None
 ) -> Started:
     inputs = PlanInputs(plan, ticket, out)
-    with Launch("Deliver", "deliver", inputs.text, folder, flags) as launch:
+    with Launch(DELIVER, inputs.text, folder, flags) as launch:
         launch.from_checkout()
         request = DeliverRequest(
             plan=inputs.request(launch),

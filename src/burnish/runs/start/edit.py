@@ -9,13 +9,14 @@ from burnish.documents import read_document, within_limit
 from burnish.errors import BurnishError
 from burnish.runs.start.launch import Launch, Started
 from burnish.tickets import load_ticket
+from burnish.workflows.registry import EDIT
 from burnish.workflows.reviewed_edit.models import EditRequest
 
 
 def start_edit(
     folder: Path, task: str, criteria: str | None, flags: Mapping[str, Any], *, from_plan: bool = False
 ) -> Started:
-    with Launch("ReviewedEdit", "edit", task, folder, flags) as launch:
+    with Launch(EDIT, task, folder, flags) as launch:
         launch.from_checkout()
         return launch.start(edit_request(launch, task, criteria, from_plan=from_plan), runs_commands=True)
 

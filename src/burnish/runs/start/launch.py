@@ -41,7 +41,7 @@ from burnish.worker.connection import RPC_TIMEOUT, Temporal, start_listed
 from burnish.worker.own import start_own_worker
 from burnish.worker.spare import spare_worker
 from burnish.worker.telemetry import tracing
-from burnish.workflows.registry import choices_for
+from burnish.workflows.registry import Registered, choices_for
 from burnish.workflows.runtime.web_ui import static_details
 
 
@@ -90,14 +90,14 @@ class Launch:
     origin: Origin
     rules: RunRules
 
-    def __init__(self, workflow: str, kind: str, about: str, folder: Path, flags: Mapping[str, Any]) -> None:
+    def __init__(self, workflow: Registered, about: str, folder: Path, flags: Mapping[str, Any]) -> None:
         open_home()
-        self.workflow, self.title, self._folder = workflow, headline(about) or kind, folder
+        self.workflow, self.title, self._folder = workflow, headline(about) or workflow.word, folder
         self.checkout = Checkout.containing(folder)
         self._flags = with_workdir(flags, folder, self.checkout.root)
         words = slugify(self.title, 100).encode("ascii", "ignore").decode().split("-")
-        words = [word for word in words if word and word not in (kind, "a", "an", "the")][:4]
-        self.store = RunStore("-".join([kind, *(word[:16] for word in words), secrets.token_hex(3)]))
+        words = [word for word in words if word and word not in (workflow.word, "a", "an", "the")][:4]
+        self.store = RunStore("-".join([workflow.word, *(word[:16] for word in words), secrets.token_hex(3)]))
         self.store.shared.check()
         self.shown: dict[str, str] = {}
         """Texts for the run's page in the Web UI, by their headings."""
@@ -154,7 +154,8 @@ class Launch:
 
     def from_run(self, earlier: RunRecord, link: Link, *, base: TreeId) -> None:
         """`base` has the rules that the chain's change is judged by."""
-        self.earlier, self._chain = earlier, [*earlier.chain, link]
+        before = [one.model_copy(update={"assumptions": []}) for one in earlier.chain]  # The last has all that hold.
+        self.earlier, self._chain = earlier, [*before, link]
         steering = SteeringFiles(self.checkout, base, link.tree)
         self._from_elsewhere(steering, **earlier.origin.model_dump(include={"head", "tree", "setup_tree", "left_out"}))
         self.tell("Continues", f"{link.run} ({link.status})")
@@ -170,7 +171,7 @@ class Launch:
     def start(self, request: BaseModel, *, runs_commands: bool) -> Started:
         roles = roles_in(request)
         if not self.settings.task_queue:
-            require_ready(choices_for(self.settings, self.workflow, roles).values())
+            require_ready(choices_for(self.settings, self.workflow.name, roles).values())
         if self._flags.get("green_start") and not (runs_commands and self.settings.verify):
             raise BurnishError('--green-start needs a verify command that this run can run; pass --verify "CMD"')
         in_bucket = self.store.shared.is_remote
@@ -182,7 +183,7 @@ class Launch:
         if runs_commands:
             self._facts += command_facts(self.origin, self.settings, self._folder)
         self._facts += self.rules.save()
-        self._facts += model_facts(self.settings, self.workflow, roles)
+        self._facts += model_facts(self.settings, self.workflow.name, roles)
         freeze_git_facts(self.checkout, self.store)
         if in_bucket:
             self._shipment, told = upload(self.checkout, self.store, self.origin, request, *self._chain)
@@ -194,11 +195,11 @@ class Launch:
 
     async def _start_workflow(self, request: BaseModel, roles: list[str] | None) -> None:
         temporal, settings, run = Temporal(), self.settings, self.store.id
-        with tracing(f"burnish {self.workflow}") as interceptors:
+        with tracing(f"burnish {self.workflow.name}") as interceptors:
             client = await temporal.connect(interceptors)
             record = RunRecord(
                 id=run,
-                workflow=self.workflow,
+                workflow=self.workflow.name,
                 title=self.title,
                 started=datetime.now(UTC),
                 origin=self.origin,
@@ -221,14 +222,14 @@ class Launch:
                 notes_read=self.notes_read,
             )
             arguments = [context, request]
-            expect_start(self.store, self.workflow, record.task_queue, arguments)
+            expect_start(self.store, self.workflow.name, record.task_queue, arguments)
             self.store.save_record(record)
             if self._shipment:
                 note_started_here(run, self.store.shared)
             self._is_sent = True
             start = partial(
                 client.start_workflow,
-                self.workflow,
+                self.workflow.name,
                 args=arguments,
                 id=run,
                 task_queue=record.task_queue,

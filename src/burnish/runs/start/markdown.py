@@ -16,6 +16,7 @@ from burnish.workflows.markdown.compiler import Written, compile_workflow
 from burnish.workflows.markdown.format import Action, Workflow
 from burnish.workflows.markdown.graph import Graph, outline
 from burnish.workflows.markdown.request import MarkdownRequest, Mission
+from burnish.workflows.registry import MARKDOWN
 from burnish.workflows.review_loop.finding import Entry
 from burnish.workflows.review_loop.record import ReviewRequest
 
@@ -24,7 +25,7 @@ def start_markdown(folder: Path, loaded: Loaded, flags: Mapping[str, Any]) -> St
     graph, verify = loaded.graph, loaded.written.values.get("verify")
     given = {**flags, "verify": verify or flags.get("verify"), "workdir": flags.get("workdir") or graph.cwd}
     given["actors"] = {name: actor.settings for name, actor in graph.actors.items()}
-    with Launch("Recipe", "run", graph.task, folder, given) as launch:
+    with Launch(MARKDOWN, graph.task, folder, given) as launch:
         launch.tell("Workflow", f"{graph.name} ({loaded.file})")
         request = _request(launch, graph, loaded.written, _begin(launch, folder, graph))
         if graph.needs_its_folder:

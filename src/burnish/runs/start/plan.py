@@ -15,13 +15,14 @@ from burnish.runs.start.launch import Launch, Started
 from burnish.tickets import is_url, load_ticket, without_credentials
 from burnish.workflows.refine_plan.files import plan_slug
 from burnish.workflows.refine_plan.models import Draft, PlanRequest, is_orchestration_plan, named_paths
+from burnish.workflows.registry import PLAN
 
 _MOST_PATHS = 1000
 
 
 def start_plan(folder: Path, plan: Path, ticket: str, flags: Mapping[str, Any], *, out: Path | None = None) -> Started:
     inputs = PlanInputs(plan, ticket, out)
-    with Launch("RefinePlan", "plan", inputs.text, folder, flags) as launch:
+    with Launch(PLAN, inputs.text, folder, flags) as launch:
         launch.from_checkout()
         launch.result = "a revised plan, if the review finds anything to change"
         return launch.start(inputs.request(launch), runs_commands=False)

@@ -28,7 +28,7 @@ from burnish.store.programs import SOCAT, find_program
 from burnish.worker.connection import Temporal
 from burnish.worker.embedded import EmbeddedServer
 from burnish.workflows.markdown.request import MarkdownRequest
-from burnish.workflows.registry import choices_for, role_names
+from burnish.workflows.registry import EDIT, REVIEW, choices_for
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1", "0.0.0.0")
 
@@ -124,8 +124,8 @@ def roles_in(request: BaseModel) -> list[str] | None:
     """A Markdown workflow has its actors and its stages' roles. For any other workflow, its name tells."""
     if not isinstance(request, MarkdownRequest):
         return None
-    of_edits = role_names("ReviewedEdit") if request.edits else ()
-    return [*request.graph.actors, *of_edits, *(role_names("ReviewLoop") if request.reviews else ())]
+    of_stages = (*(EDIT.roles if request.edits else ()), *(REVIEW.roles if request.reviews else ()))
+    return [*request.graph.actors, *(role.name for role in of_stages)]
 
 
 def model_facts(settings: Settings, workflow: str, roles: list[str] | None = None) -> Iterator[tuple[str, str]]:

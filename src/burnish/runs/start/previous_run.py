@@ -13,17 +13,17 @@ from burnish.content.ids import TreeId
 from burnish.core.progress import Outcome
 from burnish.core.record import Link
 from burnish.errors import BurnishError
-from burnish.runs.describing import assumptions_in
 from burnish.runs.lookup import is_in_a_repository
 from burnish.runs.results import finished_view
 from burnish.runs.status import Inspector
 from burnish.store.runs import REQUEST, RunStore
 from burnish.worker.connection import RPC_TIMEOUT
 from burnish.workflows.deliver.models import DeliverRequest
-from burnish.workflows.markdown.request import Verdicts
+from burnish.workflows.markdown.request import MarkdownResult
+from burnish.workflows.registry import DELIVER, EDIT, REVIEW
 from burnish.workflows.review_loop.finding import Entry
 from burnish.workflows.review_loop.record import ReviewRequest, ReviewResult
-from burnish.workflows.reviewed_edit.models import EditRequest
+from burnish.workflows.reviewed_edit.models import EditResult
 
 Request = TypeVar("Request", bound=BaseModel)
 
@@ -34,44 +34,31 @@ class UnknownRequest(BaseModel, extra="allow"):
 
 class PreviousRun:
     def __init__(self, store: RunStore) -> None:
-        finished_view(store)
+        self.view = finished_view(store)
         self.store, self.record = store, store.record
         self.outcome = Outcome.model_validate_json(store.require("outcome.json"))
 
     @property
     def link(self) -> Link:
         ended = {name: getattr(self.outcome, name) for name in ("status", "summary", "tree", "commits")}
-        assumptions = assumptions_in(self.outcome.details)
-        return Link(run=self.record.id, started=self.record.started, assumptions=assumptions, **ended)
+        return Link(run=self.record.id, started=self.record.started, assumptions=self.view.assumptions, **ended)
 
     @property
     def base(self) -> TreeId:
         """What the chain's change is judged against."""
-        review = ReviewResult.within(self.outcome.details)
+        review = ReviewResult.of(self.outcome)
         return review.base if review else self._stored.get("base", self.record.origin.tree)
 
     @property
     def findings(self) -> list[Entry]:
         """Of its last review loop or, if it ended before one, those that it had inherited."""
-        if review := ReviewResult.within(self.outcome.details):
+        if review := ReviewResult.of(self.outcome):
             return review.ledger_for_later(self.outcome.tree)
-        if recipe := self.outcome.sections.get("recipe"):
-            return Verdicts.model_validate(recipe["verdicts"]).last
-        if self.record.chain and self.record.workflow == "Deliver":
+        if markdown := MarkdownResult.of(self.outcome):
+            return markdown.verdicts.last
+        if self.record.chain and self.record.workflow == DELIVER.name:
             return self.request(DeliverRequest).review.findings
-        return (
-            self.request(ReviewRequest).findings if self.record.chain and self.record.workflow == "ReviewLoop" else []
-        )
-
-    @property
-    def runs_commands(self) -> bool:
-        return self.record.workflow != "RefinePlan"
-
-    @property
-    def edit_request(self) -> EditRequest | None:
-        """As the edit got it, if one began."""
-        section = self.outcome.sections.get("reviewed_edit")
-        return EditRequest.model_validate(section["request"]) if section else None
+        return self.request(ReviewRequest).findings if self.record.chain and self.record.workflow == REVIEW.name else []
 
     def place(self, folder: Path) -> Path:
         return folder if is_in_a_repository(folder) else self.record.origin.root
@@ -96,8 +83,8 @@ class PreviousRun:
     def _stored(self) -> dict[str, Any]:
         if stored := self.store.read(REQUEST):
             return dict(json.loads(stored))
-        if self.record.workflow == "ReviewedEdit" and self.edit_request:
-            return self.edit_request.model_dump()
+        if self.record.workflow == EDIT.name and (edit := EditResult.of(self.outcome)):
+            return edit.request.model_dump()
         return asyncio.run(self._from_the_history())
 
     async def _from_the_history(self) -> dict[str, Any]:

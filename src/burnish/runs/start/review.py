@@ -21,6 +21,7 @@ from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.standard import find_standard
 from burnish.runs.start.target import Target, find_target, whole_intent
 from burnish.sandbox.isolation import isolation_for
+from burnish.workflows.registry import REVIEW
 from burnish.workflows.review_loop.activities import holding_on
 from burnish.workflows.review_loop.agents import REVIEWER
 from burnish.workflows.review_loop.dismissals import Dismissal
@@ -66,7 +67,7 @@ def start_review(
 ) -> Started:
     """A case of an evaluation may be a stranger's code, and nothing that the user has dismissed is about it."""
     target = find_target(folder, name, after, flags)
-    with Launch("ReviewLoop", "review", f"Review {target.name}", folder, flags) as launch:
+    with Launch(REVIEW, f"Review {target.name}", folder, flags) as launch:
         launch.earlier = target.earlier
         request = review_request(launch, target, fix=fix, intent=intent)
         request.dismissals = [] if is_a_case else request.dismissals

@@ -25,6 +25,7 @@ from burnish.runs.start.previous_run import PreviousRun
 from burnish.settings import load_settings
 from burnish.store.home import open_home
 from burnish.tickets import is_url, load_ticket
+from burnish.workflows.registry import PLAN, REVIEW
 from burnish.workflows.review_loop.finding import Entry
 from burnish.workflows.review_loop.record import ReviewResult
 from burnish.workflows.review_loop.submissions import WHOLE_CHANGE
@@ -196,8 +197,8 @@ def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> 
     earlier, outcome = finished_view(store), store.outcome()
     record = store.record.for_ending(outcome.ending if outcome else 1)
     require_same_repository(store, checkout)
-    review = ReviewResult.within(earlier.details)
-    if record.workflow == "ReviewLoop" and not review:
+    review = ReviewResult.of(earlier)
+    if record.workflow == REVIEW.name and not review:
         raise BurnishError(f'{store.id} ended without saving its ledger; run "{Next.CONTINUE.of(store.id)}"')
     if name or base:
         target = _named(checkout, name or record.branch, base)
@@ -212,11 +213,9 @@ def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> 
         target.follows_fixes = bool(own or (review and review.follows_fixes))
     target.earlier = record
     target.is_pull_request |= bool(review and review.is_pull_request)
-    target.must_be_green = record.workflow in ("ReviewedEdit", "Deliver", "Recipe") or bool(
-        review and review.must_be_green
-    )
+    target.must_be_green = record.workflow not in (PLAN.name, REVIEW.name) or bool(review and review.must_be_green)
     ledger = PreviousRun(store).findings
-    target.findings += _open_objections(EditResult.within(earlier.details), earlier.tree)
+    target.findings += _open_objections(EditResult.of(earlier), earlier.tree)
     known = {entry.identity for entry in ledger}
     for comment in (comment for comment in target.findings if comment.identity not in known):
         ledger.append(comment.model_copy(update={"id": f"F{len(ledger) + 1}"}))
@@ -249,11 +248,11 @@ def whole_intent(clone: Clone, target: Target, stated: str) -> str:
 def _of_the_earlier_run(target: Target) -> str:
     if target.earlier:
         store = find_run(target.earlier.id)
-        outcome = store.outcome()
-        if outcome and (review := ReviewResult.within(outcome.details)) and review.intent:
+        view = finished_view(store)
+        if (review := ReviewResult.of(view)) and review.intent:
             with suppress(BurnishError):  # Its texts may have been freed.
                 return store.get(review.intent)
-        return task_of(store) or ""
+        return task_of(store, view) or ""
     return ""
 
 

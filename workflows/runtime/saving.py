@@ -1,0 +1,119 @@
+"""What a run stores of itself: its state as it goes, and at its end its branch, its report and its result."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from temporalio import activity
+
+from burnish.activities.durable import current_store, durable_in_thread
+from burnish.activities.rendering import render
+from burnish.content.diffs import ChangedFile
+from burnish.content.ids import TreeId, trees_in
+from burnish.core.progress import Commit, Conclusion, Next, Outcome, Progress, Status
+from burnish.core.spend import Limits, Total
+from burnish.git.branch import branch_warning, create_branch
+from burnish.git.changes import file_patches
+from burnish.git.clone import Clone
+from burnish.git.command import GitError
+from burnish.git.packs import fetch_checkpoints, keep_results
+from burnish.store.home import remove_folder, workspaces_folder
+from burnish.store.runs import REPORT, REQUEST, RunStore
+from burnish.store.state import add_to_state, latest_tree, saved_state
+from burnish.workflows.registry import WORKFLOWS, workflows_in
+from burnish.workflows.runtime.view import stored_view
+
+
+@durable_in_thread("keep_standing")
+def save_state(state: Progress) -> None:
+    add_to_state(current_store(), state)
+
+
+@durable_in_thread("save_limits")
+def save_limits(limits: Limits) -> None:
+    current_store().save_limits(limits)
+
+
+@durable_in_thread("count_notes")
+def count_notes(is_last_look: bool) -> int:
+    notes = current_store().notes
+    return notes.seal() if is_last_look else notes.count()
+
+
+@durable_in_thread("deliver")
+def save_result(outcome: Outcome) -> Outcome:
+    return _save(current_store(), outcome.model_copy(update={"execution": activity.info().workflow_run_id}))
+
+
+@durable_in_thread("recover_work")
+def recover_work(_: None) -> TreeId:
+    return latest_tree(current_store())
+
+
+def salvage(store: RunStore, progress: Progress, why: str, execution: str | None) -> Outcome:
+    """Deliver for a run that ended without doing so itself, such as one that was terminated."""
+    record, tree = store.record, latest_tree(store)
+    state = Progress(details={"questions": []}).over(saved_state(store), progress)
+    outcome = Outcome(
+        status=Status.CANCELLED if store.was_forced else Status.INCOMPLETE,
+        summary=f"No verdict. {why}",
+        next=Next.CONTINUE.of(store.id),
+        tree=tree,
+        steps=progress.steps,
+        notes_read=max(progress.notes_read, record.notes_read),
+        commits=[Commit(tree=tree, message=f"Keep unfinished work\n\n{why}")] * (tree != record.starting_tree),
+        execution=execution,
+    )
+    return _save(store, outcome.over(WORKFLOWS[record.workflow].details.recover(state, store.read(REQUEST) or b"")))
+
+
+def deliver_again(store: RunStore, outcome: Outcome) -> Outcome:
+    """For a run whose repository was out of reach when it ended. The first release did not keep its verdict."""
+    verdict = outcome.undelivered or Conclusion(
+        status=outcome.status, summary=f"Delivered late. {outcome.summary}", next=Next.DIFF.of(store.id)
+    )
+    return _save(store, outcome.model_copy(update=verdict.model_dump(exclude_unset=True) | {"undelivered": None}))
+
+
+def _save(store: RunStore, outcome: Outcome) -> Outcome:
+    record = store.record.for_ending(store.make_room_for(outcome))
+    clone = Clone(record.origin.git_dir)
+    spent = Total.of(store.spending().charges)
+    changes: dict[str, object] = {
+        "finished": outcome.finished or datetime.now(UTC),
+        "ending": record.ending,
+        "spent": spent,
+    }
+    fetch_checkpoints(store, trees := trees_in(outcome.commits, outcome))
+    keep_results(store, trees)
+    try:
+        if not record.shipment:  # From a bucket, the next command that looks at the run makes it.
+            create_branch(record, outcome.commits)
+        changes |= {"branch": record.branch, "branch_warning": branch_warning(record)}
+    except GitError as error:
+        changes |= {
+            "undelivered": Conclusion(**{name: getattr(outcome, name) for name in Conclusion.model_fields}),
+            "status": Status.INCOMPLETE,
+            "summary": f"The branch could not be delivered ({error}); mend that, and resume the run. "
+            f"The work is tree {outcome.tree} in {clone.folder}. Before that: {outcome.summary}",
+            "next": Next.RESUME.of(record.id),
+        }
+    outcome = outcome.model_copy(update=changes)
+
+    files: list[ChangedFile] = []
+    with suppress(GitError):  # A report is worth most when something is broken.
+        files = [item.file for item in file_patches(clone, record.origin.tree, outcome.tree, record.settings.generated)]
+    view = stored_view(store, outcome)
+    commands = "\n".join([record.settings.commands, *view.about.commands])
+    own_first = sorted(workflows_in(outcome), key=lambda one: one.name != record.workflow)
+    facts = {
+        "run": view,
+        "record": record,
+        "parts": {one.folder: outcome.private[one.details.key] for one in own_first},
+        "files": files,
+        "checks": [file for file in files if file.alters_checks(commands, record.settings.workdir)],
+        "isolation": [store.require(f"isolation/{name}").decode() for name in store.names("isolation")],
+    }
+    store.write(REPORT, render(store, "reports/run.md", facts | outcome.details))
+    store.save_outcome(outcome)
+    remove_folder(workspaces_folder(store.id))
+    return outcome
