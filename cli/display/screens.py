@@ -125,6 +125,7 @@ def _story(view: RunView) -> Iterator[Text]:
         yield from map(step_line, view.steps[-_MOST_STEPS:])
     yield from map(agent_line, view.agents)
     yield from curve(view)
+    yield from _items("Found and fixed", [f"{name} {claim}" for name, claim in view.about.fixed.items()])
 
 
 def _notes(view: RunView) -> Iterator[Text]:

@@ -25,8 +25,8 @@ def test_a_task_alone_becomes_a_commit_and_a_pull_requests_text(burnish, repo):
     assert [line for line in text.out.splitlines() if line.startswith("#")] == [
         "## What and why",
         "## Assumptions",
-        "## Evidence",
-        "## What is left",
+        "## How it was tested",
+        "## What is open",
     ]
     assert "what this is for." in text.out and "@team" not in text.out and ASSUMED in text.out
     assert "diary.txt" in text.err and "diary" not in text.out and str(repo.path) not in text.out
@@ -42,7 +42,7 @@ def test_the_last_screen_has_whole_notes_and_a_failed_verifys_lines(burnish):
     screen = burnish("reviewed-edit", "Greet", "--verify", "seq 101 102; exit 1").out
     assert "    | 101\n    | 102\n" in screen and "ends: 101" not in screen and ASSUMED in screen
     text = burnish("report", "--format", "pr").out
-    assert "verify did not pass" in text and "101 102" not in text.replace("seq 101 102", "")
+    assert "does not pass (exit 1)" in text and "101 102" not in text.replace("seq 101 102", "")
 
 
 def test_fixes_are_committed_only_on_what_was_reviewed_and_later_reviewers_are_not_told_of_them(burnish, repo):

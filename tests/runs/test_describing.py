@@ -4,13 +4,15 @@ from burnish.runs.describing import pull_request_text
 from burnish.workflows.runtime.view import stored_view
 
 QUESTION = {"id": "C1", "kind": "completeness", "focus": "ux", "title": "Order", "description": "Unsaid."}
+OPEN = QUESTION | {"id": "C2", "resolution": "user", "question": "Why?"}
 REQUEST = {"title": "", "task": "", "criteria": "", "verify": ""}
 PRIVATE = {"refine_plan": {}, "reviewed_edit": {"request": REQUEST | {"task": "gone"}}}
 DELIVERED = {
     "plan": "plan.md",
+    "revised": "plan-v2.md",
     "assumed": ["C1"],
     "answers": {"C1": "By name."},
-    "plan_findings": [QUESTION | {"resolution": "user", "question": "Which order?", "recommended": "By name."}],
+    "plan_findings": [QUESTION | {"resolution": "user", "question": "Which order?", "recommended": "By name."}, OPEN],
     "versions": [{"tree": "t", "notes": "Done.", "assumptions": ["Dates are UTC."]}],
 }
 
@@ -28,5 +30,6 @@ def test_a_pull_requests_text_has_each_assumption_of_the_chain_once(desk):
         "- Files are small.",
         "- Which order? By name.",
         "- Dates are UTC.",
+        "- It was not tested.",
         "- C2 is open: Why?",
     ]

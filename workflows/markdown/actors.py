@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, JsonValue
 
-from burnish.core.agent import Circumstances, Said, Submission
+from burnish.core.agent import Authored, Circumstances, Said
 from burnish.core.settings import Effort, RoleSettings, Text
 from burnish.errors import ToolError
 from burnish.workflows.markdown.format import Name
@@ -40,7 +40,7 @@ class Actor(BaseModel, frozen=True):
         return RoleSettings(model=self.model and self.model.removeprefix("anthropic/"), effort=self.thinking)
 
 
-class StepResult(Submission):
+class StepResult(Authored):
     """Finish this step, and say where the workflow goes next."""
 
     tool = "submit_step"

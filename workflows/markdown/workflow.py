@@ -147,6 +147,8 @@ class MarkdownWorkflow(AskingRun):
         if self.trail.editors and not self.graph.edits(step):  # To be read by a judge is not to be carried out.
             self.notes_read = read_before
         occasion.notes = self.notes_given[name]
+        if submitted.commit_message:
+            self.commit(submitted.commit_message, submitted.commit_message)
         return await self.said(occasion, submitted.route, submitted.summary, artifacts=submitted.texts())
 
     async def run_check(self, step: Check, occasion: StepContext, *, is_repeat: bool) -> Result:

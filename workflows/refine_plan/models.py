@@ -301,7 +301,8 @@ class NamedPlanFinding(PlanFinding):
 
 
 class PlanResult(Details, Asking):
-    key, live = "refine_plan", {*Asking.model_fields, "plan", "review", "revised", "revised_companion"}
+    key, private = "refine_plan", {"answered_in_words"}
+    live = {*Asking.model_fields, "plan", "review", "revised", "revised_companion"}
     plan: Path
     review: Path | None = None
     revised: Path | None = None
@@ -309,8 +310,11 @@ class PlanResult(Details, Asking):
     plan_findings: list[NamedPlanFinding]
     findings_settled: bool = True
     """A revised plan may have been reviewed again since. The first release did not say, and reviewed it only once."""
+    answered_in_words: list[str] = []
 
     def describe(self, view: RunView) -> None:
-        view.assumptions += [
-            f"{one.question} {one.recommended}" for one in self.plan_findings if one.id in self.assumed
-        ]
+        asked, settled = [one for one in self.plan_findings if one.question], {*self.answers, *self.answered_in_words}
+        view.assumptions += [f"{one.question} {one.recommended}" for one in asked if one.id in self.assumed]
+        if self.revised:
+            left = (one for one in asked if one.resolution == "user" and one.id not in settled)
+            view.about.questions = [f"{one.id} is open: {one.question}" for one in left]

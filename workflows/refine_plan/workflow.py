@@ -140,5 +140,6 @@ class RefinePlan(AskingRun):
             revised=self.written_plan.path if self.written_plan else None,
             revised_companion=self.written_plan.companion if self.written_plan else None,
             plan_findings=[NamedPlanFinding(id=name, **dict(one)) for name, one in self.review.by_id().items()],
+            answered_in_words=[one.id for one in self.sheet.unanswered if one not in self.left_open],
             findings_settled=self.holds(FINDINGS),
         )

@@ -76,6 +76,7 @@ class Checking:
         if proof.result is not Result.DISPROVED:
             proof = await self._reproduce_again(entry) or proof
         entry.note_proof(proof)
+        entry.has_test = own.result is Result.PROVED and bool(repair.fix.test_files)
         if is_new and own.result is proof.result is not Result.UNPROVED:
             entry.witness = Witness(repair=repair, tree=tree)
         if proof.result is Result.DISPROVED:

@@ -1,11 +1,12 @@
 """One finding of a review, what has become of it, and whether a test proves its fix."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from pydantic import BaseModel
 
 from burnish.content.ids import TreeId
-from burnish.content.text import one_line
+from burnish.content.text import listing, one_line
 from burnish.core.commands import CommandResult
 from burnish.core.settings import Severity
 from burnish.workflows.review_loop.submissions import Finding, Fix, Reproduction, weight
@@ -143,6 +144,8 @@ class Entry(Finding):
     checked: Proof | None = None
     proved: bool = False
     proof: str = ""
+    has_test: bool = False
+    """What proves its fix is in files that are delivered."""
 
     @property
     def raised_by(self) -> list[str]:
@@ -150,7 +153,18 @@ class Entry(Finding):
 
     @property
     def label(self) -> str:
-        return f"{self.id} {self.path}{f':{self.line}' if self.line else ''}: {self.claim}"
+        return f"{self.id} {self.place_and_claim}"
+
+    @property
+    def place_and_claim(self) -> str:
+        return f"{self.path}{f':{self.line}' if self.line else ''}: {self.claim}"
+
+    @property
+    def for_the_user(self) -> str:
+        """Of one that is left to them."""
+        disputed = f"; the fixer disputes it: {self.dispute}" if self.dispute else ""
+        state = f"{self.status}{', reproduced' if self.reproduced else ''}"
+        return f"{self.label} ({state}: {self.proof or self.reason}{disputed})"
 
     @property
     def is_in_dispute(self) -> bool:
@@ -206,3 +220,8 @@ class Entry(Finding):
         """It was confirmed once, so only a refutation can close it now."""
         self.status = State.UNJUDGED
         self.judged = Judgement(tree=TreeId(""), severity=self.severity, status=State.OPEN)
+
+
+def named(entries: Sequence[Entry]) -> str:
+    """For a sentence. An id alone tells the reader nothing."""
+    return listing([f"{entry.id} ({one_line(entry.claim, 100)})" for entry in entries], 5)

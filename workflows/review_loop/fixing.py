@@ -19,6 +19,7 @@ class Fixing:
         self.change = ShownPart(**change.facts(change.part_with(self.findings[0].file if self.findings else "")))
         self.fixes: dict[str, Fix] = {}
         self.notes: list[str] = []
+        self.message = ""
 
     async def fix(self) -> list[Entry]:
         notes_before = self.run.notes_read
@@ -45,9 +46,8 @@ class Fixing:
         ids = listing([entry.id for entry in fixed or self.findings])
         subject = f"Fix: {fixed[0].claim}" if len(fixed) == 1 else f"Fix review findings {ids}"
         subject = subject if ids else "Follow a note from the user"
-        self.run.commit(
-            "\n\n".join([headline(subject), "\n".join(f"- {one_line(one.label)}" for one in fixed), *self.notes])
-        )
+        account = [headline(subject), "\n".join(f"- {one_line(one.label)}" for one in fixed), *self.notes]
+        self.run.commit(self.message or "\n\n".join(account), self.message)
         return fixed
 
     def doubt(self, entry: Entry) -> None:
@@ -76,6 +76,7 @@ class Fixing:
         )
         self.fixes = {fix.finding: fix for fix in done.fixes}
         self.notes.append(done.notes)
+        self.message = done.commit_message or self.message
         self.round.security_boundary |= done.security_boundary
         claimed = len(self.claimed())
         result = f"{claimed} of {count(len(self.findings), 'finding')}" if self.findings else headline(done.notes)

@@ -11,10 +11,11 @@ from burnish.content.diffs import Change
 from burnish.content.ids import Ref, TreeId
 from burnish.content.text import count, listing, one_line
 from burnish.core.commands import CommandResult
+from burnish.core.progress import Next
 from burnish.core.settings import Severity
 from burnish.core.view import Details, RunView
 from burnish.workflows.review_loop.dismissals import Dismissal
-from burnish.workflows.review_loop.finding import Entry, Repair, State
+from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, Repair, State, named
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.standard import Standard
 from burnish.workflows.review_loop.submissions import Fix
@@ -126,6 +127,14 @@ class ReviewCoverage(BaseModel):
     altered_checks: list[str] = []
 
 
+_STILL_THERE = {
+    State.OPEN: "Not fixed",
+    State.PARKED: "Needs a decision",
+    State.UNJUDGED: "Raised, and not checked",
+    State.PRE_EXISTING: "There before this change",
+}
+
+
 class ReviewResult(Details, Terms):
     key, live, private = "review_loop", {"rounds"}, {"checked", "checks"}
     rounds: list[Round]
@@ -136,11 +145,39 @@ class ReviewResult(Details, Terms):
     checked: dict[str, list[str]] = {}
     checks: list[CommandResult] = []
 
+    def having(self, *states: State) -> list[Entry]:
+        return [entry for state in states for entry in self.findings if entry.status is state]
+
     def describe(self, view: RunView) -> None:
-        fixed = (entry for entry in self.findings if entry.status is State.FIXED)
-        view.about.fixed = [one_line(f"{entry.path}: {entry.claim}", 300) for entry in fixed]
         for check in self.checks:
             view.note_verify(check)
+        self._tell_the_user(view)
+        about, fixed = view.about, self.having(State.FIXED)
+        about.fixed = {entry.id: one_line(entry.place_and_claim, 300) for entry in fixed}
+        left = (entry for entry in self.having(*_STILL_THERE) if entry.source != BY_VERIFY)
+        about.open += [f"{_STILL_THERE[entry.status]} ({entry.severity}): {entry.place_and_claim}" for entry in left]
+        if done := [one for one in self.rounds if one.finished]:
+            last = "nothing new" if done[-1].dry else "something"
+            about.checked.append(
+                f"Models reviewed it afresh {count(len(done), 'time')}, and the last time found {last}."
+            )
+        if fixed:
+            tested = sum(entry.proved and entry.has_test for entry in fixed)
+            about.checked.append(f"Fixes that come with a test which fails without them: {tested} of {len(fixed)}.")
+
+    def _tell_the_user(self, view: RunView) -> None:
+        """By how the findings stand now, which a dismissal changes after the run has ended."""
+        parked, still_open = self.having(State.PARKED), self.having(State.OPEN)
+        labels = tuple(entry.label for entry in self.findings)
+        others = [line for line in view.yours if not line.startswith(labels)]
+        view.yours = [*(entry.for_the_user for entry in parked + still_open), *others]
+        first = f"Yours to decide: {named(parked)}." if parked else ""
+        last = f"Confirmed and still open: {named(still_open)}." if still_open else ""
+        can_decide = any(entry.source != BY_VERIFY for entry in parked + still_open)
+        how = f'"{Next.DECIDE.of(view.run)}" dismisses a finding or has it fixed.' if can_decide else ""
+        view.about.listed += [first, last]
+        if how not in view.summary or not how:  # Earlier releases stored all this.
+            view.summary = " ".join(filter(None, [first, view.summary, last, how]))
 
     def ledger_for_later(self, tree: TreeId) -> list[Entry]:
         """The first release did not note where a fix lay, so there the whole change stands in for it."""

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, StrictBool
 from pydantic.json_schema import SkipJsonSchema
 
 from burnish.content.paths import locate
-from burnish.core.agent import Circumstances, ModelInput, Said, ScratchFile, Submission
+from burnish.core.agent import Authored, Circumstances, ModelInput, Said, ScratchFile, Submission
 from burnish.core.settings import Severity
 from burnish.errors import ToolError
 
@@ -121,7 +121,7 @@ class Fix(ModelInput):
     dispute: str = Field("", description="If the finding is wrong, leave it unfixed and say here what shows that.")
 
 
-class Fixes(Submission):
+class Fixes(Authored):
     """Finish your work, and say for each finding whether you fixed it."""
 
     tool = "submit_fixes"

@@ -6,7 +6,7 @@ from burnish.content.ids import TreeId
 from burnish.content.text import count, listing, one_line
 from burnish.core.evidence import READING, VERIFY, Evidence, Gate, reading_of, verification
 from burnish.core.progress import Conclusion, Next, Status, in_turn
-from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, State
+from burnish.workflows.review_loop.finding import Entry, State, named
 from burnish.workflows.review_loop.record import ReviewRecord, Stop, dry_streak
 
 REVIEW = "review"
@@ -21,8 +21,8 @@ def evidence_of(record: ReviewRecord, stop: Stop) -> Iterator[Evidence]:
     last = record.rounds[-1]
     tree = last.tree_after
     lines = [_claim(record, stop), *(f"warning: {text}" for text in record.warnings())]
-    if reproduced := [entry.id for entry in record.ledger.entries if entry.reproduced]:
-        lines.append(f"reproduced by running code: {listing(reproduced)}")
+    if reproduced := [entry for entry in record.ledger.entries if entry.reproduced]:
+        lines.append(f"reproduced by running code: {named(reproduced)}")
     lines += [f"dismissed earlier: {_with_reason(entry)}" for entry in record.ledger.having(State.DISMISSED)]
     holds = _is_quiet(record, stop) and last.tree == tree
     yield Evidence(gate=Gate(name=REVIEW, subject=tree), holds=holds, lines=lines)
@@ -30,7 +30,9 @@ def evidence_of(record: ReviewRecord, stop: Stop) -> Iterator[Evidence]:
     fixed = record.ledger.having(State.FIXED)
     if all(entry.is_checked_on(tree) for entry in fixed):
         proved = sum(entry.proved for entry in fixed)
-        lines = [f"{len(fixed)} fixed: {proved} proved by a regression test, {len(fixed) - proved} unproved"]
+        tested = sum(entry.proved and entry.has_test for entry in fixed)
+        others = f"{proved - tested} by a command or script that is only in the report, " * (proved > tested)
+        lines = [f"{len(fixed)} fixed: {tested} proved by a regression test, {others}{len(fixed) - proved} unproved"]
         yield Evidence(gate=Gate(name=FIXES, subject=tree), holds=True, lines=lines if fixed else [])
     if record.latest:
         yield reading_of(record.latest)
@@ -42,17 +44,10 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
     parked, still_open = record.ledger.having(State.PARKED), record.ledger.having(State.OPEN)
     tree, passed = record.rounds[-1].tree_after, _is_quiet(record, stop)
     sentences = [_ending(record, stop)]
-    if parked:
-        calls = [f"{entry.id} ({one_line(entry.claim, 100)})" for entry in parked]
-        sentences.insert(0, f"Yours to decide: {listing(calls, 5)}.")
-    if still_open:
-        sentences.append(f"Confirmed and still open: {listing([entry.id for entry in still_open])}.")
-    if parked or any(entry.source != BY_VERIFY for entry in still_open):
-        sentences.append(f'"{Next.DECIDE.of(run)}" dismisses a finding or has it fixed.')
     if record.altered_by_fixes:
         sentences.append(f"The fixes altered tests: read {listing(record.altered_by_fixes)}.")
     if older := record.ledger.having(State.PRE_EXISTING):
-        sentences.append(f"There before the change, and left alone: {listing([entry.id for entry in older])}.")
+        sentences.append(f"There before the change, and left alone: {named(older)}.")
     if (check := record.checks.get(tree)) and not check.passed:
         too = "" if record.verify_blocks(tree) else ", and fails on the base too"
         sentences.append(f"Verify fails on this change ({check.ending}){too}.")
@@ -60,18 +55,13 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
         status=Status.PASSED if passed else Status.FAILED,
         summary=" ".join(sentences),
         evidence=[] if check else ["no targeted checks ran"],
-        yours=[f"{entry.label} ({_state_of(entry)})" for entry in parked + still_open],
+        yours=[entry.for_the_user for entry in parked + still_open],
         next=_after_a_pass(record, run, has_fixes),
     )
 
 
 def _with_reason(entry: Entry) -> str:
     return one_line(entry.label, 200) + (f" ({one_line(entry.reason, 200)})" if entry.reason else "")
-
-
-def _state_of(entry: Entry) -> str:
-    disputed = f"; the fixer disputes it: {entry.dispute}" if entry.dispute else ""
-    return f"{entry.status}{', reproduced' if entry.reproduced else ''}: {entry.proof or entry.reason}{disputed}"
 
 
 def _is_quiet(record: ReviewRecord, stop: Stop) -> bool:
@@ -113,7 +103,5 @@ def _ending(record: ReviewRecord, stop: Stop) -> str:
     ending = f"The review has not converged after {rounds}."
     if last.tree_after == last.tree:
         return ending
-    fixed = [entry.id for entry in record.ledger.having(State.FIXED) if entry.fixed_in == last.round]
-    return (
-        f"{ending} No one reviewed the fixes of round {last.round} afterwards{f': {listing(fixed)}' if fixed else ''}."
-    )
+    fixed = [entry for entry in record.ledger.having(State.FIXED) if entry.fixed_in == last.round]
+    return f"{ending} No one reviewed the fixes of round {last.round} afterwards{f': {named(fixed)}' if fixed else ''}."

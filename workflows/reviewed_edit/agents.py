@@ -11,6 +11,7 @@ from burnish.workflows.reviewed_edit.models import EditRequest, Notes, QualityVe
 class TaskFacts(Facts):
     request: EditRequest
     is_begun: bool = False
+    assumed: list[str] = []
 
 
 class ObjectionFacts(TaskFacts):

@@ -7,14 +7,14 @@ from pydantic import BaseModel, Field, StrictBool
 
 from burnish.content.ids import Ref, TreeId
 from burnish.content.text import count, headline, one_line
-from burnish.core.agent import Circumstances, Said, Submission
+from burnish.core.agent import Authored, Circumstances, Said, Submission
 from burnish.core.commands import CommandResult
 from burnish.core.progress import Conclusion, Next, Status
 from burnish.core.view import Details, RunView
 from burnish.errors import ToolError
 
 
-class Notes(Submission):
+class Notes(Authored):
     """Finish your work and hand it in."""
 
     tool = "submit_notes"
@@ -110,10 +110,17 @@ class EditRequest(BaseModel):
     """An earlier run's last version, which takes the implementer's place."""
     rejected: list[Version] = []
     """What reviewers turned down in the earlier runs of its chain."""
+    earlier_notes: str = ""
+    assumed: list[str] = []
+    """What those runs assumed. Its writers are shown that, and say what still holds."""
 
     def rejected_with(self, later: list[Version], *, has_news: bool) -> list[Version]:
         last_verdicts = {one.tree: one for one in (*self.rejected, *later) if one.spec}
         return [one for one in last_verdicts.values() if one.stays_rejected(has_news=has_news)]
+
+
+_MET = {True: "all are met", False: "some are not met"}
+_APPROVED = {True: "approved it", False: "asked for changes"}
 
 
 class EditResult(Details):
@@ -131,16 +138,29 @@ class EditResult(Details):
 
     @property
     def assumptions(self) -> list[str]:
-        return list(dict.fromkeys(line for version in self.versions for line in version.assumptions or []))
+        """Each writer's list replaces the one before."""
+        lists = [self.request.assumed, *(one.assumptions for one in self.versions if one.assumptions is not None)]
+        return lists[-1]
 
     def describe(self, view: RunView) -> None:
-        view.about.task = self.request.task
+        about = view.about
+        about.task = self.request.task
         view.note_verify(self.verify)
-        if self.versions:
-            first, view.about.notes = self.versions[0], self.versions[-1].notes
-            view.assumptions += self.assumptions
-            if first.assumptions is None and first.notes != headline(first.notes):
-                view.about.unlisted_assumptions = first.notes
+        view.assumptions = [line for line in view.assumptions if line not in self.request.assumed] + self.assumptions
+        if not (last := self.last_version):
+            return
+        first, about.notes = self.versions[0], self.versions[-1].notes
+        if first.assumptions is None and first.notes != headline(first.notes):
+            about.unlisted_assumptions = first.notes
+        when = "" if last.tree == view.tree else ", before its last edits,"
+        if last.spec:
+            about.checked.append(f"A model checked it{when} against its requirements: {_MET[last.spec.compliant]}.")
+            about.open += last.spec.gaps
+        if last.quality:
+            about.checked.append(f"Another reviewed its quality{when} and {_APPROVED[last.quality.approved]}.")
+            about.open += last.quality.issues
+        if last.quality and last.quality.approved:
+            view.yours += [f"The quality reviewer approved, but raised this: {one}" for one in last.quality.issues]
 
 
 SPEC = "spec review"

@@ -52,8 +52,9 @@ class ReviewedEdit(Run):
 
     async def implement(self) -> Version:
         self.begin_step("implement")
-        facts = TaskFacts(request=self.request, is_begun=self.tree != self.start)
-        return self.new_version(self.request.title, await self.agent(IMPLEMENTER, "implement", facts, base=self.start))
+        facts = TaskFacts(request=self.request, is_begun=self.tree != self.start, assumed=self.request.assumed)
+        submitted = await self.agent(IMPLEMENTER, "implement", facts, base=self.start)
+        return self.new_version(submitted, submitted.commit_message or f"{self.request.title}\n\n{submitted.notes}")
 
     async def take_up(self, earlier: Version) -> Version:
         """Its objections go to a fixer. Its approvals count for nothing here."""
@@ -95,16 +96,17 @@ class ReviewedEdit(Run):
                 version.quality = version.verify = None
 
     async def fix(self, version: Version) -> Version:
-        number, facts = len(self.record.versions), ObjectionFacts(request=self.request, version=version)
+        number = len(self.record.versions)
+        facts = ObjectionFacts(request=self.request, version=version, assumed=self.details().assumptions)
         await self.save_state()
         self.begin_step(f"fix {number}")
         submitted = await self.agent(EDIT_FIXER, f"fix-{number}", facts, base=self.start)
         objections = "\n".join(f"- {one_line(objection, 300)}" for objection in version.objections)
-        return self.new_version(headline(f"Fix: {version.objections[0]}"), submitted, f"Objections:\n{objections}")
+        return self.new_version(submitted, f"{headline(f'Fix: {version.objections[0]}')}\n\nObjections:\n{objections}")
 
-    def new_version(self, subject: str, submitted: Notes, *more: str) -> Version:
+    def new_version(self, submitted: Notes, message: str) -> Version:
         version = Version(tree=self.tree, **dict(submitted))
-        self.commit("\n\n".join([subject, version.account, *more]))
+        self.commit(message, submitted.commit_message, covers_all=True)
         self.end_step(headline(version.notes))
         self.record.versions.append(version)
         return version

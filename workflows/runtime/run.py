@@ -14,7 +14,7 @@ from burnish.activities.agent_scope import Role, S
 from burnish.activities.checks import Check, Comparison, prepare_change, run_check, run_setup
 from burnish.content.diffs import Change
 from burnish.content.ids import Ref, TreeId
-from burnish.content.text import count, one_line
+from burnish.content.text import count, one_line, printable
 from burnish.core.agent import AgentState, Brief, Facts
 from burnish.core.commands import CommandResult
 from burnish.core.evidence import AGENTS, NOTES, Decision, Evidence, Gate, decide
@@ -42,6 +42,7 @@ from burnish.workflows.runtime.start_check import RedStart, StartCheck
 
 _SHOWN = 40
 """The memo is written again and again, so an open run shows only its last steps."""
+_ONLY_COMMANDS = ("tell", "continue", "decide", "apply")
 
 
 class Extras(TypedDict, total=False):
@@ -68,7 +69,7 @@ class Run(Versioned):
         self.evidence: list[Evidence] = []
         self.steps: list[Step] = []
         self.ignored: list[str] = []
-        self.signals_seen = 0
+        self.signals_seen, self.refusal = 0, ""
         self.product: Ref | None = None
         self.calls = Calls()
         self.agents = AgentPool(context, self.calls)
@@ -103,6 +104,7 @@ class Run(Versioned):
             tree=self.tree,
             steps=self.steps[-_SHOWN:],
             ignored=self.ignored[-_SHOWN:],
+            refusal=self.refusal,
             signals_seen=self.signals_seen,
             waits=self.calls.waits,
             notes_read=self.notes_read,
@@ -126,7 +128,7 @@ class Run(Versioned):
 
     @workflow.signal(name="resume")
     def resume(self, *payloads: Any) -> None:
-        self.signals_seen += 1
+        self.hear_signal()
         raised = payloads[0] if payloads and payloads[0] is not None else {}
         try:
             wanted = dict(self.agents.limits) | raised if isinstance(raised, dict) else raised
@@ -150,12 +152,20 @@ class Run(Versioned):
 
     @workflow.signal(dynamic=True)
     def unknown_signal(self, name: str, payloads: Sequence[RawValue]) -> None:
-        self.signals_seen += 1
-        if not self.stages.forward(name, payloads):
+        self.hear_signal()
+        if self.stages.forward(name, payloads):
+            return
+        if name in _ONLY_COMMANDS:
+            self.ignore(f'the signal "{name}", which only a command can do: `burnish {name} {self.id} ...`')
+        else:
             self.ignore(f'the unknown signal "{name}"')
 
+    def hear_signal(self) -> None:
+        self.signals_seen, self.refusal = self.signals_seen + 1, ""
+
     def ignore(self, what: str) -> None:
-        self.ignored.append(one_line(what, 200))
+        self.refusal = one_line(what, 300)
+        self.ignored.append(self.refusal)
 
     # The life of a run.
 
@@ -239,9 +249,10 @@ class Run(Versioned):
     def end_step(self, result: str, *, ok: bool | None = True) -> None:
         self.steps[-1] = Step(title=self.steps[-1].title, result=one_line(result, 100), ok=ok)
 
-    def commit(self, message: str) -> None:
+    def commit(self, message: str, proposal: str = "", *, covers_all: bool = False) -> None:
         if self.tree != (self.commits[-1].tree if self.commits else self.context.tree):
-            self.commits.append(Commit(tree=self.tree, message=message))
+            made = {"message": printable(message), "proposal": printable(proposal).strip()}
+            self.commits.append(Commit(tree=self.tree, covers_all=covers_all, **made))
 
     def record_evidence(self, gate: str, *lines: str, holds: bool, subject: str | None = None, notes: int = 0) -> None:
         """Record a judgement of the present tree, or of another subject."""
@@ -361,12 +372,15 @@ class AskingRun(Run):
 
     @workflow.signal(name="answer")
     def answer(self, *payloads: Any) -> None:
-        self.signals_seen += 1
-        if not self.is_asking or self.sheet.is_final:
+        self.hear_signal()
+        if self.is_asking and not self.sheet.is_final:
+            self.take_answer(payloads[0] if len(payloads) == 1 else payloads or {})
+        else:
             self.ignore("an answer that came when no question was open")
-            return
-        for fault in self.sheet.record(payloads[0] if len(payloads) == 1 else payloads or {}):
-            self.ignore(fault)
+
+    def take_answer(self, payload: object) -> None:
+        for remark in self.sheet.record(payload):
+            self.ignore(remark)
 
     def situation(self) -> Conclusion:
         if not self.is_asking or self.sheet.is_final:

@@ -3,7 +3,7 @@
 from burnish.content.text import storable
 from burnish.core.progress import Outcome, Progress
 from burnish.core.spend import usage_of
-from burnish.core.view import RunView
+from burnish.core.view import Description, RunView
 from burnish.store.runs import REPORT, RunStore
 from burnish.workflows.registry import workflows_in
 
@@ -23,11 +23,13 @@ def stored_view(store: RunStore, state: Progress) -> RunView:
         ui_url=record.ui_url,
         continues=[link.run for link in record.chain],
         assumptions=[line for link in record.chain for line in link.assumptions],
+        about=Description(questions=record.chain[-1].questions if record.chain else []),
         notes=store.notes.all(),
         started=record.started,
     )
     for workflow in workflows_in(state):
         if details := workflow.details.of(state):
             details.describe(view)
+    view.yours = list(dict.fromkeys([*view.yours, *view.about.questions]))
     view.assumptions = list(dict.fromkeys(view.assumptions))
     return view

@@ -7,7 +7,7 @@ from datetime import datetime
 from types import UnionType
 from typing import Annotated, Any, ClassVar, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, StringConstraints, model_validator
+from pydantic import BaseModel, Field, StringConstraints, model_validator
 from pydantic_core import from_json
 
 from burnish.content.ids import Ref, TreeId
@@ -187,3 +187,9 @@ class Submission(ModelInput):
     def accept(self, circumstances: Circumstances) -> Self:
         """Called once, when the model submits. Returns what is stored, or raises a ToolError to send it back."""
         return self
+
+
+class Authored(Submission):
+    """That of an agent which may have changed files."""
+
+    commit_message: str = Field("", description="If you changed files: a subject line, a blank line and a body.")

@@ -58,6 +58,10 @@ class Commit(BaseModel, frozen=True):
 
     tree: TreeId
     message: str
+    proposal: str = ""
+    """The message that its author wrote for the user's own commit."""
+    covers_all: bool = False
+    """Its author was to describe the whole change, and not only this step of it."""
 
 
 class Step(BaseModel, frozen=True):
@@ -97,6 +101,8 @@ class Progress(Conclusion, frozen=True, serialize_by_alias=True, validate_by_nam
     tree: TreeId = TreeId("")
     steps: list[Step] = []
     ignored: list[str] = []
+    refusal: str = ""
+    """What was ignored of the last signal."""
     signals_seen: int = 0
     waits: int = 0
     notes_read: int = 0

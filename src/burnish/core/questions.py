@@ -4,12 +4,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import dropwhile
+from itertools import dropwhile, starmap
 from operator import not_
 from typing import Any
 
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
+from burnish.content.text import one_line
 from burnish.core.signals import ANSWER
 from burnish.errors import BurnishError, explain
 
@@ -46,6 +47,10 @@ class AnswerSignal(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     text: str | None = None
     accept_recommended: StrictBool | None = None
 
+    @property
+    def by_id(self) -> dict[str, str]:
+        return {name.strip().upper(): answer for name, answer in (self.answers or {}).items()}
+
 
 class RacingAnswerSignal(AnswerSignal):
     """What the `answer` command sends. Of two that race the first counts, so that each can tell how it fared."""
@@ -74,17 +79,18 @@ class AnswerSheet(BaseModel):
         return self.is_complete and all(question.only_options for question in self.questions.values())
 
     def record(self, payload: object) -> list[str]:
-        """Take in one signal, and return what of it was ignored."""
+        """Take in all of a signal, or none of it if an answer is at fault. Returns what was ignored."""
         try:
             signal = RacingAnswerSignal.model_validate(payload)
         except ValidationError as error:
             return [ANSWER.malformed(error)]
         if not (signal.answers or (signal.text or "").strip() or signal.accept_recommended):
             return ["an answer signal that said nothing"]
-        named = {name.strip().upper() for name in signal.answers or {}}
-        if signal.seen_open and (self.is_complete or named.intersection(signal.seen_open, self.answers)):
+        if signal.seen_open and (self.is_complete or set(signal.by_id).intersection(signal.seen_open, self.answers)):
             return ["an answer that came a moment after another"]
-        faults = [self._record_one(name.strip().upper(), answer) for name, answer in (signal.answers or {}).items()]
+        if refusal := self.refusal(signal):
+            return [f"all of an answer signal: {refusal}"]
+        faults = [self._record_one(name, answer) for name, answer in signal.by_id.items()]
         if signal.text and any(question.only_options for question in self.unanswered):
             faults.append("free text that came without one of the options")
         elif signal.text and signal.text.strip():
@@ -93,22 +99,25 @@ class AnswerSheet(BaseModel):
             faults += [self._assume(question) for question in self.unanswered]
         return [fault for fault in faults if fault]
 
-    def _record_one(self, name: str, answer: str) -> str | None:
+    def refusal(self, signal: AnswerSignal) -> str | None:
+        return next(filter(None, starmap(self.objection_to, signal.by_id.items())), None)
+
+    def objection_to(self, name: str, answer: str) -> str | None:
         if name not in self.questions:
-            return f"an answer to {name}, which is not one of the questions"
-        if not answer.strip():
-            return f"an empty answer to {name}"
-        if fault := self.fault_in(name, answer):
-            return f"an answer: {fault}"
+            still_open = ", ".join(question.id for question in self.unanswered)
+            return f"{one_line(name, 30)} is not one of the questions; the open ones are {still_open}"
+        return self.fault_in(name, answer) if answer.strip() else f"the answer to {name} is empty"
+
+    def fault_in(self, name: str, answer: str) -> str | None:
+        return self.questions[name].fault_in(answer)
+
+    def _record_one(self, name: str, answer: str) -> str | None:
         answer = self.questions[name].spell_out(answer)
         if self.answers.get(name) == answer and name not in self.assumed:
             return f"a repeated answer to {name}"
         self.answers[name] = answer
         self.assumed = [other for other in self.assumed if other != name]
         return None
-
-    def fault_in(self, name: str, answer: str) -> str | None:
-        return self.questions[name].fault_in(answer)
 
     def _assume(self, question: Question) -> str | None:
         if not question.recommended:
@@ -181,12 +190,19 @@ class Asking(BaseModel):
     answer_text: str = ""
 
     @property
+    def sheet(self) -> AnswerSheet:
+        """As far as the JSON tells, which no longer has the options of what is answered."""
+        blank = {"title": "", "description": "", "question": "", "options": [], "recommended": ""}
+        answered = {name: Question.model_validate({"id": name, **blank}) for name in self.answers}
+        return AnswerSheet(questions=answered | {one.id: one for one in self.questions}, answers=self.answers)
+
+    @property
     def assumption_lines(self) -> list[str]:
         return [f"{name} is an assumption: {self.answers[name]}" for name in self.assumed]
 
     def lost(self, signal: AnswerSignal, asked: Sequence[Question]) -> list[str]:
         """What of a signal will never count, because another came first."""
-        given = {one.id: one.spell_out(text) for one in asked if (text := (signal.answers or {}).get(one.id))}
+        given = {one.id: one.spell_out(text) for one in asked if (text := signal.by_id.get(one.id))}
         missing = [name for name, text in given.items() if self.answers.get(name) != text]
         if signal.text and signal.text != self.answer_text:
             missing.append("the free text")

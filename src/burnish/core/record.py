@@ -75,6 +75,8 @@ class Link(BaseModel):
     tree: TreeId
     commits: list[Commit]
     assumptions: list[str] = []
+    questions: list[str] = []
+    """Those that its plan left open."""
 
 
 def own_queue(run: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, Field
 
 from burnish.content.ids import Ref, TreeId
+from burnish.content.text import one_line
 from burnish.core.commands import CommandResult
 from burnish.core.progress import Progress, Status, Step
 from burnish.core.questions import Asking
@@ -33,7 +34,14 @@ class Description(BaseModel):
     """By its author."""
     unlisted_assumptions: str = ""
     """The notes of an author that gave no list of assumptions, if they may hold some."""
-    fixed: list[str] = []
+    fixed: dict[str, str] = {}
+    """The faults that a review found, by their ids."""
+    checked: list[str] = []
+    """How it was tested and reviewed. This and the next two are for people who know nothing of Burnish."""
+    open: list[str] = []
+    questions: list[str] = []
+    listed: list[str] = []
+    """Pieces of the summary that a display with room for lists and output need not repeat."""
     verify: CommandResult | None = None
     """On the tree that is delivered."""
     commands: list[str] = []
@@ -61,6 +69,7 @@ class RunView(BaseModel):
     finished: datetime | None = None
     steps: list[Step]
     ignored: list[str]
+    refusal: str = Field(exclude=True)
     continues: list[str] = []
     assumptions: list[str] = []
     notes: list[Note] = []
@@ -87,9 +96,11 @@ class RunView(BaseModel):
 
     @property
     def verdict(self) -> str:
-        """The summary, for a display that has a better place for a command's output."""
-        failed = self.failed_verify
-        return self.summary.replace(failed.last_words, "").strip() if failed and failed.tail.strip() else self.summary
+        """The summary, for a display that goes on to show `left` and the output of a verify that failed."""
+        failed, summary = self.failed_verify, self.summary
+        for piece in [*self.about.listed, *([failed.last_words] if failed and failed.tail.strip() else [])]:
+            summary = summary.replace(piece, "")
+        return one_line(summary)
 
     def note_verify(self, result: CommandResult | None) -> None:
         if result and result.tree == self.tree:

@@ -2,11 +2,13 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
 from contextlib import suppress
 
 from burnish.activities.rendering import render
 from burnish.content.markdown import for_github
-from burnish.content.text import count, one_line, printable
+from burnish.content.text import one_line, printable
+from burnish.core.commands import CommandResult
 from burnish.core.view import RunView
 from burnish.errors import BurnishError
 from burnish.git.history import with_trailer
@@ -72,13 +74,26 @@ def task_of(store: RunStore, view: RunView) -> str | None:
     return None
 
 
-def message_for(store: RunStore, view: RunView) -> str:
+def _authors_message(store: RunStore) -> tuple[str, bool]:
+    """The last one about the whole change, or else those of its steps. Then which of the two it is."""
+    outcome = store.outcome()
+    commits = [commit for link in store.record.chain for commit in link.commits] + (outcome.commits if outcome else [])
+    if whole := [commit for commit in commits if commit.covers_all]:
+        return whole[-1].proposal, True
+    return "\n\n".join(dict.fromkeys(commit.proposal for commit in commits if commit.proposal)), False
+
+
+def message_for(store: RunStore, view: RunView, given: str | None = None) -> str:
     """One that may tell of findings gets the trailer by which later reviewers are not shown it."""
-    if not (task := task_of(store, view)) and (fixed := view.about.fixed):
-        message = f"Fix {count(len(fixed), 'finding')} of a review\n\n" + "".join(f"- {line}\n" for line in fixed)
+    task, (written, is_whole), fixed = task_of(store, view), _authors_message(store), [*view.about.fixed.values()]
+    if given or written:
+        message = f"{given or written}\n"
+    elif fixed and not task:
+        subject = _subject(f"Fix {fixed[0]}") if len(fixed) == 1 else f"Fix {len(fixed)} faults"
+        message = f"{subject}\n\n" + "".join(f"- {line}\n" for line in fixed)
     else:
         message = commit_message(task or view.title)
-    may_tell = ReviewResult.of(view) and (not task or view.notes)
+    may_tell = ReviewResult.of(view) and (not task or view.notes or (written and not is_whole))
     return with_trailer(message, store.id) if may_tell else message
 
 
@@ -86,8 +101,17 @@ def pull_request_text(store: RunStore, view: RunView) -> str:
     review = ReviewResult.of(view)
     if PlanResult.of(view) and not view.about.task:
         raise BurnishError(f'{store.id} worked on a plan and changed no code; "burnish report {store.id}" has it')
-    why = task_of(store, view) or (review and _purpose(store, review)) or view.title
-    return render(store, "reports/pull_request.md", {"run": view, "why": why, "shown": for_github})[:_LONGEST_ON_GITHUB]
+    written, is_whole = _authors_message(store)
+    why = (is_whole and written) or task_of(store, view) or (review and _purpose(store, review)) or view.title
+    facts = {"run": view, "why": why, "tested": list(_tested(view.about.verify)), "shown": for_github}
+    return render(store, "reports/pull_request.md", facts)[:_LONGEST_ON_GITHUB]
+
+
+def _tested(verify: CommandResult | None) -> Iterator[str]:
+    if verify:
+        command = one_line(verify.command) if "`" in verify.command else f"`{one_line(verify.command)}`"
+        where = f" in {verify.workdir}" if verify.workdir else ""
+        yield f"{command} passes{where}." if verify.passed else f"{command} does not pass{where} ({verify.ending})."
 
 
 def _purpose(store: RunStore, review: ReviewResult) -> str | None:

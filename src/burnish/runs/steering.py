@@ -33,16 +33,8 @@ def open_questions(store: RunStore) -> Asking:
 def answer(store: RunStore, signal: AnswerSignal) -> None:
     asking = open_questions(store)
     still_open = [question.id for question in asking.questions]
-    for name, text in (signal.answers or {}).items():
-        if name not in (*still_open, *asking.answers):
-            raise BurnishError(
-                f"{name} is not a question of this run, so nothing was sent; the open ones are {', '.join(still_open)}"
-            )
-        if not text.strip():
-            raise BurnishError(f"the answer to {name} is empty, so nothing was sent")
-    for question in asking.questions:
-        if fault := question.fault_in((signal.answers or {}).get(question.id, "")):
-            raise BurnishError(f"nothing was sent: {fault}")
+    if refusal := asking.sheet.refusal(signal):
+        raise BurnishError(f"nothing was sent: {refusal}")
     if payload := {name: value for name, value in signal if value}:
         asyncio.run(Inspector().signal(store, "answer", payload | {"seen_open": still_open}))
         if lost := glance(store).asking.lost(signal, asking.questions):

@@ -97,6 +97,7 @@ def continuation(run, outcome, settings, notes):
     )
     earlier = SimpleNamespace(
         outcome=outcome,
+        view=SimpleNamespace(assumptions=[], about=SimpleNamespace(notes="")),
         record=SimpleNamespace(starting_tree=run.tree, id="earlier", settings=launch.settings),
         store=texts,
         request=lambda model: model.model_validate_json(run.request.model_dump_json()),

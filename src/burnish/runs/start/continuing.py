@@ -84,6 +84,9 @@ class Continuation:
         is_unchanged = launch.origin.tree in (last and last.tree, self.earlier.outcome.tree)
         if last and not last.objections and (self.unread or is_unchanged):
             last = None  # There is work for the implementer, and nothing for a fixer.
+        view = self.earlier.view
+        if last and view.assumptions:
+            last = last.model_copy(update={"assumptions": view.assumptions})
         launch.shown |= {"Task": self.earlier.store.get(old.task), "Criteria": self.earlier.store.get(old.criteria)}
         changes = {
             "title": headline(self.unread[-1].text) if self.unread else old.title,
@@ -91,6 +94,8 @@ class Continuation:
             "instructions": launch.rules.holding_for(),
             "goes_on_from": last,
             "rejected": rejected,
+            "earlier_notes": view.about.notes or old.earlier_notes,
+            "assumed": view.assumptions,
         }
         return old.model_copy(update=changes)
 

@@ -46,6 +46,8 @@ def request_after(earlier: PreviousRun, launch: Launch, ledger: Sequence[Entry] 
         for name, one in old.reviews.items()
     }
     request = _request(launch, graph, written, reviews)
+    for edit in request.edits.values():
+        edit.earlier_notes, edit.assumed = earlier.view.about.notes, earlier.view.assumptions
     request.go_on_after(old, earlier.outcome, launch.settings)
     if ledger:
         request.have_fixed(ledger)

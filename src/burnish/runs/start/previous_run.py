@@ -41,7 +41,8 @@ class PreviousRun:
     @property
     def link(self) -> Link:
         ended = {name: getattr(self.outcome, name) for name in ("status", "summary", "tree", "commits")}
-        return Link(run=self.record.id, started=self.record.started, assumptions=self.view.assumptions, **ended)
+        left = {"assumptions": self.view.assumptions, "questions": self.view.about.questions}
+        return Link(run=self.record.id, started=self.record.started, **ended | left)
 
     @property
     def base(self) -> TreeId:
