@@ -3,7 +3,6 @@
 import json
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -19,10 +18,9 @@ from burnish.content.text import one_line
 from burnish.core.agent import AgentJob, AgentState, Facts, ModelInput, Submission
 from burnish.core.messages import Block, Message, Transcript
 from burnish.core.view import AgentStatus
-from burnish.errors import BurnishError
 from burnish.git.clone import Clone
 from burnish.git.tree import Tree
-from burnish.sandbox.isolation import isolation_for
+from burnish.sandbox.isolation import can_confine
 from burnish.store.runs import RunStore
 from burnish.store.state import agent_statuses
 
@@ -74,12 +72,6 @@ class Conversation:
         for oldest in list(_KEPT)[:-_MOST_KEPT]:
             _KEPT.pop(oldest, None)
         return transcript
-
-
-def has_sandbox(store: RunStore) -> bool:
-    with suppress(BurnishError):  # One is required, and this machine has none.
-        return isolation_for(store.record.settings).bwrap is not None
-    return False
 
 
 class Tool(ModelInput):
@@ -149,7 +141,7 @@ class AgentScope:
 
     @cached_property
     def can_run(self) -> bool:
-        return not self.role.runs_only_in_sandbox or has_sandbox(self.store)
+        return not self.role.runs_only_in_sandbox or can_confine(self.store.record.settings)
 
     @cached_property
     def rulebook(self) -> Rulebook:

@@ -9,7 +9,7 @@ import tempfile
 
 from tests.support.rig import Rig
 
-USUAL = ("turns", "long_agent", "review_round", "startup", "waiting", "suite")
+USUAL = ("turns", "long_agent", "review_round", "startup", "waiting", "confinement", "suite")
 OTHERS = ("pool", "bucket", "bucket_pool", "providers", "scale", "inputs", "recovery")
 
 

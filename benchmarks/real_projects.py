@@ -23,7 +23,7 @@ from tests.support.rig import Rig
 Project = namedtuple(
     "Project", "name version install verify source good harmless broken failure dependency phrase test test_text prove"
 )
-MODES = {"sandbox": None, "no sandbox": "off"}
+MODES = {"bubblewrap": None, "Landlock": "landlock", "no sandbox": "off"}
 
 
 def sh(folder, *command):
@@ -103,7 +103,7 @@ def edited(rig, repo, project, new):
     result = rig.edit(verify=project.verify)
     expect(result.code in (0, 1), result)
     expect(repo.git("diff", "--name-only", "HEAD", result["branch"]) == project.source, "other files were delivered")
-    # Burnish falls back to plain commands where bubblewrap cannot run, which must not be counted as the sandbox.
+    # Burnish falls back to Landlock where bubblewrap cannot run, which must not be counted as bubblewrap.
     expect(("bubblewrap sandbox" in result.report) != ("BURNISH_SANDBOX" in rig.env), result)
     return result, script.of("notes")[2].results[0]
 

@@ -86,10 +86,8 @@ class Doctor:
         open_home()
         folders = dependency_folders(self._folder) if is_in_a_repository(self._folder) else []
         isolation = usable_isolation(self._settings, folders)
-        if not isolation.bwrap:
-            raise Caution(
-                f'{isolation.description}. To have one, use Linux with user namespaces allowed, and sandbox = "auto"'
-            )
+        if not self._settings.is_sandboxed:
+            raise Caution(isolation.description)
         return isolation.description
 
     def models(self) -> Iterator[Callable[[], str]]:
@@ -156,12 +154,12 @@ def try_commands(folder: Path, flags: Mapping[str, Any]) -> CommandResult:
 
 def initialize(folder: Path, flags: Mapping[str, Any]) -> bool:
     given = {name: flags[name] for name in ("setup", "build", "verify") if flags[name]}
-    new = NewSettings(folder, given)
-    result = try_commands(new.folder, new.flags)
+    new, sandbox = NewSettings(folder, given), {"sandbox": flags.get("sandbox")}
+    result = try_commands(new.folder, new.flags | sandbox)
     if result.stopped_in is Preparation.BUILD and "build" in new.values.keys() - given.keys():
         say("The tests may not need that build. Trying without it.")
         build = new.values.pop("build")
-        if not (result := try_commands(new.folder, new.flags)).passed:
+        if not (result := try_commands(new.folder, new.flags | sandbox)).passed:
             new.values["build"] = build
     new.write()
     stdout.print(f"\nWrote {new.file}:\n\n{new.text}")

@@ -4,6 +4,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from burnish.environment import withheld_variables
 from burnish.store.home import FOLDERS
 from tests.support.bucket import S3Server
 from tests.support.cast import Cast
@@ -23,8 +24,8 @@ gc.set_threshold(300_000)  # As the command does. The SDKs' classes are many obj
 @pytest.fixture(autouse=True)
 def _nothing_of_this_machines(monkeypatch, tmp_path):
     cache = FOLDERS.user_cache_path.parent
-    for name in [name for name in os.environ if name.startswith(NOT_INHERITED)]:
-        monkeypatch.delenv(name)
+    for name in [name for name in os.environ if name.startswith(NOT_INHERITED)] + withheld_variables((), ""):
+        monkeypatch.delenv(name, raising=False)
     (tmp_path / "user-home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user-home"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
@@ -71,7 +72,7 @@ def desk(repo):
     return lambda *args, **settings: Desk(repo, *args, **settings)
 
 
-@pytest.fixture(params=["required", "off"])
+@pytest.fixture(params=["auto", "landlock", "off"])
 def sandbox(request):
     return request.param
 

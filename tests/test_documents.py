@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from burnish.documents import decode_document, read_document
+from burnish.documents import decode_document, read_document, take_guessed_encodings
 from burnish.errors import BurnishError
 
 TEXT = "# Größe\n\n| “a” | – |\n|---|---|\nÀÉÎ costs €5\n"
@@ -36,3 +36,37 @@ def test_an_unusable_file_is_refused_with_the_cause(tmp_path, content, words):
 @example('<meta charset="latin-1"> é')
 def test_valid_utf8_is_utf8(text):
     assert decode_document(f"# {text}".encode(), "plan") == f"# {text}"
+
+
+ENGLISH = "Add a greeting to the main function, and test it.\n" * 20
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text", "named"),
+    [
+        ("cp1251", "# План\n\n1. Исправить ошибку.\n", "Windows-1251"),
+        ("cp1251", f"{ENGLISH}Автор: Иван Петров", "Windows-1251"),
+        ("iso8859-2", "Dodać funkcję, która wyświetla powitanie użytkownika.", "ISO 8859-2"),
+        ("iso8859-2", "Přidejte funkci, která vrátí pozdrav. Uživatel může změnit své jméno.", "ISO 8859-2"),
+        ("cp1250", "Dodać funkcję, która wyświetla powitanie użytkownika.", "Windows-1250"),
+        ("cp932", "挨拶を追加してください", "cp932"),
+        *(
+            ("cp1252", text, "Windows-1252")
+            for text in (
+                "Costs £5",
+                "café",
+                "25°C ± 2",
+                "Perché è così",
+                "© 2024",
+                "Añadir",
+                f"{ENGLISH}½ µs",
+                "Le thé à 3 €",
+            )
+        ),
+        ("utf-16", "Иван", None),
+    ],
+)
+def test_an_encoding_is_told_from_the_text_and_named_unless_it_is_unicode(encoding, text, named):
+    take_guessed_encodings()
+    assert decode_document(text.encode(encoding), "plan") == text
+    assert take_guessed_encodings() == ([("plan", named)] if named else [])

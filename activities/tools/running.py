@@ -12,6 +12,7 @@ from burnish.content.file_kinds import is_test
 from burnish.content.paths import is_within
 from burnish.content.sizes import SCRATCH_BYTES, SCRATCH_FILES
 from burnish.core.agent import AgentState, ScratchFile
+from burnish.core.commands import Obstacle, sandbox_causes
 from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths
 from burnish.git.command import GitError
@@ -45,9 +46,12 @@ class RunCommand(Tool):
             if workspace.name != state.workspace:
                 raise
             return self.use(scope, state.but(workspace=None))  # The last command left the folder unusable.
-        exit_code, output = execute(workspace, self.command, is_cancelled)
+        exit_code, output, obstacle, hidden_paths = execute(workspace, self.command, is_cancelled)
         ending = f"timed out after {settings.command_timeout:g} s" if exit_code is None else f"exit code {exit_code}"
-        notes = [output.rstrip("\n"), f"[{ending}]"]
+        notes = [output.rstrip("\n"), *(f"[{cause}]" for cause in sandbox_causes(None, hidden_paths)), f"[{ending}]"]
+        if obstacle is Obstacle.LIMIT:
+            workspace.remove()
+            return "\n".join([*notes, "[Its changes were dropped.]"]), state.but(workspace=None)
         try:
             tree, remarks = keep_changes(workspace, state.tree)
         except BurnishError as error:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from burnish.cli.commands.options import Json, Repo, example
+from burnish.cli.commands.options import Json, Repo, Sandbox, example
 
 commands = Typer(
     name="eval",
@@ -32,13 +32,14 @@ def mine(
     test: Annotated[
         str | None, Option(metavar="CMD", help="Keep a fault only if this, with its fix's tests, fails at its commit.")
     ] = None,
+    sandbox: Sandbox = None,
     repo: Repo = Path(),
 ) -> None:
     """Print cases from this repository's history, with no model."""
     from burnish.cli.display.evaluation import print_cases, show_yield
     from burnish.evals.mining import Miner
 
-    miner = Miner(repo, test)
+    miner = Miner(repo, test, sandbox)
     print_cases(miner.cases())
     show_yield(miner.counts, tested=test is not None)
 

@@ -50,7 +50,7 @@ Build = Annotated[str | None, Option(metavar="CMD", help="A command to run on ea
 Workdir = Annotated[
     Path | None, Option(metavar="DIR", parser=Path, help="Where commands run. Default: the repository's root.")
 ]
-Sandbox = Annotated[str | None, Option(metavar="MODE", help="auto (the default), required or off.")]
+Sandbox = Annotated[str | None, Option(metavar="MODE", help="auto (the default), landlock or off.")]
 GreenStart = Annotated[
     bool | None, Option(help="Wait for verify on the starting tree, and spend nothing if it fails.", show_default=False)
 ]

@@ -5,18 +5,42 @@ from pathlib import Path
 from burnish.content.sizes import DOCUMENT_BYTES, megabytes
 from burnish.errors import BurnishError
 
-_ENCODINGS = ("utf-8", "cp1252", "utf-16le", "utf-16be")
+_WESTERN = "cp1252"
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", _WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("iso8859-2", "koi8-r", "cp932", "gb18030", "cp949", "big5hkscs"),
+)
+_guessed: dict[str, str] = {}
+
+
+def take_guessed_encodings() -> list[tuple[str, str]]:
+    """Each file that was not in Unicode, with what it was read as, since the last time that this was asked."""
+    return [(name, _guessed.pop(name)) for name in list(_guessed)]
+
+
+def _encoding_of(data: bytes) -> str:
+    from chardet import detect_all
+
+    # Lines of plain English would drown the few that tell.
+    telling = data if b"\0" in data else b"\n".join(line for line in data.splitlines() if not line.isascii())
+    guesses = detect_all(telling, ignore_threshold=True, include_encodings=_ENCODINGS, compat_names=False)
+    scores = {guess["encoding"] or "": guess["confidence"] for guess in guesses}
+    best = max(scores, key=scores.__getitem__)
+    # A few signs or accents fit many encodings about as well, and are most often Western.
+    is_clear = _WESTERN not in scores or scores[best] > max(4 * scores[_WESTERN], 0.02)
+    return best if is_clear else _WESTERN
 
 
 def decode_document(data: bytes, name: str, limit: int = DOCUMENT_BYTES) -> str:
-    from bs4.dammit import UnicodeDammit
-
-    if not data:  # The library would log that it cannot decode it.
-        return ""
-    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS[:2])
-    text = decoded.unicode_markup or ""
-    if (text and decoded.original_encoding not in _ENCODINGS) or "\0" in text or text.startswith(("%PDF-", "{\\rtf")):
-        raise BurnishError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; save it as plain text in UTF-8")
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        encoding = _encoding_of(data)
+        text = data.decode(encoding, "replace") if encoding else "\0"
+        if encoding and not encoding.startswith("utf"):
+            _guessed[name] = encoding.replace("cp125", "Windows-125").replace("iso8859", "ISO 8859")
+    if "\0" in text or text.startswith(("%PDF-", "{\\rtf")):
+        raise BurnishError(f"{name} is not text; save it as plain text in UTF-8")
     return within_limit(text.replace("\r\n", "\n").replace("\r", "\n"), name, limit)
 
 

@@ -1,8 +1,11 @@
-"""The variables that a command sees, and the values that its output must not show."""
+"""The variables that a command sees, and the secrets that it and its output must not show."""
 
 import os
+import pwd
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from burnish.core.settings import KINDS, Settings
 
@@ -13,6 +16,8 @@ _SECRET_NAME = re.compile(
 )
 _SECRET_VALUE = re.compile(r"://[^/\s]*:[^/\s]+@|^(sk-|ghp_|gho_|github_pat_|xox[abp]-|AKIA)")
 _NOT_THEIRS = ("ANTHROPIC_", "CLAUDE_", "TEMPORAL_", "OTEL_", "BURNISH_", "GIT_", "JIRA_", "DBUS_")
+_OF_THE_DESKTOP = re.compile(r"SSH_|XDG_|XAUTH|GNOME_|KDE_|GPG_|.*SESSION_(ID|KEY)$")
+_SECRET_WORD = r"(?:token|secret|passw|passphrase|credential|auth|key|header)[\w-]*"
 
 _UNATTENDED = {
     "CI": "1",
@@ -24,6 +29,8 @@ _UNATTENDED = {
     "GIT_OPTIONAL_LOCKS": "0",
     # Bytecode is checked by size and whole seconds, so it can outlive a quick edit.
     "PYTHONDONTWRITEBYTECODE": "1",
+    # Or .NET makes a sparse file of terabytes, which is over the limit on what a command writes.
+    "DOTNET_EnableWriteXorExecute": "0",
 }
 
 
@@ -46,6 +53,33 @@ def command_environment(passed_through: Sequence[str]) -> dict[str, str]:
         if name in passed_through or not (name.startswith(_NOT_THEIRS) or _is_secret(name, value))
     }
     return kept | _UNATTENDED
+
+
+def withheld_variables(passed_through: Sequence[str], output: str) -> list[str]:
+    """Those that a project's tests could miss, beginning with any that the output names."""
+    withheld = os.environ.keys() - command_environment(passed_through).keys()
+    likely = {name for name in withheld - _provider_keys if not name.startswith(_NOT_THEIRS)}
+    names = [name for name in withheld if name in output or (name in likely and not _OF_THE_DESKTOP.match(name))]
+    return sorted(names, key=lambda name: (name not in output, name))
+
+
+def home_variables(env: Mapping[str, str], home: Path, scratch: Path, moving: Collection[str]) -> dict[str, str]:
+    """For a command with a home folder of its own, out of which the `moving` variables would lead it."""
+    kept = {name: value for name, value in env.items() if name not in (*moving, "XDG_RUNTIME_DIR", "TMP", "TEMP")}
+    kept |= {"HOME": str(home), "XDG_CACHE_HOME": str(home / ".cache"), "TMPDIR": str(scratch)}
+    with suppress(KeyError):  # Java reads neither variable, and mentions the one that it does read at every start.
+        if pwd.getpwuid(os.getuid()).pw_dir == str(home):
+            return kept
+    java = f'{env.get("JAVA_TOOL_OPTIONS", "")} "-Duser.home={home}" "-Djava.io.tmpdir={scratch}"'
+    return kept | {"JAVA_TOOL_OPTIONS": java.strip()}
+
+
+def without_credentials(configuration: str, *, is_xml: bool) -> str:
+    """Also without git's includes and signing, which need files that commands do not see."""
+    text = re.sub(r"(?<=://)(?!git@)[^/\s]+@|(?<=/)t/[\w-]{20,}/", "", redact(configuration))
+    if is_xml:
+        return re.sub(rf"(?is)<(servers|[\w.-]*{_SECRET_WORD})>.*?</\1>", "", text)
+    return re.sub(rf"(?im)^(.*{_SECRET_WORD}[\"']?[ \t=:]|[ \t]*(path|gpgsign)[ \t]*=).*\n?", "", text)
 
 
 def notify_environment(settings: Settings) -> dict[str, str]:

@@ -28,10 +28,8 @@ def test_a_lens_on_trial_gets_the_rules_of_the_cases_time_and_can_look_up_nothin
     told = {}
     [score] = Evaluation(cases, 1, [tmp_path / "trial.toml"]).run(tell=told.__setitem__).scores
     [record] = [RunStore(trial.run).record for trial in EvaluationFolder.of(cases).trials().values()]
-    assert (record.origin.setup_tree, record.settings.sandbox) == (
-        repo.git("rev-parse", f"{base}^{{tree}}"),
-        "required",
-    )
+    assert record.origin.setup_tree == repo.git("rev-parse", f"{base}^{{tree}}")
+    assert record.settings.hidden == (str(cases), str(repo.path))
     assert (told["Setup"], score.runs, score.raised.findings) == ("echo ready (with network)", 1, 0)
     sent = b"".join(request.raw for request in cast.requests).decode()
     words = ("THE OWN LENS", "RULE OF THEN", "SAID THEN", "HINDSIGHT")

@@ -81,6 +81,13 @@ def test_a_command_keeps_only_faults_that_the_test_shows(repo, fault, test, comm
     assert bool(mined(repo, command)) == kept
 
 
+def test_historic_code_runs_in_the_sandbox(repo, fault, tmp_path):
+    repo.commit(paging(MENDED) | TEST, "Fix the count")
+    repo.write({tmp_path / "cases.jsonl": "the answers"})
+    assert mined(repo, f"touch {tmp_path}/escaped; ! cat {tmp_path}/cases.jsonl 2>&- && {RUN_TESTS}")
+    assert not (tmp_path / "escaped").exists()
+
+
 def test_a_fix_that_only_adds_lines_counts_where_a_test_bears_it_out(repo, fault):
     repo.commit(paging(f"items += size - 1\n    {FAULTY}") | TEST, "Fix the count")
     assert (mined(repo), mined(repo, RUN_TESTS)[0].head) == ([], fault)

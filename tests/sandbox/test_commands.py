@@ -2,7 +2,6 @@ import os
 import subprocess
 import sys
 import uuid
-from pathlib import Path
 
 from burnish.sandbox import process
 from tests.support.rig import processes_with, wait_for
@@ -54,32 +53,6 @@ def test_a_flood_of_output_keeps_its_head_its_tail_and_the_exit_code(desk):
     told = desk().run("echo FIRST; yes | head -c 50000000; echo THE ERROR >&2; exit 9")
     assert told.startswith("FIRST") and told.endswith("THE ERROR\n[exit code 9]") and len(told) < 40_000
     assert desk(command_timeout=0.5).verify("yes").exit_code is None
-
-
-def test_the_sandbox_hides_credentials_and_the_network_and_keeps_the_rest_read_only(desk, repo, sites, monkeypatch):
-    site = sites()
-    for name in (".ssh/id_rsa", ".netrc", "bin/tool"):
-        (Path.home() / name).parent.mkdir(exist_ok=True)
-        (Path.home() / name).write_text(f"CONTENT OF {name}\n")
-    # Being on PATH is what makes a folder under /tmp, as this home is, visible at all.
-    monkeypatch.setenv("PATH", f"{Path.home()}/bin:{os.environ['PATH']}")
-    monkeypatch.setenv("BURNISH_HOME", str(Path.home() / "burnish-home"))
-    before, agent = repo.fingerprint(), desk(sandbox="required")
-    connect = f"echo > /dev/tcp/127.0.0.1/{site.server_port}"
-
-    assert agent.run("cat ~/.ssh/id_rsa 2>/dev/null; cat ~/.netrc ~/bin/tool").splitlines()[:-1] == [
-        "CONTENT OF bin/tool"
-    ]
-    for forbidden in (
-        connect,
-        "touch ~/bin/new",
-        "git commit --allow-empty -m x",
-        "rm .git",
-        f"ls {agent.store.address('run.json')}",
-    ):
-        assert not agent.verify(forbidden).passed, forbidden
-    assert agent.verify(f'test "$PWD" = {repo.path} && touch /tmp/x && mkdir -p "$XDG_CACHE_HOME/x" && git log').passed
-    assert desk(network=True).verify(connect).passed and repo.fingerprint() == before
 
 
 def test_a_secret_that_is_passed_through_is_blanked_in_the_output(desk, monkeypatch):

@@ -9,11 +9,11 @@ from burnish.core.commands import Obstacle, obstacle_in
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError
 from burnish.runs.start.preflight import usable_isolation
-from burnish.sandbox import bubblewrap, isolation
+from burnish.sandbox import bubblewrap, in_place, isolation
 from tests.support.rig import processes_with
 
 
-def test_commands_reach_the_listed_ports_and_no_others(desk, sites):
+def test_ports_are_relayed_under_either_name_of_loopback_while_the_command_lasts(desk, sites):
     listed, other = sites(), sites()
     agent = desk(sandbox="required", ports=[listed.server_port])
     ask = "exec 3<>/dev/tcp/{}/{} && printf 'GET /nothing HTTP/1.0\\r\\n\\r\\n' >&3 && head -1 <&3"
@@ -30,8 +30,8 @@ def test_commands_reach_the_listed_ports_and_no_others(desk, sites):
     ["[Errno -3] Temporary failure in name resolution", "getaddrinfo EAI_AGAIN x", "Could not resolve host: x"],
 )
 def test_a_failed_look_up_is_recognised(output):
-    assert obstacle_in(f"Failed to connect\n{output}", offline=True) is Obstacle.NO_DNS
-    assert obstacle_in(output, offline=False) is None
+    assert obstacle_in(f"Failed to connect\n{output}", offline=True, is_mounted=True) is Obstacle.NO_DNS
+    assert obstacle_in(output, offline=False, is_mounted=True) is None
 
 
 def test_a_failure_names_the_setting_that_is_its_likely_cause(desk):
@@ -67,7 +67,7 @@ def test_mounts_below_caches_and_dependencies_are_seen_and_stay_as_they_are(repo
     verify = "cat ~/.npm/{top,new,deep/er/*} node_modules/.cache/* && test ! -e node_modules/dep && touch ~/.npm/deep/x"
     program = f"""
 from pathlib import Path
-from client.trial import Trial
+from burnish.runs.init import Trial
 flags = dict(sandbox="required", setup={setup!r}, verify={verify!r} + " && echo ok")
 print(Trial(Path({str(repo.path)!r}), flags).run().tail)
 """
@@ -87,13 +87,14 @@ def test_a_folder_that_cannot_be_overlaid_is_named_before_anything_runs(tmp_path
         bubblewrap.require_mountable(str(tmp_path / "bwrap"), [tmp_path / "odd"], keep=False)
 
 
-def test_apparmor_is_named_with_its_remedy(monkeypatch, tmp_path):
+def test_without_user_namespaces_landlock_confines_and_without_that_a_run_is_refused(monkeypatch, tmp_path):
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n")
     (tmp_path / "bwrap").chmod(0o755)
-    (tmp_path / "switch").write_text("1\n")
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(isolation, "_APPARMOR_SWITCH", tmp_path / "switch")
-    monkeypatch.setattr(isolation, "_working_bwrap", isolation._working_bwrap.__wrapped__)
-    assert "sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0" in (
-        isolation.isolation_for(Settings()).description
-    )
+    for probe in ("_working_bwrap", "_fault_in_place"):
+        monkeypatch.setattr(isolation, probe, getattr(isolation, probe).__wrapped__)
+    assert isolation.isolation_for(Settings()).description == "Landlock sandbox, no network"
+    monkeypatch.setattr(in_place, "find_spec", lambda _: None)
+    with pytest.raises(BurnishError, match=r"nothing can confine.*uid map.*Landlock.*--sandbox off"):
+        isolation.isolation_for(Settings())
+    assert isolation.isolation_for(Settings(sandbox="off")).description.startswith("no sandbox")

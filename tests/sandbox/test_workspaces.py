@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 
@@ -7,9 +6,7 @@ import pytest
 from temporalio.exceptions import ApplicationError
 
 from burnish.activities.checks import run_setup
-from burnish.core.settings import Settings
 from burnish.errors import BurnishError
-from burnish.sandbox import isolation
 from tests.support.repository import Repository
 
 
@@ -50,7 +47,7 @@ def test_an_editable_install_imports_the_edited_code(repo, desk, sandbox):
 
 def test_an_editable_install_that_cannot_be_redirected_is_refused_without_the_sandbox(repo, desk):
     install_editable(repo, "import some_build_hook\n")
-    with pytest.raises(BurnishError, match=r"pkg-1 is installed editable.*use the sandbox"):
+    with pytest.raises(BurnishError, match=r"pkg-1 is installed editable.*reinstall it"):
         desk(sandbox="off").verify("true")
 
 
@@ -107,18 +104,6 @@ def test_later_commands_see_what_setup_installed_and_the_checkout_does_not(repo,
         desk(sandbox=sandbox).activity(run_setup, "echo no network; exit 4")
 
 
-def test_where_there_is_no_sandbox_auto_says_so_and_required_refuses(monkeypatch, tmp_path):
-    (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: no permission' >&2; exit 1\n")
-    (tmp_path / "bwrap").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(isolation, "_working_bwrap", isolation._working_bwrap.__wrapped__)
-    assert isolation.isolation_for(Settings()).description.startswith(
-        "no sandbox (bubblewrap cannot run here: bwrap: no permission"
-    )
-    with pytest.raises(BurnishError, match="required"):
-        isolation.isolation_for(Settings(sandbox="required"))
-
-
 @pytest.mark.parametrize("hook", [False, True])
 def test_an_environment_that_no_one_named_imports_the_edited_code_without_the_sandbox(repo, desk, tmp_path, hook):
     repo.commit({"src/pkg/__init__.py": "OK = True\n", "src/single.py": ""})
@@ -165,11 +150,8 @@ def test_a_project_installed_as_a_copy_is_tested_in_its_edited_form(repo, desk, 
     assert repo.fingerprint() == before
 
 
-def test_a_worktree_that_shares_the_main_checkouts_environment_imports_its_own_code(
-    repo, desk, sandbox, tmp_path, monkeypatch
-):
+def test_a_worktree_that_shares_the_main_checkouts_environment_imports_its_own_code(repo, desk, sandbox, tmp_path):
     install_editable(repo, f"{repo.path}/src\n")
-    monkeypatch.setenv("PATH", f"{repo.path}/bin:{os.environ['PATH']}")  # Keeps the main checkout visible under /tmp.
     repo.git("worktree", "add", "-q", tmp_path / "linked")
     (tmp_path / "linked/.venv").symlink_to(repo.path / ".venv")
     repo.path = tmp_path / "linked"

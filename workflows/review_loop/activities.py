@@ -5,7 +5,6 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from burnish.activities.agent_scope import has_sandbox
 from burnish.activities.checks import Check, check_tree
 from burnish.activities.durable import current_store, durable_in_thread, is_cancelled
 from burnish.content.edits import keeps_edit
@@ -17,6 +16,7 @@ from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths
 from burnish.git.clone import Clone
 from burnish.git.tree import FILE, Tree
+from burnish.sandbox.isolation import can_confine
 from burnish.sandbox.setup import ensure_setup
 from burnish.workflows.review_loop.dismissals import Dismissal
 from burnish.workflows.review_loop.finding import Repair
@@ -97,7 +97,7 @@ class ReproductionCall(BaseModel):
 def run_reproduction(trial: ReproductionCall) -> CommandResult | None:
     """None without a sandbox, where no command of a skeptic's is run, or if setup fails."""
     store = current_store()
-    if not has_sandbox(store):
+    if not can_confine(store.record.settings):
         return None
     tree = Tree(Clone(store.record.origin.git_dir), trial.tree)
     files = {

@@ -1,7 +1,7 @@
 """The result of running a command on a checkpoint, and the signs that the sandbox stopped it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import PurePosixPath
 
@@ -16,6 +16,10 @@ class Obstacle(StrEnum):
     NO_DNS = "no_dns"
     NO_CONNECTION = "no_connection"
     READ_ONLY = "read_only"
+    NO_SOCKETS = "no_sockets"
+    DENIED = "denied"
+    HIDDEN = "hidden"
+    LIMIT = "limit"
 
 
 _SIGNS = {
@@ -24,6 +28,8 @@ _SIGNS = {
     Obstacle.NO_CONNECTION: r"connection ?refused|ECONNREFUSED|(could not|couldn't|failed to) connect"
     r"|network is unreachable|ENETUNREACH",
     Obstacle.READ_ONLY: r"read-only file system|\bEROFS",
+    Obstacle.NO_SOCKETS: r"operation not permitted|\bEPERM|(connect|bind|listen)\b.*(permission denied|EACCES)",
+    Obstacle.DENIED: r"permission denied|\bEACCES|AccessDeniedException",
 }
 _ABSENCE = re.compile(
     r"no such file|ENOENT|not ?found|(cannot|can't|could not|couldn't) (find|open|read|import)|no module named"
@@ -32,10 +38,18 @@ _ABSENCE = re.compile(
 )
 
 
-def obstacle_in(output: str, *, offline: bool) -> Obstacle | None:
+def obstacle_in(output: str, *, offline: bool, is_mounted: bool) -> Obstacle | None:
     """For a command that ran in the sandbox."""
-    possible = list(Obstacle) if offline else [Obstacle.READ_ONLY]
+    possible = [Obstacle.NO_DNS] if offline else []
+    if is_mounted:
+        possible += [*([Obstacle.NO_CONNECTION] if offline else []), Obstacle.READ_ONLY]
+    else:
+        possible += [Obstacle.NO_SOCKETS, Obstacle.DENIED]
     return next((obstacle for obstacle in possible if re.search(_SIGNS[obstacle], output, re.IGNORECASE)), None)
+
+
+def tells_of_skips(output: str) -> bool:
+    return bool(re.search(r"\b[1-9]\d* (skipped|ignored|pending)|(?i:skip(ped)?)[=:]? ?[1-9]|--- SKIP", output))
 
 
 def missed_files(output: str, absent: Iterable[str]) -> list[str]:
@@ -56,9 +70,20 @@ _OBSTACLES = {
     Obstacle.NO_DNS: "it has no DNS and no network; fetch what is needed in `setup`, or set `network = true`",
     Obstacle.NO_CONNECTION: "it cannot connect to anything outside itself; "
     "list the port of a service on this machine under `ports`, or set `network = true`",
-    Obstacle.READ_ONLY: "git, and all outside the checkout but /tmp and tool caches, is read-only in it; "
+    Obstacle.READ_ONLY: "git, and all outside the checkout but /tmp and its own home folder, is read-only in it; "
     'have the command write elsewhere, or set `sandbox = "off"`',
+    Obstacle.NO_SOCKETS: "without user namespaces it can neither connect nor listen, even on loopback; "
+    "list a fixed port under `ports`, or set `network = true`",
+    Obstacle.DENIED: "it can write only to the checkout's own files, $TMPDIR and its own home folder, "
+    "and cannot read your other files; name what it must read under `visible`",
 }
+
+
+def sandbox_causes(obstacle: Obstacle | None, hidden_paths: Sequence[str], withheld: Sequence[str] = ()) -> list[str]:
+    hiding = hidden_paths and f"it hides {listing(hidden_paths)}; name what commands need under `visible`"
+    why = hiding or (obstacle and _OBSTACLES.get(obstacle))
+    secrets = f"if it needs a variable that was withheld as a secret, name it under `pass_env`: {listing(withheld)}"
+    return [*([secrets] if withheld else []), *([f"the sandbox is the likely cause: {why}"] if why else [])]
 
 
 class Preparation(StrEnum):
@@ -103,6 +128,9 @@ class CommandResult(BaseModel):
     """Installed copies of packages that this tree changes, which could not be brought up to date."""
     changed_manifests: list[str] = []
     obstacle: Obstacle | None = None
+    hidden_paths: list[str] = []
+    withheld_variables: list[str] = []
+    """Named only where it failed or skipped tests."""
     missed_files: list[str] = []
     """Ignored files of the checkout that the output says were not found."""
     time_limit: str = Field("`command_timeout`", exclude=True)
@@ -147,7 +175,7 @@ class CommandResult(BaseModel):
     def likely_causes(self) -> list[str]:
         """Why it may have failed here and would pass in the user's shell, each with its remedy."""
         if self.passed:
-            return []
+            return sandbox_causes(None, (), self.withheld_variables)
         causes = [f"if it only needs more time, raise {self.time_limit}"] if self.exit_code is None else []
         if self.withheld:
             causes.append(
@@ -158,8 +186,7 @@ class CommandResult(BaseModel):
             )
         if self.old_copies:
             causes.append(f"{listing(self.old_copies)} cannot follow an edit; {OLD_COPY_REMEDY}")
-        if self.obstacle:
-            causes.append(f"the sandbox is the likely cause: {_OBSTACLES[self.obstacle]}")
+        causes += sandbox_causes(self.obstacle, self.hidden_paths, self.withheld_variables)
         if self.missed_files:
             remedy = "make it with `build`" if any(map(has_built_name, self.missed_files)) else "name it under `copy`"
             causes.append(

@@ -11,6 +11,7 @@ from pydantic import (
     AfterValidator,
     BaseModel,
     BeforeValidator,
+    ByteSize,
     ConfigDict,
     Field,
     NonNegativeInt,
@@ -101,6 +102,12 @@ USER_ONLY = frozenset(
         "network",
         "ports",
         "pass_env",
+        "visible",
+        "hidden",
+        "install",
+        "command_memory",
+        "command_disk",
+        "command_processes",
         "notify",
         "prices",
         "task_queue",
@@ -148,8 +155,22 @@ def _inside_the_repository(folder: str) -> str:
     return "" if folder == "." else folder
 
 
+def _absolute(path: str) -> str:
+    if not (path.startswith(("/", "~/")) or path == "~") or "\0" in path:
+        raise ValueError(f'"{path}" should start with / or ~/')
+    return normpath(path)
+
+
+def _enough(size: ByteSize) -> ByteSize:
+    if size < 10**6:
+        raise ValueError('it should be 1MB or more, with its unit, as in "8GB"')
+    return size
+
+
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Names = Annotated[tuple[Text, ...], BeforeValidator(_as_list)]
+Paths = Annotated[tuple[Annotated[Text, AfterValidator(_absolute)], ...], BeforeValidator(_as_list)]
+Size = Annotated[ByteSize, AfterValidator(_enough)]
 Port = Annotated[int, Field(ge=1, le=65_535)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -217,16 +238,31 @@ class Settings(BaseModel):
     engine: Text | None = None
     min_severity: Severity = "minor"
 
-    sandbox: Literal["auto", "required", "off"] = "auto"
+    sandbox: Literal["auto", "required", "landlock", "off"] = "auto"
+    """Runs have stored "required", which is what "auto" now means."""
     network: bool = False
     ports: Annotated[tuple[Port, ...], BeforeValidator(_as_list), Field(max_length=32)] = ()
     pass_env: Names = ()
+    visible: Paths = ()
+    hidden: Paths = ()
+    install: Literal["ask", "always", "never"] = "ask"
+    command_memory: Size = ByteSize(8 * 10**9)
+    command_disk: Size = ByteSize(20 * 10**9)
+    command_processes: Annotated[int, Field(ge=10)] = 2000
     notify: Text | None = None
     task_queue: Annotated[Text | None, BeforeValidator(lambda name: name or None)] = None
     store: Annotated[Text | None, Field(exclude=True)] = None
     """Not frozen with the rest: a run is in its store."""
     heartbeat: Annotated[float, Field(ge=1, le=600)] | None = None
     ui_url: Text | None = None
+
+    @property
+    def is_sandboxed(self) -> bool:
+        return self.sandbox != "off"
+
+    @property
+    def is_offline(self) -> bool:
+        return self.is_sandboxed and not self.network
 
     @property
     def commands(self) -> str:

@@ -8,18 +8,24 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from burnish.content.file_kinds import GENERATED, is_secret, is_test, is_test_configuration, path_filter
+from burnish.content.ids import TreeId
 from burnish.content.text import storable
-from burnish.environment import command_environment
+from burnish.core.record import Origin
 from burnish.errors import BurnishError
 from burnish.evals.cases import MAX_FAULTS, Case, Fault
 from burnish.git.checkout import Checkout
 from burnish.git.clone import Clone
 from burnish.git.command import Git, GitError
-from burnish.sandbox.process import Finished, run_process, shell
+from burnish.git.snapshot import take_snapshot
+from burnish.sandbox.checking import store_for_a_trial
+from burnish.sandbox.execution import Finished, execute
+from burnish.sandbox.isolation import isolation_for
+from burnish.sandbox.workspace import Workspace
 from burnish.settings import load_settings
 from burnish.store.home import open_home
 
@@ -157,13 +163,11 @@ class Past:
     def kept_tests(self, fix: PastCommit) -> list[str]:
         return self._git.fields("ls-tree", "-r", "-z", "--name-only", fix.id, "--", *fix.tests)
 
-    @contextmanager
-    def files_of(self, commit: str, with_tests_of: PastCommit) -> Iterator[Path]:
-        with self._index(commit) as git, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+    def tree_of(self, commit: str, with_tests_of: PastCommit) -> TreeId:
+        with self._index(commit) as git:
             tests = git("ls-tree", "-r", "-z", with_tests_of.id, "--", *with_tests_of.tests)
             git("update-index", "-z", "--replace", "--index-info", stdin=tests)
-            git.using(GIT_WORK_TREE=folder)("checkout-index", "--all")
-            yield Path(folder)
+            return TreeId(git.text("write-tree"))
 
     @contextmanager
     def _index(self, tree: str) -> Iterator[Git]:
@@ -195,12 +199,14 @@ class _Mended(NamedTuple):
 
 
 class Miner:
-    def __init__(self, folder: Path, test: str | None = None) -> None:
+    def __init__(self, folder: Path, test: str | None = None, sandbox: str | None = None) -> None:
         open_home()
         self._checkout, self._test = Checkout.containing(folder), test
         if test is not None and not test.strip():
             raise BurnishError("--test is empty; give the command that runs tests, or leave the flag out")
-        self._settings = load_settings({}, None)
+        self._settings = load_settings({"sandbox": sandbox, "verify": test}, None)
+        if test:
+            isolation_for(self._settings)
         self._past = Past(self._checkout.clone)
         self.counts = Yield()
 
@@ -246,12 +252,20 @@ class Miner:
             self.counts.failing_at_fix += 1
             self.counts.last_failure = at_fix.output
             return False
-        return bool(self._run(command, change, fix).exit_code)
+        at_change = self._run(command, change, fix)
+        return bool(at_change.exit_code) and not at_change.obstacle
 
     def _run(self, command: str, commit: str, fix: PastCommit) -> Finished:
-        environment = command_environment(self._settings.pass_env)
-        with self._past.files_of(commit, with_tests_of=fix) as folder:
-            return run_process(shell(command), folder, environment, self._settings.command_timeout, lambda: False)
+        tree = self._past.tree_of(commit, with_tests_of=fix)
+        origin = self._origin.model_copy(update={"head": commit, "tree": tree})
+        with store_for_a_trial(self._checkout, origin, self._settings) as store:
+            (workspace := Workspace(store)).bring_to(tree, committed=False)
+            return execute(workspace, command)
+
+    @cached_property
+    def _origin(self) -> Origin:
+        """The checkout lends its dependencies."""
+        return take_snapshot(self._checkout, ())
 
     def _control(self, case: Case, mended: list[_Mended]) -> Iterator[Case]:
         tree: str = self._checkout.clone.tree_of(case.head)

@@ -133,7 +133,7 @@ class Evaluation:
         if not 0 < budget < float("inf"):
             raise BurnishError("--budget is not valid: it should be a number greater than 0")
         judge = judge or JUDGE_MODEL
-        self.budget, self.folder = budget, EvaluationFolder.of(cases)
+        self.budget, self.folder, self._cases = budget, EvaluationFolder.of(cases), cases.resolve()
         self.plan = Plan(
             cases=read_cases(cases)[:limit],
             configurations=read_configurations(configurations),
@@ -204,6 +204,8 @@ class Evaluation:
         repository = self.folder.repository(seat.key)
         # With a network, a skeptic's commands could look the answer up.
         flags = seat.configuration.flags | {"budget": left, "base": BASE_BRANCH, "network": False}
+        answers = [self._cases, *(Path(case.repo) for case in self.plan.cases if case.repo.startswith("/"))]
+        flags["hidden"] = [*load_settings(flags, None).hidden, *map(str, dict.fromkeys(answers))]
         try:
             make_case_repository(seat.case, repository)
             started = start_review(repository, None, flags, fix=False, is_a_case=True)

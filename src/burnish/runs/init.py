@@ -3,27 +3,20 @@
 import json
 import os
 import re
-import secrets
-import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
-from datetime import UTC, datetime
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from burnish.core.commands import CommandResult
-from burnish.core.record import RunRecord
 from burnish.documents import read_document
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
 from burnish.git.rule_files import SteeringFiles
-from burnish.git.snapshot import freeze_git_facts, take_snapshot
+from burnish.git.snapshot import take_snapshot
 from burnish.runs.start.preflight import command_facts, with_workdir
-from burnish.sandbox.checking import check_start
+from burnish.sandbox.checking import check_start, store_for_a_trial
 from burnish.settings import REPOSITORY_FILE, load_settings
-from burnish.store.folder import FolderStore
-from burnish.store.home import open_home, remove_folder, run_folder
-from burnish.store.runs import RunStore
+from burnish.store.home import open_home
 
 
 class Project(NamedTuple):
@@ -205,18 +198,5 @@ class Trial:
         self.facts = [*command_facts(self._origin, self._settings, folder), ("Verify", self._verify)]
 
     def run(self) -> CommandResult:
-        with self._store() as store:
+        with store_for_a_trial(self._checkout, self._origin, self._settings) as store:
             return check_start(store, self._verify, self._origin.tree)
-
-    @contextmanager
-    def _store(self) -> Iterator[RunStore]:
-        """Apart from the real runs, so that no command lists it."""
-        with tempfile.TemporaryDirectory() as folder:
-            store = RunStore(f"trial-{secrets.token_hex(3)}", FolderStore(Path(folder)))
-            freeze_git_facts(self._checkout, store)
-            about = {"workflow": "Trial", "title": self._verify, "started": datetime.now(UTC)}
-            store.save_record(RunRecord(id=store.id, origin=self._origin, settings=self._settings, **about))
-            try:
-                yield store
-            finally:
-                remove_folder(run_folder(store.id))

@@ -1,76 +1,73 @@
-"""The sandbox: what a command can see and change."""
+"""Confinement by bubblewrap: a file system and a network of the command's own, made to match the view."""
 
 import os
 import shlex
+import shutil
+import subprocess
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
+import psutil
+
+from burnish.content.text import one_line
 from burnish.errors import BurnishError
-from burnish.sandbox.isolation import fault_of
-from burnish.sandbox.lending import Overlays
-from burnish.sandbox.workspace import Workspace
-from burnish.store.home import FOLDERS, home_path, remove_folder
+from burnish.sandbox.process import after
+from burnish.sandbox.view import CACHES, STORES, TOOLCHAINS, View, furnish, users
+from burnish.sandbox.workspace import Workspace, layer_of
+from burnish.store.home import home_path, remove_folder
 from burnish.store.programs import SOCAT, find_program
 
-_CREDENTIALS = """
-    .ssh .aws .azure .gnupg .kube .docker .oci .netrc .npmrc .pypirc .pgpass .git-credentials .vault-token .env
-    .password-store .terraform.d .anthropic .claude .claude.json .codex .mozilla .cargo/credentials
-    .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties .cache/huggingface/token
-    .local/share/keyrings .bashrc .bash_profile .profile .zshrc .zshenv .zprofile .bash_history .zsh_history
-"""
-_CREDENTIALS_IN_CONFIG = (
-    "gh hub glab-cli gcloud anthropic temporalio burnish git/credentials op rclone fish google-chrome chromium"
-)
-_TOOL_CACHES = (".npm", ".cargo", ".m2", ".gradle", "go/pkg")
-_PRIVATE_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
+Arguments = Sequence[str | Path]
 
 
-def sandbox_arguments(
-    workspace: Workspace,
-    env: Mapping[str, str],
-    *,
-    network: bool,
-    keep: bool,
-    shown: Mapping[Path, Path] = {},
-    writable: Sequence[Path] = (),
-    programs: Sequence[Path] = (),
-) -> list[str]:
-    """Later mounts cover earlier ones, so the order is: everything, what is hidden, and then the workspace.
+def home_in_bubblewrap() -> Path:
+    """At the place of the user's, where toolchains expect to be. A container's user may have none."""
+    return Path.home() if Path.home().name else Path("/home/burnish")
 
-    `shown` gives more places, each with the folder to be seen there read-only. `programs` stay visible anywhere.
-    """
-    root, git_dir = workspace.origin.root, workspace.visible_git_dir
-    user_cache, empty = FOLDERS.user_cache_path.parent, workspace.folder / "empty"
-    empty.touch()  # Tools take an empty settings file in their stride, and stop at /dev/null, which cannot be opened.
+
+def in_bubblewrap(bwrap: str, workspace: Workspace, view: View, argv: list[str], *, keep: bool) -> list[str]:
+    """The workspace is at the checkout's path. With `keep`, what the overlays take stays for later commands."""
+    root, home, empty = workspace.origin.root, home_in_bubblewrap(), workspace.folder / "empty"
+    if not workspace.home.exists():
+        furnish(workspace.home)
+        for name in TOOLCHAINS:
+            if users(name) != home / name and users(name).exists():
+                (workspace.home / name).parent.mkdir(parents=True, exist_ok=True)
+                (workspace.home / name).symlink_to(users(name))
+        empty.touch()  # Tools take an empty file in their stride, and stop at /dev/null, which cannot be opened.
     owners = [*filter(None, [workspace.setup_folder]), workspace.folder]
-    overlays = Overlays(owners, keep, workspace.folder.parent / "stand-ins")
-    arguments: list[str | Path] = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
-    arguments += ["--share-net"] if network else []
-    arguments += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
-    for folder in filter(Path.is_dir, _PRIVATE_FOLDERS):
-        arguments += ["--tmpfs", folder]
-    for needed in _needed_in_private_folders(workspace, env, programs):
-        arguments += ["--ro-bind-try", needed, needed]
-    for cache in _caches():
-        arguments += overlays.over(cache, cache)
-    for hidden in _hidden(workspace):
-        arguments += ["--tmpfs", hidden] if hidden.is_dir() else ["--ro-bind", empty, hidden]
+    overlays = _Overlays(owners, keep, workspace.folder.parent / "stand-ins")
+    lent = {home: workspace.home} | {home / name: cache for name, cache in _caches().items()}
+    lent |= {root / path: source.resolve() for path, source in workspace.dependencies().items()}
 
-    arguments += ["--bind", workspace.files, root, "--ro-bind", workspace.files / ".git", root / ".git"]
-    for ours in (git_dir, workspace.clone.objects, workspace.python_hook):
-        arguments += ["--ro-bind-try", ours, ours]
-    for path, source in workspace.dependencies().items():
-        arguments += overlays.over(source.resolve(), root / path, as_one=True)
-    for place, folder in shown.items():
-        arguments += ["--ro-bind", folder, place]
-    for folder in writable:
-        arguments += ["--bind", folder, folder]
+    # Each ends with its place. The deeper one is made later, and covers the other.
+    mounts: list[Arguments] = [["--dev", "/dev"], ["--proc", "/proc"], ["--tmpfs", "/tmp"], ["--tmpfs", "/var/tmp"]]
+    mounts += [overlays.over(source, place) for place, source in lent.items()]
+    for path in view.readable:
+        if path not in lent or path == home:
+            mounts.append(["--ro-bind", path, path] if path.resolve() == path else ["--symlink", path.resolve(), path])
+    mounts += [["--tmpfs", path] if path.is_dir() else ["--ro-bind", empty, path] for path in view.hidden]
+    mounts += [["--bind", path, root if path == workspace.files else path] for path in view.writable]
+    mounts += [["--ro-bind", workspace.files / ".git", root / ".git"]]
+    outside, inside = _forwarding(view.ports, workspace.folder / "ports")
+    mounts += [["--ro-bind", workspace.folder / "ports", _SOCKETS]] if view.ports else []
+    mounts.sort(key=lambda mount: len(Path(mount[-1]).parts))
 
-    arguments += ["--setenv", "TMPDIR", "/tmp", "--chdir", root]
-    arguments += ["--setenv", "XDG_CACHE_HOME", user_cache if user_cache.is_dir() else "/tmp/cache"]
-    return [str(argument) for argument in arguments]
+    options = [bwrap, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+    options += ["--share-net"] if view.network else []
+    options += [*(str(word) for mount in mounts for word in mount), "--remount-ro", "/", "--chdir", str(root), "--"]
+    return after(outside, [*options, *after(inside, argv)])
+
+
+def fault_of(bwrap: str, mounts: Arguments) -> str:
+    """Why a sandbox with these mounts does not start, or nothing."""
+    arguments = ["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", *mounts]
+    trial = subprocess.run([bwrap, *arguments, "/bin/sh", "-c", ":"], capture_output=True, text=True, check=False)
+    return one_line(trial.stderr or f"exit {trial.returncode}", 200) if trial.returncode else ""
 
 
 def require_mountable(bwrap: str, dependencies: Sequence[Path], *, keep: bool) -> None:
@@ -78,48 +75,77 @@ def require_mountable(bwrap: str, dependencies: Sequence[Path], *, keep: bool) -
     scratch = home_path() / f"probe-{uuid.uuid4().hex}"
 
     def fault(*folders: Path) -> str:
-        overlays = Overlays([scratch], keep, scratch / "stand-ins")
+        overlays = _Overlays([scratch], keep, scratch / "stand-ins")
         return fault_of(bwrap, [argument for folder in folders for argument in overlays.over(folder, folder)])
 
     try:
-        folders = [*_caches(), *(folder.resolve() for folder in dependencies)]
+        (scratch / "home").mkdir(parents=True)
+        folders = [scratch / "home", *_caches().values(), *(folder.resolve() for folder in dependencies)]
         if not fault(*folders):
             return
         folder, why = next(((folder, why) for folder in folders if (why := fault(folder))), ("its folders", ""))
     finally:
         remove_folder(scratch)
-    home = ", set BURNISH_HOME to a local disk or a volume, on which setup and build can keep what they write"
     raise BurnishError(
-        f"the sandbox cannot overlay {folder} ({why}); move that to a local disk{home if keep else ''}, "
-        'or set sandbox = "off"'
+        f'the sandbox cannot overlay {folder} ({why}); move that to a local disk, or set sandbox = "landlock"'
     )
 
 
-def _caches() -> list[Path]:
-    caches = (FOLDERS.user_cache_path.parent, *(Path.home() / name for name in _TOOL_CACHES))
-    return [cache.resolve() for cache in caches if cache.is_dir() and not home_path().is_relative_to(cache.resolve())]
+def _caches() -> dict[str, Path]:
+    return {name: users(name).resolve() for name in (*STORES, *CACHES) if os.path.isdir(users(name))}
 
 
-def _needed_in_private_folders(workspace: Workspace, env: Mapping[str, str], more: Sequence[Path]) -> Iterator[Path]:
-    """Toolchains, and the resolver's settings, that happen to live where commands get an empty folder."""
-    programs = [*(program.parent for program in more), *map(Path, env.get("PATH", "").split(os.pathsep))]
-    programs += [(source / "bin/python").resolve().parent for source in workspace.dependencies().values()]
-    for path in dict.fromkeys([*programs, Path("/etc/resolv.conf").resolve()]):
-        whole = path.parent if path.name == "bin" and path.parent not in _PRIVATE_FOLDERS else path
-        if any(folder in whole.parents for folder in _PRIVATE_FOLDERS) and not whole.is_relative_to(
-            workspace.origin.root
-        ):
-            yield whole
+@dataclass(frozen=True)
+class _Overlays:
+    owners: Sequence[Path]
+    """The workspaces whose layers a command sees, from the lowest to its own."""
+    keep: bool
+    """Whether the command's writes go into its own layer. Otherwise they vanish."""
+    stand_ins: Path
+
+    def over(self, source: Path, target: Path) -> Arguments:
+        own, earlier = layer_of(self.owners[-1], target), self.owners[:-1]
+        # Where the user had no such folder yet, setup wrote into the overlay of one above it.
+        places = [*target.parents[2::-1], target]
+        layers = [layer_of(owner, place) / target.relative_to(place) for owner in earlier for place in places]
+        layers = [layer for layer in layers if layer.resolve() == layer]
+        lowers = filter(Path.is_dir, [self._usable(source), *layers, *([] if self.keep else [own])])
+        arguments: list[str | Path] = [word for lower in lowers for word in ("--overlay-src", str(lower))]
+        if not self.keep:
+            return [*arguments, "--tmp-overlay", target]
+        work = self.owners[-1] / "overlay-work" / uuid.uuid4().hex
+        own.mkdir(parents=True, exist_ok=True)
+        work.mkdir(parents=True)
+        return [*arguments, "--overlay", own, work, target]
+
+    def _usable(self, source: Path) -> Path:
+        """The kernel refuses to overlay a folder that has a mount below it, so a copy stands in for that."""
+        if not any(mount.startswith(f"{source}/") for mount in self._mounts):
+            return source
+        if not (stand_in := layer_of(self.stand_ins, source)).exists():
+            draft = stand_in.with_name(uuid.uuid4().hex)
+            with suppress(shutil.Error):  # It lists what could not be read, which a command could not read either.
+                shutil.copytree(source, draft, symlinks=True, copy_function=_link_or_copy)
+            with suppress(OSError):  # Another command was first.
+                draft.rename(stand_in)
+            remove_folder(draft)
+        return stand_in
+
+    @cached_property
+    def _mounts(self) -> list[str]:
+        return [mount.mountpoint for mount in psutil.disk_partitions(all=True)]
 
 
-def _hidden(workspace: Workspace) -> list[Path]:
-    paths = [Path.home() / name for name in _CREDENTIALS.split()]
-    paths += [FOLDERS.user_config_path.parent / name for name in _CREDENTIALS_IN_CONFIG.split()]
-    paths += [workspace.origin.git_dir, home_path()]
-    return list(dict.fromkeys(path.resolve() for path in paths if os.access(path, os.F_OK)))
+def _link_or_copy(source: str, target: str) -> None:
+    # Removing a run's folder makes all in it writable, which through a link would change the user's own file.
+    if os.access(source, os.W_OK) and Path(source).stat().st_mode & 0o600 == 0o600:
+        with suppress(OSError):
+            return os.link(source, target)
+    shutil.copy2(source, target)
+    return None
 
 
-SOCKETS = Path("/run/burnish-ports")
+_SOCKETS = Path("/run/burnish-ports")
 """Where the sandbox sees the socket files."""
 
 # Without -t, socat ends a connection half a second after one side has finished sending.
@@ -129,21 +155,16 @@ _WAIT = (
 )
 
 
-class Forwarding(NamedTuple):
-    """Shell lines for each side. The relays that they start end with the command, as all its processes do."""
-
-    socat: Path
-    outside: list[str]
-    inside: list[str]
-
-
-def forwarding(ports: Sequence[int], folder: Path) -> Forwarding:
-    program = find_program(*SOCAT)
-    socat, outside, inside = shlex.quote(str(program)), [], []
+def _forwarding(ports: Sequence[int], folder: Path) -> tuple[list[str], list[str]]:
+    """Shell lines for outside the sandbox and inside. The relays that they start end with the command."""
+    if not ports:
+        return [], []
+    # By a relative name, because the path of a socket has room for only 108 bytes.
+    socat, outside, inside = shlex.quote(str(find_program(*SOCAT))), [f"cd {shlex.quote(str(folder))} || exit"], []
     folder.mkdir(exist_ok=True)
     for port in dict.fromkeys(ports):
         (folder / str(port)).unlink(missing_ok=True)
-        to_socket = f"UNIX-CONNECT:{SOCKETS}/{port}"
+        to_socket = f"UNIX-CONNECT:{_SOCKETS}/{port}"
         outside += [
             _RELAY.format(socat=socat, listen=f"UNIX-LISTEN:{port}", connect=f"TCP:localhost:{port}"),
             _WAIT.format(ready=f"[ -S {port} ]", port=port),
@@ -153,5 +174,4 @@ def forwarding(ports: Sequence[int], folder: Path) -> Forwarding:
             _RELAY.format(socat=socat, listen=f"TCP4-LISTEN:{port},bind=127.0.0.1", connect=to_socket),
             _WAIT.format(ready=f"grep -q ':{port:04X} 00000000:0000 0A' /proc/net/tcp", port=port),
         ]
-    # By a relative name, because the path of a socket has room for only 108 bytes.
-    return Forwarding(program, [f"cd {shlex.quote(str(folder))} || exit", *outside], inside)
+    return outside, inside

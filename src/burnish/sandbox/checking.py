@@ -1,25 +1,32 @@
 """Running a command that counts as evidence: nothing that was derived from another tree's source is under it."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
+import secrets
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from burnish.content.file_kinds import is_manifest, seems_built
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within
 from burnish.content.text import listing, storable
-from burnish.core.commands import CommandResult, Preparation, missed_files, obstacle_in
+from burnish.core.commands import CommandResult, Preparation, missed_files, tells_of_skips
+from burnish.core.record import Origin, RunRecord
+from burnish.core.settings import Settings
+from burnish.environment import withheld_variables
 from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths
-from burnish.git.checkout import outside_the_tree
+from burnish.git.checkout import Checkout, outside_the_tree
 from burnish.git.command import Git
-from burnish.sandbox.execution import USUAL_TERMS, Terms, execute, is_offline
-from burnish.sandbox.isolation import isolation_for
+from burnish.git.snapshot import freeze_git_facts
+from burnish.sandbox.execution import USUAL_TERMS, Finished, Terms, execute
 from burnish.sandbox.own_packages import copies_in
-from burnish.sandbox.process import Finished
 from burnish.sandbox.setup import IsCancelled, SetupFailed, ensure_setup, run_again
 from burnish.sandbox.workspace import OwnCopy, Workspace
+from burnish.store.folder import FolderStore
+from burnish.store.home import remove_folder, run_folder
 from burnish.store.runs import RunStore
 
 _MOST_PATHS = 200
@@ -40,6 +47,20 @@ def check_start(
         return _result_of(store, command, tree, failure.finished, Preparation.FIRST_SETUP)
 
 
+@contextmanager
+def store_for_a_trial(checkout: Checkout, origin: Origin, settings: Settings) -> Iterator[RunStore]:
+    """For commands that belong to no run. It is apart from the real runs, so that nothing lists it."""
+    with tempfile.TemporaryDirectory() as folder:
+        store = RunStore(f"trial-{secrets.token_hex(3)}", FolderStore(Path(folder)))
+        freeze_git_facts(checkout, store)
+        about = {"workflow": "Trial", "title": "Trial", "started": datetime.now(UTC)}
+        store.save_record(RunRecord(id=store.id, origin=origin, settings=settings, **about))
+        try:
+            yield store
+        finally:
+            remove_folder(run_folder(store.id))
+
+
 def _check_once(prepared: "PreparedTree", command: str) -> CommandResult:
     try:
         return prepared.check(command)
@@ -50,6 +71,7 @@ def _check_once(prepared: "PreparedTree", command: str) -> CommandResult:
 def _result_of(
     store: RunStore, command: str, tree: TreeId, finished: Finished, stopped_in: Preparation | None
 ) -> CommandResult:
+    is_in_doubt = finished.exit_code != 0 or tells_of_skips(finished.output)
     return CommandResult(
         command=command,
         tree=tree,
@@ -59,6 +81,9 @@ def _result_of(
         workdir=store.record.settings.workdir,
         build=store.record.settings.build,
         stopped_in=stopped_in,
+        obstacle=finished.obstacle,
+        hidden_paths=_some(finished.hidden_paths),
+        withheld_variables=withheld_variables(store.record.settings.pass_env, finished.output) if is_in_doubt else [],
     )
 
 
@@ -124,8 +149,6 @@ class PreparedTree:
         result.old_copies = _some(copy.path for copy in self._old_copies)
         result.changed_manifests = _some(filter(is_manifest, self._edited))
         if not result.passed:
-            if isolation_for(self._settings).bwrap:
-                result.obstacle = obstacle_in(finished.output, offline=is_offline(self.workspace))
             result.missed_files = _some(missed_files(finished.output, self._only_in_checkout()))
         return result
 

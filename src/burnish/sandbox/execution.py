@@ -1,10 +1,12 @@
 """Running one command in a workspace."""
 
 import os
+import re
 import shlex
+import signal
+import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from functools import partial
+from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 from threading import Lock
 from typing import NamedTuple
@@ -13,29 +15,46 @@ from burnish.content.file_kinds import path_filter
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within
 from burnish.content.text import listing, slugify
-from burnish.environment import command_environment
+from burnish.core.commands import Obstacle, obstacle_in
+from burnish.environment import command_environment, home_variables
 from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths
 from burnish.git.snapshot import required_filters
 from burnish.git.tree import Tree
-from burnish.sandbox.bubblewrap import SOCKETS, forwarding, sandbox_arguments
+from burnish.sandbox.bubblewrap import home_in_bubblewrap, in_bubblewrap
+from burnish.sandbox.in_place import link_dependencies, make_home, rules_for
 from burnish.sandbox.isolation import isolation_for
-from burnish.sandbox.own_packages import copies_in, discarding, following
-from burnish.sandbox.plain import prepare_plain, python_variables
-from burnish.sandbox.process import Finished, run_process, shell
+from burnish.sandbox.own_packages import copies_in, discarding, following, python_variables
+from burnish.sandbox.process import Meter, after, run_process, shell
+from burnish.sandbox.view import MOVED_BY, View, toolchains_behind, view_for
 from burnish.sandbox.workspace import OwnCopy, Workspace
+from burnish.store.home import home_path, remove_folder
+from burnish.store.programs import SOCAT, find_program
 
 
 class Terms(NamedTuple):
-    """What one command gets that others do not: its own time, and folders, each by the variable that names it."""
+    """What one command gets that others do not. Each folder goes by the variable that names it."""
 
     timeout: float | None = None
     readable: Mapping[str, Path] = {}
     writable: Mapping[str, Path] = {}
+    variables: Mapping[str, str] = {}
+    pipefail: bool = False
+
+
+class Finished(NamedTuple):
+    exit_code: int | None
+    """None if it took too long."""
+    output: str
+    obstacle: Obstacle | None = None
+    hidden_paths: Sequence[str] = ()
+    """What its output names, and the sandbox kept from it."""
 
 
 USUAL_TERMS = Terms()
 _TURNS: dict[str, Lock] = {}
+_KILLED = 128 + signal.SIGKILL
+_NAMED_PATH = re.compile(r"""(?<=['"`])/[^'"`\n]+|(?<![\w/.])/[^\s'"`:,;()<>]*[\w/]""")
 
 
 def execute(
@@ -43,7 +62,6 @@ def execute(
     command: str,
     is_cancelled: Callable[[], bool] = lambda: False,
     *,
-    variables: Mapping[str, str] = {},
     keep: bool = False,
     installs: bool = False,
     discard: Sequence[OwnCopy] = (),
@@ -52,39 +70,80 @@ def execute(
     """Run the command in the run's `workdir`.
 
     With `keep`, the workspace's later commands see what it writes into dependency folders and caches. One that
-    `installs` gets dependencies of its own also without a sandbox. The copies to `discard` are deleted first.
+    `installs` gets dependencies and caches of its own also where they cannot be overlaid. The copies to `discard` are
+    deleted first.
     """
     settings = workspace.store.record.settings
-    isolation = isolation_for(settings)
+    bwrap, description = isolation_for(settings)
     # Workers of one pool can differ, and the report names all that was in force.
-    workspace.store.write_once(f"isolation/{slugify(isolation.description, 40)}", isolation.description)
+    workspace.store.write_once(f"isolation/{slugify(description, 40)}", description)
 
-    env, offline = _environment(workspace) | dict(variables), is_offline(workspace)
+    env, offline = _environment(workspace) | dict(terms.variables), settings.is_offline and not workspace.is_for_setup
     copies = [] if workspace.is_for_setup else copies_in(workspace)
-    if not isolation.bwrap:
-        command, env = prepare_plain(workspace, command, env, copies, installs=installs)
-    env |= python_variables(workspace, env.get("PYTHONPATH", ""), sandboxed=bool(isolation.bwrap), offline=offline)
+    if not bwrap:
+        command, env = link_dependencies(workspace, command, env, copies, installs=installs)
+    env |= python_variables(workspace, env.get("PYTHONPATH", ""), is_mounted=bool(bwrap), offline=offline)
     env |= {name: str(folder) for name, folder in {**terms.readable, **terms.writable}.items()}
-
     first = [*discarding(discard), *following(copies)]
     if settings.workdir:
         first.append(f"cd ./{shlex.quote(settings.workdir)} || exit 127")
-    argv = _after(first, shell(command))
-    if isolation.bwrap:
-        argv = _sandboxed(isolation.bwrap, workspace, argv, env, terms, keep=keep)
-    with nullcontext() if offline and not settings.ports else _one_at_a_time(workspace, is_cancelled):
-        finished = run_process(argv, workspace.files, env, terms.timeout or settings.command_timeout, is_cancelled)
+    argv = after(first, shell(command, *(["-o", "pipefail"] if terms.pipefail else [])))
+
+    view, rules = _view(workspace, terms, is_mounted=bool(bwrap), offline=offline), {}
+    with ExitStack() as stack:
+        if bwrap:
+            argv = in_bubblewrap(bwrap, workspace, view, argv, keep=keep)
+            env = home_variables(env, home_in_bubblewrap(), Path("/tmp"), MOVED_BY.values())
+        elif settings.is_sandboxed:
+            scratch = Path(tempfile.mkdtemp(prefix="burnish-"))  # In the workspace, a socket's path would be too long.
+            stack.callback(remove_folder, scratch)
+            make_home(workspace, view, installs=installs)
+            rules = rules_for(view := view._replace(writable=[*view.writable, workspace.home, scratch]))
+            env = home_variables(env, workspace.home, scratch, MOVED_BY.values())
+        if not offline or settings.ports:
+            stack.enter_context(_one_at_a_time(workspace, is_cancelled))
+        meter, timeout = Meter(settings, workspace.folder), terms.timeout or settings.command_timeout
+        exit_code, output = run_process(argv, workspace.files, env, timeout, is_cancelled, meter=meter, rules=rules)
+
     if is_cancelled():
         raise InterruptedError("the command was cancelled")
     # A sandbox that did not start says nothing about the code, and must not be taken for a failing test.
-    if isolation.bwrap and finished.exit_code == 1 and finished.output.startswith("bwrap: "):
-        raise BurnishError(f'the sandbox did not start ({finished.output.strip()}); run "burnish doctor"')
-    return finished
+    if exit_code == 1 and output.startswith(("bwrap: ", "burnish sandbox: ")):
+        raise BurnishError(f'the sandbox did not start ({output.strip()}); run "burnish doctor"')
+    is_too_large = exit_code and re.search("File too large|File size limit exceeded|EFBIG", output)
+    if excess := meter.excess or ((is_too_large or exit_code == 128 + signal.SIGXFSZ) and meter.too_much_written):
+        return Finished(_KILLED, f"{output}\n[The command was ended: it {excess}.]", Obstacle.LIMIT)
+    if exit_code == 0 or not settings.is_sandboxed:
+        return Finished(exit_code, output)
+    hidden = _hidden_paths(output.replace(str(workspace.home), str(Path.home())), view, workspace.origin.root)
+    obstacle = Obstacle.HIDDEN if hidden else obstacle_in(output, offline=offline, is_mounted=bool(bwrap))
+    return Finished(exit_code, output, obstacle, hidden)
 
 
-def is_offline(workspace: Workspace) -> bool:
-    settings = workspace.store.record.settings
-    return bool(isolation_for(settings).bwrap) and not (settings.network or workspace.is_for_setup)
+def _view(workspace: Workspace, terms: Terms, *, is_mounted: bool, offline: bool) -> View:
+    settings, dependencies = workspace.store.record.settings, workspace.dependencies().values()
+    readable = [workspace.visible_git_dir, workspace.clone.objects, workspace.python_hook, *terms.readable.values()]
+    pythons = [
+        python for folder in dependencies for place in ("", "*/") for python in folder.glob(f"{place}bin/python")
+    ]
+    root = workspace.origin.root
+    readable += [one for python in pythons for one in toolchains_behind(python) if not root.is_relative_to(one)]
+    if is_mounted:
+        readable += [find_program(*SOCAT).resolve().parent.parent] if offline and settings.ports else []
+        readable += [folder.resolve() for folder in dependencies if folder.is_symlink()]
+        readable = [path for path in readable if not path.is_relative_to(root) or home_path() in path.parents]
+    else:
+        readable += [folder.resolve() for folder in dependencies]
+        readable += [workspace.setup_folder / workspace.home.name] if workspace.setup_folder else []
+    return view_for(workspace.store.record, readable, [workspace.files, *terms.writable.values()], offline=offline)
+
+
+def _hidden_paths(output: str, view: View, root: Path) -> list[str]:
+    not_lent = [*map(str, (root, home_path())), "/dev", "/proc"]
+    named = (os.path.normpath(path) for path in _NAMED_PATH.findall(output))
+    found = (Path(path) for path in dict.fromkeys(named) if os.path.exists(path) and not is_within(path, not_lent))
+    above = {folder for path in (root, *view.readable, *view.writable) for folder in path.parents}
+    return [str(path) for path in found if not view.shows(path) and path not in above]
 
 
 @contextmanager
@@ -101,26 +160,6 @@ def _one_at_a_time(workspace: Workspace, is_cancelled: Callable[[], bool]) -> It
         yield
     finally:
         lock.release()
-
-
-def _sandboxed(
-    bwrap: str, workspace: Workspace, argv: list[str], env: Mapping[str, str], terms: Terms, *, keep: bool
-) -> list[str]:
-    ports, offline = workspace.store.record.settings.ports, is_offline(workspace)
-    shown = {folder: folder for folder in terms.readable.values()}
-    arguments_for = partial(
-        sandbox_arguments, workspace, env, network=not offline, keep=keep, writable=[*terms.writable.values()]
-    )
-    if not (ports and offline):
-        return [bwrap, *arguments_for(shown=shown), "--", *argv]
-    sockets = workspace.folder / "ports"
-    relays = forwarding(ports, sockets)
-    arguments = arguments_for(shown=shown | {SOCKETS: sockets}, programs=[relays.socat])
-    return _after(relays.outside, [bwrap, *arguments, "--", *_after(relays.inside, argv)])
-
-
-def _after(lines: Sequence[str], argv: list[str]) -> list[str]:
-    return ["/bin/sh", "-c", "\n".join([*lines, 'exec "$@"']), "sh", *argv] if lines else argv
 
 
 def _environment(workspace: Workspace) -> dict[str, str]:

@@ -1,10 +1,8 @@
-"""Finding out whether this machine can sandbox commands."""
+"""Finding out how this machine can confine commands."""
 
 import shutil
-import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -13,9 +11,13 @@ from typing import NamedTuple
 from burnish.content.text import one_line
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError
+from burnish.sandbox.bubblewrap import fault_of
+from burnish.sandbox.in_place import rules_for
+from burnish.sandbox.process import run_process, shell
+from burnish.sandbox.view import View
 from burnish.store.programs import BUBBLEWRAP, fetched_program
 
-_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_IN_PLACE = "Landlock" if sys.platform == "linux" else "Seatbelt"
 
 
 class Isolation(NamedTuple):
@@ -24,24 +26,31 @@ class Isolation(NamedTuple):
 
 
 def isolation_for(settings: Settings) -> Isolation:
-    if settings.sandbox == "off":
+    """Raises a BurnishError where commands would run unconfined without the user having asked for that."""
+    if not settings.is_sandboxed:
         return Isolation(None, 'no sandbox (sandbox = "off"): commands run plainly, with your rights')
-    bwrap, fault = _working_bwrap()
-    if bwrap:
-        ports = f" but for loopback {'ports' if settings.ports[1:] else 'port'} {', '.join(map(str, settings.ports))}"
-        network = "with network" if settings.network else f"no network{ports if settings.ports else ''}"
-        return Isolation(bwrap, f"bubblewrap sandbox, {network}")
-    if settings.sandbox == "required":
+    bwrap, why_not = (None, "") if settings.sandbox == "landlock" else _working_bwrap()
+    if not bwrap and (fault := _fault_in_place(() if settings.network else settings.ports)):
+        faults = "; ".join(filter(None, [why_not, f"{_IN_PLACE}: {fault}"]))
         raise BurnishError(
-            f'the sandbox is required, but {fault}; mend that, or set sandbox = "auto" to run without one'
+            f"nothing can confine commands on this machine ({faults}); "
+            "to run them with your rights and the network, pass --sandbox off"
         )
-    return Isolation(None, f"no sandbox ({fault}): commands run plainly, with your rights")
+    ports = f" but for loopback {'ports' if settings.ports[1:] else 'port'} {', '.join(map(str, settings.ports))}"
+    network = "with network" if settings.network else f"no network{ports if settings.ports else ''}"
+    return Isolation(bwrap, f"{'bubblewrap' if bwrap else _IN_PLACE} sandbox, {network}")
+
+
+def can_confine(settings: Settings) -> bool:
+    with suppress(BurnishError):
+        return settings.is_sandboxed and bool(isolation_for(settings))
+    return False
 
 
 @cache
 def _working_bwrap() -> tuple[str | None, str]:
     if sys.platform != "linux":
-        return None, "bubblewrap runs only on Linux"
+        return None, ""
     bwrap = shutil.which("bwrap")
     if bwrap is None or "Unknown option" in (fault := _first_fault(bwrap)):  # Overlays came with version 0.11.
         try:
@@ -49,19 +58,7 @@ def _working_bwrap() -> tuple[str | None, str]:
         except BurnishError as error:
             return None, str(error)
         fault = _first_fault(bwrap)
-    if fault and _is_restricted_by_apparmor():
-        fault += (
-            f". AppArmor restricts user namespaces, and no profile allows them to {bwrap}; "
-            'run "sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0", or add the profile in docs/sandbox.md'
-        )
-    return (None, f"bubblewrap cannot run here: {fault}") if fault else (bwrap, "")
-
-
-def fault_of(bwrap: str, mounts: Sequence[str | Path]) -> str:
-    """Why a sandbox with these mounts does not start, or nothing."""
-    arguments = ["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", *mounts]
-    trial = subprocess.run([bwrap, *arguments, "/bin/sh", "-c", ":"], capture_output=True, text=True, check=False)
-    return one_line(trial.stderr or f"exit {trial.returncode}", 200) if trial.returncode else ""
+    return (None, fault) if fault else (bwrap, "")
 
 
 def _first_fault(bwrap: str) -> str:
@@ -69,7 +66,8 @@ def _first_fault(bwrap: str) -> str:
         return fault_of(bwrap, ["--overlay-src", folder, "--tmp-overlay", folder])
 
 
-def _is_restricted_by_apparmor() -> bool:
-    with suppress(OSError):
-        return _APPARMOR_SWITCH.read_text().strip() == "1"
-    return False
+@cache
+def _fault_in_place(ports: tuple[int, ...]) -> str:
+    rules = rules_for(View([Path("/")], [], [], network=False, ports=ports))
+    exit_code, output = run_process(shell(":"), Path("/"), {}, 60, bool, rules=rules)
+    return "" if exit_code == 0 else one_line(output or f"exit {exit_code}", 200)

@@ -21,6 +21,7 @@ from burnish.errors import BurnishError
 from burnish.git.clone import Clone
 from burnish.git.command import Git
 from burnish.sandbox.workspace import Installed, OwnCopy, Workspace
+from burnish.store.home import home_path
 
 
 class _Publishing(BaseModel):
@@ -91,12 +92,13 @@ _OWN_ARCHIVE = re.compile(r"(?P<project>.*)/(\.tox|dist|target/wheels)/")
 _NO_MODULE = re.compile(r"|\.\.|__pycache__|__editable__.*|.*\.(dist-info|data|libs|pth)")
 
 
-def editable_roots(origin: Origin) -> list[Path]:
+def editable_roots(origin: Origin, *, is_mounted: bool = False) -> list[Path]:
     """The folders to put on PYTHONPATH, relative to the root. Refuses an install that this could not redirect."""
     roots: list[Path] = []
+    checkouts = sorted([origin.root, *origin.other_worktrees], reverse=True)
     for site in _site_folders(origin.root / folder for folder in origin.dependencies):
-        found = [path.resolve() for path in _import_roots(site) if path.resolve().is_relative_to(origin.root)]
-        for metadata, project, is_editable in _local_projects(site):
+        found = [path.resolve() for path in _import_roots(site)]
+        for metadata, project, is_editable in () if is_mounted else _local_projects(site):
             if (
                 is_editable
                 and project.is_relative_to(origin.root)
@@ -104,10 +106,14 @@ def editable_roots(origin: Origin) -> list[Path]:
             ):
                 raise BurnishError(
                     f"{metadata.stem} is installed editable in {site} in a way that cannot be redirected, so "
-                    "without the sandbox its tests would run on unedited code; use the sandbox, or reinstall it with a "
+                    "without bubblewrap its tests would not run on the edited code; reinstall it with a "
                     'path file (for setuptools: "pip install -e . --config-settings editable_mode=compat")'
                 )
-        roots += [path.relative_to(origin.root) for path in found if not path.is_relative_to(site.resolve())]
+        for path in (path for path in found if not path.is_relative_to(site.resolve())):
+            if (checkout := next(filter(path.is_relative_to, checkouts), None)) and not (
+                is_mounted and checkout == origin.root
+            ):
+                roots.append(path.relative_to(checkout))
     return list(dict.fromkeys(roots))
 
 
@@ -185,7 +191,7 @@ def _local_projects(site: Path) -> Iterator[tuple[Path, Path, bool]]:
 
 
 # What the old copy had and the source lacks, such as dist/, becomes a link, which is live once the command builds it.
-# The test of the real path keeps a link in an unsandboxed workspace from leading the deletion into the checkout.
+# The test of the real path keeps a link in a workspace without mounts from leading the deletion into the checkout.
 _FUNCTIONS = """
 top=$(pwd -P)
 ours() { case $(cd "$(dirname "$1")" && pwd -P)/ in "$top"/*) ;; *) echo "cannot replace $1"; exit 126 ;; esac; }
@@ -231,3 +237,36 @@ def discarding(copies: Sequence[OwnCopy]) -> list[str]:
 def _copies(origin: Origin, installed: Sequence[Installed], checkouts: Sequence[Path]) -> list[OwnCopy]:
     found = [*node_copies(Clone(origin.git_dir), origin.tree, installed), *python_copies(installed, checkouts)]
     return list(dict.fromkeys(found))
+
+
+# Read now, because an upgrade can replace the file under a live worker.
+_HOOK = Path(__file__).with_name("sitecustomize_redirect.py").read_bytes()
+
+
+def python_variables(workspace: Workspace, python_path: str, *, is_mounted: bool, offline: bool) -> dict[str, str]:
+    """Offline, tox and nox cannot install the project, and use their copy of it, which follows the edit."""
+    reuses_nox = offline and any(Path(path).name == ".nox" for path in workspace.dependencies())
+    variables = _redirection(workspace, python_path, is_mounted=is_mounted, reuses_nox=reuses_nox)
+    return variables | ({"TOX_SKIP_PKG_INSTALL": "1"} if offline and tox_would_download(workspace.installed()) else {})
+
+
+def _redirection(workspace: Workspace, python_path: str, *, is_mounted: bool, reuses_nox: bool) -> dict[str, str]:
+    """Under bubblewrap the workspace is at the checkout's path, which settles the usual editable install by itself."""
+    origin, dependencies = workspace.origin, list(workspace.dependencies().values())
+    layers = workspace.setup_folder.glob("layers/*") if workspace.setup_folder else ()
+    copies = {} if workspace.is_for_setup else copied_modules([*dependencies, *layers], workspace.checkouts)
+    if is_mounted and not (copies or origin.other_worktrees or reuses_nox):
+        return {}
+    here = origin.root if is_mounted else workspace.files
+    sources = [*copies.values(), *editable_roots(origin, is_mounted=is_mounted)]
+    told = {
+        "workspace": here,
+        "checkouts": [*origin.other_worktrees, *([] if is_mounted else [origin.root])],
+        "lent": [home_path(), *dependencies],
+        "copies": list(copies),
+        "reuses_nox": reuses_nox,
+    }
+    workspace.python_hook.mkdir(exist_ok=True)
+    (workspace.python_hook / "sitecustomize.py").write_bytes(_HOOK)
+    folders = [str(workspace.python_hook), python_path, *(str(here / source) for source in dict.fromkeys(sources))]
+    return {"PYTHONPATH": os.pathsep.join(filter(None, folders)), "BURNISH_REDIRECT": json.dumps(told, default=str)}

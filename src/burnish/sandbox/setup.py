@@ -19,10 +19,12 @@ from burnish.content.file_kinds import (
     seems_translated,
 )
 from burnish.content.text import one_line
+from burnish.core.commands import sandbox_causes
+from burnish.core.settings import Settings
+from burnish.environment import withheld_variables
 from burnish.errors import BurnishError
 from burnish.git.checkout import is_dependency_folder, outside_the_tree
-from burnish.sandbox.execution import execute
-from burnish.sandbox.process import Finished
+from burnish.sandbox.execution import Finished, Terms, execute
 from burnish.sandbox.workspace import SetupLayer, Workspace, setup_marker
 from burnish.store.home import write_once
 from burnish.store.runs import RunStore
@@ -54,9 +56,11 @@ class SetupProducts(BaseModel):
 
 
 class SetupFailed(BurnishError):
-    def __init__(self, finished: Finished) -> None:
+    def __init__(self, finished: Finished, settings: Settings) -> None:
         ending = "timed out" if finished.exit_code is None else f"exited with {finished.exit_code}"
-        super().__init__(f"the setup command {ending}: {one_line(finished.output[-700:])}")
+        withheld = withheld_variables(settings.pass_env, finished.output)
+        causes = "".join(f" ({cause})" for cause in sandbox_causes(finished.obstacle, finished.hidden_paths, withheld))
+        super().__init__(f"the setup command {ending}: {one_line(finished.output[-700:])}{causes}")
         self.finished = finished
 
 
@@ -92,7 +96,7 @@ def _ensure_setup(store: RunStore, is_cancelled: IsCancelled, command: str | Non
 
 def run_again(workspace: Workspace, command: str, is_cancelled: IsCancelled) -> Finished:
     """Over the installed dependencies, and with no more network than any code that a model wrote."""
-    return execute(workspace, command, is_cancelled, keep=True, variables=_OFFLINE, installs=True)
+    return execute(workspace, command, is_cancelled, keep=True, installs=True, terms=Terms(variables=_OFFLINE))
 
 
 def _run(store: RunStore, command: str, is_cancelled: IsCancelled) -> str:
@@ -100,7 +104,7 @@ def _run(store: RunStore, command: str, is_cancelled: IsCancelled) -> str:
     workspace.bring_to(store.record.origin.tree_for_setup, committed=True)
     finished = execute(workspace, command, is_cancelled, keep=True, installs=True)
     if finished.exit_code != 0:
-        raise SetupFailed(finished)
+        raise SetupFailed(finished, store.record.settings)
     made = outside_the_tree(workspace.git)
     folders = [path for path in made if is_dependency_folder(workspace.files / path)]
     files = [

@@ -2,7 +2,9 @@
 
 import filecmp
 import hashlib
+import json
 import shutil
+import tempfile
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,11 +17,10 @@ from pydantic import BaseModel
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within
 from burnish.git.branch import starting_commit
-from burnish.git.checkout import add_files, unfit, untracked_work
+from burnish.git.checkout import add_files, staged, unfit, untracked_work
 from burnish.git.clone import Clone
-from burnish.git.command import Git, nul_separated
+from burnish.git.command import Git, GitError, nul_separated
 from burnish.git.tree import SUBMODULE, Tree
-from burnish.sandbox.lending import changed_since_last_look, copy_in, fill_submodule, layer_of, make_room
 from burnish.store.home import remove_folder, setups_folder, workspaces_folder
 from burnish.store.runs import EXCLUDES, REFS, RunStore
 
@@ -75,6 +76,7 @@ class Workspace:
         self.files = self.folder / "files"
         self.visible_git_dir = self.folder / "git"
         self._excludes = self.folder / "excludes"
+        self.home = self.folder / "home"
         self.python_hook = self.folder / "python"
         # Our index and configuration are out of the command's reach, so it cannot hide a change from them.
         self.git = Git(self.files, self.clone.git.env).using(
@@ -115,8 +117,9 @@ class Workspace:
         """Each dependency folder's place in the workspace, made ready, and where its contents are."""
         sources = {path: self.origin.root / path for path in self.origin.dependencies}
         if self.layer and self.setup_folder:
-            sources |= {path: self.setup_folder / "files" / path for path in self.layer.dependencies}
-        usable = {path: source for path, source in sources.items() if source.is_dir() and make_room(self.files, path)}
+            made = {path: self.setup_folder / "files" / path for path in self.layer.dependencies}
+            sources |= {path: folder for path, folder in made.items() if folder.resolve() == folder}
+        usable = {path: source for path, source in sources.items() if source.is_dir() and _make_room(self.files, path)}
         for path in usable:
             (self.files / path).mkdir(exist_ok=True)
         return usable
@@ -157,21 +160,28 @@ class Workspace:
         origin, clone = self.origin, self.clone if self.store.record.shipment else None
         for path in origin.submodules:
             if (entry := tree.entry(path)) and entry.mode == SUBMODULE:
-                fill_submodule(self.files / path, origin.root / path, entry.id, clone)
+                _fill_submodule(self.files / path, origin.root / path, entry.id, clone)
         large = [
             path for path, pointer in origin.large_files.items() if (entry := tree.entry(path)) and entry.id == pointer
         ]
         for path in [*large, *(path for path in origin.copied if not tree.entry(path))]:
-            copy_in(self.files, origin.root, path)
+            _copy_in(self.files, origin.root / path, path)
         if self.layer and self.setup_folder:
             for path in self.layer.files if from_setup is None else from_setup:
-                copy_in(self.files, self.setup_folder / "files", path, replace=False)
+                if not (self.files / path).exists():  # A link that setup made could lead to what commands may not see.
+                    _copy_in(self.files, self.setup_folder / "files" / path, path, follow=False)
         if large:
             self.git("update-index", "--skip-worktree", "-z", "--stdin", stdin=nul_separated(large))
 
     def _changed_checkout_files(self) -> list[str]:
+        """By size and time, because git is not watching these files and they may be large."""
         watched = [*self.origin.submodules, *self.origin.large_files]
-        return changed_since_last_look(self.files, watched, self.folder / "loans.json")
+        tops, notes = [self.files / path for path in watched], self.folder / "loans.json"
+        found = (file for top in tops for file in (top, *top.rglob("*")) if file.is_file())
+        now = {str(file.relative_to(self.files)): [file.stat().st_size, file.stat().st_mtime_ns] for file in found}
+        before = json.loads(notes.read_text()) if notes.exists() else now
+        notes.write_text(json.dumps(now))
+        return sorted(path for path in now.keys() | before.keys() if now.get(path) != before.get(path))
 
     def _show_git(self, head: str) -> None:
         git_dir = self.visible_git_dir
@@ -192,3 +202,46 @@ class Workspace:
             remove_folder(pointer)
         pointer.unlink(missing_ok=True)
         pointer.write_bytes(b"gitdir: " + bytes(git_dir) + b"\n")
+
+
+def layer_of(owner: Path, target: Path) -> Path:
+    """Where the workspace with that folder keeps what its commands wrote at the target."""
+    return owner / "layers" / hashlib.sha256(bytes(target)).hexdigest()[:16]
+
+
+def _make_room(files: Path, path: str) -> bool:
+    """A checkpoint may have put a link on the way, which would send our writes outside."""
+    target = files / path
+    if target.resolve() != target:
+        return False
+    with suppress(FileExistsError, NotADirectoryError):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        return True
+    return False
+
+
+def _copy_in(files: Path, source: Path, path: str, *, follow: bool = True) -> None:
+    if not ((source.exists() or not follow) and _make_room(files, path)):
+        return
+    if source.is_dir() and (follow or not source.is_symlink()):
+        shutil.copytree(source, files / path, symlinks=True, dirs_exist_ok=True)
+    else:
+        with suppress(FileNotFoundError, FileExistsError):
+            shutil.copy2(source, files / path, follow_symlinks=follow)
+
+
+def _fill_submodule(target: Path, source: Path, commit: str, clone: Clone | None) -> None:
+    """With the commit that the tree records, since that is what is delivered. It stays empty if that is not at hand.
+
+    A bucket's worker has no checkout, and takes it from its `clone`.
+    """
+    if not (git_dir := clone.folder if clone else source / ".git").exists():
+        return
+    with tempfile.TemporaryDirectory() as scratch, suppress(GitError):
+        git = Git(target, as_user=True).using(
+            GIT_DIR=git_dir, GIT_WORK_TREE=target, GIT_INDEX_FILE=Path(scratch, "index")
+        )
+        git("read-tree", "--no-sparse-checkout", "--reset", "-u", commit)
+        for mode, inner, path in staged(git):
+            if mode == SUBMODULE:
+                _fill_submodule(target / path, source / path, inner, clone)

@@ -21,9 +21,9 @@ from burnish.git.tree import FOLDER, SUBMODULE, Tree
 from burnish.providers.choice import ModelChoice, distinct
 from burnish.providers.endpoints import Endpoint
 from burnish.sandbox.bubblewrap import require_mountable
+from burnish.sandbox.in_place import require_usable
 from burnish.sandbox.isolation import Isolation, isolation_for
 from burnish.sandbox.own_packages import copies_in_checkout
-from burnish.sandbox.plain import require_usable
 from burnish.store.programs import SOCAT, find_program
 from burnish.worker.connection import Temporal
 from burnish.worker.embedded import EmbeddedServer
@@ -50,7 +50,7 @@ def with_workdir(flags: Mapping[str, Any], folder: Path, root: Path) -> Mapping[
 def command_facts(origin: Origin, settings: Settings, folder: Path) -> list[tuple[str, str]]:
     """Refuses what cannot work. A repository can set most of the rest, so the user must see it."""
     facts = [*_place(origin, settings, folder)]
-    if settings.task_queue and settings.sandbox != "off":
+    if settings.task_queue and settings.is_sandboxed:
         _require_no_own_port(settings)
         facts.append(("Isolation", f'sandbox = "{settings.sandbox}", on the pool; the report says what was in force'))
     else:

@@ -1,7 +1,6 @@
 """Starting review-loop: the change, and the standard to hold it to."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from burnish.runs.dismissals import Dismissals
 from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.standard import find_standard
 from burnish.runs.start.target import Target, find_target, whole_intent
-from burnish.sandbox.isolation import isolation_for
+from burnish.sandbox.isolation import can_confine
 from burnish.workflows.registry import REVIEW
 from burnish.workflows.review_loop.activities import holding_on
 from burnish.workflows.review_loop.agents import REVIEWER
@@ -81,9 +80,7 @@ def start_review(
 
 def _skeptics_run_here(settings: Settings) -> bool:
     """Then the user must see what commands get, though the run has none of its own."""
-    with suppress(BurnishError):
-        return not settings.task_queue and isolation_for(settings).bwrap is not None
-    return False
+    return not settings.task_queue and can_confine(settings)
 
 
 def confine_pull_request(launch: Launch, request: ReviewRequest, *, is_verify_asked_for: bool) -> None:
@@ -93,16 +90,15 @@ def confine_pull_request(launch: Launch, request: ReviewRequest, *, is_verify_as
         launch.origin.setup_tree = request.base
     if not (request.fix or settings.verify):
         return  # Only skeptics run it, and they never do without a sandbox.
-    if settings.sandbox != "off" and (settings.task_queue or isolation_for(settings).bwrap):
-        launch.settings = settings.model_copy(update={"sandbox": "required"})
-    elif request.fix or is_verify_asked_for:
+    if settings.is_sandboxed and (settings.task_queue or can_confine(settings)):
+        return
+    if request.fix or is_verify_asked_for:
         raise BurnishError(
-            f"a pull request's code runs only in a sandbox, and there is {isolation_for(settings).description}; "
-            "mend that, or pass --no-fix and no --verify"
+            "a pull request's code runs only in a sandbox, and there is none; "
+            'see "burnish doctor", or pass --no-fix and no --verify'
         )
-    else:
-        launch.settings = settings.model_copy(update={"verify": None})
-        launch.tell("Warning", "verify is not run: a pull request's code runs only in a sandbox, and there is none")
+    launch.settings = settings.model_copy(update={"verify": None})
+    launch.tell("Warning", "verify is not run: a pull request's code runs only in a sandbox, and there is none")
 
 
 def review_request(launch: Launch, target: Target, *, fix: bool, intent: str = "") -> ReviewRequest:

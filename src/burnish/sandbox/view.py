@@ -1,0 +1,198 @@
+"""What a command may see, write and reach. Each kind of confinement enforces this one description.
+
+A command has a home folder of its own. Of the user's it is lent toolchains, caches and tools' configuration.
+"""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from burnish.content.file_kinds import is_secret
+from burnish.core.record import RunRecord
+from burnish.environment import without_credentials
+from burnish.store.home import home_path
+
+_SYSTEM = """
+    /usr /bin /sbin /lib /lib32 /lib64 /etc /sys /nix /gnu /snap /run/current-system /var/lib/snapd/snap
+    /System /Library /Applications /private/var/db /private/var/select
+""".split()
+_IN_THE_SYSTEM = tuple(f"{folder}/" for folder in _SYSTEM)
+_FOR_ROOT_ALONE = "/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh /etc/ssl/private".split()
+_NAMING_A_TOOLCHAIN = """
+    JAVA_HOME MAVEN_HOME M2_HOME GOROOT RUSTUP_HOME PYENV_ROOT NVM_DIR CONDA_PREFIX VIRTUAL_ENV DOTNET_ROOT ANDROID_HOME
+    ASDF_DATA_DIR MISE_DATA_DIR UV_PYTHON_INSTALL_DIR PLAYWRIGHT_BROWSERS_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH NODE_PATH
+    PIP_FIND_LINKS PIP_CERT SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS
+""".split()
+_TOOL_BY_ITS_PATH = re.compile(
+    r"(?<![\w.])~?/[^\s'\"]*/bin/(?:python|pytest|tox|nox|node|npm|java|mvn|go|cargo)[\d.]*\b"
+)
+
+# These start at the home folder.
+TOOLCHAINS = """
+    .rustup .cargo/bin .pyenv .nvm .rbenv .asdf .sdkman/candidates .volta .fnm .jdks .conda/envs .virtualenvs .local/lib
+    .local/share/mise .local/share/fnm .local/share/virtualenvs .local/share/hatch .local/share/gem/ruby .gem/ruby
+""".split()
+STORES = """
+    .cargo/registry .cargo/git go/pkg .m2/repository .m2/wrapper .ivy2/cache .nuget/packages .local/share/uv/python
+    .cache/pypoetry .cache/node .cache/node-gyp .cache/ms-playwright .cache/Cypress .cache/puppeteer .cache/deno
+    .cache/huggingface/hub
+""".split()
+"""What is downloaded to these is needed offline."""
+CACHES = """
+    .npm .cache/pip .cache/uv .cache/go-build .cache/yarn .cache/pnpm .cache/pre-commit .cache/ccache
+    .local/share/pnpm/store .yarn/berry .bun/install/cache .gradle/caches .gradle/wrapper .gradle/jdks
+""".split()
+"""Tools write to these whenever they run."""
+_CONFIGURATION = """
+    .gitconfig .config/git/config .config/git/ignore .npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc
+    .pip/pip.conf .config/pip/pip.conf .config/uv/uv.toml .config/pypoetry/config.toml .condarc .cargo/config
+    .cargo/config.toml .config/go/env .m2/settings.xml .m2/toolchains.xml .gradle/gradle.properties .tool-versions
+    .config/mise/config.toml
+""".split()
+MOVED_BY = {
+    ".cache": "XDG_CACHE_HOME",
+    ".config": "XDG_CONFIG_HOME",
+    ".local/share": "XDG_DATA_HOME",
+    ".local/state": "XDG_STATE_HOME",
+    ".cargo": "CARGO_HOME",
+    ".gradle": "GRADLE_USER_HOME",
+    "go": "GOPATH",
+    "go/pkg/mod": "GOMODCACHE",
+    ".cache/go-build": "GOCACHE",
+    ".cache/pip": "PIP_CACHE_DIR",
+    ".cache/uv": "UV_CACHE_DIR",
+    ".npm": "npm_config_cache",
+    ".npmrc": "NPM_CONFIG_USERCONFIG",
+    ".config/pip/pip.conf": "PIP_CONFIG_FILE",
+}
+"""The variables with which a user puts these elsewhere. In a command's home they are at the usual place."""
+
+
+class View(NamedTuple):
+    """The deepest of these paths that holds a file decides. A file that none holds is hidden."""
+
+    readable: list[Path]
+    writable: list[Path]
+    hidden: list[Path]
+    network: bool
+    ports: tuple[int, ...]
+
+    def shows(self, path: Path) -> bool:
+        return _is_in(path, {*self.readable, *self.writable}, self.hidden)
+
+
+def view_for(record: RunRecord, readable: Iterable[Path], writable: Iterable[Path], *, offline: bool) -> View:
+    """With the given paths, which are all that it shows of the checkout and of Burnish's home."""
+    settings, origin = record.settings, record.origin
+    toolchains, secrets = _of_this_machine(record.id, settings.commands)
+    wanted = [*toolchains, *(one for path in settings.visible for one in _spellings(os.path.expanduser(path)))]
+    paths = {path for path in wanted if not f"{path}/".startswith(f"{origin.root}/")}
+    paths.update(one for path in readable for one in _spellings(path))
+    named = [*map(str, (origin.root, origin.git_dir, home_path(), *secrets)), *_FOR_ROOT_ALONE, *settings.hidden]
+    hidden = {Path(path).expanduser().resolve() for path in named if os.access(os.path.expanduser(path), os.R_OK)}
+    paths -= hidden
+    return View(
+        readable=sorted(path for path in paths if not _is_in(path.parent, paths, hidden)),
+        writable=list(writable),
+        hidden=sorted(path for path in hidden if _is_in(path.parent, paths, hidden)),
+        network=not offline,
+        ports=settings.ports if offline else (),
+    )
+
+
+def users(name: str) -> Path:
+    """Where the user has what a command's home has by that name."""
+    for place, variable in reversed(MOVED_BY.items()):
+        if f"{name}/".startswith(f"{place}/") and (moved := _listed(variable)):
+            return Path(moved[0] + name.removeprefix(place))
+    return Path(os.path.expanduser(f"~/{name}"))
+
+
+def furnish(home: Path) -> None:
+    for name in (*STORES, *CACHES):
+        (home / name).mkdir(parents=True)
+    for name in _CONFIGURATION:
+        with suppress(OSError):
+            text = without_credentials(users(name).read_text("utf-8-sig", "replace"), is_xml=name.endswith(".xml"))
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(text, "utf-8")
+
+
+def toolchains_behind(program: Path) -> Iterator[Path]:
+    """Of all that `_leads_to` finds, only this is safe to show for a link that a command may have made."""
+    return filter(None, (_toolchain(Path(step).parent) for step in (str(program), *_leads_to(str(program)))))
+
+
+@lru_cache(maxsize=16)
+def _of_this_machine(run: str, commands: str) -> tuple[set[Path], list[Path]]:
+    """What any command sees, and what is named like a secret at the top of it. Each run has a fresh look."""
+    named = [Path(os.path.expanduser(path)) for path in _TOOL_BY_ITS_PATH.findall(commands)]
+    found = {one for program in named for one in toolchains_behind(program)}
+    for folder in {one for entry in _listed("PATH") for one in _spellings(entry)}:
+        found.add(_toolchain(folder) or folder)
+        with suppress(OSError):
+            programs = [one.path for one in os.scandir(folder) if one.is_symlink() or not _is_systems(one.path)]
+            for target in {step for one in programs for step in _leads_to(one) if not _is_systems(step)}:
+                found.add(_toolchain(Path(target).parent) or Path(target))
+    found = {path for path in found if not (_is_systems(str(path)) or _is_too_wide(path))}
+    secrets = [file for path in found for file in path.glob("*") if is_secret(file.name) and not _is_program(file)]
+    told = [Path(entry) for name in _NAMING_A_TOOLCHAIN for entry in _listed(name) if not _is_too_wide(Path(entry))]
+    wanted = [*map(Path, [*_SYSTEM, "/etc/resolv.conf"]), *map(users, [*TOOLCHAINS, *STORES]), *found, *told]
+    return {one for path in wanted for one in _spellings(path)}, secrets
+
+
+def _leads_to(program: str) -> Iterator[str]:
+    """Link by link, and from a script to its interpreter."""
+    with suppress(OSError):
+        for _ in range(10 if _is_program(program) else 0):
+            if os.path.islink(program):
+                program = os.path.normpath(os.path.join(os.path.dirname(program), os.readlink(program)))
+            else:
+                with open(program, "rb") as file:
+                    if not (line := re.match(rb"#! ?(/[^\s\0]+)", file.read(256))):
+                        return
+                program = os.fsdecode(line[1])
+            yield program
+
+
+def _toolchain(programs: Path) -> Path | None:
+    """What a folder of programs is part of, unless that is a project of the user's or holds much else."""
+    prefix = programs.parent
+    if programs.parts[1:2] == ("opt",):
+        prefix = Path(*programs.parts[:3])
+    elif programs.name != "shims" and (
+        programs.name not in ("bin", "sbin")
+        or os.path.exists(prefix / ".git")
+        or not any(os.path.exists(prefix / name) for name in ("lib", "libexec", "pyvenv.cfg"))
+    ):
+        return None
+    return None if _is_too_wide(prefix) else prefix
+
+
+def _is_too_wide(path: Path) -> bool:
+    folders = (f"{Path.home()}/.local/", "/tmp/", "/opt/", "/var/", "/mnt/", "/srv/", "/media/", "//")
+    return any(folder.startswith(f"{path}/") for folder in folders)
+
+
+def _is_in(path: Path, shown: Collection[Path], hidden: Collection[Path]) -> bool:
+    return next((one in shown for one in (path, *path.parents) if one in shown or one in hidden), False)
+
+
+def _is_systems(path: str) -> bool:
+    return f"{path}/".startswith(_IN_THE_SYSTEM)
+
+
+def _is_program(path: str | Path) -> bool:
+    return os.path.isfile(path) and os.access(path, os.X_OK)
+
+
+def _spellings(path: str | Path) -> set[Path]:
+    return {Path(path), Path(os.path.realpath(path))} if os.path.exists(path) else set()
+
+
+def _listed(variable: str) -> list[str]:
+    return [os.path.normpath(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry[:1] == "/"]
