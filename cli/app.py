@@ -1,8 +1,10 @@
 """The command tree, and the one place where an error becomes a line and an exit code."""
 
+import json
 import shutil
 import sys
 from io import TextIOWrapper
+from itertools import pairwise, takewhile
 from typing import Annotated
 
 import typer
@@ -42,6 +44,10 @@ def run() -> None:
         sys.stdout.reconfigure(errors="replace")  # A terminal that lacks a character is no reason to lose a verdict.
     try:
         app(prog_name="burnish")
+    except SystemExit as ending:
+        if isinstance(usage := ending.__context__, typer.TyperException):
+            _tell_a_program(usage.format_message())
+        raise
     except Exception as error:
         sys.exit(_tell(error))
 
@@ -54,6 +60,15 @@ def _tell(error: Exception) -> int:
         error = BurnishError("git is not on PATH; install it")
     if isinstance(error, BurnishError):
         print(f"burnish: {one_line(str(error))}", file=sys.stderr)
+        _tell_a_program(one_line(str(error)))
         return error.exit_code
     sys.excepthook(type(error), error, error.__traceback__)
+    _tell_a_program(repr(error))
     return 3  # Python's own 1 would say that the work was judged, and failed.
+
+
+def _tell_a_program(error: str) -> None:
+    """By the words themselves, since a command that cannot be parsed has no flags."""
+    words = list(takewhile(lambda word: word != "--", sys.argv[1:]))
+    if {"--json", "--format=json"} & set(words) or ("--format", "json") in pairwise(words):
+        print(json.dumps({"error": error}, indent=2))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Context, Exit, Option, Typer
 
 from burnish.cli.commands.options import (
     COMMANDS,
@@ -151,10 +151,13 @@ def resume(
     views, faults, elsewhere = steering.resume_all()
     if elsewhere:
         say(f"{elsewhere} more may be open on another Temporal server.")
-    if views or not faults:
-        show_list(views, as_json=json, with_repo=True, if_empty="There are no open runs.")
-    if faults:
-        raise BurnishError("; ".join(f"{name} was not resumed: {error}" for name, error in faults.items()))
+    refusal = "; ".join(f"{name} was not resumed: {error}" for name, error in faults.items())
+    if refusal and not views:
+        raise BurnishError(refusal)
+    show_list(views, as_json=json, with_repo=True, if_empty="There are no open runs.")
+    if refusal:
+        say(f"burnish: {refusal}")
+        raise Exit(BurnishError.exit_code)
 
 
 @commands.command(

@@ -1,4 +1,4 @@
-"""Turning what the user calls a ticket into text: a file, a web page, or an issue of GitHub or Jira."""
+"""Turning what the user calls a ticket into text: its words, a file, a web page, or an issue of GitHub or Jira."""
 
 import base64
 import os
@@ -14,11 +14,17 @@ from burnish.web import MAX_PAGES, fetch, parse_url, same_origin
 
 _LOGIN_PATH = re.compile(r"(?i)[/.](log-?in|sign[-_]?in|sso|saml2?|oauth2?|authorize)\b")
 _LOGIN_TITLE = re.compile(r"(?i)(^|[-|·:–] )(please )?(sign|log)[ -]?in( (to|with|required)\b|\s*($|[-|·:–]))")
+_FILE_NAME = re.compile(r"[!-~]+|[.~]*/.*|.*\.(?i:md|markdown|txt|rst|html?|pdf|docx?)")
 _LOGIN_PAGE_CHARACTERS = 1500
 
 
 def is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
+
+
+def is_file_name(source: str) -> bool:
+    """A name that was mistyped must not be taken for the ticket's text."""
+    return not is_url(source) and (os.path.lexists(source) or bool(_FILE_NAME.fullmatch(source)))
 
 
 def without_credentials(url: str) -> str:
@@ -30,8 +36,12 @@ def without_credentials(url: str) -> str:
 
 
 def load_ticket(source: str) -> str:
-    if not is_url(source):
+    if is_file_name(source):
         return read_document(Path(source), "ticket")
+    if not is_url(source):
+        if not source.strip():
+            raise BurnishError("the ticket is empty; give its text, its file or its URL")
+        return within_limit(storable(source), "the ticket")
     try:
         text = within_limit(storable(_fetch_ticket(source)).replace("\r\n", "\n"), "the ticket")
     except BurnishError as error:

@@ -36,3 +36,16 @@ def test_maven_is_tested_offline_with_its_wrapper():
 
 def test_a_member_of_a_workspace_uses_its_package_manager():
     assert proposed({"package.json": SCRIPTS}, ["pnpm-lock.yaml", "node_modules"]).verify == "pnpm test"
+
+
+@pytest.mark.parametrize(
+    ("files", "checks"),
+    [
+        ({"pyproject.toml": "[tool.ruff.lint]\n[tool.mypy]\n[other]\nfiles = 1"}, ("ruff check .", "mypy .")),
+        ({"pyproject.toml": "[tool.mypy]\npackages = ['a']", "uv.lock": ""}, ("uv run mypy",)),
+        ({"setup.cfg": "[flake8]", "ruff.toml": "[format]"}, ("ruff check .", "ruff format --check .", "flake8")),
+        ({"package.json": '{"scripts": {"test": "jest", "lint": "eslint ."}}'}, ("npm run lint",)),
+    ],
+)
+def test_the_checks_that_a_project_has_configured_are_proposed(files, checks):
+    assert proposed(files).checks == checks

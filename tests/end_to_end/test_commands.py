@@ -195,7 +195,7 @@ def test_no_fix_reports_one_pass_and_a_claim_stays_text_in_every_format(burnish,
     result = burnish.json(*ONE_LENS, "--no-fix")
     assert (result.code, len(result["rounds"])) == (1, 1) and not cast.of("fixes")
     assert "single pass" in result["summary"] and "onverged" not in result.report
-    assert "real \\| [red]&lt;script> {{ x }}" in result.report and "\x1b" not in result.report
+    assert "real \\| [red]\\<script> {{ x }}" in result.report and "\x1b" not in result.report
     assert "real | [red]<script> {{ x }}" in burnish("status", result["run"]).out
 
     sarif = json.loads(burnish("report", "--format", "sarif").out)

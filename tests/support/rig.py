@@ -54,8 +54,9 @@ class Result:
         return Path(self["report"]).read_text()
 
     def is_refusal(self, *words):
-        """Bad input: exit 2, and one line that has these words."""
-        return self.code == 2 and not self.out and self.err.count("\n") == 1 and all(word in self.err for word in words)
+        """Bad input: exit 2, and one line that has these words. With --json, stdout has it too."""
+        is_alone = self.err.count("\n") == 1 and (not self.out or self.err == f"burnish: {self['error']}\n")
+        return self.code == 2 and is_alone and all(word in self.err for word in words)
 
 
 class Rig:

@@ -1,11 +1,12 @@
 """Every display of a result says how the whole chain stands now."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from burnish.cli.demo.messages import call
-from tests.support.cast import finding, fixes, once, plan_review, question, ruling, turns, write
+from tests.support.cast import finding, fixes, once, plan_finding, plan_review, question, ruling, turns, write
 
 QUICK = ("review-loop", "--preset", "quick")
 MESSAGE = "feat(app): greet\n\nPeople asked for it."
@@ -79,3 +80,24 @@ def test_a_signal_with_one_mistake_is_refused_whole(burnish, more, mistake):
     seen = burnish.json("status", run)
     assert (seen["status"], seen["answers"], seen["answer_text"]) == ("waiting", {}, "")
     assert "all of an answer" in seen["ignored"][0] and f"burnish tell {run}" in seen["ignored"][1]
+
+
+@pytest.mark.parametrize(
+    ("command", "word"),
+    [
+        (["status", "nothing", "--json"], "no run"),
+        (["list", "--json", "--al"], "--al"),
+        (["report", "--format", "json"], "no runs"),
+    ],
+)
+def test_a_program_is_told_why_it_was_refused(burnish, command, word):
+    refused = burnish(*command)
+    assert refused.code == 2 and word in refused["error"]
+
+
+def test_a_plan_takes_its_ticket_as_text_and_its_files_read_as_they_were_written(burnish):
+    cast = burnish.cast(plan_review=plan_review(plan_finding("if a < b <= c")))
+    result = burnish.json("refine-plan", "plan.md", "Greet the user by name.")
+    assert "Greet the user by name." in cast.of("plan_review")[0].prompt
+    assert "if a < b <= c" in Path(result["revised"]).read_text()
+    assert burnish("refine-plan", "plan.md", "my tikcet.md").is_refusal("my tikcet.md")

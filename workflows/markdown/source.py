@@ -1,6 +1,7 @@
 """A Markdown file with YAML in it, read so that each fault can name its line."""
 
 import difflib
+import json
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -20,6 +21,9 @@ Place = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
 _FENCE = re.compile(r"^---[ \t]*$", re.MULTILINE)
+_NEEDS_QUOTES = re.compile(
+    r"""[ -]*(?P<key>[\w-]+): +(?P<value>[@`%].*|[^\s"'{\[|>].*:( .*)?|(".*"|'.*'|\[.*]) +[^\s#].*)"""
+)
 
 
 class Source(NamedTuple):
@@ -66,6 +70,8 @@ class Yaml:
         except MarkedYAMLError as error:
             line = error.problem_mark.line + 1
             remedy = "mend it" + (", and any no-break spaces" if "\xa0" in text else "")
+            if unquoted := _NEEDS_QUOTES.fullmatch([*text.split("\n"), ""][line - 1]):
+                remedy = f"quote it, as in {unquoted['key']}: {json.dumps(one_line(unquoted['value'], 40))}"
             raise BurnishError(f"{file}:{line}: this is not valid YAML ({error.problem}); {remedy}") from error
         except (YAMLError, ValueError, OverflowError, AssertionError) as error:  # As for the escape \UFFFFFFFF.
             raise yaml.fault((), f"this is not valid YAML ({one_line(str(error), 200)}); mend it") from error

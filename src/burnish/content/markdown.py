@@ -11,12 +11,13 @@ from burnish.content.text import one_line, printable
 
 CODE_SPAN = re.compile(r"((?<![`\\])`[^`]+`(?!`))")
 _MARKUP = re.compile(r"[\\`*~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])[(:]|&(?=#?\w+;)|^[#>+=-]")
+_MARKUP_OR_TAG = re.compile(rf"{_MARKUP.pattern}|<(?=[A-Za-z/!?]|$|\S*@)")
 _TYPESET = re.compile(rf"{_MARKUP.pattern}|[$<]|-(?=[- ])|(?<=-)-|\.(?= ?\.)|\((?=(?i:c|r|tm)\))")
 
 
 def inline(text: object) -> str:
     """One line that renders as it reads. Code spans are kept: they are text already."""
-    return _escaped(text, lambda words: _MARKUP.sub(r"\\\g<0>", words).replace("<", "&lt;"))
+    return _escaped(text, lambda words: _MARKUP_OR_TAG.sub(r"\\\g<0>", words))
 
 
 def for_web_ui(text: object) -> str:

@@ -35,6 +35,8 @@ class Proposal(NamedTuple):
     verify: str
     build: str | None = None
     setup: str | None = None
+    checks: tuple[str, ...] = ()
+    """The linters and type checkers that the project has configured."""
 
 
 def propose(project: Project) -> Proposal | None:
@@ -42,8 +44,22 @@ def propose(project: Project) -> Proposal | None:
     found = list(filter(None, (kind(project) for kind in (_python, _node, _rust, _go, _maven))))
     if not found:
         return _make(project)
-    verify, build, setup = (" && ".join(filter(None, commands)) for commands in zip(*found, strict=True))
-    return Proposal(verify, build or None, setup or None)
+    verify, build, setup = (" && ".join(filter(None, part)) for part in zip(*(one[:3] for one in found), strict=True))
+    return Proposal(verify, build or None, setup or None, tuple(check for one in found for check in one.checks))
+
+
+def _python_checks(project: Project) -> list[str]:
+    files = ("pyproject.toml", "setup.cfg", "tox.ini", "mypy.ini", ".mypy.ini", ".flake8")
+    texts = "\n".join(map(project.read, files))
+    mypy = re.search(r"(?ms)^\[(?:tool\.)?mypy](.*?)(?=^\[|\Z)", texts)
+    configured = {
+        "ruff check .": "[tool.ruff" in texts or project.has("ruff.toml") or project.has(".ruff.toml"),
+        "ruff format --check .": "[tool.ruff.format]" in texts or "[format]" in project.read("ruff.toml"),
+        "flake8": "[flake8]" in texts,
+        "mypy" if mypy and re.search(r"(?m)^(files|packages|modules) *=", mypy[1]) else "mypy .": bool(mypy),
+        "pyright": "[tool.pyright]" in texts or "pyrightconfig.json" in project.names,
+    }
+    return [command for command, is_configured in configured.items() if is_configured]
 
 
 def _python(project: Project) -> Proposal | None:
@@ -59,19 +75,19 @@ def _python(project: Project) -> Proposal | None:
     else:
         verify = "python -m pytest -q"
 
-    if project.has("uv.lock"):
-        return Proposal(f"uv run {verify}", build and f"uv run {build}", None if is_installed else "uv sync")
-    if project.has("poetry.lock"):
-        return Proposal(f"poetry run {verify}", build and f"poetry run {build}")
+    checks = tuple(_python_checks(project))
+    if tool := next((name for name in ("uv", "poetry") if project.has(f"{name}.lock")), None):
+        run, setup = f"{tool} run ", "uv sync" if tool == "uv" and not is_installed else None
+        return Proposal(run + verify, build and run + build, setup, tuple(run + check for check in checks))
     if not is_installed and ("[testenv" in texts or "[tool.tox" in texts):
         return Proposal("tox -e py", setup="tox -e py --notest")
     if not is_installed and ".nox" in project.names:
         return Proposal("nox")
     if is_installed or not requirements:
-        return Proposal(verify, build)
-    wanted = [f"-r {name}" for name in requirements]
+        return Proposal(verify, build, None, checks)
+    wanted = [*dict.fromkeys(check.split()[0] for check in checks), *(f"-r {name}" for name in requirements)]
     wanted += ["-e ."] if "setup.py" in settings or "[build-system]" in texts else []
-    return Proposal(verify, build, f"python3 -m venv .venv && .venv/bin/pip install pytest {' '.join(wanted)}")
+    return Proposal(verify, build, f"python3 -m venv .venv && .venv/bin/pip install pytest {' '.join(wanted)}", checks)
 
 
 _NODE_INSTALLS = {
@@ -95,13 +111,14 @@ def _node(project: Project) -> Proposal | None:
     )
     setup = install if needs and not project.has("node_modules") else None
     build = f"{tool} run build" if "build" in scripts else None
+    checks = tuple(f"{tool} run {name}" for name in ("lint", "typecheck", "type-check") if name in scripts)
     if "test" in scripts and "no test specified" not in str(scripts["test"]):
-        return Proposal("bun run test" if tool == "bun" else f"{tool} test", build, setup)
+        return Proposal("bun run test" if tool == "bun" else f"{tool} test", build, setup, checks)
     if "pnpm-workspace.yaml" in project.names:
-        return Proposal("pnpm -r test", build or "pnpm -r --if-present run build", setup)
+        return Proposal("pnpm -r test", build or "pnpm -r --if-present run build", setup, checks)
     if "workspaces" in manifest:
         each = "--workspaces --if-present"
-        return Proposal(f"npm test {each}", build or f"npm run build {each}", setup)
+        return Proposal(f"npm test {each}", build or f"npm run build {each}", setup, checks)
     return None
 
 
@@ -153,16 +170,25 @@ class NewSettings:
             )
         values = (proposal._asdict() if proposal else {}) | given
         values["workdir"] = str(self.folder.relative_to(root)) if self.folder != root else None
+        self.checks = list(proposal.checks) if proposal and "verify" not in given else []
+        self.left_out: list[str] = []
         self.values = {name: values[name] for name in ("workdir", "setup", "build", "verify") if values.get(name)}
 
     @property
     def flags(self) -> dict[str, str]:
-        return {"workdir": "."} | self.values
+        return {"workdir": "."} | self._all_values
+
+    @property
+    def _all_values(self) -> dict[str, str]:
+        """The tests come first, so that each has a result whatever a linter says."""
+        checks = (check for check in self.checks if check not in self.left_out)
+        return self.values | {"verify": " && ".join([self.values["verify"], *checks])}
 
     @property
     def text(self) -> str:
         """A JSON string is a TOML string."""
-        return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in self.values.items())
+        lines = [f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in self._all_values.items()]
+        return "".join([*lines, *(f"# Add this to verify once it passes: {check}\n" for check in self.left_out)])
 
     def write(self) -> None:
         try:

@@ -146,3 +146,11 @@ def test_values_stay_as_they_were_typed():
 def test_a_values_file_of_another_shape_is_refused(text):
     with pytest.raises(BurnishError, match=r"^v\.json"):
         parse_values(text, "v.json")
+
+
+@pytest.mark.parametrize(
+    "value", ["Review: then fix", "Steps:", "`make` it", "@team looks", '"Fast" and safe', "[WIP] one"]
+)
+def test_a_value_that_yaml_misreads_is_to_be_quoted(value):
+    with pytest.raises(BurnishError, match=r"sample\.md:3: .*quote it, as in description: "):
+        compiled(f"---\nname: a\ndescription: {value}\n---\n")

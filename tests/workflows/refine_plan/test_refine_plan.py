@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from burnish.activities.state import count_notes
 from temporalio import workflow
 
-from burnish.activities.state import count_notes
 from burnish.core.agent import AgentState
 from burnish.core.evidence import decide
 from burnish.core.record import RunContext
