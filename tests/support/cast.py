@@ -146,6 +146,11 @@ class Gate:
         self.opened.set()
 
 
+def role_in(request):
+    """A skeptic that is asked whether a fault is gone has a part of its own."""
+    return "closing" if "you are the last to look" in request.prompt else request.submits
+
+
 class Cast:
     """A script in which every role does the least that passes, unless it is given a part."""
 
@@ -160,17 +165,18 @@ class Cast:
             "findings": findings(),
             "matches": call("submit_matches", matches=[]),
             "ruling": ruling("confirmed"),
+            "closing": ruling("refuted", "It is gone."),
             "fixes": turns(lambda request: write("".join(tagged(request, "finding")) + ".txt", "fixed\n"), fixes),
             "": call("report_ready", ready=True),
         } | parts
 
     def __call__(self, request):
         self.requests.append(request)
-        return as_reply(self.parts[request.submits], request)
+        return as_reply(self.parts[role_in(request)], request)
 
     def of(self, role):
-        return [request for request in self.requests if request.submits == role]
+        return [request for request in self.requests if role_in(request) == role]
 
     def agents(self, role=None):
         """The first request of each conversation."""
-        return [request for request in self.requests if request.turn == 0 and role in (None, request.submits)]
+        return [request for request in self.requests if request.turn == 0 and role in (None, role_in(request))]

@@ -12,6 +12,7 @@ from burnish.core.questions import AnswerSheet
 from burnish.core.record import Release, RunContext
 from burnish.store.runs import RunStore
 from burnish.workflows.deliver.workflow import Deliver
+from burnish.workflows.legacy.second import SecondLoop
 from burnish.workflows.refine_plan.models import PlanRequest
 from burnish.workflows.refine_plan.workflow import RefinePlan
 from burnish.workflows.registry import DELIVER, EDIT
@@ -147,7 +148,7 @@ class FirstFixing(Fixing):
         return fixed
 
 
-class FirstLoop(FirstRun, ReviewLoop, stands_in_for=ReviewLoop, until=Release.FIRST):
+class FirstLoop(FirstRun, SecondLoop, stands_in_for=ReviewLoop, until=Release.FIRST):
     ledger_type, fixing_type = FirstLedger, FirstFixing
 
     @property

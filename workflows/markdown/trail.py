@@ -91,10 +91,11 @@ class Visit(Result, StepContext):
         left = f", and it left tree {self.tree[:12]}" if self.tree != self.subject else ""
         return f"{self.step}: {self.headline if self.is_check else self.route}, on tree {self.subject[:12]}{left}"
 
-    def evidence(self, route: str) -> Evidence:
+    def evidence(self, route: str, gave_in: bool) -> Evidence:
         """On whether the step takes this route."""
         gate = gate_of(self.step, route, self.subject, self.notes)
-        return Evidence(gate=gate, holds=self.route == route, lines=[self.line, *self.caveats])
+        why = [f'"{self.step}" objected to these very files before, and nothing that it reads has changed'] * gave_in
+        return Evidence(gate=gate, holds=self.route == route and not gave_in, lines=[*why, self.line, *self.caveats])
 
 
 def gate_of(step: str, route: str, tree: TreeId, notes: int = 0) -> Gate:
@@ -127,7 +128,8 @@ class Trail:
             # An earlier run's checks are cheap to run again, and may no longer be the same.
             is_old = place < len(self._earlier) and (visit.is_check or visit.terms not in ("", self._terms))
             if not is_old and all(then.get(name) == now.get(name) for name in self.graph.reads_of(visit.step)):
-                found += map(visit.evidence, self.graph.step(visit.step).routes)
+                gave_in = self.gave_in(visit)
+                found += (visit.evidence(route, gave_in) for route in self.graph.step(visit.step).routes)
         return found
 
     @property
@@ -215,12 +217,29 @@ class Trail:
         if (required := self.graph.gates.get(terminal.name)) is not None:
             of_agents = {step.name for step in self.graph.steps if isinstance(step, Action | Workflow)}
             return {name: gate_of(name, route, tree, notes * (name in of_agents)) for name, route in required.items()}
-        successes = [visit for visit in self.whole if visit.type == "command" and visit.route == SUCCESS]
-        # A command that changes files, as a formatter does, is not run again for its own changes.
-        return {
-            last.step: gate_of(last.step, SUCCESS, last.subject if last.tree == tree else tree)
-            for last in successes[-1:]
-        }
+        return self.gates_by_default(tree)
+
+    def gates_by_default(self, tree: TreeId) -> dict[str, Gate]:
+        """The last command that succeeded, each that failed when it last ran, and any reviewer that only gave in."""
+        succeeded = [visit for visit in self.whole if visit.type == "command" and visit.route == SUCCESS]
+        last = {visit.step: visit for visit in self.whole}.values()
+        failed = [visit for visit in last if visit.type == "command" and visit.route != SUCCESS]
+        judges = [visit for visit in last if not self.graph.edits(self.graph.step(visit.step)) and self.gave_in(visit)]
+        gates = {visit.step: gate_of(visit.step, SUCCESS, tree) for visit in (*succeeded[-1:], *failed)}
+        return gates | {one.step: gate_of(one.step, one.route, one.subject, one.notes) for one in judges}
+
+    def gave_in(self, visit: Visit) -> bool:
+        """Whether its agent's step took another route on this very tree before, and has had nothing new to read."""
+        before = list(takewhile(lambda one: one is not visit, self.whole)) if visit.type == "action" else []
+        if any(one.type == "ask" for one in _last(before, lambda one: not one.is_by_agents)):
+            return False
+        reads, read, seen = self.graph.reads_of(visit.step), dict[str, Ref](), []
+        for one in before:
+            if one.step == visit.step:
+                seen += [(one.tree_before, one.tree, one.notes, dict(read))] * (one.route != visit.route)
+            else:
+                read |= {name: text for name, text in one.artifacts.items() if name in reads}
+        return (visit.tree_before, visit.tree, visit.notes, read) in seen
 
     def void_gates(self, terminal: Terminal, tree: TreeId, notes: int = 0) -> list[Step]:
         """The steps whose word on this tree is needed and lacking."""
@@ -257,8 +276,6 @@ def reservations(trail: Trail, terminal: Terminal, first_tree: TreeId, tree: Tre
             yield f"{name} failed on {where}: {last.headline}"
         if last.type == "workflow" and last.tree == tree and name not in gates:
             yield from last.caveats
-        if name in gates and gates[name].subject != tree:
-            yield f"{name} itself changed {last.changed or 'files'}, and was not run on the result"
         on_it = [visit.route for visit in trail.whole if visit.step == name and visit.subject == tree]
         for route in dict.fromkeys(route for route in on_it if route != on_it[-1]):
             times = count(on_it.count(route), "time")

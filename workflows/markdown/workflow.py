@@ -51,11 +51,13 @@ from burnish.workflows.runtime.run import AskingRun
 
 @workflow.defn(name="Recipe")
 class MarkdownWorkflow(AskingRun):
+    trail_type = Trail
+
     @workflow.init
     def __init__(self, context: RunContext, request: MarkdownRequest) -> None:
         super().__init__(context, AnswerSheet(questions={}))
         self.request, self.graph = request, request.graph
-        self.trail = Trail(request.graph, request.earlier, self.settings)
+        self.trail = self.trail_type(request.graph, request.earlier, self.settings)
         self.step = request.first_step
         self.returns_to: Terminal | None = None
         self.went_back_for = 0

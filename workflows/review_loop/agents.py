@@ -2,7 +2,7 @@
 
 from burnish.activities.agent_scope import Role
 from burnish.activities.tools.editing import WRITING
-from burnish.activities.tools.reading import INVESTIGATING, READING
+from burnish.activities.tools.reading import INVESTIGATING, READING, REVIEWING
 from burnish.activities.tools.running import RunCommand
 from burnish.content.ids import Ref
 from burnish.core.agent import Facts, ShownPart
@@ -11,6 +11,7 @@ from burnish.workflows.review_loop.dismissals import Dismissal
 from burnish.workflows.review_loop.finding import Entry
 from burnish.workflows.review_loop.standard import Lens, Standard
 from burnish.workflows.review_loop.submissions import Findings, Fixes, Matches, Ruling
+from burnish.workflows.reviewed_edit.models import SpecVerdict
 
 
 class Purpose(Facts):
@@ -35,6 +36,11 @@ class MatchFacts(Facts):
 class ClaimFacts(Purpose, ShownPart):
     entry: Entry
     dismissed: list[Dismissal] = []
+    is_closing: bool = False
+
+
+class NoteFacts(Purpose, ShownPart):
+    pass
 
 
 class FixFacts(Purpose):
@@ -57,4 +63,5 @@ SKEPTIC = Role(
     runs_only_in_sandbox=True,
 )
 FIXER = Role("fixer", WRITING, Fixes, 100, facts=FixFacts)
-ROLES = (REVIEWER, MATCHER, SKEPTIC, FIXER)
+NOTE_CHECKER = Role("note_checker", REVIEWING, SpecVerdict, 40, facts=NoteFacts, heeds_notes=True)
+ROLES = (REVIEWER, MATCHER, SKEPTIC, FIXER, NOTE_CHECKER)

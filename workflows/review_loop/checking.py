@@ -1,6 +1,8 @@
 """What a review loop learns about a tree by running things: the verify command, and each fix's proof."""
 
+from burnish.content.diffs import Change
 from burnish.content.ids import TreeId
+from burnish.content.text import count
 from burnish.core.commands import CommandResult
 from burnish.workflows.review_loop.activities import (
     Baseline,
@@ -9,8 +11,9 @@ from burnish.workflows.review_loop.activities import (
     build_baseline,
     run_reproduction,
 )
+from burnish.workflows.review_loop.agents import NOTE_CHECKER, NoteFacts
 from burnish.workflows.review_loop.finding import (
-    BY_VERIFY,
+    BY_NOTE,
     Entry,
     Proof,
     Repair,
@@ -36,6 +39,9 @@ class Checking:
     def __init__(self, run: Run, record: ReviewRecord) -> None:
         self.run, self.record = run, record
         self.results: dict[tuple[str, TreeId], CommandResult] = {}
+        self._notes_checked: tuple[TreeId, int] | None = None
+        if (unmet := record.ledger.of_check(BY_NOTE)) and unmet.status is State.OPEN and unmet.confirmed_on:
+            self._notes_checked = unmet.confirmed_on, run.notes_read  # Asking again until it is yes would be no check.
 
     async def check_the_tree(self) -> int:
         """Bring the ledger up to date with the present tree. Returns how many findings that opened."""
@@ -49,6 +55,20 @@ class Checking:
             if not entry.is_checked_on(self.run.tree):
                 await self._check_fix(entry)
         return sum(entry.id not in open_before for entry in ledger.having(State.OPEN))
+
+    async def check_the_notes(self, change: Change) -> int:
+        """A fixer's word that it has done what the user asked is no evidence. Returns how many findings that opened."""
+        run, read = self.run, self.run.notes_read
+        if read == (run.context.notes_read if run.is_stage else 0) or self._notes_checked == (run.tree, read):
+            return 0
+        run.begin_step(self.step("check your notes"))
+        facts = NoteFacts(**self.record.request.purpose, **change.facts(change.parts[0]))
+        name = f"round-{len(self.record.rounds)}-check-notes"
+        gaps = (await run.agent(NOTE_CHECKER, name, facts, tries=2, base=self.record.request.base)).gaps
+        run.end_step(count(len(gaps), "gap") if gaps else "carried out", ok=not gaps)
+        run.notes_read, self._notes_checked = read, (run.tree, read)  # To be read by a judge is not to be carried out.
+        self.record.note_gaps(gaps, run.tree)
+        return int(bool(gaps))
 
     async def _look_for_an_excuse(self) -> None:
         """A base that fails too is one, unless verify passes where the run began, before any stage or link."""
@@ -65,7 +85,7 @@ class Checking:
 
     async def _check_fix(self, entry: Entry) -> None:
         repair, tree = entry.repair, self.run.tree
-        if repair is None or entry.source == BY_VERIFY:  # Nothing is left to check it by.
+        if repair is None or not entry.is_arguable:  # Nothing is left to check it by.
             entry.lose_fix()
             return
         baseline = await self.baseline(repair)

@@ -74,7 +74,7 @@ def proof_by_reproduction(result: CommandResult) -> Proof:
     return Proof(tree=result.tree, result=Result.DISPROVED, why=why)
 
 
-BY_VERIFY = "verify"
+BY_VERIFY, BY_NOTE = "verify", "your note"
 
 
 class State(StrEnum):
@@ -111,7 +111,9 @@ class Witness(BaseModel):
 class Entry(Finding):
     id: str
     source: str
-    """The lens that raised it, "inherited" for a pull request's comment, or BY_VERIFY."""
+    """The lens that raised it, "inherited" for a pull request's comment, BY_VERIFY or BY_NOTE."""
+    raised_as: str = ""
+    """The reviewer's own claim, where a skeptic has corrected it."""
     also_raised_by: list[str] = []
     repeats: list[str] = []
     """The other words in which it has been raised, the latest last."""
@@ -121,6 +123,10 @@ class Entry(Finding):
     status: State = State.UNJUDGED
     reason: str = ""
     judged: Judgement | None = None
+    confirmed_on: TreeId | None = None
+    """The first tree on which it was, or for a check's finding the last."""
+    gone_from: TreeId | None = None
+    """A tree in which a skeptic has looked for it since it was mended, and not found it."""
     lapsed: bool = False
     """It has been raised again where its judgement does not stand."""
     reproduction: Reproduction | None = None
@@ -167,6 +173,17 @@ class Entry(Finding):
         return f"{self.label} ({state}: {self.proof or self.reason}{disputed})"
 
     @property
+    def is_arguable(self) -> bool:
+        """Otherwise only the check that opened it can close it."""
+        return self.source not in (BY_VERIFY, BY_NOTE)
+
+    def is_only_said_to_be_gone_from(self, tree: TreeId) -> bool:
+        """It was confirmed, and since then the code has changed and nothing that was run has shown it mended."""
+        is_refuted_since = self.status is State.REFUTED and self.confirmed_on not in (None, tree)
+        is_said = is_refuted_since or (self.status is State.FIXED and not self.proved)
+        return is_said and self.is_arguable and self.gone_from != tree
+
+    @property
     def is_in_dispute(self) -> bool:
         return bool(self.dispute) and self.was(State.OPEN)
 
@@ -180,14 +197,14 @@ class Entry(Finding):
             self.shown = f"it was not run: {reproduction.unusable}"
 
     def note_dispute(self, reason: str) -> None:
-        """No skeptic can overrule the verify command or the user."""
+        """No skeptic can overrule a check or the user."""
         self.dispute = reason
-        if self.source != BY_VERIFY and not self.is_ordered:
+        if self.is_arguable and not self.is_ordered:
             self._judge_again()
 
     def note_found_mended(self, tree: TreeId) -> None:
         """By a fixer that changed nothing. That is worth a skeptic's look only if someone else has changed the tree."""
-        if self.source != BY_VERIFY and not (self.judged and self.judged.tree == tree):
+        if self.is_arguable and not (self.judged and self.judged.tree == tree):
             self._judge_again()
 
     def order_fix(self, why: str, tree: TreeId) -> None:
@@ -195,7 +212,7 @@ class Entry(Finding):
         self.reason = f"The owner decided that it is to be fixed{f': {why}' if why else ''}.{earlier}"
         self.status, self.is_ordered, self.lapsed = State.OPEN, True, False
         self.dispute, self.dismissal, self.fixed_in, self.repair = "", "", None, None
-        self.judged = Judgement(tree=tree, severity=self.severity, status=State.OPEN)
+        self.judged, self.confirmed_on = Judgement(tree=tree, severity=self.severity, status=State.OPEN), tree
 
     def is_checked_on(self, tree: TreeId) -> bool:
         return self.checked is not None and self.checked.tree == tree

@@ -37,9 +37,28 @@ class Judging:
         self.round.parked += entry.status is State.PARKED and not was_parked
         self.round.refuted += entry.status in (State.REFUTED, State.UNDECIDED, State.FIXED)
 
-    async def hear_a_skeptic(self, entry: Entry, name: str) -> Ruling:
+    async def close(self, name: str) -> None:
+        """Once nothing is left to fix, a fresh skeptic looks for each fault that is only said to be gone."""
+        doubtful = [entry for entry in self.ledger.entries if entry.is_only_said_to_be_gone_from(self.run.tree)]
+        if doubtful and not self.ledger.having(State.OPEN):
+            self.run.begin_step(f"round {self.round.round}: look for {count(len(doubtful), 'fault')} again")
+            await together(self.look_again(entry, name) for entry in doubtful)
+            left = sum(entry.status is State.OPEN for entry in doubtful)
+            self.round.confirmed += left
+            self.run.end_step(f"{left} still there" if left else "gone", ok=not left)
+
+    async def look_again(self, entry: Entry, name: str) -> None:
+        ruling = await self.hear_a_skeptic(entry, name, is_closing=True)
+        if ruling.ruling == "refuted":
+            entry.gone_from = self.run.tree
+            return
+        await self.reproduce(entry, ruling)
+        ruling = ruling if ruling.ruling == "confirmed" else ruling.overruled("Nothing shows that it is gone.")
+        self.ledger.rule(entry, ruling.model_copy(update={"severity": None}))
+
+    async def hear_a_skeptic(self, entry: Entry, name: str, *, is_closing: bool = False) -> Ruling:
         shown, dismissed = self.change.facts(self.change.part_with(entry.file)), self.ledger.dismissals_beside(entry)
-        facts = ClaimFacts(**self.request.purpose, **shown, entry=entry, dismissed=dismissed)
+        facts = ClaimFacts(**self.request.purpose, **shown, entry=entry, dismissed=dismissed, is_closing=is_closing)
         name, library = f"round-{self.round.round}-{name}-{entry.id}", self.request.standard.library
         return await self.run.agent(SKEPTIC, name, facts, tries=TRIES, base=self.request.base, library=library)
 

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Sequence
 from pydantic import BaseModel
 
 from burnish.content.ids import TreeId
-from burnish.core.commands import CommandResult
 from burnish.core.settings import Severity
 from burnish.workflows.review_loop.dismissals import Dismissal
-from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, Judgement, Proof, Repair, Result, State
+from burnish.workflows.review_loop.finding import Entry, Judgement, Proof, Repair, State
 from burnish.workflows.review_loop.submissions import Finding, Match, Ruling, weight
 
 MAX_ATTEMPTS = 2
@@ -31,14 +30,15 @@ class Ledger(BaseModel):
 
     @property
     def _arguable(self) -> list[Entry]:
-        """Only the verify command opens and closes its own finding, so nothing may be merged into that."""
-        return [entry for entry in self.entries if entry.source != BY_VERIFY]
+        """Nothing may be merged into the others."""
+        return [entry for entry in self.entries if entry.is_arguable]
 
     # Raising.
 
     def sift(self, raised: Iterable[tuple[str, Finding]]) -> list[Entry]:
         """Note the exact repeats, and return the rest as candidates, under provisional ids."""
-        known = {entry.identity: entry for entry in self._arguable}
+        known = {one.model_copy(update={"claim": one.raised_as}).identity: one for one in self._arguable}
+        known |= {entry.identity: entry for entry in self._arguable}
         candidates: dict[tuple[str, str, str], Entry] = {}
         for source, finding in raised:
             identity = finding.identity
@@ -129,7 +129,7 @@ class Ledger(BaseModel):
         for entry in entries:
             same = (one for one in self.dismissals if one.id == entry.dismissal or one.identity == entry.identity)
             dismissal = next((one for one in same if one.covers(entry.severity)), None)
-            if dismissal and entry.fixed_in is None and entry.source != BY_VERIFY:
+            if dismissal and entry.fixed_in is None and entry.is_arguable:
                 entry.status, entry.dismissal, entry.lapsed = State.DISMISSED, dismissal.id, False
                 entry.reason, entry.is_ordered = dismissal.why, False
             elif entry.status is State.DISMISSED:
@@ -140,15 +140,19 @@ class Ledger(BaseModel):
     def rule(self, entry: Entry, ruling: Ruling) -> None:
         raised_as = entry.severity
         if entry.fixed_in is not None and ruling.ruling in ("refuted", "undecided", "pre_existing"):
-            entry.status = State.FIXED
+            entry.status, entry.gone_from = State.FIXED, self.tree if ruling.ruling == "refuted" else None
         else:
             if ruling.ruling in ("confirmed", "pre_existing", "judgement") and not entry.is_in_dispute:
-                entry.severity = ruling.severity or entry.severity
+                entry.severity, entry.failure = ruling.severity or entry.severity, ruling.failure or entry.failure
+                if ruling.claim.strip():
+                    entry.raised_as, entry.claim = entry.raised_as or entry.claim, ruling.claim
             entry.status = self._status_after(entry, ruling)
             if entry.status is State.OPEN and not entry.is_in_dispute:
                 entry.dispute = ""  # It was upheld on another tree, so a fixer may look afresh.
             entry.reason, entry.fixed_in, entry.repair = ruling.reason, None, None
-            if entry.status is not State.OPEN:
+            if entry.status is State.OPEN:
+                entry.confirmed_on = entry.confirmed_on or self.tree
+            else:
                 entry.witness = entry.unfixed = None
             if not entry.unfixed:
                 entry.note_proof(None)
@@ -165,20 +169,22 @@ class Ledger(BaseModel):
         is_made_slight = ruling.severity is not None and not self._counts(entry) and not entry.was(State.OPEN)
         return State.BELOW_FLOOR if status is State.OPEN and is_made_slight else status
 
-    def note_verify(self, result: CommandResult, *, is_blocker: bool, path: str, round_number: int) -> None:
-        entry = next((one for one in self.entries if one.source == BY_VERIFY), None)
-        if entry is None and is_blocker:
-            claim = "The verify command fails on this change."
-            name = f"F{len(self.entries) + 1}"
-            entry = Entry(id=name, source=BY_VERIFY, round=round_number, path=path, severity="blocker", claim=claim)
+    def of_check(self, source: str) -> Entry | None:
+        return next((one for one in self.entries if one.source == source), None)
+
+    def open_for_check(self, source: str, finding: Finding, reason: str, tree: TreeId, round_number: int) -> None:
+        """A check has one finding, which stays open while the check fails."""
+        if not (entry := self.of_check(source)):
+            entry = Entry(id=f"F{len(self.entries) + 1}", source=source, round=round_number, **dict(finding))
             self.entries.append(entry)
-        if entry and result.passed:
+        entry.status, entry.fixed_in, entry.repair = State.OPEN, None, None
+        entry.claim, entry.failure, entry.reason, entry.confirmed_on = finding.claim, finding.failure, reason, tree
+        entry.note_proof(None)
+
+    def close_for_check(self, source: str, proof: Proof) -> None:
+        if entry := self.of_check(source):
             entry.status = State.FIXED
-            entry.note_proof(Proof(tree=result.tree, result=Result.PROVED, why=f"{result.command}: it passes now"))
-        elif entry:
-            entry.status, entry.fixed_in, entry.repair = State.OPEN, None, None
-            entry.failure, entry.reason = result.tail, f"{result.command} did not pass ({result.ending})"
-            entry.note_proof(None)
+            entry.note_proof(proof)
 
     # Fixing.
 
@@ -199,7 +205,7 @@ class Ledger(BaseModel):
             may_be_mended = entry.status is State.OPEN and tree_changed and not entry.is_ordered
             if entry.status is State.OPEN:
                 entry.attempts = 0
-            if entry.source == BY_VERIFY or entry.is_ordered:  # No skeptic hears its dispute, so a fixer tries again.
+            if not entry.is_arguable or entry.is_ordered:  # No skeptic hears its dispute, so a fixer tries again.
                 entry.dispute = ""
             if may_be_mended or (entry.status is State.BELOW_FLOOR and self._counts(entry)):
                 entry.status = State.UNJUDGED

@@ -15,10 +15,10 @@ from burnish.core.progress import Next
 from burnish.core.settings import Severity
 from burnish.core.view import Details, RunView
 from burnish.workflows.review_loop.dismissals import Dismissal
-from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, Repair, State, named
+from burnish.workflows.review_loop.finding import BY_NOTE, BY_VERIFY, Entry, Proof, Repair, Result, State, named
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.standard import Standard
-from burnish.workflows.review_loop.submissions import Fix
+from burnish.workflows.review_loop.submissions import Finding, Fix
 
 
 class Terms(BaseModel):
@@ -154,7 +154,7 @@ class ReviewResult(Details, Terms):
         self._tell_the_user(view)
         about, fixed = view.about, self.having(State.FIXED)
         about.fixed = {entry.id: one_line(entry.place_and_claim, 300) for entry in fixed}
-        left = (entry for entry in self.having(*_STILL_THERE) if entry.source != BY_VERIFY)
+        left = (entry for entry in self.having(*_STILL_THERE) if entry.is_arguable)
         about.open += [f"{_STILL_THERE[entry.status]} ({entry.severity}): {entry.place_and_claim}" for entry in left]
         if done := [one for one in self.rounds if one.finished]:
             last = "nothing new" if done[-1].dry else "something"
@@ -173,7 +173,7 @@ class ReviewResult(Details, Terms):
         view.yours = [*(entry.for_the_user for entry in parked + still_open), *others]
         first = f"Yours to decide: {named(parked)}." if parked else ""
         last = f"Confirmed and still open: {named(still_open)}." if still_open else ""
-        can_decide = any(entry.source != BY_VERIFY for entry in parked + still_open)
+        can_decide = any(entry.is_arguable for entry in parked + still_open)
         how = f'"{Next.DECIDE.of(view.run)}" dismisses a finding or has it fixed.' if can_decide else ""
         view.about.listed += [first, last]
         if how not in view.summary or not how:  # Earlier releases stored all this.
@@ -218,10 +218,27 @@ class ReviewRecord(BaseModel):
         return not self.checks[tree].passed and not is_excused
 
     def note_verify(self, tree: TreeId) -> None:
+        result = self.checks[tree]
+        if result.passed:
+            proof = Proof(tree=tree, result=Result.PROVED, why=f"{result.command}: it passes now")
+            self.ledger.close_for_check(BY_VERIFY, proof)
+        elif self.verify_blocks(tree) or self.ledger.of_check(BY_VERIFY):
+            reason = f"{result.command} did not pass ({result.ending})"
+            self._open(BY_VERIFY, "The verify command fails on this change.", result.tail, reason, tree)
+
+    def note_gaps(self, gaps: list[str], tree: TreeId) -> None:
+        """What the user's notes ask for and the tree lacks."""
+        if gaps:
+            claim = f"Your note has not been carried out: {one_line(gaps[0], 200)}"
+            self._open(BY_NOTE, claim, "\n".join(gaps), "a reviewer held the code against the note", tree)
+        else:
+            proof = Proof(tree=tree, result=Result.UNPROVED, why="a reviewer found your note carried out")
+            self.ledger.close_for_check(BY_NOTE, proof)
+
+    def _open(self, source: str, claim: str, failure: str, reason: str, tree: TreeId) -> None:
         path = next(iter(self.latest.reviewed if self.latest else ()), ".")
-        self.ledger.note_verify(
-            self.checks[tree], is_blocker=self.verify_blocks(tree), path=path, round_number=len(self.rounds)
-        )
+        finding = Finding(path=path, severity="blocker", claim=claim, failure=failure)
+        self.ledger.open_for_check(source, finding, reason, tree, len(self.rounds))
 
     def warnings(self) -> list[str]:
         warnings = []

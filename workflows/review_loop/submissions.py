@@ -101,6 +101,8 @@ class Ruling(Submission):
     ruling: Literal["confirmed", "refuted", "pre_existing", "undecided", "judgement"]
     reason: Said = Field(description="The failure path or checked fact, what refutes it, or the choice to be made.")
     severity: Annotated[Severity, BeforeValidator(_severity)] | None = Field(None, description="Only to correct it.")
+    claim: str = Field("", description="Only to correct it: what is really wrong, in one sentence.")
+    failure: str = Field("", description="Only to correct it: the input or sequence that really goes wrong.")
     reproduction: Reproduction | None = Field(None, description="Only if you can run commands, and it failed for you.")
 
     def accept(self, circumstances: Circumstances) -> Self:

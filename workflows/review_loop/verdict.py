@@ -85,8 +85,8 @@ def _claim(record: ReviewRecord, stop: Stop) -> str:
     else:
         finding = f"The last round, {lenses}, was not dry, so nothing is claimed about findings"
     return (
-        f"{finding} at or above {record.ledger.floor}. The reviewers only read code, so what shows only at run time, "
-        "in a browser or on production data was out of their sight."
+        f"{finding} at or above {record.ledger.floor}. What shows only in a browser, on the network or on production "
+        "data was out of the reviewers' sight."
     )
 
 

@@ -11,7 +11,7 @@ from burnish.core.record import RunContext
 from burnish.workflows.review_loop.activities import Recall, recall_dismissals
 from burnish.workflows.review_loop.agents import MATCHER, REVIEWER, LensFacts, MatchFacts
 from burnish.workflows.review_loop.checking import Checking
-from burnish.workflows.review_loop.finding import State
+from burnish.workflows.review_loop.finding import Entry, State
 from burnish.workflows.review_loop.fixing import Fixing
 from burnish.workflows.review_loop.judging import TRIES, Judging
 from burnish.workflows.review_loop.ledger import Ledger
@@ -25,7 +25,7 @@ from burnish.workflows.runtime.run import Run
 
 @workflow.defn(name="ReviewLoop")
 class ReviewLoop(Run):
-    ledger_type, fixing_type = Ledger, Fixing
+    ledger_type, checking_type, fixing_type = Ledger, Checking, Fixing
     change: Change
     """From the base to the present tree."""
 
@@ -35,7 +35,7 @@ class ReviewLoop(Run):
         self.request = request
         self.ledger = self.ledger_type(floor=self.settings.min_severity, entries=request.findings)
         self.record = ReviewRecord(request=request, ledger=self.ledger)
-        self.checking = Checking(self, self.record)
+        self.checking = self.checking_type(self, self.record)
         self.rule = StoppingRule(
             base=request.base, dry_rounds=self.settings.dry_rounds, max_rounds=self.settings.max_rounds, fix=request.fix
         )
@@ -101,13 +101,17 @@ class ReviewLoop(Run):
         candidates = self.ledger.sift(raised)
         known, doubtful = self.ledger.comparable(candidates)
         matches: list[Match] = []
-        if doubtful:
+        if doubtful and self.needs_a_matcher(known, raised):
             ids = {"candidates": [one.id for one in doubtful], "findings": [one.id for one in known + doubtful]}
             facts = MatchFacts(known=known, candidates=doubtful)
             matches = (await self.agent(MATCHER, f"round-{this.round}-match", facts, tries=TRIES, context=ids)).matches
         this.raised = inherited + len(raised)
         this.new = inherited + len(self.ledger.admit(candidates, matches, this.round))
         self.end_step(f"{this.raised} raised, {this.new} new")
+
+    def needs_a_matcher(self, known: list[Entry], raised: list[tuple[str, Finding]]) -> bool:
+        """One reviewer does not repeat itself."""
+        return bool(known) or len({lens for lens, _ in raised}) > 1 or len(self.change.parts) > 1
 
     async def recall_dismissals(self) -> None:
         """A fix can change the code that one is about."""
@@ -117,8 +121,12 @@ class ReviewLoop(Run):
 
     async def refute(self) -> None:
         await Judging(self.checking, self.change).refute()
+        await self.close_findings("closer")
         if self.ledger.entries:
             await self.save_state()
+
+    async def close_findings(self, name: str) -> None:
+        await Judging(self.checking, self.change).close(name)
 
     async def has_work_for_a_fixer(self) -> bool:
         return bool(self.ledger.to_fix()) or await self.has_unread_notes()
@@ -131,6 +139,7 @@ class ReviewLoop(Run):
         this.finished = True
         if self.tree != self.change.tree:
             self.change = self.record.latest = await self.change_since(self.request.base)
+        this.confirmed += await self.checking.check_the_notes(self.change)
 
     async def check_the_last_fixes(self) -> None:
         await self.note_altered_tests()
@@ -138,6 +147,7 @@ class ReviewLoop(Run):
         await self.recall_dismissals()
         await self.checking.check_the_tree()
         await Judging(self.checking, self.change).refute("last-skeptic")
+        await self.close_findings("last-closer")
 
     async def note_altered_tests(self) -> None:
         if self.tree != (before_fixes := self.context.tree if self.is_stage else self.first_tree):

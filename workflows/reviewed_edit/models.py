@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, StrictBool
 
 from burnish.content.ids import Ref, TreeId
 from burnish.content.text import count, headline, one_line
-from burnish.core.agent import Authored, Circumstances, Said, Submission
+from burnish.core.agent import Authored, Circumstances, ModelInput, Said, Submission
 from burnish.core.commands import CommandResult
 from burnish.core.progress import Conclusion, Next, Status
 from burnish.core.view import Details, RunView
@@ -24,10 +24,16 @@ class Notes(Authored):
     )
 
 
+class Shown(ModelInput):
+    criterion: Said
+    evidence: Said = Field(description="The file and lines that meet it, what you ran and saw, or what is missing.")
+
+
 class SpecVerdict(Submission):
     """Give your verdict on whether every requirement is met."""
 
     tool = "submit_spec_verdict"
+    criteria: list[Shown] = Field([], description="Every requirement, each with your evidence. Always give these.")
     compliant: StrictBool
     gaps: list[Said] = Field([], description="Each unmet requirement and what is missing. Empty when compliant.")
 
@@ -41,7 +47,8 @@ class SpecVerdict(Submission):
     @classmethod
     def of_parts(cls, parts: Sequence[Self]) -> Self:
         gaps = list(dict.fromkeys(gap for part in parts for gap in part.gaps))
-        return cls(compliant=all(part.compliant for part in parts), gaps=gaps)
+        criteria = [one for part in parts for one in part.criteria]
+        return cls(criteria=criteria, compliant=all(part.compliant for part in parts), gaps=gaps)
 
 
 class QualityVerdict(Submission):

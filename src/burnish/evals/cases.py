@@ -10,7 +10,7 @@ from burnish.core.agent import Circumstances, ModelInput, Said, Submission
 from burnish.core.settings import Text
 from burnish.core.spend import Charge
 from burnish.errors import BurnishError, explain
-from burnish.workflows.review_loop.finding import BY_VERIFY, Entry
+from burnish.workflows.review_loop.finding import Entry
 
 MAX_CASES = 10_000
 MAX_FAULTS = 200
@@ -114,7 +114,7 @@ class Trial(BaseModel):
 
     def note_findings(self, ledger: list[Entry]) -> None:
         """A verify command that fails is no reviewer's catch, nor a reviewer's mistake."""
-        self.findings = [entry for entry in ledger if entry.source != BY_VERIFY]
+        self.findings = [entry for entry in ledger if entry.is_arguable]
 
     @property
     def judge_usd(self) -> float:

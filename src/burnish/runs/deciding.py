@@ -20,7 +20,7 @@ from burnish.store.home import open_home
 from burnish.store.runs import RunStore
 from burnish.workflows.review_loop.activities import holding_on, text_at
 from burnish.workflows.review_loop.dismissals import Dismissal, Place
-from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, State
+from burnish.workflows.review_loop.finding import Entry, State
 from burnish.workflows.review_loop.record import ReviewResult
 from burnish.workflows.review_loop.submissions import Finding
 
@@ -55,7 +55,7 @@ class Deciding:
         """What the run left to the user, less what has been dismissed since."""
         dismissed = {one.id for one in holding_on(self._tree, self._dismissals.all())}
         left = (one for state in (State.PARKED, State.OPEN) for one in self._findings.values() if one.status is state)
-        return [one for one in left if one.source != BY_VERIFY and Dismissal.id_for(one) not in dismissed]
+        return [one for one in left if one.is_arguable and Dismissal.id_for(one) not in dismissed]
 
     def record(self, decisions: Sequence[Decision]) -> None:
         """All of them, or none if one is refused."""
@@ -93,7 +93,7 @@ class Deciding:
             raise BurnishError(f"{self.run} has no finding {name}; it has {listing(list(self._findings)) or 'none'}")
         if entry.status is State.FIXED:
             raise BurnishError(f"{name} is fixed, so there is nothing to decide")
-        if entry.source == BY_VERIFY and decision.choice is Choice.DISMISS:
+        if not entry.is_arguable and decision.choice is Choice.DISMISS:
             raise BurnishError(f"{name} is the verify command's failure, which only a pass closes; write {name}=fix")
         if len(decision.why) > _LONGEST_REASON:
             raise BurnishError(f"the reason for {name} is over {_LONGEST_REASON:,} characters; shorten it")

@@ -21,7 +21,6 @@ STEPS = (
         ("work:done:1 fix:done:0", ["nothing was changed"]),
         ("work:done:1 lint:success:1 test:failure:1 fix:done:1", ["test failed on the delivered tree: failure"]),
         ("test:failure:0 fix:done:1", ["test failed on an earlier tree, and was not run again: failure"]),
-        ("test:success:1", ["test itself changed files, and was not run on the result"]),
         (
             "work:done:1 review:object:1 work:done:1 review:object:1 work:done:1 review:approve:1",
             ["review took the route object 2 times on this very tree, and then approve"],
@@ -29,7 +28,7 @@ STEPS = (
     ],
 )
 def test_what_speaks_against_a_pass_is_said(story, said):
-    trail, tree = walk([*STEPS, OK], story)
+    trail, tree = walk([*STEPS, requiring()], story)
     assert list(reservations(trail, trail.graph.step("ok"), "0", tree)) == said
 
 

@@ -23,7 +23,7 @@ def test_commands_pass_artifacts_and_keep_their_changes(burnish, repo, sandbox):
         command("second", 'echo new > "$RELAY_OUTPUT/word"; sleep 60', writes=["word"], timeout=1, on_failure="make"),
         command("make", 'sh "$RELAY_PLAN_DIR/make.sh" {{who}}', reads=["word"], on_success="look"),
         "{type: files_exist, name: look, paths: [made.txt], on_success: ok, on_failure: bad}",
-        OK,
+        requiring("look"),
         BAD,
         artifacts=["word"],
         parameters=["who"],

@@ -75,7 +75,7 @@ def test_a_tree_that_comes_back_stops_the_loop(burnish):
 @pytest.mark.parametrize("role", ["findings", "matches", "ruling"])
 def test_an_agent_that_fails_twice_makes_the_run_incomplete_and_never_dry(burnish, role):
     cast = burnish.cast(**{"findings": findings(finding("one"), finding("two", severity="nit"))} | {role: OVERFLOW})
-    result = burnish.json(*ONE_LENS)
+    result = burnish.json(*ONE_LENS[:-1], "correctness,tests" if role == "matches" else "correctness")
     assert (result.code, curve(result, "dry"), len(cast.of(role))) == (3, [False], 2)
     assert "refuted" not in statuses(result).values()
 
