@@ -1,5 +1,6 @@
 import asyncio
 import json
+from base64 import b64decode, b64encode
 
 import pytest
 from temporalio import workflow
@@ -35,3 +36,17 @@ def test_every_workflow_has_a_history():
 def test_a_history_of_other_steps_does_not_replay():
     with pytest.raises(NondeterminismError):
         replay((HISTORIES / "refine_plan_waiting.json").read_text().replace('"write_review"', '"another_step"'))
+
+
+@pytest.mark.parametrize("name", ["refine_plan", "second/refine_plan", "second/recipe"])
+def test_an_answer_that_an_earlier_release_took_in_part_stays_taken(name):
+    recorded = json.loads((HISTORIES / f"{name}.json").read_text())
+    signals = [
+        event[key] for event in recorded["events"] if (key := "workflowExecutionSignaledEventAttributes") in event
+    ]
+    [payload] = [one for one in signals if one["signalName"] == "answer"][-1]["input"]["payloads"]
+    sent = json.loads(b64decode(payload["data"]))
+    payload["data"] = b64encode(
+        json.dumps(sent | {"answers": sent.get("answers", {}) | {"C99": "x"}}).encode()
+    ).decode()
+    assert replay(json.dumps(recorded)).replay_failure is None

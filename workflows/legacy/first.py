@@ -12,7 +12,7 @@ from burnish.core.questions import AnswerSheet
 from burnish.core.record import Release, RunContext
 from burnish.store.runs import RunStore
 from burnish.workflows.deliver.workflow import Deliver
-from burnish.workflows.legacy.second import SecondLoop
+from burnish.workflows.legacy.second import SecondLoop, SecondPlan
 from burnish.workflows.refine_plan.models import PlanRequest
 from burnish.workflows.refine_plan.workflow import RefinePlan
 from burnish.workflows.registry import DELIVER, EDIT
@@ -101,7 +101,7 @@ class FirstSheet(AnswerSheet):
         """Any answer was taken."""
 
 
-class FirstPlan(FirstRun, RefinePlan, stands_in_for=RefinePlan, until=Release.FIRST):
+class FirstPlan(FirstRun, SecondPlan, stands_in_for=RefinePlan, until=Release.FIRST):
     def __init__(self, context: RunContext, request: PlanRequest) -> None:
         super().__init__(context, request)
         self.sheet = FirstSheet(**dict(self.sheet))

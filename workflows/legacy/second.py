@@ -1,14 +1,22 @@
 """The second release's steps."""
 
+from contextlib import suppress
+
+from pydantic import ValidationError
+from temporalio import workflow
+
 from burnish.content.diffs import Change
 from burnish.content.ids import TreeId
 from burnish.core.evidence import Gate
+from burnish.core.questions import RacingAnswerSignal
 from burnish.core.record import Release
 from burnish.workflows.markdown.format import SUCCESS
 from burnish.workflows.markdown.trail import Trail, gate_of
 from burnish.workflows.markdown.workflow import MarkdownWorkflow
+from burnish.workflows.refine_plan.workflow import RefinePlan
 from burnish.workflows.review_loop.checking import Checking
 from burnish.workflows.review_loop.workflow import ReviewLoop
+from burnish.workflows.runtime.run import AskingRun
 
 
 class SecondChecking(Checking):
@@ -33,5 +41,20 @@ class SecondTrail(Trail):
         return {one.step: gate_of(one.step, SUCCESS, one.subject if one.tree == tree else tree) for one in last}
 
 
-class SecondMarkdown(MarkdownWorkflow, stands_in_for=MarkdownWorkflow, until=Release.SECOND):
+class SecondAskingRun(AskingRun):
+    def take_answer(self, payload: object) -> None:
+        """It took what was sound of a signal. That holds only for the signals that it has taken already."""
+        with suppress(ValidationError):
+            signal = RacingAnswerSignal.model_validate(payload)
+            if self.sheet.refusal(signal) and not workflow.patched(f"whole-answer-{self.signals_seen}"):
+                sound = {name: text for name, text in signal.by_id.items() if not self.sheet.objection_to(name, text)}
+                payload = signal.model_copy(update={"answers": sound})
+        super().take_answer(payload)
+
+
+class SecondPlan(SecondAskingRun, RefinePlan, stands_in_for=RefinePlan, until=Release.SECOND):
+    pass
+
+
+class SecondMarkdown(SecondAskingRun, MarkdownWorkflow, stands_in_for=MarkdownWorkflow, until=Release.SECOND):
     trail_type = SecondTrail

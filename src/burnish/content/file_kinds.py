@@ -28,7 +28,7 @@ def named(text: str) -> Callable[[str], bool]:
     return lambda path: path_filter(patterns)(path)
 
 
-_has_code_suffix = named("""
+has_code_suffix = named("""
     *.py *.pyi *.js *.jsx *.mjs *.cjs *.ts *.mts *.tsx *.vue *.svelte *.go *.rs *.c *.h *.cc *.cpp *.hpp *.cs *.java
     *.kt *.swift *.rb *.php *.pl *.lua *.ex *.sh *.bash *.zsh *.ps1 *.bat *.cmd *.sql *.html *.css *.tf *.md *.rst
 """)
@@ -55,7 +55,7 @@ _is_secret_name = named("""
 
 def is_secret(path: str) -> bool:
     path = path.lower()
-    in_a_vault = {"secrets", "credentials"} & set(path.split("/")[:-1]) and not _has_code_suffix(path)
+    in_a_vault = {"secrets", "credentials"} & set(path.split("/")[:-1]) and not has_code_suffix(path)
     return bool(in_a_vault) or _is_secret_name(path)
 
 
@@ -68,7 +68,7 @@ GENERATED = _patterns("""
 
 def is_text(path: str, first_bytes: bytes) -> bool:
     """For a file that git calls binary: neither UTF-16 nor a stray NUL may keep source from review."""
-    if _has_code_suffix(path.lower()) or first_bytes.startswith((b"#!", BOM_UTF16_LE, BOM_UTF16_BE)):
+    if has_code_suffix(path.lower()) or first_bytes.startswith((b"#!", BOM_UTF16_LE, BOM_UTF16_BE)):
         return True
     readable = sum(byte in b"\t\r\n" or 32 <= byte < 127 for byte in first_bytes)
     return readable > 0.9 * len(first_bytes)
