@@ -22,8 +22,7 @@ from burnish.providers.endpoints import Endpoint
 from burnish.providers.routing import require_ready
 from burnish.runs.init import NewSettings, Trial
 from burnish.runs.lookup import is_in_a_repository
-from burnish.store.choice import open_store
-from burnish.store.home import open_home
+from burnish.store.home import open_home, open_store
 from burnish.worker.connection import Temporal, missing, registering_command
 from burnish.workflows.registry import choices_for
 

@@ -9,9 +9,8 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 from burnish.activities.durable import ACTIVITIES, Adapters
 from burnish.core.signals import HEARTBEAT_INTERVAL
 from burnish.providers.routing import Providers
-from burnish.store.choice import open_store
-from burnish.worker.admission import Admission
-from burnish.worker.interceptors import Heartbeats, Injection, StoreOutages
+from burnish.store.home import open_store
+from burnish.worker.interceptors import Admission, Heartbeats, Injection, StoreOutages
 from burnish.workflows import legacy  # noqa: F401
 from burnish.workflows.markdown.agents import role_of
 from burnish.workflows.registry import WORKFLOWS

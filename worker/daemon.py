@@ -8,10 +8,10 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from burnish.store.home import home_path
 
@@ -22,16 +22,6 @@ Answer = TypeVar("Answer")
 
 # The child inherits the lock and notes its own id, so there is no moment at which killing its starter orphans it.
 _NOTE_AND_RUN = 'echo "$$ $1" > "$0.build" && echo $$ > "$0.pid" && shift && exec "$@"'
-
-
-class Files(NamedTuple):
-    lock: BinaryIO
-    log: BinaryIO
-
-
-def environment_of_daemons(variables: Mapping[str, str] | None = None) -> dict[str, str]:
-    # Temporal does not start for a user without a name, as one in a container may be.
-    return {"USER": "burnish", **(variables or os.environ)} | {"BURNISH_HOME": str(home_path())}
 
 
 class Daemon:
@@ -70,31 +60,6 @@ class Daemon:
         self, argv: Sequence[str | Path], build: str = "", variables: Mapping[str, str] | None = None
     ) -> "subprocess.Popen[bytes] | None":
         """The new process, or None if one is running."""
-        with self._claimed() as files:
-            if files is None:
-                return None
-            return subprocess.Popen(
-                ["/bin/sh", "-c", _NOTE_AND_RUN, self._stem, build, *argv],
-                cwd=self.lock.parent,
-                env=environment_of_daemons(variables),
-                stdin=subprocess.DEVNULL,
-                stdout=files.log,
-                stderr=files.log,
-                pass_fds=[files.lock.fileno()],
-                start_new_session=True,
-            )
-
-    @contextmanager
-    def handed_to(self, pid: int, build: str) -> Iterator[Files | None]:
-        """The files to pass to a process that is up already, or None if another is running."""
-        with self._claimed() as files:
-            if files:
-                self._stem.with_suffix(".build").write_text(f"{pid} {build}\n")
-                self._pid.write_text(f"{pid}\n")
-            yield files
-
-    @contextmanager
-    def _claimed(self) -> Iterator[Files | None]:
         self.lock.parent.mkdir(parents=True, exist_ok=True)
         with self.lock.open("ab") as lock, self.log.open("ab") as log:
             while True:
@@ -102,10 +67,19 @@ class Daemon:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     break
                 if self.is_alive:  # If not, someone was only asking.
-                    yield None
-                    return
+                    return None
             self._pid.unlink(missing_ok=True)
-            yield Files(lock, log)
+            return subprocess.Popen(
+                ["/bin/sh", "-c", _NOTE_AND_RUN, self._stem, build, *argv],
+                cwd=self.lock.parent,
+                # Temporal does not start for a user without a name, as one in a container may be.
+                env={"USER": "burnish", **(variables or os.environ)} | {"BURNISH_HOME": str(home_path())},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+            )
 
     def ports(self) -> set[int]:
         sockets = self._ask(lambda process: process.net_connections("tcp4")) or []

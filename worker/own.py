@@ -6,6 +6,7 @@ worker again when someone sends it anything.
 
 import asyncio
 import logging
+import os
 import subprocess
 import sys
 import time
@@ -28,8 +29,7 @@ from temporalio.service import RPCError
 from burnish.core.progress import Status
 from burnish.core.record import own_queue
 from burnish.store.base import StoreFault
-from burnish.store.choice import is_started_here
-from burnish.store.home import run_folder
+from burnish.store.home import is_started_here, run_folder
 from burnish.store.runs import RunStore
 from burnish.worker.connection import (
     RPC_TIMEOUT,
@@ -44,10 +44,9 @@ from burnish.worker.connection import (
 )
 from burnish.worker.daemon import BURNISH_COMMAND, Daemon, installed_build
 from burnish.worker.embedded import EmbeddedServer
-from burnish.worker.spare import Spare
 from burnish.workflows.runtime.web_ui import OPEN_RUNS, current_details, signals_for
 
-DRAIN_SECONDS = 2
+_OWN_WORKER = (*BURNISH_COMMAND, "own-worker")
 _UNTIL_UNLOCKED = (sys.executable, "-IS", "-c", "import fcntl, sys; fcntl.flock(open(sys.argv[1]), fcntl.LOCK_SH)")
 _WAIT_FOR_A_QUICK_ANSWER_SECONDS = 4
 _GIVE_UP_SECONDS = 60
@@ -63,14 +62,13 @@ def held_environment(store: RunStore) -> Daemon:
     return Daemon(run_folder(store.id), "environment")
 
 
-def is_someone_elses(store: RunStore) -> bool:
-    return store.is_someone_elses
-
-
 def start_own_worker(store: RunStore, variables: Mapping[str, str] | None = None) -> "subprocess.Popen[bytes] | None":
-    if store.record.settings.task_queue:
-        return None
-    return (Spare.waiting and Spare.waiting.become(store.id, own_worker(store))) or wake(store, variables)
+    return None if store.record.settings.task_queue else wake(store, variables)
+
+
+def start_early(store: RunStore, provider_kind: str) -> None:
+    """While the run is still being put together, since a worker's imports take seconds."""
+    own_worker(store).start([*_OWN_WORKER, store.id, provider_kind, str(os.getpid())], installed_build())
 
 
 def wake(store: RunStore, variables: Mapping[str, str] | None = None) -> "subprocess.Popen[bytes] | None":
@@ -79,8 +77,7 @@ def wake(store: RunStore, variables: Mapping[str, str] | None = None) -> "subpro
     worker.disown_if_frozen()
     if worker.is_alive or store.is_someone_elses:
         return None
-    command = ["worker", "--task-queue", own_queue(store.id), "--for-run", store.id, "--drain", str(DRAIN_SECONDS)]
-    if started := worker.start([*BURNISH_COMMAND, *command], installed_build(), variables or held.variables()):
+    if started := worker.start([*_OWN_WORKER, store.id], installed_build(), variables or held.variables()):
         held.stop()
     return started
 

@@ -15,14 +15,13 @@ from burnish.core.record import own_queue
 from burnish.errors import BurnishError
 from burnish.providers.routing import wire_of
 from burnish.store.base import Store
-from burnish.store.home import home_path, open_home, remove_folder, setups_folder, workspaces_folder
+from burnish.store.home import home_path, is_started_here, open_home, remove_folder, setups_folder, workspaces_folder
 from burnish.store.runs import RunStore
 from burnish.worker.assembly import MAX_ACTIVITIES, build_worker, default_adapters
 from burnish.worker.connection import Temporal
-from burnish.worker.daemon import until_replaced
+from burnish.worker.daemon import installed_build, until_replaced
 from burnish.worker.interceptors import heartbeat_interval
-from burnish.worker.own import DRAIN_SECONDS, until_not_needed
-from burnish.worker.spare import Orders
+from burnish.worker.own import until_not_needed
 from burnish.worker.telemetry import tracing
 
 _EVERY_SECONDS = 600
@@ -49,6 +48,7 @@ def sweep(store: Store) -> None:
             remove_folder(folder)
 
 
+_OWN_DRAIN_SECONDS = 2
 _WIND_UP_SECONDS = 5
 _UPGRADED = "Burnish's files have changed since this worker started; start it again to run the new build"
 _log = logging.getLogger("burnish")
@@ -58,25 +58,31 @@ class Upgraded(BurnishError):
     exit_code = os.EX_TEMPFAIL  # So that a supervisor which restarts only what has failed starts the new build.
 
 
-def run_worker(task_queue: str, drain: float, run: str | None, heartbeat: float | None, build: str) -> None:
-    """`build` is what was installed before this module was imported."""
+def run_worker(task_queue: str, drain: float, heartbeat: float | None, build: str) -> None:
+    """For a pool. `build` is what was installed before this module was imported."""
     open_home()
     if not task_queue.strip():
         raise BurnishError("--task-queue is empty; give the queue a name")
-    asyncio.run(serve(task_queue, drain, run, heartbeat, build))
+    asyncio.run(serve(task_queue, drain, None, heartbeat, build))
 
 
-def run_spare_worker() -> None:
-    orders = Orders()
+def run_own_worker(run: str, provider_kind: str = "", starter: str = "") -> None:
+    """With a starter, that process is still putting the run together, and may give up."""
     # Beside the run's first steps, which need no model.
-    threading.Thread(target=_load_sdk, args=[orders.provider_kind()], daemon=True).start()
-    run, build = orders.run_and_build()
-    run_worker(own_queue(run), DRAIN_SECONDS, run, RunStore(run).record.settings.heartbeat, build)
+    threading.Thread(target=_load_sdk, args=[provider_kind], daemon=True).start()
+    while not is_started_here(run):
+        if str(os.getppid()) != starter:
+            return
+        time.sleep(0.01)
+    asyncio.run(
+        serve(own_queue(run), _OWN_DRAIN_SECONDS, run, RunStore(run).record.settings.heartbeat, installed_build())
+    )
 
 
 def _load_sdk(provider_kind: str) -> None:
     try:
-        wire_of(provider_kind)
+        if provider_kind:
+            wire_of(provider_kind)
     finally:
         gc.freeze()
         gc.enable()

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -126,16 +125,3 @@ def setting_flags(*groups: Mapping[str, object]) -> Callable[[Command], Command]
         return with_flags
 
     return add_to
-
-
-def starts_a_run(command: Command) -> Command:
-    """Have its worker start at once."""
-
-    @wraps(command)
-    def with_a_spare_worker(**given: Any) -> None:
-        from burnish.runs.start.launch import worker_warming_up
-
-        with nullcontext() if given.get("dry_run") else worker_warming_up(given["task_queue"], given["provider"]):
-            command(**given)
-
-    return with_a_spare_worker

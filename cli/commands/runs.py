@@ -18,7 +18,6 @@ from burnish.cli.commands.options import (
     Run,
     example,
     setting_flags,
-    starts_a_run,
 )
 
 commands = Typer()
@@ -165,7 +164,6 @@ def resume(
     short_help="Start a run from where a closed one ended.",
     epilog=example("burnish continue edit-add-json", 'burnish continue edit-add-json "Also sort the keys"'),
 )
-@starts_a_run
 @setting_flags(COMMANDS, EDITING, REVIEWING, SPENDING)
 def continue_(
     context: Context,

@@ -102,7 +102,6 @@ def down() -> None:
 def worker(
     task_queue: Annotated[str, Option(metavar="NAME", help="The queue to take work from.")],
     drain: Annotated[float, Option(metavar="SECONDS", min=0, help="How long to let work finish on SIGTERM.")] = 60,
-    for_run: Annotated[str | None, Option(hidden=True)] = None,
 ) -> None:
     """Work for a pool until stopped.
 
@@ -113,14 +112,11 @@ def worker(
     build = installed_build()
 
     from burnish.providers.routing import require_some_provider
-    from burnish.runs.lookup import find_run
     from burnish.settings import load_settings
     from burnish.worker.serving import run_worker
 
-    settings = find_run(for_run).record.settings if for_run else load_settings({}, None)
-    if for_run is None:  # A run's own worker needs no key in order to cancel it or to keep it waiting.
-        require_some_provider(settings)
-    run_worker(task_queue, drain, for_run, settings.heartbeat, build)
+    require_some_provider(settings := load_settings({}, None))
+    run_worker(task_queue, drain, settings.heartbeat, build)
 
 
 @commands.command(hidden=True)

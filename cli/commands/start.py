@@ -18,7 +18,6 @@ from burnish.cli.commands.options import (
     Ticket,
     example,
     setting_flags,
-    starts_a_run,
 )
 
 commands = Typer()
@@ -28,7 +27,6 @@ commands = Typer()
     short_help="Implement a task, review it twice, fix it, verify it.",
     epilog=example('burnish reviewed-edit "Add --json to export" --criteria "Valid JSON" --verify "pytest -q"'),
 )
-@starts_a_run
 @setting_flags(COMMANDS, EDITING, SPENDING)
 def reviewed_edit(
     context: Context,
@@ -57,7 +55,6 @@ def reviewed_edit(
     short_help="Review a plan, ask what only you can decide, write plan-v2.",
     epilog=example("burnish refine-plan docs/plan.md https://github.com/OWNER/REPO/issues/12"),
 )
-@starts_a_run
 @setting_flags(SPENDING)
 def refine_plan(
     context: Context,
@@ -79,7 +76,6 @@ def refine_plan(
     short_help="Review a change blind, refute, fix, until reviews stay quiet.",
     epilog=example('burnish review-loop --verify "pytest -q"', "burnish review-loop 128 --no-fix"),
 )
-@starts_a_run
 @setting_flags(COMMANDS, REVIEWING, SPENDING)
 def review_loop(
     context: Context,
@@ -113,7 +109,6 @@ def review_loop(
     short_help="All three in one run: from a plan to a reviewed branch.",
     epilog=example('burnish deliver docs/plan.md ticket.md --verify "pytest -q" --budget 25'),
 )
-@starts_a_run
 @setting_flags(COMMANDS, EDITING, REVIEWING, SPENDING)
 def deliver(
     context: Context,
@@ -126,7 +121,7 @@ def deliver(
 ) -> None:
     """Run refine-plan, reviewed-edit and review-loop with one budget, one branch and one report. Nothing is pushed."""
     from burnish.cli.following import follow_from_the_start
-    from burnish.runs.start.deliver import start_deliver
+    from burnish.runs.start.plan import start_deliver
 
     follow_from_the_start(start_deliver(repo, plan, ticket, context.params, out=out), detach=detach, as_json=json)
 
@@ -142,7 +137,6 @@ commands.add_typer(workflows, name="workflows")
         "burnish run ./release.md -e @values.json --dry-run",
     ),
 )
-@starts_a_run
 @setting_flags(COMMANDS, SPENDING)
 def run(
     context: Context,

@@ -18,7 +18,7 @@ from pydantic_settings import (
 
 from burnish.content.file_kinds import path_filter
 from burnish.core.record import Configuration
-from burnish.core.settings import DEFAULT_PROVIDER, PRESETS, USER_ONLY, RoleSettings, Settings
+from burnish.core.settings import PRESETS, USER_ONLY, RoleSettings, Settings
 from burnish.documents import read_document
 from burnish.environment import hide_keys_of
 from burnish.errors import BurnishError
@@ -167,7 +167,7 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
     if not all(serves_claude(settings, role) for role in ("", *settings.roles)):
         layers |= {source: _without_foreign_models(layers[source], settings) for source in (REPOSITORY_FILE, "actors")}
         settings = _merged(layers.values(), given)
-    settings = _with_providers_pinned(settings, any("model" in one for one in layers.values()))
+    _require_models(settings, any("model" in one for one in layers.values()))
     hide_keys_of(settings)
     return settings
 
@@ -206,15 +206,9 @@ def _outrank(role: dict[str, Any], flags: Mapping[str, Any], provider: str) -> N
     role.update(dict.fromkeys(outranked & set(role)))
 
 
-def _with_providers_pinned(settings: Settings, has_model: bool) -> Settings:
-    """The first release ignores an unknown setting and refuses one in a role, so there its workers must find it."""
-    roles = dict(settings.roles)
+def _require_models(settings: Settings, has_model: bool) -> None:
     for name, choice in choices_for(settings).items():
-        own = roles.get(name, RoleSettings())
-        is_default = choice.provider_name == settings.provider
+        own, is_default = settings.roles.get(name, RoleSettings()), choice.provider_name == settings.provider
         if not (serves_claude(settings, name) or own.model or (has_model and is_default)):
             remedy = "pass --model ID, or set model" if is_default else f"set roles.{name}.model"
             raise BurnishError(f"{choice.provider_name} has no default model; {remedy} in your own config")
-        if choice.provider_name != DEFAULT_PROVIDER or DEFAULT_PROVIDER in settings.providers:
-            roles[name] = own.model_copy(update={"provider": choice.provider_name})
-    return settings.model_copy(update={"roles": roles})

@@ -15,7 +15,6 @@ def test_no_file_is_overwritten_and_a_retry_writes_no_duplicate(desk, tmp_path):
 
     written = agent.activity(write_review, plan)
     whole = written.read_text()
-    written.write_text(whole[:10])
 
     assert agent.activity(write_review, plan) == written == out / "20260101-000001Z_x_plan-review.md"
     assert sorted(path.read_text() for path in out.iterdir()) == ["", whole]

@@ -33,17 +33,19 @@ def test_only_a_worker_of_another_build_is_replaced_and_its_successor_has_its_ke
     assert burnish("answer", run, "C1=1", env={"ANTHROPIC_API_KEY": None}).code == 0
 
 
-def test_the_worker_that_starts_with_the_command_becomes_the_runs_own_or_goes(burnish, tmp_path):
-    def spares():
-        return [one for one in processes_with("spare-worker") if one.environ()["BURNISH_HOME"] == str(burnish.home)]
+def test_the_worker_that_starts_with_the_command_becomes_the_runs_own_or_goes(burnish):
+    def workers():
+        return [one for one in processes_with("own-worker") if one.environ()["BURNISH_HOME"] == str(burnish.home)]
 
-    wait_for(lambda: not spares())
-    assert burnish.edit("--task-queue", "", "--repo", tmp_path).code == 2 and not spares()
+    wait_for(lambda: not workers())
+    runs = set(burnish.home.glob("runs/*"))
+    assert burnish("reviewed-edit", "With no verify", "--task-queue", "").is_refusal("no verify") and not workers()
+    assert set(burnish.home.glob("runs/*")) == runs
     gate = Gate(notes())
     burnish.cast(notes=turns(write("new.txt", "new"), gate))
     run = burnish.edit("--task-queue", "", "--detach")["run"]
     gate.wait()
-    assert spares() == [burnish.own_worker(run)]
+    assert workers() == [burnish.own_worker(run)]
     assert "is polling" in (burnish.home / "runs" / run / "worker.log").read_text()
     gate.opened.set()
     assert burnish("attach", run).code == 0

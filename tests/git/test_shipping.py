@@ -11,8 +11,7 @@ from burnish.core.settings import Settings
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
 from burnish.git.clone import Clone
-from burnish.git.packs import fetch_checkpoints, keep_checkpoints, keep_results
-from burnish.git.shipping import ship
+from burnish.git.packs import fetch_checkpoints, keep_checkpoints, keep_results, ship
 from burnish.git.snapshot import take_snapshot
 from burnish.git.tree import FILE, Tree
 from burnish.store.base import Damaged

@@ -1,8 +1,8 @@
 import shutil
 
 from burnish.core.progress import Commit
-from burnish.git.branch import create_branch
 from burnish.git.checkout import Checkout
+from burnish.git.delivery import create_branch
 from burnish.git.snapshot import take_snapshot
 from tests.support.repository import Repository
 

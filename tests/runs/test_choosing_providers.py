@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from burnish.core.settings import DEFAULT_MODEL, RoleSettings
@@ -20,7 +18,6 @@ providers.work = {kind = "bedrock", region = "eu-west-1"}
 providers.second = {kind = "openai-chat", base_url = "http://127.0.0.1:8080/v1", api_key_env = "SECOND_KEY"}
 roles.skeptic = {provider = "second", model = "gpt-5"}
 """
-FIRST_RELEASES_ROLE = {"model", "effort", "max_turns"}
 
 
 @pytest.fixture
@@ -100,16 +97,6 @@ def test_a_mistake_is_named_and_no_secret_is_repeated(load, user, words):
     with pytest.raises(BurnishError, match=words) as raised:
         load(user)
     assert "secret" not in str(raised.value)
-
-
-@pytest.mark.parametrize(
-    ("user", "is_refused"),
-    [(TWO, True), ('providers.anthropic = {kind = "anthropic", base_url = "http://h"}', True), ("", False)],
-)
-def test_a_worker_of_the_first_release_refuses_just_the_runs_that_it_would_send_elsewhere(load, user, is_refused):
-    """It ignores a setting that it does not know, except in a role."""
-    roles = json.loads(load(user + '\nroles.fixer.effort = "low"').model_dump_json())["roles"]
-    assert bool(set(roles["fixer"]) - FIRST_RELEASES_ROLE) is is_refused
 
 
 def test_the_start_says_where_the_code_goes(load):

@@ -6,8 +6,7 @@ import pytest
 from burnish.errors import BurnishError
 from burnish.store.base import StoreDown, StoreRefused
 from burnish.store.bucket import BucketStore
-from burnish.store.choice import open_store
-from burnish.store.home import FOLDERS
+from burnish.store.home import FOLDERS, open_store
 from tests.support.bucket import Relay
 
 

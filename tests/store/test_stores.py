@@ -7,7 +7,7 @@ import pytest
 from burnish.core.spend import Charge
 from burnish.store.base import Damaged
 from burnish.store.bucket import BucketStore
-from burnish.store.folder import FolderStore
+from burnish.store.home import FolderStore
 from burnish.store.runs import RunStore
 
 

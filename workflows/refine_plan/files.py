@@ -12,25 +12,19 @@ from burnish.content.ids import Ref
 from burnish.content.markdown import sections
 from burnish.content.text import slugify
 from burnish.core.questions import AnswerSheet
-from burnish.errors import BurnishError
-from burnish.store.outbox import post
+from burnish.git.delivery import PLAN_FILE, Delivery, post
 from burnish.store.runs import RunStore
 from burnish.workflows.refine_plan.models import Draft, PlanRequest, PlanReview, Revision, questions_left_open
 
-_ARTIFACT = re.compile(r"\d{8}-\d{6}Z?_(?P<slug>.+)_[^_]+")
 _SAYS_NOTHING = ("plan", "tasks", "spec", "design", "todo", "readme", "index")
 _CHANGES = "Changes from original"
 _APPENDICES = ("Assumptions", "Open questions", _CHANGES)
 _EARLIER_ID = re.compile(r"(?m)^- (?=[CX]\d)")
 
 
-def is_artifact(path: PurePath) -> bool:
-    return bool(_ARTIFACT.fullmatch(path.stem)) and path.suffix in (".md", ".json")
-
-
 def plan_slug(plan: PurePath) -> str:
     """The slug of a plan that is an artifact itself, or else one made from its name or its folder's."""
-    if artifact := _ARTIFACT.fullmatch(plan.stem):
+    if artifact := PLAN_FILE.fullmatch(plan.stem):
         return artifact["slug"]
     name = plan.parent.name if plan.stem.lower() in _SAYS_NOTHING else plan.stem
     return slugify(name, 60) or "plan"
@@ -110,44 +104,10 @@ def write_revision(plan: RevisedPlan) -> WrittenPlan:
 
 def _publish(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
     """Under the first free timestamp."""
-    return (_post if store.shared.is_remote else _write)(store, plan, kind, texts)
-
-
-def _post(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
     moment = plan.moment
     while True:
         stem = artifact_stem(moment, plan.request.slug, kind)
-        if post(store, posted := {plan.request.out / f"{stem}{suffix}": text for suffix, text in texts.items()}):
-            return list(posted)
+        if post(store, files := {plan.request.out / f"{stem}{suffix}": text for suffix, text in texts.items()}):
+            Delivery(store).files()
+            return list(files)
         moment += timedelta(seconds=1)
-
-
-def _write(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, str]) -> list[Path]:
-    """The name is noted first, so that a retry knows its own files."""
-    out, noted, moment = plan.request.out, f"{kind}.name", plan.moment
-    while True:
-        earlier = store.read(noted)
-        is_retry = earlier is not None
-        stem = earlier.decode() if earlier else artifact_stem(moment, plan.request.slug, kind)
-        files = {out / f"{stem}{suffix}": text.encode() for suffix, text in texts.items()}
-        if is_retry or not any(path.exists() for path in files):
-            store.write(noted, stem)
-            if all(_create(path, content, is_retry) for path, content in files.items()):
-                return list(files)
-            store.delete(noted)
-        moment += timedelta(seconds=1)
-
-
-def _create(path: Path, content: bytes, may_be_ours: bool) -> bool:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = may_be_ours and path.exists() and content.startswith(path.read_bytes())
-        with path.open("r+b" if unfinished else "xb") as file:
-            file.write(content)
-    except FileExistsError:
-        if path.parent.is_dir():
-            return False
-        raise
-    except PermissionError as error:
-        raise BurnishError(f"cannot write {path}: {error.strerror}; pass --out") from error
-    return True

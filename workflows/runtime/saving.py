@@ -9,14 +9,14 @@ from burnish.activities.durable import current_store, durable_in_thread
 from burnish.activities.rendering import render
 from burnish.content.diffs import ChangedFile
 from burnish.content.ids import TreeId, trees_in
-from burnish.core.progress import Commit, Conclusion, Next, Outcome, Progress, Status
+from burnish.core.progress import Commit, Next, Outcome, Progress, Status
 from burnish.core.spend import Limits, Total
-from burnish.git.branch import branch_warning, create_branch
 from burnish.git.changes import file_patches
 from burnish.git.clone import Clone
 from burnish.git.command import GitError
+from burnish.git.delivery import Delivery, branch_warning
 from burnish.git.packs import fetch_checkpoints, keep_results
-from burnish.store.home import remove_folder, workspaces_folder
+from burnish.store.home import FORMAT, remove_folder, workspaces_folder
 from burnish.store.runs import REPORT, REQUEST, RunStore
 from burnish.store.state import add_to_state, latest_tree, saved_state
 from burnish.workflows.registry import WORKFLOWS, workflows_in
@@ -66,14 +66,6 @@ def salvage(store: RunStore, progress: Progress, why: str, execution: str | None
     return _save(store, outcome.over(WORKFLOWS[record.workflow].details.recover(state, store.read(REQUEST) or b"")))
 
 
-def deliver_again(store: RunStore, outcome: Outcome) -> Outcome:
-    """For a run whose repository was out of reach when it ended. The first release did not keep its verdict."""
-    verdict = outcome.undelivered or Conclusion(
-        status=outcome.status, summary=f"Delivered late. {outcome.summary}", next=Next.DIFF.of(store.id)
-    )
-    return _save(store, outcome.model_copy(update=verdict.model_dump(exclude_unset=True) | {"undelivered": None}))
-
-
 def _save(store: RunStore, outcome: Outcome) -> Outcome:
     record = store.record.for_ending(store.make_room_for(outcome))
     clone = Clone(record.origin.git_dir)
@@ -82,21 +74,12 @@ def _save(store: RunStore, outcome: Outcome) -> Outcome:
         "finished": outcome.finished or datetime.now(UTC),
         "ending": record.ending,
         "spent": spent,
+        "format": FORMAT,
     }
     fetch_checkpoints(store, trees := trees_in(outcome.commits, outcome))
     keep_results(store, trees)
-    try:
-        if not record.shipment:  # From a bucket, the next command that looks at the run makes it.
-            create_branch(record, outcome.commits)
+    if WORKFLOWS[record.workflow].changes_code:
         changes |= {"branch": record.branch, "branch_warning": branch_warning(record)}
-    except GitError as error:
-        changes |= {
-            "undelivered": Conclusion(**{name: getattr(outcome, name) for name in Conclusion.model_fields}),
-            "status": Status.INCOMPLETE,
-            "summary": f"The branch could not be delivered ({error}); mend that, and resume the run. "
-            f"The work is tree {outcome.tree} in {clone.folder}. Before that: {outcome.summary}",
-            "next": Next.RESUME.of(record.id),
-        }
     outcome = outcome.model_copy(update=changes)
 
     files: list[ChangedFile] = []
@@ -114,6 +97,8 @@ def _save(store: RunStore, outcome: Outcome) -> Outcome:
         "isolation": [store.require(f"isolation/{name}").decode() for name in store.names("isolation")],
     }
     store.write(REPORT, render(store, "reports/run.md", facts | outcome.details))
+    if outcome.branch:
+        Delivery(store).branch(outcome)
     store.save_outcome(outcome)
     remove_folder(workspaces_folder(store.id))
     return outcome

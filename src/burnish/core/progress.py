@@ -131,9 +131,9 @@ class Outcome(Progress, frozen=True):
     """A document for the next stage to work from."""
     branch: str | None = None
     branch_warning: str | None = None
-    undelivered: Conclusion | None = None
-    """How it would have ended, had its branch been delivered."""
     finished: datetime | None = None
     execution: str | None = None
     """Temporal's id for the execution that ended so. A reset begins another."""
     ending: int = 1
+    format: int = 1
+    """The store's, when it was saved."""

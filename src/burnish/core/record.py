@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import IntEnum
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import BaseModel, Field, StringConstraints
 
@@ -20,11 +20,21 @@ Configuration = dict[str, dict[str, str]]
 """What each source of settings says, highest rank first: {"burnish.toml": {"roles.skeptic.effort": "high"}}."""
 
 
+class Place(NamedTuple):
+    root: Path
+    git_dir: Path
+    inode: int | None
+
+
 class Origin(BaseModel):
     """The user's repository as the run found it."""
 
     root: Path
     git_dir: Path
+    inode: int | None = None
+    """Of the git folder, which a rename does not change."""
+    branch: str | None = None
+    """The branch or pull request that it started from."""
     head: str | None
     """The commit that the run's branch grows from. None in a repository without commits."""
     tree: TreeId
@@ -43,6 +53,10 @@ class Origin(BaseModel):
     """Ignored files that each workspace gets a copy of."""
     left_out: list[str] = []
     """Untracked files that are not in the first checkpoint, each with its reason."""
+
+    @property
+    def place(self) -> Place:
+        return Place(self.root, self.git_dir, self.inode)
 
     @property
     def tree_for_setup(self) -> TreeId:
@@ -74,6 +88,8 @@ class Link(BaseModel):
     summary: str
     tree: TreeId
     commits: list[Commit]
+    users_tip: str | None = None
+    """Its branch, if the user had committed there. The last of `commits` stands in where that is not at hand."""
     assumptions: list[str] = []
     questions: list[str] = []
     """Those that its plan left open."""
@@ -108,6 +124,8 @@ class RunRecord(BaseModel):
     """The runs that this one continues, oldest first. They all have one origin."""
     notes_read: int = 0
     """By the earlier runs of its chain."""
+    before_the_chain: TreeId | None = None
+    """`origin` without the earlier runs' change, if the user had committed that."""
     format: int = 1
     """The store's, when the run started."""
 
@@ -115,8 +133,26 @@ class RunRecord(BaseModel):
     def starting_tree(self) -> TreeId:
         return self.chain[-1].tree if self.chain else self.origin.tree
 
-    def moved_to(self, root: Path, git_dir: Path) -> Self:
-        return self.model_copy(update={"origin": self.origin.model_copy(update={"root": root, "git_dir": git_dir})})
+    @property
+    def first_tree(self) -> TreeId:
+        """What its reviewers compare with."""
+        return self.before_the_chain or self.origin.tree
+
+    def moved_to(self, place: Place) -> Self:
+        origin = self.origin.model_copy(update=place._asdict())
+        return self.model_copy(update={"origin": origin, "first_place": self.first_place or self.origin.place})
+
+    @property
+    def first_root(self) -> Path | None:
+        return self.first_place.root if self.first_place else None
+
+    def path_here(self, path: Path) -> Path:
+        """A path in the checkout that the run started in, as it is in this one."""
+        root = self.first_root
+        return self.origin.root / path.relative_to(root) if root and path.is_relative_to(root) else path
+
+    first_place: Place | None = Field(default=None, exclude=True)
+    """Where it started, if `origin` is elsewhere."""
 
     ending: int = Field(default=1, exclude=True)
     """A run that is reset in Temporal ends again, on a branch of its own."""

@@ -174,8 +174,6 @@ Size = Annotated[ByteSize, AfterValidator(_enough)]
 Port = Annotated[int, Field(ge=1, le=65_535)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-_UNSET_IS_LEFT_OUT = Field(exclude_if=lambda value: value is None)
-"""The first release's workers refuse a null here, and they can serve a run that does not use the setting."""
 
 
 class Price(BaseModel, frozen=True, extra="forbid"):
@@ -188,9 +186,9 @@ class Price(BaseModel, frozen=True, extra="forbid"):
 
 
 class RoleSettings(BaseModel, frozen=True, extra="forbid"):
-    provider: Annotated[Word | None, _UNSET_IS_LEFT_OUT] = None
+    provider: Word | None = None
     model: Text | None = None
-    fallback_model: Annotated[Text | None, _UNSET_IS_LEFT_OUT] = None
+    fallback_model: Text | None = None
     effort: Effort | None = None
     max_turns: PositiveInt | None = None
 
@@ -205,7 +203,7 @@ class Settings(BaseModel):
     effort: Effort | None = None
     roles: dict[str, RoleSettings] = {}
     max_turns: PositiveInt | None = None
-    max_output_tokens: Annotated[PositiveInt | None, _UNSET_IS_LEFT_OUT] = None
+    max_output_tokens: PositiveInt | None = None
     context_window: PositiveInt | None = None
 
     budget: Positive = 10.0

@@ -17,10 +17,10 @@ from burnish.content.ids import TreeId
 from burnish.content.text import listing
 from burnish.core.record import RunRecord, branch_of
 from burnish.errors import BurnishError
-from burnish.git.branch import branch_warning
 from burnish.git.changes import changed_paths
 from burnish.git.checkout import Checkout, add_files, edited, stop_overlooking
 from burnish.git.command import Git, GitError, nul_separated
+from burnish.git.delivery import branch_warning
 from burnish.git.merging import Chain, is_file, note_applied
 from burnish.git.snapshot import scratch_index, snapshot_into
 from burnish.git.tree import Tree

@@ -10,6 +10,7 @@ from typing import Self
 from burnish.content.file_kinds import CACHES, DEPENDENCY_FOLDERS
 from burnish.content.ids import TreeId
 from burnish.content.sizes import UNTRACKED_FILE_BYTES, megabytes
+from burnish.core.record import Origin, Place
 from burnish.errors import BurnishError
 from burnish.git.clone import Clone
 from burnish.git.command import Git, GitError, nul_separated
@@ -46,6 +47,13 @@ class Checkout:
                 raise BurnishError(f"{git.folder} is not a git repository with files checked out; {remedy}") from error
             raise
         return cls(Path(root), Path(git_dir).resolve())
+
+    @property
+    def place(self) -> Place:
+        return Place(self.root, self.git_dir, self.git_dir.stat().st_ino)
+
+    def is_repository_of(self, origin: Origin) -> bool:
+        return origin.git_dir == self.git_dir and is_in_place(origin)
 
     @property
     def git(self) -> Git:
@@ -152,6 +160,13 @@ class Checkout:
         """Branches and tags in the format of packed-refs, for commands such as `git describe`."""
         kinds = ("refs/heads", "refs/remotes", "refs/tags")
         return self.git("for-each-ref", "--format=%(objectname) %(refname)", *kinds)
+
+
+def is_in_place(origin: Origin) -> bool:
+    """Whether the repository is where the run knows it to be. Another may have taken its path."""
+    with suppress(OSError):
+        return origin.inode in (None, origin.git_dir.stat().st_ino) and (origin.git_dir / "HEAD").exists()
+    return False
 
 
 def promisor_remote(git: Git) -> str | None:

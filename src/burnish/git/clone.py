@@ -23,7 +23,8 @@ _NOT_OBJECTS = shutil.ignore_patterns(
 class Clone:
     def __init__(self, git_dir: Path) -> None:
         self._source = git_dir
-        self.folder = home_path() / "clones" / f"{hashlib.sha256(bytes(git_dir)).hexdigest()[:16]}.git"
+        name = home_path() / "clones" / f"{hashlib.sha256(bytes(git_dir)).hexdigest()[:16]}.git"
+        self.folder = name.parent / name.readlink() if name.is_symlink() else name
         self.objects = self.folder / "objects"
         self.git = Git(self.folder).using(GIT_DIR=self.folder)
 
@@ -44,6 +45,15 @@ class Clone:
             (self.folder / "shallow").unlink(missing_ok=True)
             with suppress(FileNotFoundError):
                 shutil.copy(self._source / "shallow", self.folder)
+
+    def take_over(self, earlier: "Clone") -> None:
+        """After the repository has moved. The folder stays where it is, since open runs are at work in it."""
+        if earlier.folder != self.folder and earlier.objects.exists():
+            try:
+                self.folder.symlink_to(earlier.folder.name)
+            except FileExistsError:
+                if Clone(self._source).folder != earlier.folder:
+                    self._adopt(earlier.objects)
 
     def create(self, object_format: str) -> None:
         # Workspaces copy this configuration and write packed-refs, whatever format git comes to prefer.

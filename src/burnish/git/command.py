@@ -74,6 +74,10 @@ class Git:
         """The output of a command that was given -z."""
         return os.fsdecode(self(*args)).split("\0")[:-1]
 
+    def present(self, objects: Iterable[str]) -> list[str]:
+        rows = self.text("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in objects).encode())
+        return [row.split()[0] for row in rows.splitlines() if not row.endswith("missing")]
+
     def switched_on(self, section: str, key: str) -> list[str]:
         """Each NAME for which the setting `section.NAME.key` is true."""
         rows = self.text("config", "--type=bool", "--get-regexp", rf"^{section}\..*\.{key}$", allow=(1,)).splitlines()

@@ -15,10 +15,10 @@ from burnish.content.text import listing
 from burnish.core.record import RunRecord
 from burnish.errors import BurnishError
 from burnish.git.apply import Conflict, apply_changes, chain_in
-from burnish.git.branch import hand_over, uncommitted_work
 from burnish.git.changes import changed_paths
 from burnish.git.checkout import Checkout, overlooked
 from burnish.git.command import nul_separated
+from burnish.git.delivery import hand_over, uncommitted_work
 from burnish.git.merging import merge, note_applied, was_applied
 from burnish.git.snapshot import scratch_index
 from burnish.git.tree import FOLDER, Tree

@@ -12,12 +12,11 @@ from burnish.git.changes import changed_paths
 from burnish.git.checkout import Checkout
 from burnish.git.clone import Clone
 from burnish.git.tree import FOLDER, SUBMODULE, Tree
+from burnish.store.home import replace_file
 
 
 def note_applied(checkout: Checkout, result: TreeId) -> None:
-    file = _file(checkout, result)
-    file.parent.mkdir(exist_ok=True)
-    file.write_text(f"{checkout.commit('HEAD') or ''} {_branch(checkout)}")
+    replace_file(_file(checkout, result), f"{checkout.commit('HEAD') or ''} {_branch(checkout)}")
 
 
 def was_applied(checkout: Checkout, result: TreeId) -> bool:
@@ -33,7 +32,16 @@ def _branch(checkout: Checkout) -> str:
 
 
 def _file(checkout: Checkout, result: TreeId) -> Path:
-    return checkout.clone.folder / "applied" / f"{result}-{hashlib.sha256(bytes(checkout.root)).hexdigest()[:16]}"
+    return checkout.clone.folder / "applied" / f"{result}-{_name_of(checkout)}"
+
+
+def _name_of(checkout: Checkout) -> str:
+    return hashlib.sha256(bytes(checkout.root)).hexdigest()[:16]
+
+
+def move_what_was_applied(old: Checkout, new: Checkout) -> None:
+    for file in list(old.clone.folder.glob(f"applied/*-{_name_of(old)}")):
+        replace_file(_file(new, TreeId(file.name.partition("-")[0])), file.read_bytes())
 
 
 _NOT_TEXT = 255

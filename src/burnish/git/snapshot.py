@@ -99,8 +99,8 @@ def snapshot_into(git: Git, checkout: Checkout, copy: Sequence[str]) -> Origin:
     if hidden := set(stop_overlooking(git)):
         unseen |= {path: "an edit that git was told to overlook" for path in edited(git) if path in hidden}
     return Origin(
-        root=checkout.root,
-        git_dir=checkout.git_dir,
+        **checkout.place._asdict(),
+        branch=checkout.branch(),
         head=head,
         tree=TreeId(git.text("write-tree")),
         dependencies=dependencies,

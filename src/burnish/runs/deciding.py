@@ -12,11 +12,10 @@ from burnish.git.checkout import Checkout
 from burnish.git.packs import fetch_checkpoints
 from burnish.git.tree import Tree
 from burnish.runs.dismissals import Dismissals
-from burnish.runs.results import require_same_repository
+from burnish.runs.lookup import checkout_for, open_checkout
 from burnish.runs.start.continuing import continue_run
 from burnish.runs.start.launch import Started
 from burnish.runs.start.previous_run import PreviousRun
-from burnish.store.home import open_home
 from burnish.store.runs import RunStore
 from burnish.workflows.review_loop.activities import holding_on, text_at
 from burnish.workflows.review_loop.dismissals import Dismissal, Place
@@ -44,8 +43,7 @@ class Deciding:
         self._findings = {entry.id: entry for entry in self._earlier.findings}
         if not (self._findings or ReviewResult.of(self._earlier.outcome)):
             raise BurnishError(f'{store.id} has no findings of a review loop; see "burnish report {store.id}"')
-        checkout = Checkout.containing(self._earlier.place(folder))
-        require_same_repository(store, checkout)
+        checkout = checkout_for(store, folder)
         fetch_checkpoints(store, [self._earlier.outcome.tree])
         self._tree, self._dismissals = Tree(checkout.clone, self._earlier.outcome.tree), Dismissals(checkout)
         self.dismissed: list[Dismissal] = []
@@ -113,8 +111,7 @@ class Deciding:
 
 
 def dismissals_in(folder: Path) -> list[Dismissal]:
-    open_home()
-    return Dismissals(Checkout.containing(folder)).all()
+    return Dismissals(open_checkout(folder)).all()
 
 
 def undo_dismissals(folder: Path, names: Sequence[str]) -> list[Dismissal]:

@@ -1,12 +1,13 @@
 """Where a repository's dismissals are kept: each under a key of its own, so that no one overwrites another's."""
 
 import hashlib
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from burnish.git.checkout import Checkout
 from burnish.store.base import Damaged
-from burnish.store.choice import open_store
+from burnish.store.home import open_store
 from burnish.workflows.review_loop.dismissals import Dismissal
 
 _TOP = "dismissals"
@@ -28,11 +29,18 @@ class Dismissals:
         for folder in self._folders():
             self._store.delete(f"{folder}/{name}.json")
 
+    def take_over(self, earlier: Path) -> None:
+        """After the repository has moved from this git folder."""
+        if earlier != self._checkout.git_dir:
+            for name in self._store.list(folder := _folder_for(earlier)):
+                self._store.put(f"{self._own_folder()}/{name}", self._store.get(f"{folder}/{name}") or b"")
+                self._store.delete(f"{folder}/{name}")
+
     def _own_folder(self) -> str:
         """Clones that share a bucket know each other by their first commit."""
         if self._store.is_remote and self._checkout.commit("HEAD"):
             return f"{_TOP}/{self._checkout.git.text('rev-list', '--first-parent', '--max-parents=0', 'HEAD', '--')}"
-        return f"{_TOP}/{hashlib.sha256(bytes(self._checkout.git_dir)).hexdigest()[:32]}"
+        return _folder_for(self._checkout.git_dir)
 
     def _folders(self) -> set[str]:
         """What a shallow clone takes for the first commit is some later one."""
@@ -44,3 +52,7 @@ class Dismissals:
             return Dismissal.model_validate_json(stored) if (stored := self._store.get(key)) is not None else None
         except ValidationError as error:
             raise Damaged(self._store.address(key), "it is no dismissal, and can also be deleted") from error
+
+
+def _folder_for(git_dir: Path) -> str:
+    return f"{_TOP}/{hashlib.sha256(bytes(git_dir)).hexdigest()[:32]}"

@@ -17,12 +17,11 @@ from burnish.git.commit import commit_changes, missing_ground, still_uncommitted
 from burnish.git.packs import fetch_checkpoints
 from burnish.runs.describing import message_for
 from burnish.runs.dismissals import Dismissals
-from burnish.runs.lookup import is_in_a_repository
+from burnish.runs.lookup import checkout_for
 from burnish.runs.status import view_of, views_of
 from burnish.store.home import remove_folder, workspaces_folder
 from burnish.store.runs import REPORT, RunStore
 from burnish.store.state import latest_tree
-from burnish.worker.own import is_someone_elses
 from burnish.workflows.registry import REVIEW
 from burnish.workflows.review_loop.record import ReviewResult
 
@@ -34,22 +33,6 @@ def finished_view(store: RunStore) -> RunView:
             f'{store.id} is still {view.status}; follow it with "burnish attach {store.id}", or cancel it'
         )
     return view
-
-
-def require_same_repository(store: RunStore, checkout: Checkout) -> None:
-    origin = store.record.origin
-    if checkout.git_dir != origin.git_dir and is_someone_elses(store):
-        is_shallow = checkout.git_path("shallow").exists()
-        remedy = (
-            'it is shallow, so run "git fetch --unshallow"'
-            if is_shallow
-            else "run this in a clone of its own repository"
-        )
-        raise BurnishError(f"this repository has none of the commits that {store.id} started from; {remedy}")
-    if not origin.git_dir.exists():
-        raise BurnishError(f'{origin.root} is gone; "burnish diff {store.id} | git apply" brings its changes here')
-    if checkout.git_dir != origin.git_dir:
-        raise BurnishError(f"{store.id} belongs to another repository; run this in {origin.root}")
 
 
 def report_text(store: RunStore) -> str:
@@ -86,9 +69,7 @@ class Applied(NamedTuple):
 
 
 def apply_run(store: RunStore, folder: Path, *, commit: bool = False) -> Applied:
-    view, origin = finished_view(store), store.record.origin
-    checkout = Checkout.containing(folder if is_in_a_repository(folder) else origin.root)
-    require_same_repository(store, checkout)
+    view, checkout = finished_view(store), checkout_for(store, folder)
     lacking = starters_work_lacking(store, checkout)
     if commit:
         _require_the_reviewed_change(store, view, checkout)
@@ -101,7 +82,7 @@ def apply_run(store: RunStore, folder: Path, *, commit: bool = False) -> Applied
 
 
 def starters_work_lacking(store: RunStore, checkout: Checkout) -> list[str]:
-    if not is_someone_elses(store):
+    if not store.is_someone_elses:
         return []
     head, uncommitted = store.record.origin.head, still_uncommitted(checkout, store.record, store.record.origin.tree)
     commit = [f"commit {head[:10]}"] if head and not checkout.has_in_history(head) else []

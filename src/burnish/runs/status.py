@@ -1,9 +1,11 @@
 """Finding out where a run is. No worker is needed for that, and no server once the run is closed."""
 
 import asyncio
+import shlex
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus, WorkflowHandle
@@ -13,10 +15,12 @@ from burnish.content.text import one_line
 from burnish.core.progress import Next, Outcome, Progress, Status
 from burnish.core.view import RunView
 from burnish.errors import BurnishError
-from burnish.runs.collecting import collected_view
+from burnish.git.checkout import is_in_place
+from burnish.git.delivery import Delivery
 from burnish.runs.delays import find_delays
-from burnish.runs.upgrades import undo_damage
-from burnish.store.runs import RunStore
+from burnish.runs.upgrades import migrated_outcome, undo_damage
+from burnish.store.home import replace_file, run_folder
+from burnish.store.runs import REPORT, RunStore
 from burnish.store.state import agent_statuses
 from burnish.worker.connection import (
     RPC_TIMEOUT,
@@ -101,7 +105,7 @@ class Inspector:
             raise Unreachable(f"Temporal did not take the signal ({error}); try again") from error
 
     async def look(self, store: RunStore, *, for_delays: bool = True) -> Observation:
-        outcome = store.outcome()
+        outcome = migrated_outcome(store)
         if outcome and (store.is_closed or self._is_elsewhere(store)):
             return Observation(self._view(store, outcome))
         try:
@@ -176,7 +180,7 @@ class Inspector:
         return family
 
     async def _close(self, store: RunStore, run: WorkflowExecutionDescription | None, progress: Progress) -> Outcome:
-        outcome = store.outcome()
+        outcome = migrated_outcome(store)
         if outcome is None or (run and _is_superseded(outcome, run, progress)):
             from burnish.workflows.runtime.saving import salvage
 
@@ -196,7 +200,7 @@ class Inspector:
         return f"The run was {run.status.name.lower().replace('_', ' ')} in Temporal{reason and f': {reason}'}."
 
     def _view(self, store: RunStore, progress: Progress) -> RunView:
-        view = collected_view(store, progress)
+        view = delivered_view(store, progress)
         if store.record.server is None:
             view.ui_url = self.temporal.ui_url(store.id, None) if self.temporal.embedded else view.ui_url
         return view
@@ -208,16 +212,33 @@ def _is_superseded(outcome: Outcome, run: WorkflowExecutionDescription, last_wor
     return is_reset(run) and outcome.execution != run.run_id and not ended_alike
 
 
+def delivered_view(store: RunStore, progress: Progress) -> RunView:
+    """Deliver what the store has for this checkout, and tell of it by this checkout's paths."""
+    view, delivery, record = stored_view(store, progress), Delivery(store), store.record
+
+    def here(value: Any) -> Any:
+        is_path = isinstance(value, str) and value.startswith(f"{record.first_root}/")
+        return str(record.path_here(Path(value))) if is_path else value
+
+    delivery.files(are_all=isinstance(progress, Outcome))
+    if record.first_root and is_in_place(record.origin):
+        view.details = {name: here(value) for name, value in view.details.items()}
+        if view.next and view.next.startswith(Next.REVIEWED_EDIT.of()):
+            view.next = shlex.join(map(here, shlex.split(view.next)))
+    if isinstance(progress, Outcome):
+        view.branch = view.branch if view.branch and delivery.branch(progress) else None
+        if view.report and view.report != str(copy := run_folder(store.id) / REPORT):
+            if not copy.exists() or progress.ending > 1:
+                replace_file(copy, store.require(REPORT))
+            view.report = str(copy)
+    return view
+
+
 def view_of(store: RunStore) -> RunView:
     async def look() -> RunView:
         inspector = Inspector()
         await inspector.notice_reset(store)
-        view = (await inspector.look(store)).view
-        if view.branch and (outcome := store.outcome()) and "branch_warning" not in outcome.model_fields_set:
-            from burnish.git.branch import branch_warning
-
-            view.branch_warning = branch_warning(store.record)  # The first release did not note it.
-        return view
+        return (await inspector.look(store)).view
 
     return asyncio.run(look())
 

@@ -17,7 +17,7 @@ from burnish.runs.following import Follower, glance
 from burnish.runs.lookup import runs_in
 from burnish.runs.status import Inspector, Observation, view_of
 from burnish.store.runs import REQUEST, RunStore
-from burnish.worker.own import held_environment, is_someone_elses, own_worker, start_own_worker
+from burnish.worker.own import held_environment, own_worker, start_own_worker
 from burnish.workflows.registry import choices_for
 
 _CANCEL_WITHIN_SECONDS = 20
@@ -51,12 +51,8 @@ def resume(store: RunStore, *, budget: float | None = None, max_tokens: int | No
             raise BurnishError(f"--{name.replace('_', '-')} is not valid: it should be a number greater than 0")
     status, worker = view_of(store).status, own_worker(store)
     if not status.is_open:
-        if (outcome := store.outcome()) and not outcome.branch:
-            from burnish.workflows.runtime.saving import deliver_again
-
-            deliver_again(store, outcome)
         return False
-    if status is Status.PAUSED and not store.record.settings.task_queue and is_someone_elses(store):
+    if status is Status.PAUSED and not store.record.settings.task_queue and store.is_someone_elses:
         raise BurnishError(
             f"{store.id} has no task queue, so only the machine that started it can move it; "
             f'run "burnish resume {store.id}" there, or "burnish cancel {store.id} --force" and then continue it here'

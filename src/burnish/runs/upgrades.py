@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from uuid import uuid4
 
 from temporalio.api.common.v1 import WorkflowExecution
@@ -9,6 +10,9 @@ from temporalio.api.history.v1 import HistoryEvent
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus
 
+from burnish.core.progress import Next, Outcome, Status
+from burnish.git.delivery import Delivery, branch_warning
+from burnish.store.base import StoreRefused
 from burnish.store.home import FORMAT
 from burnish.store.runs import START, RunStore, state_to_go_on_from
 from burnish.worker.connection import RPC_TIMEOUT, is_running, progress_of
@@ -17,6 +21,27 @@ from burnish.worker.own import own_worker, start_own_worker
 # What a worker meets when an upgrade has taken its files away. The first release ran each command through a script.
 _MISSING_FILE_ERRORS = ("TemplateNotFound", "ModuleNotFoundError")
 _MISSING_SCRIPT = b"/activities/shell/supervisor.py': [Errno 2]"
+
+
+def migrated_outcome(store: RunStore) -> Outcome | None:
+    """A closed run is converted when a command first looks at it. A crash may repeat that."""
+    if (outcome := store.outcome()) is None or outcome.format == FORMAT:
+        return outcome
+    saved, record = json.loads(store.require("outcome.json")), store.record.for_ending(outcome.ending)
+    if "branch_warning" not in saved:
+        saved["branch_warning"] = branch_warning(record)
+    if not outcome.branch:  # A run whose repository was out of reach had its verdict held back.
+        saved |= {"branch": record.branch} | (saved.get("undelivered") or {})
+    elif not record.shipment:  # Its worker wrote to the checkout, and noted nothing.
+        Delivery(store).note(f"branch-{outcome.ending}")
+        Delivery(store).note("files")
+    if outcome.status is Status.PASSED and _outputs_of_commands_that_never_ran(store):
+        why = "No verdict: an upgrade of Burnish kept its commands from running."
+        saved |= {"status": Status.INCOMPLETE, "summary": why, "evidence": [], "next": Next.CONTINUE.of(store.id)}
+    outcome = Outcome.model_validate(saved | {"format": FORMAT})
+    with suppress(StoreRefused, OSError):  # Whoever may only read converts it each time.
+        store.save_outcome(outcome)
+    return outcome
 
 
 def _outputs_of_commands_that_never_ran(store: RunStore) -> list[bytes]:

@@ -25,8 +25,7 @@ from burnish.sandbox.execution import USUAL_TERMS, Finished, Terms, execute
 from burnish.sandbox.own_packages import copies_in
 from burnish.sandbox.setup import IsCancelled, SetupFailed, ensure_setup, run_again
 from burnish.sandbox.workspace import OwnCopy, Workspace
-from burnish.store.folder import FolderStore
-from burnish.store.home import remove_folder, run_folder
+from burnish.store.home import FolderStore, remove_folder, run_folder
 from burnish.store.runs import RunStore
 
 _MOST_PATHS = 200

@@ -16,10 +16,10 @@ from pydantic import BaseModel
 
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within
-from burnish.git.branch import starting_commit
 from burnish.git.checkout import add_files, staged, unfit, untracked_work
 from burnish.git.clone import Clone
 from burnish.git.command import Git, GitError, nul_separated
+from burnish.git.delivery import starting_commit
 from burnish.git.tree import SUBMODULE, Tree
 from burnish.store.home import remove_folder, setups_folder, workspaces_folder
 from burnish.store.runs import EXCLUDES, REFS, RunStore

@@ -1,17 +1,23 @@
-"""The folder that holds all of Burnish's state, written so that a crash leaves all or nothing."""
+"""The home folder, written so that a crash leaves all or nothing, and whether it or a bucket is a run's store."""
 
 import errno
 import os
+import re
 import shutil
 import subprocess
+import tomllib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from platformdirs.unix import Unix
 
+from burnish.documents import read_document
 from burnish.errors import BurnishError
+from burnish.store.base import Journal, JournalEntry, Memory, Store
 
 
 @contextmanager
@@ -118,3 +124,126 @@ def is_disk_full(error: Exception) -> bool:
         disk = shutil.disk_usage(home_path())
         return disk.free < _LEAST_FREE_BYTES < disk.total
     return False
+
+
+class FolderStore:
+    is_remote = False
+    memory = Memory(0)
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def get(self, key: str) -> bytes | None:
+        # Building a Path costs more than the read.
+        with suppress(FileNotFoundError, NotADirectoryError), open(self.address(key), "rb") as file:  # noqa: PTH123
+            return file.read()
+        return None
+
+    def put(self, key: str, data: bytes, *, durable: bool = True) -> None:
+        replace_file(self._root / key, data, sync=durable)
+
+    def put_if_absent(self, key: str, data: bytes) -> bytes:
+        held = self.get(key)
+        return write_once(self._root / key, data) if held is None else held
+
+    def list(self, prefix: str) -> list[str]:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return sorted(entry.name for entry in os.scandir(self._root / prefix) if not entry.name.startswith("."))
+        return []
+
+    def sizes(self, prefix: str) -> dict[str, int]:
+        files = (path for path in (self._root / prefix).rglob("[!.]*") if path.is_file())
+        return {str(path.relative_to(self._root)): path.stat().st_size for path in files}
+
+    def delete(self, prefix: str) -> None:
+        path = self._root / prefix
+        if path.is_dir():
+            remove_folder(path)
+        else:
+            path.unlink(missing_ok=True)
+
+    def delete_each(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            (self._root / key).unlink(missing_ok=True)
+
+    def journal(self, key: str) -> Journal:
+        return _Lines(self._root / key)
+
+    def address(self, key: str) -> str:
+        return f"{self._root}/{key}"
+
+    def check(self) -> str:
+        return "the home folder"  # Opening it has shown the rest.
+
+
+@dataclass(frozen=True)
+class _Lines:
+    _path: Path
+
+    def append(self, data: bytes) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with self._path.open("ab") as file:
+            file.write(b"\n" + data)  # The break comes first, so that a torn line does not swallow the next.
+
+    def read(self, position: int = 0) -> list[JournalEntry]:
+        entries = []
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
+            file.seek(position)
+            for line in file:
+                if line.strip():
+                    entries.append(JournalEntry(position, line.strip()))
+                position += len(line)
+        return entries
+
+
+_BUCKET_URL = re.compile(r"s3://[a-z0-9][a-z0-9.-]{1,61}[a-z0-9](/[\w=+-][\w.=+-]*)*/?", re.ASCII)
+_LONGEST_URL = 500
+_NOTE = "store"
+
+
+def open_store(run: str | None = None) -> Store:
+    if run and (run_folder(run) / "run.json").exists():
+        return FolderStore(home_path())
+    url = (run_folder(run) / _NOTE).read_text() if run and is_started_here(run) else _chosen_url()
+    return _bucket(url) if url else FolderStore(home_path())
+
+
+def note_started_here(run: str, store: Store) -> None:
+    replace_file(run_folder(run) / _NOTE, store.address(""))
+
+
+def is_started_here(run: str) -> bool:
+    """With this home folder. It asks no bucket."""
+    return (run_folder(run) / "run.json").exists() or (run_folder(run) / _NOTE).exists()
+
+
+def started_in_buckets_since(moment: float) -> list[str]:
+    return [note.parent.name for note in home_path().glob(f"runs/*/{_NOTE}") if note.stat().st_mtime > moment]
+
+
+def runs_started_here() -> list[str]:
+    return list(filter(is_started_here, FolderStore(home_path()).list("runs")))
+
+
+def _chosen_url() -> str | None:
+    """Read apart from the other settings, since commands that have no use for those need it too."""
+    url, source = os.environ.get("BURNISH_STORE"), "BURNISH_STORE"
+    if not url and (file := FOLDERS.user_config_path / "config.toml").exists():
+        try:
+            url = tomllib.loads(read_document(file, "config file", may_be_empty=True)).get("store")
+        except tomllib.TOMLDecodeError as error:
+            raise BurnishError(f"{file} is not valid TOML: {error}; mend that line") from error
+        source = f'"store" in {file}'
+    if url and not (isinstance(url, str) and len(url) <= _LONGEST_URL and _BUCKET_URL.fullmatch(url.strip())):
+        raise BurnishError(
+            f"{source} is not valid: it should be like s3://bucket/prefix, with letters, digits and . _ = + - "
+            f"in the prefix, and at most {_LONGEST_URL} characters"
+        )
+    return url.strip() if url else None
+
+
+@cache
+def _bucket(url: str) -> Store:
+    from burnish.store.bucket import BucketStore
+
+    return BucketStore(url)

@@ -15,12 +15,19 @@ from pydantic import BaseModel, ValidationError
 from burnish.content.ids import Ref
 from burnish.content.text import one_line, storable
 from burnish.core.progress import Outcome
-from burnish.core.record import RunRecord
+from burnish.core.record import Place, RunRecord
 from burnish.core.spend import Charge, Limits
 from burnish.errors import BurnishError, explain
 from burnish.store.base import Backlog, Damaged, Store
-from burnish.store.choice import is_started_here, open_store, runs_started_here
-from burnish.store.home import FORMAT, stand_in_folder
+from burnish.store.home import (
+    FORMAT,
+    is_started_here,
+    open_store,
+    replace_file,
+    run_folder,
+    runs_started_here,
+    stand_in_folder,
+)
 from burnish.store.journals import Notes, Spending, read_spending
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -34,6 +41,7 @@ SPEND = "spend.jsonl"
 CHECKPOINTS = "checkpoints"
 RESULTS = "results"
 
+_MOVED = "moved.json"
 _REF = re.compile(r"\b[0-9a-f]{32}\b")
 
 
@@ -65,13 +73,13 @@ class RunStore:
         return list(map(cls, runs_started_here()))
 
     @classmethod
-    def named(cls, prefix: str) -> list["RunStore"]:
-        """Those whose id starts so, whoever started them. A whole id of one's own needs no search."""
-        if prefix in (own := runs_started_here()):
-            return [cls(prefix)]
+    def named(cls, part: str) -> list["RunStore"]:
+        """Those with this in their id, whoever started them. A whole id of one's own needs no search."""
+        if part in (own := runs_started_here()):
+            return [cls(part)]
         store = open_store()
-        others = [name for name in store.list("runs") if name.startswith(prefix) and name not in own]
-        mine = [cls(name) for name in own if name.startswith(prefix)]
+        others = [name for name in store.list("runs") if part in name and name not in own]
+        mine = [cls(name) for name in own if part in name]
         return mine + [run for name in others if (run := cls(name, store)).exists]
 
     # Anything, by a name below the run's own.
@@ -178,12 +186,15 @@ class RunStore:
             record = RunRecord.model_validate(json.loads(self._unchanging("run.json")))
         if record.shipment and (self._is_for_worker or self.is_someone_elses):
             root = stand_in_folder(record.shipment.repository) / record.origin.root.name
-            return record.moved_to(root, root / ".git")
+            return record.moved_to(Place(root, root / ".git", 0))
+        if (note := run_folder(self.id) / _MOVED).exists():
+            root, git_dir, inode = json.loads(note.read_bytes())
+            return record.moved_to(Place(Path(root), Path(git_dir), inode))
         return record
 
-    def use_checkout(self, root: Path, git_dir: Path) -> None:
-        """For a run in a bucket, any clone of its repository will do."""
-        self.record = self.record.moved_to(root, git_dir)
+    def note_move(self, place: Place) -> None:
+        replace_file(run_folder(self.id) / _MOVED, json.dumps(place, default=str))
+        self.record = self.record.moved_to(place)
 
     def save_record(self, record: RunRecord) -> None:
         # The standard library's JSON can carry file names that are not UTF-8, and pydantic's cannot.

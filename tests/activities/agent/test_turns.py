@@ -7,7 +7,7 @@ import pytest
 
 from burnish.activities.tools.reading import ReadFile
 from burnish.cli.demo.messages import HttpError, Reply
-from burnish.store.folder import FolderStore
+from burnish.store.home import FolderStore
 from tests.support.cast import attempts, findings, notes, run, turns, write
 from tests.support.talk import READ
 

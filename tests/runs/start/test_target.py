@@ -5,9 +5,9 @@ import pytest
 from burnish.core.record import Origin, RunRecord
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError
-from burnish.git.branch import create_branch
 from burnish.git.changes import file_patches
 from burnish.git.checkout import Checkout
+from burnish.git.delivery import create_branch
 from burnish.runs.start.target import find_target
 from tests.support.repository import Repository
 

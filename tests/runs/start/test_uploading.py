@@ -17,8 +17,7 @@ from burnish.runs.start.edit import start_edit
 from burnish.runs.start.launch import upload, without_the_checkout
 from burnish.sandbox.checking import check_tree
 from burnish.sandbox.workspace import setup_marker
-from burnish.store.choice import open_store
-from burnish.store.home import workspaces_folder
+from burnish.store.home import open_store, workspaces_folder
 from burnish.store.runs import RunStore
 from burnish.worker.serving import sweep
 from tests.support.repository import Repository

@@ -12,7 +12,6 @@ from burnish.content.text import headline
 from burnish.core.record import Note, note_text
 from burnish.errors import BurnishError
 from burnish.git.packs import fetch_checkpoints
-from burnish.runs.results import require_same_repository
 from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.plan import PlanInputs
 from burnish.runs.start.previous_run import PreviousRun, UnknownRequest
@@ -38,7 +37,6 @@ def continue_run(
     """`ledger` takes the place of the earlier run's findings."""
     record, texts = earlier.record, [] if text is None else [note_text(text)]
     with Launch(WORKFLOWS[record.workflow], record.title, earlier.place(folder), flags) as launch:
-        require_same_repository(earlier.store, launch.checkout)
         fetch_checkpoints(earlier.store, trees_in(earlier.link))
         launch.from_run(record, earlier.link, base=earlier.base)
         notes = [*earlier.store.notes.all(), *(Note(text=one, sent=datetime.now(UTC)) for one in texts)]

@@ -1,10 +1,9 @@
 """What starting any run takes: settings, a first checkpoint, a folder, a workflow and a worker."""
 
 import asyncio
-import os
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -24,22 +23,22 @@ from burnish.core.spend import Limits
 from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths
 from burnish.git.checkout import Checkout
+from burnish.git.packs import ship
 from burnish.git.rule_files import SteeringFiles
-from burnish.git.shipping import ship
 from burnish.git.snapshot import freeze_git_facts, take_snapshot
+from burnish.providers.choice import provider_named
 from burnish.providers.routing import require_ready
+from burnish.runs.lookup import open_checkout
 from burnish.runs.start.inheriting import Inheritance, left_behind, note_continuation
 from burnish.runs.start.preflight import command_facts, model_facts, roles_in, with_workdir
 from burnish.runs.start.rules import RunRules
 from burnish.settings import REPOSITORY_FILE, configuration, load_settings
 from burnish.store.base import StoreFault
-from burnish.store.choice import note_started_here
-from burnish.store.home import open_home
+from burnish.store.home import note_started_here, remove_folder, run_folder
 from burnish.store.runs import REQUEST, RunStore
-from burnish.worker.admission import expect_start
 from burnish.worker.connection import RPC_TIMEOUT, Temporal, start_listed
-from burnish.worker.own import start_own_worker
-from burnish.worker.spare import spare_worker
+from burnish.worker.interceptors import expect_start
+from burnish.worker.own import own_worker, start_early, start_own_worker
 from burnish.worker.telemetry import tracing
 from burnish.workflows.registry import Registered, choices_for
 from burnish.workflows.runtime.web_ui import static_details
@@ -91,9 +90,8 @@ class Launch:
     rules: RunRules
 
     def __init__(self, workflow: Registered, about: str, folder: Path, flags: Mapping[str, Any]) -> None:
-        open_home()
         self.workflow, self.title, self._folder = workflow, headline(about) or workflow.word, folder
-        self.checkout = Checkout.containing(folder)
+        self.checkout = open_checkout(folder)
         self._flags = with_workdir(flags, folder, self.checkout.root)
         words = slugify(self.title, 100).encode("ascii", "ignore").decode().split("-")
         words = [word for word in words if word and word not in (workflow.word, "a", "an", "the")][:4]
@@ -117,6 +115,8 @@ class Launch:
 
     def __exit__(self, *_: object) -> None:
         if not self._is_sent:
+            own_worker(self.store).stop()
+            remove_folder(run_folder(self.store.id))
             with suppress(StoreFault):  # Which would hide why the start failed.
                 self.store.delete()
 
@@ -131,6 +131,8 @@ class Launch:
             self._facts += inheritance.facts(self.settings)
         else:
             self.settings = load_settings(self._flags, steering)
+        if not self.settings.task_queue:
+            start_early(self.store, provider_named(self.settings, self.settings.provider).kind)
         if steering.consult(REPOSITORY_FILE):
             fault = "so it is read as the base has it, if at all; give what it should set by flags or variables"
             self.tell("Warning", f"the change alters {REPOSITORY_FILE}, {fault}")
@@ -251,28 +253,3 @@ class Launch:
     def _tell_what_is_not_borrowed(self) -> None:
         if self.origin.dependencies and not self.settings.setup:
             self.tell("Warning", f"workers do not get {listing(self.origin.dependencies)}; set `setup` to install them")
-
-
-@contextmanager
-def worker_warming_up(task_queue: str | None, provider: str | None) -> Iterator[None]:
-    """Given the flags of these names. The first run that is started within takes the worker."""
-    if os.environ.get("BURNISH_TASK_QUEUE") if task_queue is None else task_queue:
-        yield
-        return
-    with spare_worker() as spare:  # Before the settings are loaded, which takes a fifth of its start.
-        if kind := _kind_of_provider(task_queue, provider):
-            spare.prepare_for(kind)
-        else:
-            spare.dismiss()
-        yield
-
-
-def _kind_of_provider(task_queue: str | None, provider: str | None) -> str | None:
-    """None for a pool, and for bad settings, which the start itself reports. A repository has no say in either."""
-    from burnish.providers.choice import provider_named
-    from burnish.settings import load_settings
-
-    with suppress(BurnishError):
-        settings = load_settings({"task_queue": task_queue, "provider": provider, "model": "any"}, None)
-        return None if settings.task_queue else provider_named(settings, settings.provider).kind
-    return None

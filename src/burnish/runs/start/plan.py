@@ -1,4 +1,4 @@
-"""Starting refine-plan."""
+"""Starting refine-plan, and deliver, which begins with it."""
 
 import json
 import os
@@ -11,11 +11,16 @@ from burnish.documents import read_document
 from burnish.errors import BurnishError, ToolError
 from burnish.git.clone import Clone
 from burnish.git.tree import Tree
+from burnish.runs.start.edit import edit_request
 from burnish.runs.start.launch import Launch, Started
+from burnish.runs.start.review import dismissals_for
+from burnish.runs.start.standard import find_standard
 from burnish.tickets import is_url, load_ticket, without_credentials
+from burnish.workflows.deliver.models import DeliverRequest
 from burnish.workflows.refine_plan.files import plan_slug
 from burnish.workflows.refine_plan.models import Draft, PlanRequest, is_orchestration_plan, named_paths
-from burnish.workflows.registry import PLAN
+from burnish.workflows.registry import DELIVER, PLAN
+from burnish.workflows.review_loop.record import ReviewRequest
 
 _MOST_PATHS = 1000
 
@@ -104,3 +109,19 @@ def check_paths(origin: Origin, plans_folder: Path, paths: list[str]) -> str:
         return f"missing (there is a {elsewhere})" if elsewhere else "missing"
 
     return "\n".join(f"{path}: {finding(path)}" for path in paths[:_MOST_PATHS]) or "It names no paths."
+
+
+def start_deliver(
+    folder: Path, plan: Path, ticket: str, flags: Mapping[str, Any], *, out: Path | None = None
+) -> Started:
+    inputs = PlanInputs(plan, ticket, out)
+    with Launch(DELIVER, inputs.text, folder, flags) as launch:
+        launch.from_checkout()
+        request = DeliverRequest(
+            plan=inputs.request(launch),
+            edit=edit_request(launch, inputs.text, inputs.ticket, from_plan=True),
+            review=ReviewRequest(
+                base=launch.origin.tree, standard=find_standard(launch), dismissals=dismissals_for(launch)
+            ),
+        )
+        return launch.start(request, runs_commands=True)

@@ -13,7 +13,7 @@ from burnish.content.ids import TreeId
 from burnish.core.progress import Outcome
 from burnish.core.record import Link
 from burnish.errors import BurnishError
-from burnish.runs.lookup import is_in_a_repository
+from burnish.runs.lookup import checkout_for, is_in_a_repository
 from burnish.runs.results import finished_view
 from burnish.runs.status import Inspector
 from burnish.store.runs import REQUEST, RunStore
@@ -62,15 +62,13 @@ class PreviousRun:
         return self.request(ReviewRequest).findings if self.record.chain and self.record.workflow == REVIEW.name else []
 
     def place(self, folder: Path) -> Path:
-        return folder if is_in_a_repository(folder) else self.record.origin.root
+        root = checkout_for(self.store, folder).root
+        return folder if is_in_a_repository(folder) else root
 
     def path_here(self, path: Path) -> Path:
-        """A path on the starter's machine, in this checkout. Whoever can write to a bucket can name any file."""
-        if not (shipment := self.record.shipment):
-            return path
-        root = self.record.origin.root
-        here = root / path.relative_to(shipment.root) if path.is_relative_to(shipment.root) else None
-        if here is None or not here.resolve().is_relative_to(root):
+        """Whoever can write to a bucket can name any file."""
+        here = self.record.path_here(path)
+        if self.record.shipment and not here.resolve().is_relative_to(self.record.origin.root):
             raise BurnishError(
                 f"{path} is outside the repository, and a run in a bucket is not continued from there; "
                 "start a new run with that plan"

@@ -18,12 +18,12 @@ from burnish.git import history
 from burnish.git.checkout import Checkout
 from burnish.git.clone import Clone
 from burnish.git.command import GitError
+from burnish.git.delivery import Delivery
 from burnish.runs.describing import COMMIT_LABEL, task_of
-from burnish.runs.lookup import find_run
-from burnish.runs.results import finished_view, require_same_repository
+from burnish.runs.lookup import checkout_for, find_run, open_checkout
+from burnish.runs.results import finished_view
 from burnish.runs.start.previous_run import PreviousRun
 from burnish.settings import load_settings
-from burnish.store.home import open_home
 from burnish.tickets import is_url, load_ticket
 from burnish.workflows.registry import PLAN, REVIEW
 from burnish.workflows.review_loop.finding import Entry
@@ -131,8 +131,7 @@ class Target:
 
 
 def find_target(folder: Path, name: str | None, after: str | None, flags: Mapping[str, Any]) -> Target:
-    open_home()
-    checkout = Checkout.containing(folder)
+    checkout = open_checkout(folder)
     checkout.require_no_conflicts()
     checkout.require_nothing_half_done()
     checkout.clone.sync(checkout.git)
@@ -193,10 +192,12 @@ def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
 
 
 def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> Target:
-    store = find_run(run)
+    store = find_run(run, checkout.root)
     earlier, outcome = finished_view(store), store.outcome()
     record = store.record.for_ending(outcome.ending if outcome else 1)
-    require_same_repository(store, checkout)
+    checkout_for(store, checkout.root)
+    if outcome:
+        Delivery(store, again=True).branch(outcome)
     review = ReviewResult.of(earlier)
     if record.workflow == REVIEW.name and not review:
         raise BurnishError(f'{store.id} ended without saving its ledger; run "{Next.CONTINUE.of(store.id)}"')

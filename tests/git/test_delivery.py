@@ -1,25 +1,24 @@
-"""What a command takes from a bucket into a checkout."""
+"""What a command or a worker takes from the store into a checkout."""
 
 import uuid
 from datetime import UTC, datetime
 
 import pytest
 
-from burnish.core.progress import Outcome, Progress, Status
+from burnish.core.progress import Commit, Outcome, Progress, Status
 from burnish.core.record import RunRecord
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.shipping import ship
+from burnish.git.delivery import branch_warning, create_branch, post
+from burnish.git.packs import ship
 from burnish.git.snapshot import take_snapshot
-from burnish.runs.collecting import collected_view
-from burnish.runs.lookup import find_run, runs_in
-from burnish.runs.results import require_same_repository, starters_work_lacking
+from burnish.runs.lookup import checkout_for, find_run, runs_in
+from burnish.runs.results import starters_work_lacking
+from burnish.runs.status import delivered_view
 from burnish.runs.steering import resume
 from burnish.store.base import StoreRefused
-from burnish.store.choice import note_started_here
-from burnish.store.home import run_folder
-from burnish.store.outbox import post
+from burnish.store.home import note_started_here, run_folder
 from burnish.store.runs import RunStore
 from burnish.worker.own import start_own_worker
 from burnish.workflows.runtime.view import stored_view
@@ -47,7 +46,7 @@ def as_a_teammate(run, tmp_path, monkeypatch):
 
 def look(run, repo):
     store = find_run(run.id, repo.path)
-    return collected_view(store, store.outcome())
+    return delivered_view(store, store.outcome())
 
 
 def test_what_the_user_deletes_is_not_collected_again(run, repo):
@@ -60,16 +59,18 @@ def test_what_the_user_deletes_is_not_collected_again(run, repo):
 
 @pytest.mark.parametrize("name", [REVIEW, "app.py", "CLAUDE.md", f".git/{REVIEW}"])
 def test_a_worker_can_add_only_plan_files_and_replace_nothing(run, repo, name):
+    post(run, {repo.path / name: "theirs"})
     repo.write({REVIEW: "mine"})
     before = repo.fingerprint()
-    post(run, {repo.path / name: "theirs"})
     look(run, repo)
     assert repo.fingerprint() == before
 
 
 def test_two_runs_never_get_one_file_name(run, repo):
-    files = {repo.path / REVIEW: "text"}
-    assert [post(store, files) for store in (run, RunStore("other"), run)] == [True, False, True]
+    files, other = {repo.path / REVIEW: "text"}, RunStore("other")
+    other.save_record(run.record)
+    assert [post(store, files) for store in (run, other, run)] == [True, False, True]
+    assert not post(run, {repo.path / REVIEW: "a later text"})
 
 
 @pytest.mark.usefixtures("as_a_teammate")
@@ -115,7 +116,7 @@ def test_a_shallow_clone_that_is_ahead_is_told_to_fetch(run, repo, tmp_path):
     repo.commit({"later.txt": "x"})
     repo.git("clone", "-q", "--depth", "1", f"file://{repo.path}", clone := tmp_path / "clone")
     with pytest.raises(BurnishError, match="git fetch --unshallow"):
-        require_same_repository(find_run(run.id, clone), Checkout.containing(clone))
+        checkout_for(find_run(run.id, clone), clone)
 
 
 @pytest.mark.usefixtures("as_a_teammate")
@@ -125,3 +126,16 @@ def test_a_teammate_is_told_of_the_commit_that_the_run_was_checked_on(run, repo)
     assert starters_work_lacking(store, checkout) == []
     repo.git("commit", "-q", "--amend", "-m", "Another")
     assert starters_work_lacking(store, checkout) == [f"commit {run.record.origin.head[:10]}"]
+
+
+def test_a_clean_checkout_needs_no_warning(desk):
+    assert branch_warning(desk().store.record) is None
+
+
+def test_uncommitted_work_is_named_also_for_a_run_that_starts_from_that_branch(repo, desk):
+    repo.write({"diary.txt": "private\n"})
+    first = desk()
+    first("write_file", path="new.txt", content="new")
+    create_branch(first.store.record, [Commit(tree=first.state.tree, message="Add")])
+    repo.git("switch", "--force", "--quiet", first.store.record.branch)
+    assert all("work (diary.txt)" in branch_warning(run.store.record) for run in (first, desk()))
