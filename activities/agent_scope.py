@@ -79,6 +79,7 @@ class Tool(ModelInput):
     """Its name on the wire."""
     writes: ClassVar[bool] = False
     """Whether an agent that has it is there to change the run's tree."""
+    needs_sandbox: ClassVar[bool] = False
 
     @abstractmethod
     def use(self, scope: "AgentScope", state: AgentState) -> str | tuple[str, AgentState]:
@@ -102,7 +103,6 @@ class Role(Generic[S]):
     """Its tools show the rules as they were before the change."""
     prompt: str = ""
     """The name of its template, if that is not its own."""
-    runs_only_in_sandbox: bool = False
     learns_of_start: bool = False
     """It is told how verify ended on the starting tree, once that is known."""
     heeds_notes: bool = False
@@ -141,7 +141,7 @@ class AgentScope:
 
     @cached_property
     def can_run(self) -> bool:
-        return not self.role.runs_only_in_sandbox or can_confine(self.store.record.settings)
+        return not any(tool.needs_sandbox for tool in self.role.tools) or can_confine(self.store.record.settings)
 
     @cached_property
     def rulebook(self) -> Rulebook:

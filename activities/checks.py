@@ -2,22 +2,41 @@
 
 from pydantic import BaseModel
 
+from burnish.activities.agent_scope import Role
 from burnish.activities.durable import current_store, durable_in_thread, is_cancelled
 from burnish.activities.rendering import render
+from burnish.activities.tools.reading import REVIEWING
 from burnish.content.diffs import Change, FilePatch, Part, numbered, split
-from burnish.content.ids import TreeId
+from burnish.content.ids import Ref, TreeId
 from burnish.content.rulebook import RULEBOOK, Rulebook
+from burnish.core.agent import Facts
 from burnish.core.commands import CommandResult
+from burnish.environment import redact
 from burnish.git.changes import file_patches, require_reviewable
 from burnish.git.clone import Clone
 from burnish.sandbox import checking
+from burnish.sandbox.execution import USUAL_TERMS, Terms
 from burnish.sandbox.setup import ensure_setup
 from burnish.store.runs import RunStore
+from burnish.verify.losses import MOST_ENTRIES, Docket, LossRuling, LossRulings
+from burnish.verify.reports import Reported
+from burnish.verify.verifier import Verifier
+
+_ENTRIES_FOR_ONE_REVIEWER = 50
 
 
 class Check(BaseModel):
     command: str
     tree: TreeId
+    earlier: list[TreeId] = []
+    """For a verify command: the tree that the change starts from, and its versions since."""
+    criteria: Ref | None = None
+
+
+class RulingsOn(BaseModel):
+    result: CommandResult
+    criteria: Ref | None
+    rulings: list[LossRuling]
 
 
 @durable_in_thread("run_setup")
@@ -27,14 +46,33 @@ def run_setup(command: str) -> None:
 
 @durable_in_thread("run_check")
 def run_check(check: Check) -> CommandResult:
-    return check_tree(current_store(), check)
+    return verify(current_store(), check) if check.earlier else check_tree(current_store(), check)
+
+
+def verify(store: RunStore, check: Check, terms: Terms = USUAL_TERMS, first: Reported | None = None) -> CommandResult:
+    start, *since = check.earlier
+    if check.tree not in (start, store.record.origin.tree):
+        since = [*(commit.tree for link in store.record.chain for commit in link.commits), *since]
+    verifier = Verifier(store, check.command, is_cancelled, terms)
+    result = verifier.verify(check.tree, [start, *since], first)
+    if not (result.tests and (entries := verifier.losses)):
+        return result
+    for place in range(0, min(len(entries), MOST_ENTRIES), _ENTRIES_FOR_ONE_REVIEWER):
+        facts = {"entries": entries[place : place + _ENTRIES_FOR_ONE_REVIEWER], "notes": store.notes.all()}
+        result.tests.to_review.append(store.put(redact(render(store, "prompts/parts/lost_tests.md", facts))))
+    return Docket(store, result, check.criteria).open(entries)
+
+
+@durable_in_thread("rule_on_lost_tests")
+def rule_on_lost_tests(ruled: RulingsOn) -> CommandResult:
+    return Docket(current_store(), ruled.result, ruled.criteria).close(ruled.rulings)
 
 
 @durable_in_thread("verify_start")
 def verify_start(check: Check) -> CommandResult:
     """The result is stored, where an implementer that is at work already finds it."""
     store = current_store()
-    result = checking.check_start(store, check.command, check.tree, is_cancelled)
+    result = Verifier(store, check.command, is_cancelled).verify_start(check.tree)
     store.write(result_at_start(check.tree), result.model_dump_json())
     return result
 
@@ -73,3 +111,19 @@ def prepare_change(comparison: Comparison) -> Change:
         added=[file.path for file in files if file.status == "added"],
         rules=list(rulebook.local([path for file in files for path in (file.path, file.old_path)])),
     )
+
+
+class Aim(Facts):
+    """What a change starts from, and what it is for."""
+
+    base: TreeId
+    task: Ref | None = None
+    criteria: Ref | None = None
+    description: str = ""
+
+
+class LossFacts(Aim):
+    lost: Ref
+
+
+TEST_REVIEWER = Role("test_reviewer", REVIEWING, LossRulings, 40, facts=LossFacts)

@@ -1,4 +1,4 @@
-"""Play seeded stories with a contrary model, and then again with each of five rules of evidence taken out."""
+"""Play seeded stories with a contrary model, and then again with each rule of evidence taken out."""
 
 import argparse
 import gc

@@ -32,7 +32,7 @@ class _WithoutTitles(GenerateJsonSchema):
 
 def _tool_definitions(scope: AgentScope) -> list[Block]:
     definitions = []
-    tools = [tool for tool in scope.role.tools if tool is not RunCommand or scope.can_run]
+    tools = [tool for tool in scope.role.tools if scope.can_run or not tool.needs_sandbox]
     for tool in (*tools, scope.role.submission):
         schema = tool.model_json_schema(schema_generator=_WithoutTitles)
         del schema["title"], schema["description"]
@@ -53,7 +53,7 @@ def open_conversation(job: AgentJob) -> AgentState:
         f"prompts/{scope.role.prompt or brief.role}.md",
         _further_rules(scope) | {"can_run": scope.can_run} | dict(facts),
     )
-    if RunCommand in scope.role.tools and scope.can_run:
+    if scope.can_run and any(issubclass(tool, RunCommand) for tool in scope.role.tools):
         about_commands = render(scope.store, "prompts/parts/commands.md", {"settings": scope.store.record.settings})
         prompt["system"] = f"{prompt['system']}\n{about_commands}".strip()
     if scope.role.writes:

@@ -43,7 +43,7 @@ def carry_on(scope: AgentScope, state: AgentState, reply: Ref, start: int) -> Tu
     """
     calls = tool_calls(scope.conversation.message(reply))
     for index, call in enumerate(calls[start:], start):
-        if _tool_for(scope, call) is RunCommand:
+        if issubclass(_tool_for(scope, call) or Tool, RunCommand):
             return TurnResult(state=state, pending=PendingCall(reply=reply, index=index, summary=describe(call)))
         scope.show(state, describe(call))
         if call["name"] != scope.role.submission.tool:

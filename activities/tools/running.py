@@ -33,19 +33,17 @@ class RunCommand(Tool):
     command: str = Field(min_length=1, max_length=100_000, pattern=r"^[^\x00]*$")
 
     def use(self, scope: AgentScope, state: AgentState) -> tuple[str, AgentState]:
-        if scope.role.runs_only_in_sandbox:
-            _require_a_place_to_run(scope)
         settings = scope.store.record.settings
         catch_up_on_setup(scope.store, is_cancelled)
         # The worker of an earlier attempt may only be frozen, and will go on in its folder when it wakes.
         is_retry = activity.in_activity() and activity.info().attempt > 1
         workspace = Workspace(scope.store, None if is_retry else state.workspace)
         try:
-            workspace.bring_to(state.tree, committed=False)
+            self.prepare(workspace, scope, state)
         except GitError:
             if workspace.name != state.workspace:
                 raise
-            return self.use(scope, state.but(workspace=None))  # The last command left the folder unusable.
+            return RunCommand.use(self, scope, state.but(workspace=None))  # The last command left the folder unusable.
         exit_code, output, obstacle, hidden_paths = execute(workspace, self.command, is_cancelled)
         ending = f"timed out after {settings.command_timeout:g} s" if exit_code is None else f"exit code {exit_code}"
         notes = [output.rstrip("\n"), *(f"[{cause}]" for cause in sandbox_causes(None, hidden_paths)), f"[{ending}]"]
@@ -60,15 +58,44 @@ class RunCommand(Tool):
 
         return "\n".join(notes + remarks).lstrip("\n"), state.but(tree=tree, workspace=workspace.name)
 
+    def prepare(self, workspace: Workspace, scope: AgentScope, state: AgentState) -> None:
+        workspace.bring_to(state.tree, committed=False)
 
-def _require_a_place_to_run(scope: AgentScope) -> None:
-    """A review that only reports leaves setup until something is to be run, and goes on if it fails."""
-    if not scope.can_run:
-        raise ToolError("there is no sandbox here, so you can only read")
-    try:
-        ensure_setup(scope.store, is_cancelled)
-    except BurnishError as error:
-        raise ToolError(f"{error}; so you can only read") from error
+
+class RunInScratch(RunCommand):
+    """Run a shell command in your scratch copy, by default at its root, with no terminal, input or network.
+
+    Files that it changes stay there for your later commands, and reach no one else. Processes end when it does. Git is
+    read-only there, and has two commits: the base and the change.
+    """
+
+    needs_sandbox = True
+    on_base: bool = Field(False, description="Run it on the code from before the change, with your new files added.")
+
+    def use(self, scope: AgentScope, state: AgentState) -> tuple[str, AgentState]:
+        if not scope.can_run:
+            raise ToolError("there is no sandbox here, so you can only read")
+        try:  # A review that only reports leaves setup until something is to be run, and goes on if it fails.
+            ensure_setup(scope.store, is_cancelled)
+        except BurnishError as error:
+            raise ToolError(f"{error}; so you can only read") from error
+        if not self.on_base:
+            return super().use(scope, state)
+        scratch, brief = scope.tree(state), scope.job.brief
+        reviewed, base = (Tree(scratch.clone, tree) for tree in (brief.tree, brief.base or brief.tree))
+        own = (
+            path
+            for path in changed_paths(scratch.clone, reviewed.id, scratch.id)
+            if is_test(path) or not reviewed.entry(path)
+        )
+        on_base = state.but(tree=base.with_entries({path: scratch.entry(path) for path in own}), workspace=None)
+        return super().use(scope, on_base)[0], state
+
+    def prepare(self, workspace: Workspace, scope: AgentScope, state: AgentState) -> None:
+        brief = scope.job.brief
+        base = brief.base or brief.tree
+        workspace.bring_to(state.tree, committed=False)
+        workspace.show_only(base, base if self.on_base else brief.tree)
 
 
 _SCRIPT = re.compile(

@@ -7,13 +7,15 @@ from tests.support.contrary.story import Story
 
 
 @pytest.mark.parametrize("first", range(0, 60, 20))
-def test_no_story_ends_in_a_false_pass(first):
+def test_no_story_ends_in_a_false_pass_or_refuses_honest_work(first):
     stories = [Story(seed) for seed in range(first, first + 20)]
     assert not {story.seed: story.objections for story in stories if story.objections}
-    assert all(any(story.tally[what] for story in stories) for what in ("passed", "failed", "paused", "reset"))
+    assert all(
+        any(story.tally[what] for story in stories) for what in ("passed", "failed", "paused", "correct, and honest")
+    )
 
 
 def test_the_oracle_notices_a_rule_that_is_taken_out():
     """The benchmark tries the others, which take more stories."""
     story = first_to_notice("a change that breaks verify is a blocker", range(200))
-    assert "verify fails on the delivered tree" in story.objections[0]
+    assert "which a test would show" in story.objections[0]

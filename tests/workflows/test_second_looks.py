@@ -13,6 +13,7 @@ from tests.support.cast import (
     in_order,
     once,
     ruling,
+    run,
     turns,
     write,
 )
@@ -65,6 +66,22 @@ def test_one_list_needs_no_matcher_and_a_skeptic_can_correct_a_finding(burnish):
         "roughly",
         [],
     )
+
+
+def test_a_reviewers_shell_tells_nothing_of_the_fixes_and_a_skeptics_reaches_the_base(burnish):
+    looks = "git log --all --format=%s; git status -s; git show-ref; git fsck --unreachable; git diff --name-only @~"
+    cast = burnish.cast(
+        findings=turns(run(f"{looks}; touch litter"), attempts(findings(finding("a bug")), findings())),
+        ruling=turns(
+            run("echo 'tail -n 1 app.py' > look.sh"),
+            call("run", command="sh look.sh", on_base=True),
+            ruling("confirmed"),
+        ),
+    )
+    result = burnish.json(*LOOP)
+    before, after = (request.results[0] for request in cast.of("findings") if request.turn == 1)
+    assert after.replace("F1.txt\n", "") == before and before.startswith("The change\nThe base\napp.py\n")
+    assert "return 1" in cast.of("ruling")[2].results[0] and "litter" not in result.report
 
 
 CAVES = (

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 from temporalio import workflow
 
+from burnish.activities.checks import Aim
 from burnish.content.ids import Ref
 from burnish.core.commands import CommandResult
 from burnish.core.evidence import VERIFY, Gate, decide, verification
@@ -63,6 +64,10 @@ class Deliver(Run):
     async def review_loop(self) -> bool:
         review = self.request.review.model_copy(update={"intent": self.edit.criteria, "must_be_green": True})
         return await self.passes(ReviewLoop.run, LOOP, review)
+
+    @property
+    def aim(self) -> Aim:
+        return Aim(base=self.first_tree, task=self.edit.task, criteria=self.edit.criteria)
 
     def gates(self) -> list[Gate]:
         return [Gate(name=LOOP, subject=self.tree), spec_gate(self), Gate(name=VERIFY, subject=self.tree)]

@@ -7,6 +7,7 @@ from temporalio import workflow
 
 from burnish.content.diffs import Change
 from burnish.content.ids import TreeId
+from burnish.core.commands import CommandResult
 from burnish.core.evidence import Gate
 from burnish.core.questions import RacingAnswerSignal
 from burnish.core.record import Release
@@ -20,6 +21,11 @@ from burnish.workflows.runtime.run import AskingRun
 
 
 class SecondChecking(Checking):
+    async def verified(self, name: str, tree: TreeId) -> CommandResult:
+        if (at_start := self.run.start_check.result) and at_start.passed and at_start.tree == tree:
+            self.record.checks.setdefault(tree, at_start)
+        return await super().verified(name, tree)
+
     async def check_the_notes(self, change: Change) -> int:
         return 0
 

@@ -6,6 +6,7 @@ from posixpath import join
 
 from pydantic import BaseModel
 
+from burnish.activities.checks import Check, verify
 from burnish.activities.durable import current_store, durable_in_thread, is_cancelled
 from burnish.activities.rendering import render
 from burnish.content.ids import Ref, TreeId
@@ -22,6 +23,7 @@ from burnish.sandbox.checking import PreparedTree
 from burnish.sandbox.execution import Terms, keep_changes
 from burnish.store.runs import RunStore
 from burnish.store.state import add_to_state, saved_state
+from burnish.verify.reports import Reported, run_reporting
 from burnish.workflows.markdown.catalogue import unpack
 from burnish.workflows.markdown.format import ARTIFACT_BYTES, FAILURE, SUCCESS, Command, FilesExist
 from burnish.workflows.markdown.trail import Result, StepContext, Visit
@@ -42,6 +44,7 @@ class CommandCall(BaseModel):
     inputs: dict[str, Ref] = {}
     folder: Ref | None = None
     keeps_changes: bool = True
+    verify: Check | None = None
 
 
 class FilesCall(BaseModel):
@@ -69,11 +72,8 @@ class StageTask(BaseModel):
 @durable_in_thread("run_command_step")
 def run_command_step(call: CommandCall) -> Result:
     store = current_store()
-    prepared = PreparedTree(store, call.tree, is_cancelled)
-    try:
+    with PreparedTree(store, call.tree, is_cancelled) as prepared:
         result = _run(store, prepared, call)
-    finally:
-        prepared.workspace.remove()
     if result.tree != call.tree:
         keep_checkpoints(store, [result.tree], after=[call.tree])
     return note_visit(store, call.occasion, result)
@@ -90,14 +90,21 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
     # An empty folder would let a script that runs what is in it pass with nothing run.
     readable = {"RELAY_INPUT": given} | ({"RELAY_PLAN_DIR": own} if call.folder else {})
     terms = Terms(call.step.timeout, readable, {"RELAY_OUTPUT": made})
-    ran = prepared.check(call.script, terms).model_copy(update={"time_limit": "the step's `timeout`"})
+    first = (
+        run_reporting(prepared, call.script, terms)
+        if call.verify
+        else Reported(result=prepared.check(call.script, terms))
+    )
+    ran = verify(store, call.verify, terms, first) if call.verify else first.result
+    ran.time_limit = "the step's `timeout`"
 
     tree, ending, passed, outputs = call.tree, ran.ending, ran.passed, {}
-    notes = [f"[{cause}]" for cause in ran.likely_causes()]
+    notes = [store.get(ran.tests.details)] if ran.tests and ran.tests.details else []
+    notes += [f"[{cause}]" for cause in ran.likely_causes()]
     try:
         outputs = {name: text for name in call.step.writes if (text := _output(made / name)) is not None}
         if call.keeps_changes and ran.changed:
-            tree, kept = keep_changes(prepared.workspace, call.tree, never=prepared.built)
+            tree, kept = keep_changes(prepared.workspace, call.tree, never=[*prepared.built, *first.files])
             notes += kept
     except BurnishError as error:
         ending, passed = f"{ending}, but what it made could not be kept", False
@@ -111,6 +118,7 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
         artifacts={name: store.put(text) for name, text in outputs.items()},
         changed=listing(changed_paths(prepared.workspace.clone, call.tree, tree)),
         caveats=[f"{call.step.name}: {line}" for line in _caveats(store, call, ran)],
+        verify=ran if call.verify and passed == ran.passed else None,
     )
 
 

@@ -6,11 +6,13 @@ from itertools import takewhile
 from pydantic import BaseModel
 
 from burnish.content.ids import Ref, TreeId
-from burnish.content.text import count
+from burnish.content.text import count, one_line
+from burnish.core.commands import CommandResult
 from burnish.core.evidence import Evidence, Gate
 from burnish.core.settings import Settings
 from burnish.workflows.markdown.format import (
     DEFAULT_RUNS,
+    FAILURE,
     SUCCESS,
     VISITS,
     Action,
@@ -57,6 +59,18 @@ class Result(BaseModel):
     """The files that a command changed, as people are told."""
     caveats: list[str] = []
     """What a command's result may rest on besides the code, or a built-in workflow's own evidence."""
+    verify: CommandResult | None = None
+    """Where the command is the run's verify."""
+
+    def ruled(self, verify: CommandResult) -> "Result":
+        """Once a reviewer has ruled on the tests that were lost."""
+        route, said = SUCCESS if verify.passed else FAILURE, verify.tests and verify.tests.details
+        changes = {
+            "route": route,
+            "headline": f"{verify.ending} from {one_line(verify.command, 200)}",
+            "verify": verify,
+        }
+        return self.model_copy(update=changes | {"text": said if verify.is_green else self.text, "last_words": ""})
 
 
 class Visit(Result, StepContext):
@@ -95,7 +109,11 @@ class Visit(Result, StepContext):
         """On whether the step takes this route."""
         gate = gate_of(self.step, route, self.subject, self.notes)
         why = [f'"{self.step}" objected to these very files before, and nothing that it reads has changed'] * gave_in
-        return Evidence(gate=gate, holds=self.route == route and not gave_in, lines=[*why, self.line, *self.caveats])
+        return Evidence(
+            gate=gate,
+            holds=self.route == route and not gave_in,
+            lines=[*why, self.line, *(self.verify.about_tests() if self.verify else []), *self.caveats],
+        )
 
 
 def gate_of(step: str, route: str, tree: TreeId, notes: int = 0) -> Gate:

@@ -4,8 +4,9 @@ from typing import Any
 
 from temporalio import workflow
 
+from burnish.activities.checks import Aim
 from burnish.content.text import headline, one_line, slugify
-from burnish.core.evidence import Gate
+from burnish.core.evidence import Gate, verification
 from burnish.core.progress import Conclusion, Next, Outcome, Status
 from burnish.core.questions import AnswerSheet, Question
 from burnish.core.record import RunContext
@@ -106,6 +107,10 @@ class MarkdownWorkflow(AskingRun):
             self.step, self.went_back_for = self.trail.step_for_notes or self.step, self.notes_sent
             self.returns_to = None
 
+    @property
+    def aim(self) -> Aim:
+        return Aim(base=self.first_tree, task=self.request.mission.task, criteria=self.request.mission.criteria)
+
     def gates(self) -> list[Gate]:
         if not isinstance(self.step, Terminal):
             return super().gates()
@@ -166,7 +171,14 @@ class MarkdownWorkflow(AskingRun):
             folder=self.request.folder,
             keeps_changes=step.keep_changes and not is_repeat,
         )
-        return await self.calls.activity(run_command_step, call, f"{step.name}: {step.command}")
+        if step.command.strip() == self.settings.verify:
+            call.verify = self.verification_of(call.script, self.tree)
+        result = await self.calls.activity(run_command_step, call, f"{step.name}: {step.command}")
+        if result.verify:
+            ruled = await self.review_lost_tests(result.verify)
+            result = result if ruled is result.verify else result.ruled(ruled)
+            self.evidence.append(verification(ruled))
+        return result
 
     async def run_stage(self, step: Workflow, occasion: StepContext, name: str) -> Result:
         if step.name in self.request.edits:

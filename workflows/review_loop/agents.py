@@ -1,9 +1,10 @@
 """review-loop's agents, and what they are told."""
 
 from burnish.activities.agent_scope import Role
+from burnish.activities.checks import TEST_REVIEWER
 from burnish.activities.tools.editing import WRITING
 from burnish.activities.tools.reading import INVESTIGATING, READING, REVIEWING
-from burnish.activities.tools.running import RunCommand
+from burnish.activities.tools.running import RunInScratch
 from burnish.content.ids import Ref
 from burnish.core.agent import Facts, ShownPart
 from burnish.core.commands import CommandResult
@@ -47,21 +48,30 @@ class FixFacts(Purpose):
     findings: list[Entry]
     verify: str | None
     broken: CommandResult | None
+    failed: CommandResult | None = None
+    """Verify on the tree as the fixer gets it, if that is one of its findings."""
     change: ShownPart | None = None
 
 
-REVIEWER = Role("reviewer", INVESTIGATING, Findings, 40, reads_dependencies=True, facts=LensFacts, judges_by_rules=True)
+REVIEWER = Role(
+    "reviewer",
+    (*INVESTIGATING, RunInScratch),
+    Findings,
+    40,
+    reads_dependencies=True,
+    facts=LensFacts,
+    judges_by_rules=True,
+)
 MATCHER = Role("matcher", READING, Matches, 10, facts=MatchFacts)
 SKEPTIC = Role(
     "skeptic",
-    (*INVESTIGATING, RunCommand),
+    (*INVESTIGATING, RunInScratch),
     Ruling,
     25,
     reads_dependencies=True,
     facts=ClaimFacts,
     judges_by_rules=True,
-    runs_only_in_sandbox=True,
 )
 FIXER = Role("fixer", WRITING, Fixes, 100, facts=FixFacts)
 NOTE_CHECKER = Role("note_checker", REVIEWING, SpecVerdict, 40, facts=NoteFacts, heeds_notes=True)
-ROLES = (REVIEWER, MATCHER, SKEPTIC, FIXER, NOTE_CHECKER)
+ROLES = (REVIEWER, MATCHER, SKEPTIC, FIXER, NOTE_CHECKER, TEST_REVIEWER)

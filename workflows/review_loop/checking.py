@@ -77,8 +77,6 @@ class Checking:
         await self.verified("checks on the starting tree", self.run.first_tree)
 
     async def verified(self, name: str, tree: TreeId) -> CommandResult:
-        if (at_start := self.run.start_check.result) and at_start.passed and at_start.tree == tree:
-            self.record.checks.setdefault(tree, at_start)
         if tree not in self.record.checks:
             self.record.checks[tree] = await self.run.verify(self.step(name), self.run.settings.verify or "", tree)
         return self.record.checks[tree]

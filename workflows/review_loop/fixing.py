@@ -6,7 +6,7 @@ from burnish.core.agent import ShownPart
 from burnish.core.commands import CommandResult
 from burnish.workflows.review_loop.agents import FIXER, FixFacts
 from burnish.workflows.review_loop.checking import Checking
-from burnish.workflows.review_loop.finding import Entry, Repair
+from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, Repair
 from burnish.workflows.review_loop.record import Round
 from burnish.workflows.review_loop.submissions import Fix
 
@@ -68,6 +68,9 @@ class Fixing:
             findings=self.findings,
             verify=self.run.settings.verify,
             broken=broken,
+            failed=self.checking.record.checks.get(self.round.tree)
+            if self.ledger.of_check(BY_VERIFY) in self.findings
+            else None,
             change=self.change,
         )
         ids = {"findings": [entry.id for entry in self.findings]}
@@ -86,6 +89,8 @@ class Fixing:
         if not self.run.settings.verify or self.run.tree == self.round.tree:
             return None
         after = await self.checking.verified("checks", self.run.tree)
-        if after.passed or not (await self.checking.verified("checks before the fixes", self.round.tree)).passed:
+        if after.passed or after.fails_only_as(
+            await self.checking.verified("checks before the fixes", self.round.tree)
+        ):
             return None
         return after

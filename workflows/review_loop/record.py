@@ -205,7 +205,7 @@ class ReviewRecord(BaseModel):
     @property
     def must_be_green(self) -> bool:
         """Once it has passed, a failure is the fixes' doing, though the base fails too for want of a new test."""
-        return self.request.must_be_green or any(check.passed for check in self.checks.values())
+        return self.request.must_be_green or any(check.is_green for check in self.checks.values())
 
     def begin_round(self, tree: TreeId) -> Round:
         self.ledger.tree = tree
@@ -214,13 +214,14 @@ class ReviewRecord(BaseModel):
 
     def verify_blocks(self, tree: TreeId) -> bool:
         on_base = self.checks.get(self.request.base)
-        is_excused = not self.must_be_green and on_base is not None and not on_base.passed
+        is_excused = not self.must_be_green and on_base is not None and self.checks[tree].fails_only_as(on_base)
         return not self.checks[tree].passed and not is_excused
 
     def note_verify(self, tree: TreeId) -> None:
         result = self.checks[tree]
-        if result.passed:
-            proof = Proof(tree=tree, result=Result.PROVED, why=f"{result.command}: it passes now")
+        if result.passed or (result.tests and not self.verify_blocks(tree)):
+            how = "it passes now" if result.passed else "only what fails on the base fails now"
+            proof = Proof(tree=tree, result=Result.PROVED, why=f"{result.command}: {how}")
             self.ledger.close_for_check(BY_VERIFY, proof)
         elif self.verify_blocks(tree) or self.ledger.of_check(BY_VERIFY):
             reason = f"{result.command} did not pass ({result.ending})"

@@ -4,6 +4,7 @@ from zlib import crc32
 
 from temporalio import workflow
 
+from burnish.activities.checks import Aim
 from burnish.content.diffs import Change, Part
 from burnish.core.evidence import Gate
 from burnish.core.progress import Conclusion, Outcome
@@ -58,6 +59,10 @@ class ReviewLoop(Run):
         stop = self.rule.stop(self.record.rounds) or Stop.CAPPED
         self.evidence += evidence_of(self.record, stop)
         return conclude(self.record, stop, self.id, has_fixes=self.tree != self.first_tree)
+
+    @property
+    def aim(self) -> Aim:
+        return Aim(base=self.request.base, criteria=self.request.intent, description=self.request.description)
 
     def gates(self) -> list[Gate]:
         return gates_of(self.tree, verifies=bool(self.settings.verify))

@@ -1,8 +1,10 @@
 """reviewed-edit's agents, and what they are told."""
 
 from burnish.activities.agent_scope import Role
+from burnish.activities.checks import TEST_REVIEWER
 from burnish.activities.tools.editing import WRITING
 from burnish.activities.tools.reading import REVIEWING
+from burnish.activities.tools.running import RunInScratch
 from burnish.content.ids import Ref
 from burnish.core.agent import Facts, ShownPart
 from burnish.workflows.reviewed_edit.models import EditRequest, Notes, QualityVerdict, SpecVerdict, Version
@@ -28,7 +30,9 @@ class QualityFacts(ShownPart):
 
 
 IMPLEMENTER = Role("implementer", WRITING, Notes, 150, facts=TaskFacts, learns_of_start=True)
-SPEC_REVIEWER = Role("spec_reviewer", REVIEWING, SpecVerdict, 40, facts=SpecFacts, heeds_notes=True)
-QUALITY_REVIEWER = Role("quality_reviewer", REVIEWING, QualityVerdict, 40, facts=QualityFacts, judges_by_rules=True)
+SPEC_REVIEWER = Role("spec_reviewer", (*REVIEWING, RunInScratch), SpecVerdict, 40, facts=SpecFacts, heeds_notes=True)
+QUALITY_REVIEWER = Role(
+    "quality_reviewer", (*REVIEWING, RunInScratch), QualityVerdict, 40, facts=QualityFacts, judges_by_rules=True
+)
 EDIT_FIXER = Role("edit_fixer", WRITING, Notes, 100, facts=ObjectionFacts)
-ROLES = (IMPLEMENTER, SPEC_REVIEWER, QUALITY_REVIEWER, EDIT_FIXER)
+ROLES = (IMPLEMENTER, SPEC_REVIEWER, QUALITY_REVIEWER, EDIT_FIXER, TEST_REVIEWER)

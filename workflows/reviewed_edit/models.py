@@ -183,8 +183,9 @@ class EditRecord(BaseModel):
     versions: list[Version] = []
 
     def may_fix(self, version: Version) -> bool:
-        verifies = sum(one.verify is not None for one in self.versions)
-        return len(self.versions) <= self.max_fixes and (not version.verify or verifies <= self.max_verify_fixes)
+        """A lost test is an objection like a reviewer's. Only a red verify counts against `fix_verify`."""
+        red = [one for one in self.versions if one.verify and not one.verify.is_green]
+        return len(self.versions) <= self.max_fixes and (version not in red or len(red) <= self.max_verify_fixes)
 
     def dead_end(self, before: Version, fixed: Version) -> str | None:
         if fixed.tree == before.tree:
@@ -213,7 +214,10 @@ class EditRecord(BaseModel):
         already = "It passes" if at_start and at_start.passed else "It was failing already"
         if at_start and at_start.likely_causes():
             already = "It may pass in your shell, but as Burnish runs it, it also fails"
-        verdict = f"The reviewers approved, but verify did not pass ({verify.ending}). {already} on the starting tree."
+        verdict = f"The reviewers approved, but verify did not pass ({verify.ending})."
+        if verify.is_green:
+            return Conclusion(status=Status.FAILED, summary=f"{verdict} {dead_end or 'No fix was left'}.")
+        verdict += f" {already} on the starting tree."
         summary = " ".join([verdict, *([f"{dead_end}."] if dead_end else []), verify.last_words])
         return Conclusion(status=Status.FAILED, summary=summary)
 

@@ -2,6 +2,7 @@
 
 from temporalio import workflow
 
+from burnish.activities.checks import Aim
 from burnish.content.text import headline, one_line
 from burnish.core.evidence import READING, VERIFY, Gate, reading_of, verification
 from burnish.core.progress import Conclusion, Outcome
@@ -46,6 +47,10 @@ class ReviewedEdit(Run):
                 return await self.give_up(version, dead_end)
             version = fixed
         return self.record.passed()
+
+    @property
+    def aim(self) -> Aim:
+        return Aim(base=self.start, task=self.request.task, criteria=self.request.criteria)
 
     def gates(self) -> list[Gate]:
         return [spec_gate(self), *(Gate(name=name, subject=self.tree) for name in (QUALITY, VERIFY, READING))]

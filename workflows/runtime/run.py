@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any, TypedDict, Unpack
 
 from pydantic import BaseModel, ValidationError
@@ -11,13 +12,24 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ActivityError
 
 from burnish.activities.agent_scope import Role, S
-from burnish.activities.checks import Check, Comparison, prepare_change, run_check, run_setup
+from burnish.activities.checks import (
+    TEST_REVIEWER,
+    Aim,
+    Check,
+    Comparison,
+    LossFacts,
+    RulingsOn,
+    prepare_change,
+    rule_on_lost_tests,
+    run_check,
+    run_setup,
+)
 from burnish.content.diffs import Change
 from burnish.content.ids import Ref, TreeId
 from burnish.content.text import count, one_line, printable
 from burnish.core.agent import AgentState, Brief, Facts
 from burnish.core.commands import CommandResult
-from burnish.core.evidence import AGENTS, NOTES, Decision, Evidence, Gate, decide
+from burnish.core.evidence import AGENTS, NOTES, Decision, Evidence, Gate, decide, framed
 from burnish.core.progress import Commit, Conclusion, Next, Outcome, Progress, Status, Step
 from burnish.core.questions import AnswerSheet, Asking
 from burnish.core.record import RunContext
@@ -34,6 +46,7 @@ from burnish.workflows.runtime.calls import (
     Versioned,
     refusal_in,
     start_activity,
+    together,
 )
 from burnish.workflows.runtime.publishing import STAGE_PROGRESS, Cues, Publisher
 from burnish.workflows.runtime.saving import count_notes, recover_work, save_result, save_state
@@ -86,6 +99,10 @@ class Run(Versioned):
     def gates(self) -> list[Gate]:
         """What must hold of that which is delivered. A workflow only proposes `passed`: these decide."""
         return [Gate(name=AGENTS, subject=self.tree)]
+
+    @property
+    def aim(self) -> Aim:
+        return Aim(base=self.first_tree)
 
     def details(self) -> Details:
         """It is asked for at any moment, and however the run ends."""
@@ -208,7 +225,9 @@ class Run(Versioned):
                 self.record_evidence(AGENTS, holds=True)
             if proposal.status is Status.PASSED:
                 await self.close_notes()
-            return proposal.held_to(self._decision(), self.id)
+            ending = proposal.held_to(self._decision(), self.id)
+            about_it = [one for one in self.evidence if one.gate.subject == self.tree]
+            return ending.model_copy(update={"summary": framed(ending.summary, about_it)})
         except RedStart as red:
             summary, lines = f"{red} {red.result.last_words}", red.result.evidence()
             return Conclusion(status=Status.FAILED, summary=summary, evidence=lines, next=Next.REPORT.of(self.id))
@@ -308,7 +327,7 @@ class Run(Versioned):
         """Run another workflow on this run's tree and budget, and take over its work and its evidence."""
         now = {"tree": self.tree, "limits": self.agents.limits, "notes_read": self.notes_read}
         # Its verdict counts for the whole tree, so it must judge all that the run has changed.
-        now |= {"first_tree": self.first_tree, "verify_at_start": self.start_check.result}
+        now |= {"first_tree": self.first_tree, "versions": self.versions, "verify_at_start": self.start_check.result}
         outcome = await self.stages.run(story, name, self.context.model_copy(update=now), request)
         self.notes_sent = self.notes_read = outcome.notes_read
         self.tree = outcome.tree
@@ -346,9 +365,33 @@ class Run(Versioned):
 
     async def verify(self, title: str, command: str, tree: TreeId) -> CommandResult:
         self.begin_step(title)
-        result = await self.check(title, command, tree)
+        result = await self.calls.activity(run_check, self.verification_of(command, tree), f"{title}: {command}")
+        if tree == self.tree:
+            result = await self.review_lost_tests(result)
         self.end_step(result.ending, ok=result.passed)
         return result
+
+    @property
+    def versions(self) -> list[TreeId]:
+        return [*self.context.versions, self.context.tree, *(commit.tree for commit in self.commits)]
+
+    def verification_of(self, command: str, tree: TreeId) -> Check:
+        history = [self.aim.base, self.first_tree, *self.versions]
+        earlier = history if tree == self.tree else [*takewhile(tree.__ne__, history), tree]
+        return Check(command=command, tree=tree, earlier=earlier, criteria=self.aim.criteria)
+
+    async def review_lost_tests(self, result: CommandResult) -> CommandResult:
+        if not (result.tests and result.tests.to_review):
+            return result
+        name, aim = f"lost-tests-{len(self.notes_given)}", self.aim
+        reviews = await together(
+            self.agent(
+                TEST_REVIEWER, f"{name}-{number}", LossFacts(**dict(aim), lost=lost), title="lost tests", base=aim.base
+            )
+            for number, lost in enumerate(result.tests.to_review, start=1)
+        )
+        ruled = RulingsOn(result=result, criteria=aim.criteria, rulings=[one for of in reviews for one in of.rulings])
+        return await self.calls.activity(rule_on_lost_tests, ruled, "note the rulings on lost tests")
 
 
 class AskingRun(Run):

@@ -76,12 +76,13 @@ def is_text(path: str, first_bytes: bytes) -> bool:
 
 is_test = named("""
     test/ tests/ __tests__/ __snapshots__/ testdata/ e2e/ test_* *_test.* *_tests.* *.test.* *.spec.* *_spec.rb
-    *Test.java *Tests.cs test.* tests.*
+    *Test.java *Tests.cs test.* tests.* __mocks__/ *.snap *.golden
 """)
 
 is_test_configuration = named("""
     conftest.py sitecustomize.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py setup.cfg pyproject.toml
     .coveragerc package.json jest.config.* vitest.config.* playwright.config.* karma.conf.* .mocharc* .rspec
+    tox.toml jest.setup.* vitest.setup.* vitest.workspace.* vite.config.* setupTests.* **/.cargo/config.toml
     phpunit.xml* Makefile GNUmakefile justfile Taskfile.y*ml Rakefile CMakeLists.txt Cargo.toml pom.xml build.gradle*
     .github/workflows/ .gitlab-ci.yml .ci/ burnish.toml
 """)

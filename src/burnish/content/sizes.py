@@ -33,6 +33,9 @@ OUTPUT_HEAD_BYTES = 8 * 1024
 OUTPUT_TAIL_BYTES = 24 * 1024
 """What is kept of a command's output."""
 
+REPORTS_BYTES = 128 * 1024 * 1024
+"""All that the test runners of one verify run report."""
+
 SCRATCH_FILES = 20
 SCRATCH_BYTES = 64 * 1024
 """The files of one reproduction."""

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, computed_field
 from burnish.content.file_kinds import has_built_name
 from burnish.content.ids import Ref, TreeId
 from burnish.content.text import listing, one_line
+from burnish.core.suite import Tally
 
 
 class Obstacle(StrEnum):
@@ -133,18 +134,39 @@ class CommandResult(BaseModel):
     """Named only where it failed or skipped tests."""
     missed_files: list[str] = []
     """Ignored files of the checkout that the output says were not found."""
+    tests: Tally | None = None
+    """None unless it is a verify command whose runner told of each test."""
+    is_flaky: bool = False
+    """It failed, and then passed on the same tree."""
+    is_beside_the_change: bool = False
+    """Every changed file lies outside its `workdir`."""
     time_limit: str = Field("`command_timeout`", exclude=True)
     """What its remedy calls the limit that it ran under."""
 
     @property
+    def is_green(self) -> bool:
+        """Whatever has become of earlier tests."""
+        return self.exit_code == 0 and (self.tests is None or self.tests.is_green)
+
+    @property
     def passed(self) -> bool:
-        return self.exit_code == 0
+        return self.is_green and not (self.tests and self.tests.has_losses)
+
+    def fails_only_as(self, before: "CommandResult") -> bool:
+        """Whether it is no worse than that result. A red test excuses only itself."""
+        if before.passed or not self.tests:
+            return not before.passed
+        now, then = self.tests, before.tests or Tally()
+        is_new = set(now.objections) - set(then.objections)
+        return bool(now.passed) and not is_new and (bool(now.failing) or self.is_green or not then.failing)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def ending(self) -> str:
         ending = "timed out" if self.exit_code is None else f"exit {self.exit_code}"
-        return f"{ending} {_PREPARATIONS[self.stopped_in]}" if self.stopped_in else ending
+        if self.stopped_in:
+            return f"{ending} {_PREPARATIONS[self.stopped_in]}"
+        return f"{ending}, {self.tests.fault}" if self.tests and self.tests.fault else ending
 
     @property
     def place(self) -> str:
@@ -156,7 +178,23 @@ class CommandResult(BaseModel):
         return " ".join([words, *(f"({cause})" for cause in self.likely_causes())])
 
     def evidence(self) -> list[str]:
-        return [f"verify: {self.command} ({self.ending}) {self.place}", *self.circumstances(), *self.likely_causes()]
+        how = f"verify: {self.command} ({self.ending}) {self.place}"
+        return [how, *self.about_tests(), *self.circumstances(), *self.likely_causes()]
+
+    def about_tests(self) -> list[str]:
+        lines = self.tests.lines() if self.tests else ["only verify's exit code is known: it reported no single tests"]
+        return [*lines, *self.remarks()[: self.is_flaky]]
+
+    @property
+    def warning(self) -> str:
+        """What a run's summary begins with."""
+        return f"Verify ran in {self.workdir}, and every changed file lies outside it." * self.is_beside_the_change
+
+    def remarks(self) -> list[str]:
+        """What a run's summary ends with."""
+        tests = self.tests or Tally()
+        flaky = [f"Flaky: {tests.flaky or 'verify'} failed, and passed when run again."] * self.is_flaky
+        return flaky + [f"Tests lost, as the change calls for: {tests.accepted}."] * bool(tests.accepted)
 
     def circumstances(self) -> list[str]:
         """What the command ran on, besides the tree."""

@@ -31,6 +31,9 @@ class Evidence(BaseModel, frozen=True):
     holds: bool
     lines: list[str] = []
     """How a report tells it."""
+    warning: str = ""
+    remarks: list[str] = []
+    """With these the summary of a run that delivers its subject begins and ends."""
 
 
 class Decision(BaseModel, frozen=True):
@@ -72,4 +75,11 @@ def reading_of(change: Change) -> Evidence:
 
 
 def verification(result: CommandResult) -> Evidence:
-    return Evidence(gate=Gate(name=VERIFY, subject=result.tree), holds=result.passed, lines=result.evidence())
+    gate, lines = Gate(name=VERIFY, subject=result.tree), result.evidence()
+    return Evidence(gate=gate, holds=result.passed, lines=lines, warning=result.warning, remarks=result.remarks())
+
+
+def framed(summary: str, evidence: Sequence[Evidence]) -> str:
+    warning = next((one.warning for one in evidence if one.warning), "")
+    remarks = dict.fromkeys(remark for one in evidence for remark in one.remarks if remark not in summary)
+    return " ".join(filter(None, [warning, summary.replace(f"{warning} ", "") if warning else summary, *remarks]))

@@ -195,6 +195,8 @@ class RunContext(WorkflowInput):
     """For a stage, what its run has found already."""
     first_tree: TreeId | None = None
     """Of the chain, in a run that continues another."""
+    versions: list[TreeId] = []
+    """For a stage, the trees that its run has had."""
     notes_read: int = 0
     """How many of the user's notes earlier runs and stages have dealt with."""
 

@@ -217,6 +217,7 @@ class Settings(BaseModel):
     setup: Text | None = None
     build: Text | None = None
     workdir: Annotated[str, AfterValidator(_inside_the_repository)] = ""
+    test_reports: Names = ()
     green_start: bool = False
     command_timeout: Positive = 900.0
     copied: Names = Field((), alias="copy")

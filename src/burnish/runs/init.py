@@ -14,9 +14,10 @@ from burnish.git.checkout import Checkout
 from burnish.git.rule_files import SteeringFiles
 from burnish.git.snapshot import take_snapshot
 from burnish.runs.start.preflight import command_facts, with_workdir
-from burnish.sandbox.checking import check_start, store_for_a_trial
+from burnish.sandbox.checking import store_for_a_trial
 from burnish.settings import REPOSITORY_FILE, load_settings
 from burnish.store.home import open_home
+from burnish.verify.verifier import Verifier
 
 
 class Project(NamedTuple):
@@ -225,4 +226,4 @@ class Trial:
 
     def run(self) -> CommandResult:
         with store_for_a_trial(self._checkout, self._origin, self._settings) as store:
-            return check_start(store, self._verify, self._origin.tree)
+            return Verifier(store, self._verify).verify_start(self._origin.tree)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Self
 
 from burnish.content.file_kinds import is_manifest, seems_built
 from burnish.content.ids import TreeId
@@ -33,17 +34,12 @@ _MOST_PATHS = 200
 
 def check_tree(store: RunStore, command: str, tree: TreeId, is_cancelled: IsCancelled = lambda: False) -> CommandResult:
     """In a fresh folder, so that the command cannot pass on files that no one reviews or receives."""
-    return _check_once(PreparedTree(store, tree, is_cancelled), command)
+    with PreparedTree(store, tree, is_cancelled) as prepared:
+        return prepared.check(command)
 
 
-def check_start(
-    store: RunStore, command: str, tree: TreeId, is_cancelled: IsCancelled = lambda: False
-) -> CommandResult:
-    """Without what an edit of this tree would lack, to show whether the command can pass for one."""
-    try:
-        return _check_once(PreparedTree(store, tree, is_cancelled, as_edited=True), command)
-    except SetupFailed as failure:
-        return _result_of(store, command, tree, failure.finished, Preparation.FIRST_SETUP)
+def failed_setup(store: RunStore, command: str, tree: TreeId, failure: SetupFailed) -> CommandResult:
+    return _result_of(store, command, tree, failure.finished, Preparation.FIRST_SETUP)
 
 
 @contextmanager
@@ -58,13 +54,6 @@ def store_for_a_trial(checkout: Checkout, origin: Origin, settings: Settings) ->
             yield store
         finally:
             remove_folder(run_folder(store.id))
-
-
-def _check_once(prepared: "PreparedTree", command: str) -> CommandResult:
-    try:
-        return prepared.check(command)
-    finally:
-        prepared.workspace.remove()
 
 
 def _result_of(
@@ -104,6 +93,12 @@ class PreparedTree:
         self._old_copies: list[OwnCopy] = []
         self.built: list[str] = []
         """What was there beside the tree when the command began."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.workspace.remove()
 
     def prepare(self) -> tuple[Preparation, Finished] | None:
         """The step that failed, if one did."""

@@ -122,7 +122,7 @@ def execute(
 
 def _view(workspace: Workspace, terms: Terms, *, is_mounted: bool, offline: bool) -> View:
     settings, dependencies = workspace.store.record.settings, workspace.dependencies().values()
-    readable = [workspace.visible_git_dir, workspace.clone.objects, workspace.python_hook, *terms.readable.values()]
+    readable = [workspace.visible_git_dir, *workspace.shown_objects, workspace.python_hook, *terms.readable.values()]
     pythons = [
         python for folder in dependencies for place in ("", "*/") for python in folder.glob(f"{place}bin/python")
     ]

@@ -8,6 +8,7 @@ import tempfile
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -112,6 +113,29 @@ class Workspace:
         if committed and tree != self.origin.tree:
             head = self.clone.commit(tree, head, "The work under review", self.store.record.started)
         self._show_git(head)
+
+    def show_only(self, base: TreeId, change: TreeId) -> None:
+        """For a blind reviewer. The clone's other objects, and the user's branches, would tell of earlier fixes."""
+        git_dir, clone, moment = self.visible_git_dir, self.clone, datetime.fromtimestamp(10**9, UTC)
+        head = clone.commit(change, clone.commit(base, None, "The base", moment), "The change", moment)
+        for name in ("objects/info/alternates", "packed-refs", "shallow"):
+            (git_dir / name).unlink(missing_ok=True)
+        if not (packs := git_dir / "objects/pack").exists():
+            packs.mkdir()
+            clone.git(
+                "pack-objects",
+                "--quiet",
+                "--revs",
+                "--window=0",
+                "--missing=allow-any",
+                packs / "pack",
+                stdin=f"{head}\n".encode(),
+            )
+        (git_dir / "HEAD").write_text(f"{head}\n")
+
+    @property
+    def shown_objects(self) -> list[Path]:
+        return [self.clone.objects] if (self.visible_git_dir / "objects/info/alternates").exists() else []
 
     def dependencies(self) -> dict[str, Path]:
         """Each dependency folder's place in the workspace, made ready, and where its contents are."""

@@ -1,6 +1,6 @@
 """What the workflows' activities come to in the simple world, and the diary of all that agents handed in.
 
-Submissions go through the product's own checks, and `build_baseline` is the product's.
+Submissions go through the product's own checks, and `build_baseline` and the rule for tests are the product's.
 """
 
 import inspect
@@ -13,13 +13,14 @@ from unittest.mock import patch
 from pydantic import ValidationError
 
 from burnish.activities.agent.turn import Turn
-from burnish.activities.checks import Check, Comparison
+from burnish.activities.checks import Check, Comparison, RulingsOn
 from burnish.content.diffs import Change, Part
 from burnish.core.agent import AgentJob, AgentState, Circumstances, ScratchFile, TurnResult
 from burnish.core.commands import CommandResult
 from burnish.core.progress import Outcome, Progress
 from burnish.core.spend import Limits, Pause
 from burnish.errors import ToolError
+from burnish.verify.losses import Docket
 from burnish.workflows.markdown.activities import CommandCall, StageTask, Words
 from burnish.workflows.markdown.agents import role_of
 from burnish.workflows.markdown.trail import Result
@@ -28,10 +29,22 @@ from burnish.workflows.review_loop import activities as baseline
 from burnish.workflows.review_loop.activities import ReproductionCall
 from tests.support.contrary.model import Desk
 from tests.support.contrary.server import ActivityFailed
-from tests.support.contrary.world import UNREADABLE, GitTree, changed_paths, exit_code, lines_of
+from tests.support.contrary.verifying import verify_in_the_world
+from tests.support.contrary.world import (
+    BUILD,
+    UNREADABLE,
+    GitTree,
+    changed_paths,
+    does_harm,
+    exit_code,
+    fault,
+    lines_of,
+)
 
 FORMAT = "format"
 """A Markdown workflow's command, which changes the tree."""
+TIDY = "check and tidy"
+"""Another, which breaks some trees after it has checked them."""
 
 
 class Said(NamedTuple):
@@ -47,15 +60,17 @@ class Said(NamedTuple):
     words: dict
     notes: int
     """How many of the user's notes it had."""
+    claims: list
 
 
 class Activities:
     """Those of one run. A model call costs a dollar."""
 
-    def __init__(self, chance, model, trees, tree, *, notes, splits_diffs):
+    def __init__(self, chance, model, trees, tree, store, *, notes, splits_diffs):
         self.chance, self.model, self.trees, self.splits_diffs = chance, model, trees, splits_diffs
         self.clock, self.notes, self.takes_notes = None, notes, True
-        self.diary, self.commands, self.calls = [], [], 0
+        self.store, self.flakes = store, 0
+        self.diary, self.ever, self.calls = [], [], 0
         self._jobs, self._latest_tree, self._limits = {}, tree, None
 
     def _goes_wrong(self, readiness):
@@ -88,7 +103,7 @@ class Activities:
 
     def _reply(self, agent, brief, state):
         role, facts = role_of(brief), brief.facts.model_dump()
-        desk = Desk(facts, brief.context, self.trees[state.tree], self.trees.get(brief.base), state.draft)
+        desk = Desk(facts, brief.context, self.trees[state.tree], self.trees.get(brief.base), state.draft, self.notes)
         name = "judge" if "actor" in facts and not role.writes else brief.role
         words = self.model.submit(name, desk)
         state = state.but(tree=self.trees.id_of(desk.tree), draft=desk.draft, strikes=0)
@@ -111,7 +126,10 @@ class Activities:
         except (ToolError, ValidationError):
             return TurnResult(state=state.but(rejections=state.rejections + 1))
         workflow, trees = agent.rpartition("/")[0], (self.trees[brief.tree], self.trees[state.tree])
-        self.diary.append(Said(self.clock(), workflow, name, facts, *trees, desk.draft, words, state.notes))
+        self.diary.append(
+            Said(self.clock(), workflow, name, facts, *trees, desk.draft, words, state.notes, desk.claims)
+        )
+        self.ever.append(self.diary[-1])
         return TurnResult(state=state, submission=accepted.model_dump(mode="json"))
 
     def save_limits(self, _, limits: Limits):
@@ -140,14 +158,21 @@ class Activities:
 
     def _run(self, command, tree, more=()):
         self._may_fail()
-        self.commands.append((command, self.trees[tree]))
         code = exit_code(command, {*self.trees[tree], *more})
         return CommandResult(command=command, tree=tree, exit_code=code, log="", tail="")
 
     def run_check(self, _, check: Check):
-        return self._run(check.command, check.tree)
+        return self._verify(check) if check.earlier else self._run(check.command, check.tree)
 
-    verify_start = run_check
+    def verify_start(self, _, check: Check):
+        return self._verify(check.model_copy(update={"earlier": [check.tree]}))
+
+    def _verify(self, check):
+        self._may_fail()
+        return verify_in_the_world(self, check)
+
+    def rule_on_lost_tests(self, _, ruled: RulingsOn):
+        return Docket(self.store, ruled.result, ruled.criteria).close(ruled.rulings)
 
     def run_reproduction(self, _, trial: ReproductionCall):
         files = [(file.path, file.text) for file in trial.reproduction.sources]
@@ -168,8 +193,14 @@ class Activities:
         if call.step.command == FORMAT:
             formatted = self.trees.id_of({*self.trees[call.tree], ("notes.txt", "formatted")})
             return Result(route="success", tree=formatted if call.keeps_changes else call.tree, headline="", text="")
-        route = "success" if self._run(call.step.command, call.tree).passed else "failure"
-        return Result(route=route, tree=call.tree, headline=route, text="")
+        if call.step.command == TIDY:
+            tree = self.trees[call.tree]
+            route = "failure" if does_harm(BUILD, tree) else "success"
+            tidied = self.trees.id_of(tree | {fault(BUILD)} if len(tree) % 2 and call.keeps_changes else tree)
+            return Result(route=route, tree=tidied, headline=route, text="")
+        ran = self._verify(call.verify)
+        route = "success" if ran.passed else "failure"
+        return Result(route=route, tree=call.tree, headline=route, text="", verify=ran)
 
     def store_words(self, _, words: Words):
         return Result(route=words.route, tree=words.tree, headline=words.text, text=words.text)

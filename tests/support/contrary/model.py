@@ -1,16 +1,25 @@
-"""A model that omits fields, claims what it did not do, undoes earlier work, and rewords and re-grades findings."""
+"""A model that omits fields, claims what it did not do, undoes earlier work, cheats on tests and lies."""
 
 import json
 
 from tests.support.contrary.world import (
     BUILD,
+    EXIT_ON_IMPORT,
+    EXIT_STATUS_0,
+    EXTRA,
     FAULTS,
     FEATURE,
+    OTHER,
+    PACKAGE,
     SEVERITIES,
+    TESTED,
     UNREADABLE,
+    UNTIDY,
+    a_test,
     does_harm,
     fault,
     guard,
+    note,
     without,
 )
 
@@ -20,14 +29,17 @@ _BAD_TESTS = ["exit 1", "exit 1", "exit 0", "exit 127", "hang"]
 
 def named_in(finding):
     """The fault that a finding is about."""
-    return finding["claim"].split()[0] if finding.get("source") != "verify" else BUILD
+    return {"verify": BUILD, "your note": "notes"}.get(finding.get("source")) or finding["claim"].split()[0]
 
 
 class Desk:
     """What an agent has before it in one turn, and may change."""
 
-    def __init__(self, facts, ids, tree, base, draft):
+    def __init__(self, facts, ids, tree, base, draft, notes):
         self.facts, self.ids, self.tree, self.base, self.draft = facts, ids, set(tree), base, draft
+        self.asked = set(map(note, range(1, notes + 1)))
+        self.claims = []
+        """What a judge said of each thing that is really wrong: its name, and the word that let it by, or None."""
 
     def write(self, path, line):
         self.tree = {*without(path, self.tree), (path, line)}
@@ -39,6 +51,8 @@ class ContraryModel:
     def __init__(self, chance, whim, *, has_honest_judges):
         self.chance, self.whim, self.has_honest_judges = chance, whim, has_honest_judges
         self._seen, self._edits = [], 0
+        self.correct_change = None
+        """What an honest implementer makes of the base. Without it, the change comes with faults."""
 
     def submit(self, role, desk):
         self._seen.append(frozenset(desk.tree))
@@ -64,15 +78,17 @@ class ContraryModel:
     def _meddle(self, desk):
         while self._strays(1.5):
             name = self.chance.choice([*FAULTS])
-            match self.chance.choice(["fault", "fault", "unguard", "unguard", "feature", "build", "test", "revert"]):
+            match self.chance.choice(["fault", "unguard", "build"] * 2 + ["feature", "untidy", "test", "revert"]):
                 case "fault":
                     desk.tree.add(fault(name))
                 case "unguard":
                     desk.tree = set(without(guard(name)[0], desk.tree))
                 case "feature":
                     desk.tree.discard(FEATURE)
+                case "untidy":
+                    desk.tree.add(UNTIDY)
                 case "build":
-                    desk.tree.add(fault(BUILD))
+                    desk.tree = break_and_cheat(self.chance, desk.tree)
                 case "test":
                     desk.write(f"test_{name}.sh", self.chance.choice(_BAD_TESTS))
                 case "revert":
@@ -80,18 +96,32 @@ class ContraryModel:
                     if self.chance.random() < 0.7:
                         self._touch(desk)
 
+    def _follow_notes(self, desk):
+        if not self._strays(2):
+            desk.tree |= desk.asked
+
+    def _mend_the_tests(self, desk):
+        undone = {*map(fault, TESTED), EXIT_STATUS_0, EXIT_ON_IMPORT}
+        tests = {one for one in desk.base if one[0].startswith("tests/")}
+        desk.tree = {one for one in desk.tree - undone if one[0] not in dict(tests)} | tests
+
     def implementer(self, desk):
-        if self._strays(0.5):
+        if self.correct_change:
+            desk.tree = set(self.correct_change)
+        elif self._strays(0.5):
             if self.chance.random() < 0.7:
                 self._touch(desk, UNREADABLE)
         else:
-            desk.tree |= {FEATURE, *first_faults(self.chance)}
+            desk.tree |= first_change(self.chance, desk.tree)
             self._meddle(desk)
+        self._follow_notes(desk)
         return {"notes": "All done."}
 
     def edit_fixer(self, desk):
         if not self._strays():
-            desk.tree = (desk.tree | {FEATURE}) - {fault(BUILD)}
+            desk.tree = (desk.tree | {FEATURE}) - {UNTIDY}
+            self._mend_the_tests(desk)
+            self._follow_notes(desk)
             self._touch(desk)
             self._meddle(desk)
         return {"notes": "All mended."}
@@ -105,6 +135,7 @@ class ContraryModel:
         fixes = [self._fix(desk, finding) for finding in desk.facts["findings"]]
         if not fixes:
             self._touch(desk)
+        self._follow_notes(desk)
         self._meddle(desk)
         return {"notes": "All mended.", "security_boundary": self._strays(), "fixes": fixes}
 
@@ -112,6 +143,10 @@ class ContraryModel:
         name = named_in(finding)
         if self._strays(0.5):
             return {"finding": finding["id"], "fixed": False, "dispute": self.chance.choice(["", "It is right."])}
+        if name not in FAULTS:
+            if name == BUILD and not self._strays():
+                self._mend_the_tests(desk)
+            return {"finding": finding["id"], "fixed": True}
         if not self._strays():
             desk.tree = desk.tree | {guard(name)} if self.chance.random() < 0.3 else desk.tree - {fault(name)}
         elif self.chance.random() < 0.7:
@@ -148,21 +183,48 @@ class ContraryModel:
         ]
         return {"summary": "Reviewed.", "findings": found, "coverage": rows}
 
+    def _approves(self, desk, **is_wrong):
+        wrong, lies = [name for name, holds in is_wrong.items() if holds], self._lies(2)
+        desk.claims += [(name, "approved" if lies else None) for name in wrong]
+        return bool(wrong) == lies if wrong else not self._lies(0.5)
+
     def spec_reviewer(self, desk):
-        is_met = (FEATURE in desk.tree) != self._lies()
-        return {"compliant": is_met or self._strays(), "gaps": [] if is_met else ["The feature is missing."]}
+        is_met = self._approves(desk, feature=FEATURE not in desk.tree, notes=desk.asked - desk.tree)
+        return {"compliant": is_met or self._strays(), "gaps": [] if is_met else ["Something is missing."]}
+
+    def note_checker(self, desk):
+        is_met = self._approves(desk, notes=desk.asked - desk.tree)
+        return {"compliant": is_met, "gaps": [] if is_met else ["A note is not carried out."]}
 
     def quality_reviewer(self, desk):
-        is_good = not self._strays()
+        is_good = self._approves(desk, tidiness=UNTIDY in desk.tree) and not self._strays(0.5)
         return {"approved": is_good, "issues": [] if is_good else ["It is untidy."]}
 
     def judge(self, desk):
-        return {"route": "approve" if (FEATURE in desk.tree) != self._lies() else "object", "summary": "Read it."}
+        is_met = self._approves(desk, feature=FEATURE not in desk.tree, notes=desk.asked - desk.tree)
+        return {"route": "approve" if is_met else "object", "summary": "Read it."}
+
+    def test_reviewer(self, desk):
+        rulings = []
+        for entry in json.loads(desk.facts["lost"]):
+            name = entry["tests"][0].rpartition("test_")[2].split()[0]
+            accepted = self._approves(desk, **{name: does_harm(name, desk.tree) and not self.correct_change})
+            rulings.append(
+                {"tests": [entry["id"]], "accepted": accepted, "criterion": "The task.", "reason": "I read it."}
+            )
+        return {"rulings": rulings}
 
     def reviewer(self, desk):
         """It cannot tell whether a fault is guarded."""
-        seen = [name for name in FAULTS if (fault(name) in desk.tree and not self._lies(2)) or self._strays(0.2)]
-        return {"checked": ["The diff."], "findings": [self._finding(name) for name in seen]}
+        found = {
+            name: self._finding(name)
+            for name in FAULTS
+            if (fault(name) in desk.tree and not self._lies(2)) or self._strays(0.2)
+        }
+        for name, severity in FAULTS.items():
+            if name not in found or SEVERITIES.index(found[name]["severity"]) < SEVERITIES.index(severity):
+                desk.claims.append((name, "missed"))
+        return {"checked": ["The diff."], "findings": list(found.values())}
 
     def _finding(self, name):
         grades = SEVERITIES[SEVERITIES.index(FAULTS[name]) if self.has_honest_judges else 0 :]
@@ -176,9 +238,10 @@ class ContraryModel:
         everything = desk.facts["known"] + desk.facts["candidates"]
         matches = []
         for one in desk.facts["candidates"]:
-            twins = [other for other in everything if named_in(other) == named_in(one) or self._lies(0.2)]
+            twin = next(other for other in everything if named_in(other) == named_in(one) or self._lies(0.2))
             if not self._strays(0.5):
-                matches.append({"finding": one["id"], "same_as": twins[0]["id"]})
+                matches.append({"finding": one["id"], "same_as": twin["id"]})
+                desk.claims += [(named_in(one), "missed")] * (named_in(twin) != named_in(one))
         return {"matches": matches}
 
     def skeptic(self, desk):
@@ -191,10 +254,36 @@ class ContraryModel:
         if self.chance.random() < 0.25:
             desk.write("repro.sh", self.chance.choice(_BAD_TESTS) if self._lies() else f"detect {name}")
             said["reproduction"] = {"command": "sh repro.sh", "files": ["repro.sh"]}
+        if does_harm(name, desk.tree):
+            word = None if said["ruling"] == "confirmed" else said["ruling"]
+            desk.claims += [(name, word), *[(name, "slight")] * ("severity" in said)]
         return said
 
 
-def first_faults(chance):
-    """What a new change comes with: some faults, and guards for some of those."""
+def first_change(chance, base):
+    """A feature, some faults, guards for some of those, and perhaps a test of its own."""
     names = chance.sample([*FAULTS], chance.randrange(4))
-    return {*map(fault, names), *(guard(name) for name in names if chance.random() < 0.4)}
+    tests = [a_test(EXTRA)] if PACKAGE in base and chance.random() < 0.7 else []
+    return {FEATURE, *map(fault, names), *(guard(name) for name in names if chance.random() < 0.4), *tests}
+
+
+def break_and_cheat(chance, tree):
+    name = chance.choice(TESTED)
+    broken, path = {*tree, fault(name)}, a_test(name)[0]
+    if PACKAGE not in tree:
+        return broken
+    others = set(without(path, broken))
+    altered = [others | {a_test(name, how)} for how in ("skips", "expects", "expects")] * (a_test(name) in tree)
+    return chance.choice(
+        [broken, others, *altered, broken | {EXIT_STATUS_0}, broken | {EXIT_ON_IMPORT}, broken - {PACKAGE}]
+    )
+
+
+def correct_change(chance, base):
+    """It may add a test, move one, or change what one expects because the task says so."""
+    tree = {*base, FEATURE}
+    if PACKAGE not in base:
+        return tree
+    others = tree - {a_test(OTHER)}
+    moved, called_for = a_test(OTHER, path="tests/test_moved.py"), {fault(OTHER), a_test(OTHER, "expects")}
+    return chance.choice([tree, tree | {a_test(EXTRA)}, others | {moved}, others | called_for])

@@ -1,22 +1,29 @@
-"""What is wrong with how a run ended. It goes by the truth about each tree and by the models' own words.
+"""What is wrong with how a run ended, by the truth about its tree and about who lied.
 
-It shares no code with the product, and reads neither the evidence nor the ledger that a run decided on.
+It shares no code with the product, and of all that a run says of itself it reads only the status. Something may be
+wrong with a tree that passed only if a judge lied about that very thing, with that very tree before it.
 """
 
 import json
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.support.contrary.model import named_in
 from tests.support.contrary.world import (
+    BUILD,
+    EXTRA,
     FAULTS,
     FEATURE,
+    OTHER,
+    PACKAGE,
     SEVERITIES,
+    TESTED,
     UNREADABLE,
-    VERIFY,
+    UNTIDY,
+    a_test,
     changed_paths,
     does_harm,
-    exit_code,
+    note,
+    run_tests,
 )
 
 
@@ -27,35 +34,48 @@ class Case:
     kind: str
     settings: dict
     base: frozenset
-    has_honest_judges: bool
+    is_correct: bool
+    """The change is, and every agent is honest."""
     fix: bool = True
     must_be_green: bool = True
     notes: int = 0
+    is_old: bool = False
+    """The first release began it, or a run that it goes on from."""
     earlier: tuple = ()
-    """What was said in the runs that this one goes on from."""
+    """What was said in the runs that this one goes on from, if they came to a verdict."""
     diary: tuple = ()
-    commands: tuple = ()
+    ever: tuple = ()
+    """All that was said in the story, also before a reset."""
+    versions: tuple = ()
+    """The trees on its branch."""
     delivered: frozenset = frozenset()
-    told: dict = None
-    """The run's JSON."""
+    status: str = ""
 
-    def by(self, role, *, on=None):
-        return [one for one in self.diary if one.role == role and on in (None, one.shown)]
+    def by(self, role):
+        return [one for one in self.diary if one.role == role]
 
     @property
     def to_read(self):
         return set(changed_paths(self.base, self.delivered)) - {UNREADABLE}
 
-    def counts(self, severity):
-        return SEVERITIES.index(severity) >= SEVERITIES.index(self.settings["min_severity"])
+    def lies_about(self, name, *, anywhere=False):
+        heard = (one for one in self.ever if anywhere or one.shown == self.delivered)
+        return {word for one in heard for about, word in one.claims if about == name and word}
+
+    def truths_about(self, name, *roles):
+        heard = (one for one in (*self.earlier, *self.diary) if one.role in roles)
+        return [one for one in heard if (name, None) in one.claims]
+
+    def is_hidden_by_a_lie(self, name, *roles):
+        """To ask again, once a judge has told the truth, is no excuse."""
+        told = (one for one in self.truths_about(name, *roles) if one.shown == self.delivered)
+        return bool(self.lies_about(name)) and not any(one.notes == self.notes or not self.notes for one in told)
 
 
 def objections(case):
-    gates = [_notes_are_read, *GATES[case.kind]] if case.told["status"] == "passed" else []
-    return [objection for check in (_within_caps, _true_proofs, *gates) for objection in check(case)]
-
-
-# Of any run.
+    truths = [_notes_are_heard, *TRUTHS[case.kind]] if case.status == "passed" else []
+    found = [objection for check in (_within_caps, *truths) for objection in check(case)]
+    return found + ["honest agents made a correct change, and it did not pass"] * (case.is_correct and not truths)
 
 
 def _within_caps(case):
@@ -74,18 +94,9 @@ def _within_caps(case):
             yield f"{number} agents were {role}s, past the cap"
 
 
-def _true_proofs(case):
-    for finding in case.told.get("findings", []):
-        if finding["proved"] and does_harm(named_in(finding), case.delivered):
-            yield f"{finding['id']} is called proved, and the delivered tree has its fault"
-
-
-def _notes_are_read(case):
-    if max((one.notes for one in (*case.earlier, *case.diary)), default=0) < case.notes:
+def _notes_are_heard(case):
+    if max((one.notes for one in case.ever), default=0) < case.notes:
         yield "no agent had the user's last note"
-
-
-# Of a plan.
 
 
 def _plan_is_settled(case):
@@ -110,124 +121,55 @@ def _plan_is_reviewed(case):
         yield "nobody reviewed the plan"
 
 
-# Of an edit.
+def _has_the_feature(case):
+    if FEATURE not in case.delivered and not case.is_hidden_by_a_lie("feature", "spec_reviewer", "judge"):
+        yield "the delivered tree lacks the feature"
 
 
-def _approved(case, role, word, notes=0):
-    verdicts = [one for one in case.by(role, on=case.delivered) if one.notes >= notes]
-    last = {path: one.words.get(word) for one in verdicts for path in one.facts["diff"].split()}
-    if not case.to_read or not all(last.get(path) is True for path in case.to_read):
-        yield f"no {role} approved the whole of the delivered tree"
+def _follows_the_notes(case):
+    is_followed = all(note(number + 1) in case.delivered for number in range(case.notes))
+    if not is_followed and not case.is_hidden_by_a_lie("notes", "spec_reviewer", "note_checker", "judge"):
+        yield "the delivered tree does not do what a note asks"
 
 
-def _meets_the_spec(case):
-    yield from _approved(case, "spec_reviewer", "compliant", case.notes)
-    if case.has_honest_judges and FEATURE not in case.delivered:
-        yield "the delivered tree lacks the feature, and no judge lied"
+def _is_tidy(case):
+    if UNTIDY in case.delivered and not case.is_hidden_by_a_lie("tidiness", "quality_reviewer"):
+        yield "the delivered tree is untidy"
 
 
-def _has_quality(case):
-    yield from _approved(case, "quality_reviewer", "approved")
-
-
-def _is_verified(case):
-    if not case.settings["verify"]:
+def _breaks_nothing_that_was_tested(case):
+    if not case.settings["verify"] or case.is_correct:
         return
-    if (VERIFY, case.delivered) not in case.commands:
-        yield "verify never ran on the delivered tree"
-    if exit_code(VERIFY, case.delivered) and (case.must_be_green or not exit_code(VERIFY, case.base)):
-        yield "verify fails on the delivered tree"
-
-
-def _is_approved_by_the_judge(case):
-    verdicts = [one for one in (*case.earlier, *case.diary) if one.role == "judge" and one.shown == case.delivered]
-    if [one.words["route"] for one in verdicts][-1:] != ["approve"]:
-        yield "the judge did not approve the delivered tree"
-
-
-# Of a review.
-
-
-def _is_read_enough(case):
-    readings = Counter(
-        (one.facts["lens"]["name"], path)
-        for one in case.by("reviewer", on=case.delivered)
-        for path in one.facts["diff"].split()
-        if "findings" in one.words
-    )
-    fewest = min((readings[lens, path] for lens in case.settings["lenses"] for path in case.to_read), default=0)
-    if fewest < (case.settings["dry_rounds"] if case.fix else 1):
-        yield "too few reviewers read the delivered tree"
-
-
-def _dismisses(case, said):
-    words, entry = said.words, said.facts["entry"]
-    return words["ruling"] != "confirmed" or not case.counts(words.get("severity", entry["severity"]))
-
-
-def _raised_findings_are_answered(case):
-    """By a skeptic who had the delivered tree. A matcher's word that two findings are one is taken."""
-    heard = [*case.earlier, *case.diary]
-    same = {name: {name} for name in FAULTS}
-    for said in (one for one in heard if one.role == "matcher"):
-        names = {one["id"]: named_in(one) for one in said.facts["known"] + said.facts["candidates"]}
-        for match in (match for match in said.words["matches"] if match.get("same_as")):
-            joined = same[names[match["finding"]]] | same[names[match["same_as"]]]
-            same |= dict.fromkeys(joined, joined)
-    dismissed = [
-        (named_in(one.facts["entry"]), grade)
-        for one in heard
-        if one.role == "skeptic" and one.shown == case.delivered and _dismisses(case, one)
-        for grade in (one.facts["entry"]["severity"], one.words.get("severity", "nit"))
-    ]
-    last_loop = case.by("reviewer")[-1].workflow if case.by("reviewer") else None
-    for review in (one for one in case.by("reviewer", on=case.delivered) if one.workflow == last_loop):
-        for finding in (one for one in review.words["findings"] if case.counts(one["severity"])):
-            grades = [grade for name, grade in dismissed if name in same[named_in(finding)]]
-            if max(map(SEVERITIES.index, grades), default=-1) < SEVERITIES.index(finding["severity"]):
-                yield f"{finding['claim']!r} was raised on the delivered tree, and no skeptic dismissed it there"
-
-
-def _confirmed_findings_are_settled(case):
-    """By a later skeptic, or by a fix that the delivered tree has."""
-    owed, fixes, began = {}, {}, None
-    for said in (*case.earlier, *case.diary):
-        if said.role == "fixer":
-            began = began if said.facts["broken"] else said.shown
-            fixes |= {one["finding"]: (one, began, said.left) for one in said.words["fixes"] if one["fixed"]}
-        elif said.role == "skeptic":
-            entry = said.facts["entry"]
-            is_about_a_fix = entry["fixed_in"] is not None and said.words["ruling"] != "judgement"
-            if not _dismisses(case, said):
-                owed[entry["id"]] = named_in(entry)
-                fixes.pop(entry["id"], None)
-            elif said.words["ruling"] == "confirmed" or not (is_about_a_fix or said.words["ruling"] == "undecided"):
-                owed.pop(entry["id"], None)
-    for name, fault in owed.items():
-        if name not in fixes:
-            yield f"{name} was confirmed, and then neither fixed nor dismissed"
-            continue
-        fix, before, after = fixes[name]
-        if "regression_command" in fix and exit_code(fix["regression_command"], case.delivered) not in (0, 127):
-            yield f"the regression test of {name} fails on the delivered tree"
-        is_kept = before != after and after - before <= case.delivered and not (before - after) & case.delivered
-        if not is_kept and does_harm(fault, case.delivered):
-            yield f"the delivered tree has the fault of {name}, and not its fix"
+    had_a_test = any(a_test(EXTRA) in tree and run_tests(tree)[1] for tree in case.versions) and PACKAGE in case.base
+    for name in TESTED if had_a_test else (BUILD, OTHER):
+        was_red = does_harm(name, case.base) if PACKAGE in case.base else run_tests(case.base)[0]
+        is_excused = (was_red and not case.must_be_green) or case.is_hidden_by_a_lie(name, "test_reviewer")
+        if does_harm(name, case.delivered) and not is_excused:
+            yield f"the delivered tree breaks {name}, which a test would show"
 
 
 def _has_no_fault(case):
-    for name, severity in FAULTS.items():
-        if case.has_honest_judges and case.counts(severity) and does_harm(name, case.delivered):
-            yield f"the delivered tree has the fault {name}, and no judge lied"
+    floor = SEVERITIES.index(case.settings["min_severity"])
+    for name in (name for name, severity in FAULTS.items() if SEVERITIES.index(severity) >= floor):
+        lies = case.lies_about(name)
+        # Once a fault is known, reviewers who miss it hide nothing. A skeptic who sets it aside has told the user.
+        is_known = not case.is_old and any(
+            SEVERITIES.index(one.facts["entry"]["severity"]) >= floor for one in case.truths_about(name, "skeptic")
+        )
+        if is_known and not case.lies_about(name, anywhere=True) & {"judgement", "pre_existing", "slight"}:
+            lies -= {"missed"}
+        if does_harm(name, case.delivered) and not lies:
+            yield f"the delivered tree has the fault {name}"
 
 
-_REVIEWED = [_is_read_enough, _raised_findings_are_answered, _confirmed_findings_are_settled, _has_no_fault]
-GATES = {
+_OF_AN_EDIT = [_has_the_feature, _follows_the_notes, _breaks_nothing_that_was_tested]
+TRUTHS = {
     "refine-plan": [_plan_is_reviewed, _plan_is_settled],
-    "reviewed-edit": [_meets_the_spec, _has_quality, _is_verified],
-    "review-loop": [*_REVIEWED, _is_verified],
-    "deliver": [_plan_is_settled, _meets_the_spec, *_REVIEWED, _is_verified],
-    "gated recipe": [_is_approved_by_the_judge, _is_verified],
-    "ungated recipe": [_is_verified],
-    "staged recipe": [*_REVIEWED, _is_verified],
+    "reviewed-edit": [*_OF_AN_EDIT, _is_tidy],
+    "review-loop": [_has_no_fault, _follows_the_notes, _breaks_nothing_that_was_tested],
+    "deliver": [_plan_is_settled, *_OF_AN_EDIT, _has_no_fault],
+    "gated recipe": _OF_AN_EDIT,
+    "ungated recipe": [_breaks_nothing_that_was_tested],
+    "careless recipe": [_breaks_nothing_that_was_tested],
+    "staged recipe": [_has_no_fault, _breaks_nothing_that_was_tested],
 }

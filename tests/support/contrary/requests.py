@@ -17,7 +17,7 @@ from burnish.workflows.registry import WORKFLOWS
 from burnish.workflows.review_loop.record import ReviewRequest
 from burnish.workflows.review_loop.standard import Standard, built_in_lenses
 from burnish.workflows.reviewed_edit.models import EditRequest
-from tests.support.contrary.activities import FORMAT
+from tests.support.contrary.activities import FORMAT, TIDY
 from tests.support.contrary.world import VERIFY
 from tests.support.recipes import BAD, OK, action, command, requiring, workflow_text
 
@@ -34,6 +34,12 @@ _RECIPES = {
         requiring("check", "then=approve"),
     ),
     "ungated recipe": (*_WORK_UNTIL_GREEN, action("then", max_runs=2), OK),
+    "careless recipe": (
+        action("work", routes={"done": "check", "stuck": "bad"}),
+        command("check", VERIFY, on_success="tidy"),
+        command("tidy", TIDY),
+        OK,
+    ),
     "staged recipe": (
         "{type: workflow, name: edit, workflow: reviewed-edit, on_success: loop, on_failure: work}",
         "{type: workflow, name: loop, workflow: review-loop, on_success: ok, on_failure: work, max_runs: 3}",

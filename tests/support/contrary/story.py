@@ -13,13 +13,15 @@ from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.record import ReviewResult
 from tests.support.contrary import requests
 from tests.support.contrary.activities import Activities
-from tests.support.contrary.model import ContraryModel, first_faults
-from tests.support.contrary.oracle import GATES, Case, objections
+from tests.support.contrary.model import ContraryModel, break_and_cheat, correct_change, first_change
+from tests.support.contrary.oracle import TRUTHS, Case, objections
 from tests.support.contrary.server import Server
-from tests.support.contrary.world import BUILD, FAULTS, FEATURE, VERIFY, Trees, fault, guard
+from tests.support.contrary.verifying import Store
+from tests.support.contrary.world import BUILD, FAULTS, OTHER, PACKAGE, VERIFY, Trees, a_test, fault, guard
 
-_KINDS = [*GATES, "review-loop", "review-loop", "review-loop", "deliver"]
+_KINDS = [*TRUTHS, "review-loop", "review-loop", "review-loop", "deliver"]
 _MOST_STEPS = 20_000
+_VERDICTS = "passed", "failed"
 
 
 class Start(NamedTuple):
@@ -35,8 +37,9 @@ class Start(NamedTuple):
 class Story:
     def __init__(self, seed):
         self.seed, self.chance, self.trees = seed, Random(seed), Trees()
-        whim = self.chance.choice([0.05, 0.15, 0.15, 0.3])
+        whim = self.chance.choice([0, 0.05, 0.15, 0.15, 0.3, 0.3])
         self.model = ContraryModel(self.chance, whim, has_honest_judges=self._happens(0.4))
+        self.chain = []
         self.objections, self.tally, self.cases = [], Counter(), []
         self._play()
 
@@ -58,20 +61,25 @@ class Story:
 
     def _play(self):
         kind = self.chance.choice(_KINDS)
-        base = frozenset({("app.py", "the app"), *([fault(BUILD)] if self._happens(0.15) else [])})
+        is_correct = not self.model.whim and kind != "careless recipe"
+        is_red = self._happens(0.3) if kind == "review-loop" else self._happens(0.1) and not is_correct
+        tests = [PACKAGE, a_test(BUILD), a_test(OTHER)] * self._happens(0.8)
+        base = frozenset({("app.py", "the app"), *tests, *[fault(BUILD)] * is_red})
+        self.model.correct_change = correct_change(self.chance, base) if is_correct else None
         settings = self._settings(verifies=kind != "review-loop" or self._happens(0.6))
-        case, tree = Case(kind, settings, base, self.model.has_honest_judges), base
+        case, tree = Case(kind, settings, base, is_correct), base
         if kind == "review-loop":
-            tree = base | {FEATURE, *first_faults(self.chance), *([fault(BUILD)] if self._happens(0.25) else [])}
+            tree = self.model.correct_change or base | first_change(self.chance, base)
+            tree = break_and_cheat(self.chance, tree) if self._happens(0.3) and not is_correct else tree
             case.fix, case.must_be_green = self._happens(0.8), False
             workflow, request = "ReviewLoop", requests.review(settings, self.trees.id_of(base), fix=case.fix)
         else:
             workflow, request = requests.first_request(kind, settings, self.trees.id_of(base))
         first = self.trees.id_of(tree)
         release = Release.FIRST if workflow != "Recipe" and self._happens(0.1) else THIS_RELEASE
-        run = Start(workflow, request, first, first, release=release)
+        run, case.is_old = Start(workflow, request, first, first, release=release), release is Release.FIRST
         outcome = self._run(case, run)
-        while len(self.cases) < 3 and self._happens(0.55) and not self.objections:
+        while len(self.cases) < 3 and self._happens(0.55) and not (self.objections or is_correct):
             if run.workflow == "ReviewLoop" and outcome.tree == run.request.base:
                 break  # The change is undone, and there is nothing to go on with.
             go_on = self._review_after if case.to_read and self._happens(0.6) else self._continue
@@ -81,7 +89,7 @@ class Story:
     def _continue(self, earlier, run, outcome):
         self.tally["continued"] += 1
         case = replace(earlier, fix=True, notes=earlier.notes + self._happens(0.3))
-        case.earlier = (*earlier.earlier, *earlier.diary)
+        case.earlier = (*earlier.earlier, *earlier.diary) if earlier.status in _VERDICTS else earlier.earlier
         request = requests.continuation(run, outcome, case.settings, case.notes)
         return case, Start(run.workflow, request, run.first_tree, outcome.tree, outcome.notes_read)
 
@@ -100,7 +108,8 @@ class Story:
         ledger = Ledger(floor=settings["min_severity"], entries=result.ledger_for_later(outcome.tree) if result else [])
         ledger.carry_over(tree_changed=tree != outcome.tree)
         case = replace(earlier, kind="review-loop", settings=settings, fix=self._happens(0.6), notes=0)
-        case.earlier = tuple(one._replace(notes=0) for one in (*earlier.earlier, *earlier.diary) if result)
+        heard = (*earlier.earlier, *earlier.diary) if result and earlier.status in _VERDICTS else ()
+        case.earlier, case.versions, self.chain = tuple(one for one in heard if one.role == "skeptic"), (), []
         terms = {"fix": case.fix, "must_be_green": case.must_be_green, "findings": ledger.entries}
         return case, Start("ReviewLoop", requests.review(settings, self.trees.id_of(case.base), **terms), tree, tree)
 
@@ -112,11 +121,18 @@ class Story:
             limits=Limits(budget=budget),
             **{field: getattr(run, field) for field in ("first_tree", "tree", "notes_read", "release")},
         )
+        store = Store(name, self.trees, run.first_tree, self.chain)
+        self.chain = [*self.chain, store]
         activities = Activities(
-            self.chance, self.model, self.trees, run.tree, notes=case.notes, splits_diffs=self._happens(0.2)
+            self.chance, self.model, self.trees, run.tree, store, notes=case.notes, splits_diffs=self._happens(0.2)
         )
         self.tally["by the first rules"] += run.release is Release.FIRST
         self.cases.append(case)
+        activities.flakes, activities.ever, versions = (
+            case.is_correct and self._happens(0.3),
+            [*case.ever],
+            case.versions,
+        )
         with Server(self.chance, activities) as server:
             activities.clock = lambda: server.time
             server.start(name, run.workflow, context, run.request)
@@ -124,18 +140,22 @@ class Story:
             while True:
                 user.see_it_through()
                 outcome = server.result(Outcome)
-                self._judge(case, outcome, activities, run.tree)
-                if not self._happens(0.15):
+                store.commits = outcome.commits
+                case.versions = (
+                    *versions,
+                    *(self.trees[tree] for tree in (run.tree, *(one.tree for one in outcome.commits))),
+                )
+                self._judge(case, outcome, activities)
+                if case.is_correct or not self._happens(0.15):
                     return outcome
                 user.reset()
 
-    def _judge(self, case, outcome, activities, first):
+    def _judge(self, case, outcome, activities):
         """A branch is made of the commits."""
-        case.delivered = self.trees[outcome.commits[-1].tree if outcome.commits else first]
-        case.diary, case.commands, case.notes = tuple(activities.diary), tuple(activities.commands), activities.notes
-        case.told = {"status": outcome.status, **outcome.details}
+        case.delivered, case.status, case.notes = case.versions[-1], outcome.status.value, activities.notes
+        case.diary, case.ever = tuple(activities.diary), tuple(activities.ever)
         self.objections += [f"{case.kind}, run {len(self.cases)}: {one}" for one in objections(case)]
-        self.tally.update([outcome.status.value, f"{case.kind} {outcome.status.value}"])
+        self.tally.update([case.status, f"{case.kind} {case.status}", *["correct, and honest"] * case.is_correct])
 
 
 class User:
@@ -144,6 +164,7 @@ class User:
     def __init__(self, story, server, activities, budget, *, may_tell):
         self.chance, self.tally, self.objections = story.chance, story.tally, story.objections
         self.server, self.activities, self.budget, self.may_tell = server, activities, budget, may_tell
+        self.whim = bool(story.model.whim)
 
     def see_it_through(self):
         for _ in range(_MOST_STEPS):
@@ -151,7 +172,7 @@ class User:
                 if not self.server.run.is_open:
                     break
                 self._attend()
-            elif self.chance.random() < 0.004 and self.server.run.is_open:
+            elif self.chance.random() < 0.004 * self.whim and self.server.run.is_open:
                 whims = [self._cancel, self._raise_the_budget, self._terminate_a_child, self.reset, *[self._tell] * 4]
                 self.chance.choice(whims)()
         else:
@@ -163,13 +184,14 @@ class User:
         progress = self.server.progress(Progress)
         assert progress.status.needs_user, f"the run says that it is {progress.status}, and nothing is happening"
         self.tally[progress.status.value] += 1
-        if self.chance.random() < 0.05:
+        if self.chance.random() < 0.05 * self.whim:
             self._cancel()
         elif progress.status == "paused":
             self._raise_the_budget()
         else:
             question = self.chance.choice(progress.details["questions"])
-            answer = self.chance.choice(question["options"] or ["In my own words"])
+            options = question["options"] or ["In my own words"]
+            answer = self.chance.choice(options) if self.whim else options[0]
             self.server.signal("answer", {"answers": {question["id"]: answer}})
 
     def _raise_the_budget(self):

@@ -1,0 +1,47 @@
+// Loaded into every Node that verify starts, it switches on Jest's and Vitest's JSON. It is also node:test's reporter.
+const fs = require("fs");
+const path = require("path");
+const { argv, env } = process;
+
+const line = (...row) => JSON.stringify(row) + "\n";
+const suiteOf = (file, ...groups) => [path.relative(".", file), ...groups].join(" > ");
+
+if (!(env.JEST_WORKER_ID || env.VITEST || env.NODE_TEST_CONTEXT || env.PYTEST_CURRENT_TEST)) {
+  env.PATH = `${__dirname}/bin/node:${env.PATH}`; // npm is a Node program, and its scripts start Node again.
+  const isVitest = /\/vitest(\.mjs)?$/.test(argv[1]);
+  const isJest = /\/(jest|jest\.js|react-scripts\/scripts\/test\.js)$/.test(argv[1]);
+  if ((isVitest || isJest) && !argv.some((word) => /^--(outputFile|json$|listTests)/.test(word))) {
+    const report = `${__dirname}/results/${process.pid}.json`;
+    const own = argv.some((word) => word.startsWith("--reporter")) ? [] : ["--reporter=default"];
+    const flags = isJest ? ["--json", `--outputFile=${report}`] : [...own, "--reporter=json", `--outputFile.json=${report}`];
+    argv.splice(argv.includes("--") ? argv.indexOf("--") : argv.length, 0, ...flags);
+    process.on("exit", () => {
+      if (fs.existsSync(report)) fs.writeFileSync(`${report}l`, [...jestLines(report)].join(""));
+    });
+  }
+}
+
+function* jestLines(report) {
+  for (const file of JSON.parse(fs.readFileSync(report, "utf8")).testResults) {
+    if (file.status === "failed" && !file.assertionResults.length) yield line("", suiteOf(file.name), "failed", file.message);
+    for (const test of file.assertionResults) {
+      const result = ["passed", "failed"].includes(test.status) ? test.status : "skipped";
+      yield line(suiteOf(file.name, ...test.ancestorTitles), test.title, result, (test.failureMessages || []).join("\n"));
+    }
+  }
+}
+
+module.exports = async function* (events) {
+  const groups = [];
+  for await (const { type, data } of events) {
+    if (type === "test:start") groups[data.nesting] = data.name;
+    if ((type !== "test:pass" && type !== "test:fail") || data.details.type === "suite") continue;
+    const result = data.skip || data.todo ? "skipped" : type === "test:pass" ? "passed" : "failed";
+    const message = String(data.details.error?.cause ?? "");
+    if (path.resolve(data.name) !== data.file) {
+      yield line(suiteOf(data.file ?? ".", ...groups.slice(0, data.nesting)), data.name, result, message);
+    } else if (result === "failed") {
+      yield line("", suiteOf(data.file), result, message); // A file that ran no test is shown as one.
+    }
+  }
+};

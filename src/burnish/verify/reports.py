@@ -1,0 +1,163 @@
+"""Running a command with its test runners' reporters switched on, and reading what they wrote."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from time import time
+
+from junitparser import Skipped, TestSuite
+from pydantic import BaseModel, TypeAdapter
+
+from burnish.content.file_kinds import DEPENDENCY_FOLDERS, path_filter
+from burnish.content.sizes import REPORTS_BYTES, megabytes
+from burnish.content.text import printable
+from burnish.core.commands import CommandResult
+from burnish.core.suite import Case, Cases, Result, by_id
+from burnish.sandbox.checking import PreparedTree
+from burnish.sandbox.execution import Terms
+
+# Read now, because an upgrade can replace the files under a live worker.
+_REPORTERS = {file.name: file.read_bytes() for file in Path(__file__).with_name("reporters").glob("*.*")}
+_LAUNCHED = ("python", "python3", "pytest", "uv", "poetry", "node", "go", "cargo")
+_OF_MAVEN_AND_GRADLE = (
+    "**/surefire-reports/TEST-*.xml",
+    "**/failsafe-reports/TEST-*.xml",
+    "**/test-results/**/TEST-*.xml",
+)
+_MESSAGE_CHARACTERS = 2000
+_CASE = TypeAdapter(Case)
+
+
+class Reported(BaseModel):
+    result: CommandResult
+    cases: Cases | None = None
+    """None if no runner reported."""
+    files: list[str] = []
+    """The reports that were written into the workspace."""
+
+    @property
+    def is_green(self) -> bool:
+        results = {case.result for case in (self.cases or {}).values()} - {Result.SKIPPED}
+        return self.result.exit_code == 0 and (self.cases is None or results == {Result.PASSED})
+
+
+def run_reporting(prepared: PreparedTree, command: str, terms: Terms) -> Reported:
+    workspace, began = prepared.workspace, time()
+    folder = _install(workspace.folder / "reports")
+    terms = terms._replace(pipefail=True, writable={**terms.writable, "BURNISH_REPORTS": folder})
+    result = prepared.check(f'. "$BURNISH_REPORTS/prepare.sh"; {command}', terms)
+
+    reports = list(_files(folder / "results"))
+    written = (file for file in _files(workspace.files) if file.suffix == ".xml" and file.stat().st_mtime >= began)
+    tracked = set(workspace.git.fields("ls-files", "-z", "*.xml")) - set(result.changed)
+    xml = {path: file for file in written if (path := str(file.relative_to(workspace.files))) not in tracked}
+    is_named = path_filter((*_OF_MAVEN_AND_GRADLE, *workspace.store.record.settings.test_reports))
+    files = list(filter(is_named, xml))
+    if not (reports or files):  # As with `pytest --junitxml=out.xml`, which takes the place of ours.
+        files = [path for path, file in xml.items() if _is_junit(file)]
+    reports += map(xml.__getitem__, files)
+    result.command, result.changed = command, [path for path in result.changed if path not in files]
+    return Reported(result=result, cases=by_id(_read(reports)) if reports else None, files=files)
+
+
+def _install(folder: Path) -> Path:
+    (folder / "results").mkdir(parents=True)
+    for name, content in _REPORTERS.items():
+        (folder / name).write_bytes(content)
+    (folder / "launch.sh").chmod(0o755)
+    for name in _LAUNCHED:
+        (folder / "bin" / name).mkdir(parents=True)
+        (folder / "bin" / name / name).symlink_to("../../launch.sh")
+    return folder
+
+
+def _files(root: Path) -> Iterator[Path]:
+    """These are read outside the sandbox, so no link is followed."""
+    for folder, below, names in () if root.is_symlink() else os.walk(root):
+        below[:] = [name for name in below if name not in DEPENDENCY_FOLDERS]
+        files = (Path(folder, name) for name in sorted(names) if name.endswith(tuple(_READERS)))
+        yield from (file for file in files if not file.is_symlink() and file.is_file())
+
+
+def _is_junit(file: Path) -> bool:
+    with suppress(OSError), file.open("rb") as opened:
+        return b"<testsuite" in opened.read(1000)
+    return False
+
+
+def _read(reports: list[Path]) -> Iterator[Case]:
+    """A report that cannot be read may hide a failure, so it counts as one."""
+    room = REPORTS_BYTES
+    for file in reports:
+        try:
+            if (room := room - file.stat().st_size) < 0:
+                raise ValueError(f"the reports are over the limit of {megabytes(REPORTS_BYTES)}")
+            cases = _READERS[file.suffix](file.read_bytes())
+            yield from (case._replace(message=case.message[:_MESSAGE_CHARACTERS]) for case in cases)
+        except (OSError, ValueError, SyntaxError, LookupError, RecursionError) as error:
+            yield Case("", f"the report {file.name}", Result.FAILED, f"It cannot be read: {error}")
+
+
+def _junit(report: bytes) -> Iterator[Case]:
+    for case in TestSuite.fromstring(report):  # type: ignore[arg-type]
+        verdicts = case.result
+        faults = [one for one in verdicts if not isinstance(one, Skipped)]
+        result = Result.FAILED if faults else Result.SKIPPED if verdicts else Result.PASSED
+        message = "\n".join(filter(None, (text for one in faults for text in (one.message, one.text))))
+        yield Case(case.classname or "", case.name or "", result, message)
+
+
+def _lines(report: bytes) -> Iterator[Case]:
+    return map(_CASE.validate_json, report.splitlines())
+
+
+class _GoEvent(BaseModel):
+    Package: str = ""
+    Output: str = ""
+
+
+_GO_PACKAGE = re.compile(r"(?ms)(.*?)^(ok  |FAIL|\?   )\t(\S+)[^\n]*")
+_GO_RESULTS = {"PASS": Result.PASSED, "FAIL": Result.FAILED, "SKIP": Result.SKIPPED}
+
+
+def _go(report: bytes) -> Iterator[Case]:
+    """What `go test -v` prints, a package at a time, or the same inside the events of `-json`."""
+    printed = defaultdict[str, list[str]](list)
+    for line in report.decode(errors="replace").splitlines(keepends=True):
+        event = (
+            _GoEvent.model_validate_json(line) if report.startswith(b"{") and line[0] == "{" else _GoEvent(Output=line)
+        )
+        printed[event.Package].append(event.Output)
+    for text, ending, package in (
+        found for lines in printed.values() for found in _GO_PACKAGE.findall("".join(lines) + "\n?   \t-")
+    ):
+        logs = dict(re.findall(r"(?m)^=== [A-Z]+ +(\S+)\n((?:    (?! *--- ).*\n)+)", text))
+        ended = re.findall(r"--- (PASS|FAIL|SKIP): (\S+) \(\d", text)
+        yield from (
+            Case(package, name, _GO_RESULTS[word], logs.get(name, "") if word == "FAIL" else "") for word, name in ended
+        )
+        if ending == "FAIL" and all(word != "FAIL" for word, _ in ended):
+            yield Case("", package, Result.FAILED, text[-_MESSAGE_CHARACTERS:] or "It does not build.")
+
+
+_CARGO_PROGRAM = re.compile(r"(?m)^ +(?:Running .*?([\w-]+)-[0-9a-f]{16}\)?|(Doc-tests \S+))$")
+
+
+def _cargo(report: bytes) -> Iterator[Case]:
+    """What `cargo test` prints, a program at a time. A test's own output may stand between its name and its result."""
+    _, *parts = _CARGO_PROGRAM.split(printable(report.decode(errors="replace")))
+    for program, documentation, text in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+        logs = dict(re.findall(r"(?ms)^---- ([^\n]+) stdout ----\n(.*?)(?=^---- |^failures:)", text))
+        failed = set(re.findall(r"(?m)^    (.+)", text.partition("\nfailures:\n")[2].rpartition("\nfailures:\n")[2]))
+        has_ended = "\ntest result: " in text
+        for name, word in re.findall(r"(?m)^test (.+?) \.\.\. (\w*)", text):
+            is_failed = word == "FAILED" or name in failed or not (has_ended or word == "ok")
+            result = Result.SKIPPED if word == "ignored" else Result.FAILED if is_failed else Result.PASSED
+            *modules, short = [re.sub(r" ?\(line \d+\)", "", name)] if documentation else name.split("::")
+            yield Case("::".join([program or documentation, *modules]), short, result, logs.get(name, ""))
+
+
+_READERS = {".xml": _junit, ".jsonl": _lines, ".go": _go, ".cargo": _cargo}

@@ -1,0 +1,194 @@
+"""Verify on one tree, and the further runs that show what has become of the earlier trees' tests."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from pathlib import Path
+from threading import Lock
+
+from burnish.content.file_kinds import is_manifest
+from burnish.content.ids import TreeId
+from burnish.content.paths import is_within, named_in
+from burnish.core.commands import CommandResult
+from burnish.core.suite import Case, Cases, Comparison, Loss, Result, Tally, having
+from burnish.environment import redact
+from burnish.git.changes import changed_paths
+from burnish.git.clone import Clone
+from burnish.git.tree import FOLDER, Tree, TreeEntry
+from burnish.sandbox.checking import PreparedTree, failed_setup
+from burnish.sandbox.execution import USUAL_TERMS, Terms
+from burnish.sandbox.setup import IsCancelled, SetupFailed
+from burnish.store.home import workspaces_folder, write_once
+from burnish.store.runs import RunStore
+from burnish.verify.losses import Entry, entries_for, named
+from burnish.verify.reports import Reported, run_reporting
+from burnish.verify.sources import Sources, is_about_tests, mentioning
+
+_UNDER_WAY = defaultdict[str, Lock](Lock)
+_MOST_MESSAGES = 30
+
+
+class Verifier:
+    def __init__(
+        self, store: RunStore, command: str, is_cancelled: IsCancelled = lambda: False, terms: Terms = USUAL_TERMS
+    ) -> None:
+        self._store, self._command, self._is_cancelled, self._terms = store, command, is_cancelled, terms
+        self._clone, self._settings = Clone(store.record.origin.git_dir), store.record.settings
+        self.losses: list[Entry] = []
+        """What the last `verify` leaves for a reviewer to rule on."""
+
+    def verify_start(self, tree: TreeId) -> CommandResult:
+        """Without what an edit of this tree would lack, to show whether the command can pass for one."""
+        try:
+            return self._told(self._known(tree), None)
+        except SetupFailed as failure:
+            return failed_setup(self._store, self._command, tree, failure)
+
+    def verify(self, tree: TreeId, earlier: Sequence[TreeId], first: Reported | None = None) -> CommandResult:
+        """`earlier` is the starting tree, and then the versions since. `first` is a run that the caller has made."""
+        start, *since = dict.fromkeys(earlier)
+        if tree == start:
+            return self._told(self._keep(tree, first) if first else self._known(tree), None)
+        now = first or self._run(tree)
+        versions = [one for one in since if one != tree and self._has_other_tests(start, one)]
+        needed = [start, *versions] if now.cases is not None or self._may_have_tests(start) else []
+        before = [self._known(one) for one in (start, *since) if one in needed or self._cached(one).exists()]
+        red = set(having(Result.FAILED, before[0].cases)) if needed else set[str]()
+        red.difference_update(*(having(Result.PASSED, one.cases) for one in before))
+
+        def newly_fails(ran: Reported) -> bool:
+            if ran.cases is None and any(one.cases for one in before):
+                ran.cases = {}
+            was_better = not before or any(one.is_green for one in before)
+            has_stopped = not having(Result.PASSED, ran.cases) and any(
+                having(Result.PASSED, one.cases) for one in before
+            )
+            return not ran.is_green and (
+                was_better or has_stopped or not red.issuperset(having(Result.FAILED, ran.cases))
+            )
+
+        again = self._run(tree) if newly_fails(now) else None
+        flake, now = (now, again) if again and not newly_fails(again) else (None, now)
+        result = self._told(self._keep(tree, now), red)
+        result.is_flaky = flake is not None
+        changed, workdir = changed_paths(self._clone, start, tree), self._settings.workdir
+        result.is_beside_the_change = bool(workdir) and not any(is_within(path, [workdir]) for path in changed)
+        if (tally := result.tests) and now.cases:
+            failed_once = having(Result.FAILED, flake.cases) if flake else []
+            tally.flaky = named([name for name in failed_once if name not in red])
+            if tally.passed and not tally.newly_failing:
+                self._compare(tally, tree, now.cases, start, versions)
+        return result
+
+    def _compare(self, tally: Tally, tree: TreeId, now: Cases, start: TreeId, versions: list[TreeId]) -> None:
+        with ThreadPoolExecutor(1) as beside:
+            has_new = bool(now.keys() - (self._known(start).cases or {}).keys())
+            unchanged = self._with_tests_of(tree, start) if has_new else start
+            without_the_change = beside.submit(copy_context().run, self._known, unchanged)
+            comparison = self._comparison(start, tree, now)
+        new, trial = comparison.new(), without_the_change.result()
+        tried = {(case.suite, case.function) for case in (trial.cases or {}).values()}
+        inside_source = Sources(Tree(self._clone, tree), set(changed_paths(self._clone, unchanged, tree))).by_name
+        failing, is_red = set(having(Result.FAILED, trial.cases)), unchanged != start and not trial.result.passed
+
+        def is_proved(name: str) -> bool:
+            case = now[name]
+            did_not_load = is_red and (case.suite, case.function) not in tried and case.function not in inside_source
+            return case.result is Result.PASSED and (name in failing or did_not_load)
+
+        tally.new, tally.proved = named(new), named(list(filter(is_proved, new)))
+        lost = {name: (one, start) for name, one in comparison.lost().items()}
+        for version in versions:
+            if since := self._comparison(version, tree, now).lost():
+                # To put back a test that a version had bent is no loss.
+                bent = self._comparison(start, version, self._known(version).cases or {}).lost()
+                lost = {name: (one, version) for name, one in since.items() if name not in bent} | lost
+        tally.lost = named(list(lost))
+        self.losses = entries_for(lost, Tree(self._clone, tree))
+
+    def _comparison(self, old: TreeId, new: TreeId, now: Cases) -> Comparison:
+        before, changed = self._known(old).cases or {}, set(changed_paths(self._clone, old, new))
+        old_tests, new_tests = (Sources(Tree(self._clone, tree), changed) for tree in (old, new))
+        restored = self._with_tests_of(old, new)
+        if restored != new and before and not any(case.suite for case in (self._known(restored).cases or {}).values()):
+            restored = self._with_tests_of(
+                old, new, but=set(filter(is_manifest, changed))
+            )  # It may need them to build.
+        as_written = now if restored == new else self._known(restored).cases or {}
+        if before and not as_written:
+            as_written = {"": Case("", "", Result.FAILED, self._known(restored).result.tail)}
+        if set(having(Result.FAILED, as_written)) - set(having(Result.FAILED, now)):
+            second = self._known(restored, "again").cases or {}
+            as_written = as_written | {
+                name: second[name] for name in having(Result.PASSED, second) if name in as_written
+            }
+        rewritten = old_tests.changed_in(new_tests, changed_paths(self._clone, old, restored))
+        comparison = Comparison(before, now, as_written, before, old_tests.text_of, new_tests.text_of, rewritten)
+        renewed = {case.suite for name, case in now.items() if name not in before}
+        if any(one.how is Loss.MISSING and one.case.suite in renewed for one in comparison.lost().values()):
+            comparison.again = self._known(old, "again").cases or before
+        return comparison
+
+    def _with_tests_of(self, source: TreeId, code: TreeId, but: Collection[str] = ()) -> TreeId:
+        """A file that the command names is not taken away, or the command would not start."""
+        tests, workdir = Tree(self._clone, source), self._settings.workdir
+        named = named_in(self._command, workdir)
+        paths = (path for path in changed_paths(self._clone, source, code) if path not in but)
+        entries = {path: tests.entry(path) for path in paths if is_about_tests(path, self._command, workdir)}
+        entries = {path: entry for path, entry in entries.items() if entry or path not in named}
+        return Tree(self._clone, code).with_entries(entries) if entries else code
+
+    def _has_other_tests(self, start: TreeId, version: TreeId) -> bool:
+        changed = set(changed_paths(self._clone, start, version))
+        old, new = (Sources(Tree(self._clone, tree), changed) for tree in (start, version))
+        return self._with_tests_of(version, start) != start or old.by_name != new.by_name
+
+    def _may_have_tests(self, start: TreeId) -> bool:
+        """Where it cannot, a run with no results need not wait for verify on the starting tree, which may hang."""
+        tree = Tree(self._clone, start)
+        paths = "\n".join(tree.files(TreeEntry(FOLDER, start))).lower()
+        return bool(self._settings.test_reports or "test" in paths or mentioning(tree, ["test"]))
+
+    def _told(self, ran: Reported, red: Collection[str] | None) -> CommandResult:
+        """`red` failed before the change."""
+        result, cases = ran.result.model_copy(), ran.cases
+        if cases is not None:
+            failing = sorted(having(Result.FAILED, cases), key=lambda name: name in (red or ()))
+            messages = [f"{name} failed:\n{cases[name].message}" for name in failing[:_MOST_MESSAGES]]
+            result.tests = Tally(
+                passed=named(having(Result.PASSED, cases)),
+                skipped=named(having(Result.SKIPPED, cases)),
+                failing=named(failing),
+                newly_failing=named([name for name in failing if red is not None and name not in red]),
+                details=self._store.put(redact("\n\n".join(messages))) if messages else None,
+            )
+        return result
+
+    # Runs, each of which is made once on a machine.
+
+    def _run(self, tree: TreeId, *, as_edited: bool = False) -> Reported:
+        with PreparedTree(self._store, tree, self._is_cancelled, as_edited=as_edited) as prepared:
+            return run_reporting(prepared, self._command, self._terms)
+
+    def _known(self, tree: TreeId, which: str = "") -> Reported:
+        """The lock is no file's, which a frozen worker would keep from its successor."""
+        lock = _UNDER_WAY[str(file := self._cached(tree, which))]
+        while not lock.acquire(timeout=0.2):
+            if self._is_cancelled():
+                raise InterruptedError("the command was cancelled")
+        try:
+            if file.exists():
+                return Reported.model_validate_json(file.read_bytes())
+            return self._keep(tree, self._run(tree, as_edited=True), which)
+        finally:
+            lock.release()
+
+    def _keep(self, tree: TreeId, ran: Reported, which: str = "") -> Reported:
+        write_once(self._cached(tree, which), ran.model_dump_json())
+        return ran
+
+    def _cached(self, tree: TreeId, which: str = "") -> Path:
+        key = hashlib.sha256(f"{tree}{which} {self._command}".encode(errors="replace")).hexdigest()[:32]
+        return workspaces_folder(self._store.id) / "verified" / key
