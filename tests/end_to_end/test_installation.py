@@ -7,11 +7,11 @@ from tests.support.recipes import submit
 from tests.support.repository import Repository
 
 
-def test_installed_from_a_wheel_and_from_a_git_url_it_runs_the_demo_and_a_shipped_workflow(burnish, repo, tmp_path):
+def test_installed_from_the_sdist_and_from_a_git_url_it_runs_the_demo_and_a_shipped_workflow(burnish, repo, tmp_path):
     copy = Repository.create(tmp_path / "source")
     this_source(copy.path)
     copy.commit()
-    uv("build", "--wheel", "--out-dir", tmp_path, copy.path)
+    uv("build", "--out-dir", tmp_path, copy.path)  # The sdist, and the wheel from that.
     uv("venv", "--python", sys.executable, tmp_path / "env")
     repo.write(dict.fromkeys(["cli/__init__.py", "worker.py", "domain.py"], "raise SystemExit('the wrong module')"))
     with_a_key = burnish.env | {"PYTHONPATH": str(repo.path), "TMPDIR": str(tmp_path)}
@@ -29,6 +29,8 @@ def test_installed_from_a_wheel_and_from_a_git_url_it_runs_the_demo_and_a_shippe
         return done.stdout
 
     assert install(next(tmp_path.glob("*.whl"))) == install(f"git+file://{copy.path}") != {}
+    [record] = tmp_path.glob("env/lib/*/site-packages/burnish-*.dist-info/RECORD")
+    assert {line.partition("/")[0] for line in record.read_text().splitlines()} == {"burnish", record.parent.name, ".."}
 
     demo = installed("demo", env=without)
     assert demo.count("PASSED") == 3 and "replies are scripted" in demo and "/namespaces/default/workflows/" in demo
