@@ -21,8 +21,7 @@ from burnish.core.view import AgentStatus
 from burnish.git.clone import Clone
 from burnish.git.tree import Tree
 from burnish.sandbox.isolation import can_confine
-from burnish.store.runs import RunStore
-from burnish.store.state import agent_statuses
+from burnish.store.runs import RunStore, agent_statuses
 
 _MOST_KEPT = 32
 _KEPT: dict[tuple[str, Ref], Transcript] = {}

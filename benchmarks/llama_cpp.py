@@ -16,7 +16,7 @@ from burnish.providers.backend import Meter
 from burnish.providers.choice import choose_model
 from burnish.providers.faults import ModelFault, NeedsUser, WindowFull
 from burnish.providers.routing import Providers
-from burnish.store.programs import find_program
+from burnish.store.home import find_program
 from tests.support.rig import wait_for
 from tests.support.wires.server import KEY, KEY_VARIABLE
 

@@ -7,7 +7,7 @@ import sys
 from collections import namedtuple
 from contextlib import contextmanager
 
-from burnish.store.programs import find_program
+from burnish.store.home import find_program
 from tests.support.repository import Repository
 
 Story = namedtuple("Story", "name install source verify flags", defaults=[()])

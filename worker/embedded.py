@@ -14,8 +14,7 @@ from typing import NamedTuple
 
 from burnish.content.text import one_line
 from burnish.errors import BurnishError
-from burnish.store.home import home_path, replace_file
-from burnish.store.programs import TEMPORAL, find_program
+from burnish.store.home import TEMPORAL, find_program, home_path, replace_file
 from burnish.worker.daemon import BURNISH_COMMAND, Daemon, installed_build
 
 

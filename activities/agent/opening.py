@@ -17,7 +17,7 @@ from burnish.core.agent import AgentJob, AgentState
 from burnish.core.commands import CommandResult
 from burnish.core.messages import Block, Message, text_block, tool_calls
 from burnish.core.record import Note
-from burnish.git import history
+from burnish.git import changes
 from burnish.git.changes import changed_paths
 from burnish.git.clone import Clone
 from burnish.store.runs import state_to_go_on_from
@@ -58,7 +58,7 @@ def open_conversation(job: AgentJob) -> AgentState:
         prompt["system"] = f"{prompt['system']}\n{about_commands}".strip()
     if scope.role.writes:
         origin = scope.store.record.origin
-        latest = history.log(Clone(origin.git_dir), origin.head, most=_COMMITS_SHOWN) if origin.head else []
+        latest = changes.log(Clone(origin.git_dir), origin.head, most=_COMMITS_SHOWN) if origin.head else []
         prompt["request"] += "\n\n" + render(scope.store, "prompts/parts/commit.md", {"log": latest}).strip()
     system = Message(parent=None, role="system", content=[text_block(prompt["system"])], tools=_tool_definitions(scope))
     opening = [text_block(prompt[name]) for name in ("shared", "request") if name in prompt]

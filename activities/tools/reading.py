@@ -15,7 +15,7 @@ from burnish.content.sizes import page
 from burnish.content.text import listing, storable
 from burnish.core.agent import AgentState
 from burnish.errors import ToolError
-from burnish.git import history
+from burnish.git import changes
 from burnish.git.changes import changed_paths, diff_text
 from burnish.git.command import GitError
 from burnish.git.tree import FOLDER, SUBMODULE, Tree, TreeEntry
@@ -150,7 +150,7 @@ class ReadLog(Paged):
     def use(self, scope: AgentScope, state: AgentState) -> str:
         tree, head = scope.tree(state), scope.store.record.origin.head
         try:
-            entries = history.log(tree.clone, head, path=tree.resolve(self.path), most=_MOST_COMMITS) if head else []
+            entries = changes.log(tree.clone, head, path=tree.resolve(self.path), most=_MOST_COMMITS) if head else []
         except GitError as error:
             raise ToolError("the history is not at hand") from error
         lines = "\n\n".join(f"{entry.heading}\n{entry.message.strip()}" for entry in entries).splitlines()
@@ -173,8 +173,8 @@ class Blame(Paged):
         if not origin.head:
             return _NO_HISTORY
         try:
-            base = history.commit_with(tree.clone, brief.base or brief.tree, origin.head) or origin.head
-            lines = list(history.blame(tree.clone, base, tree.id, path))
+            base = changes.commit_with(tree.clone, brief.base or brief.tree, origin.head) or origin.head
+            lines = list(changes.blame(tree.clone, base, tree.id, path))
         except GitError as error:  # A partial clone has no old versions, and a submodule no history.
             raise ToolError(f"the history of {path} is not at hand") from error
         return paged(lines, self, otherwise="The file is empty.", numbered=True)

@@ -44,7 +44,7 @@ def reviewed_edit(
 ) -> None:
     """Implement a task, get it past a spec review and a quality review, then verify it. The result is a branch."""
     from burnish.cli.following import follow_from_the_start
-    from burnish.runs.start.edit import read_criteria, read_task, start_edit
+    from burnish.runs.start.tasks import read_criteria, read_task, start_edit
 
     texts = read_task(task, task_file, plan), read_criteria(criteria, criteria_file, ticket)
     started = start_edit(repo, *texts, context.params, from_plan=plan is not None)
@@ -67,7 +67,7 @@ def refine_plan(
 ) -> None:
     """Review a plan against its ticket and the code, wait for your answers, and write plan-v2 beside it."""
     from burnish.cli.following import follow_from_the_start
-    from burnish.runs.start.plan import start_plan
+    from burnish.runs.start.tasks import start_plan
 
     follow_from_the_start(start_plan(repo, plan, ticket, context.params, out=out), detach=detach, as_json=json)
 
@@ -121,7 +121,7 @@ def deliver(
 ) -> None:
     """Run refine-plan, reviewed-edit and review-loop with one budget, one branch and one report. Nothing is pushed."""
     from burnish.cli.following import follow_from_the_start
-    from burnish.runs.start.plan import start_deliver
+    from burnish.runs.start.tasks import start_deliver
 
     follow_from_the_start(start_deliver(repo, plan, ticket, context.params, out=out), detach=detach, as_json=json)
 

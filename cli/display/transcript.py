@@ -11,8 +11,7 @@ from burnish.content.ids import Ref
 from burnish.content.text import listing, printable, slugify
 from burnish.core.messages import Block, Message
 from burnish.errors import BurnishError
-from burnish.store.runs import RunStore
-from burnish.store.state import agent_statuses
+from burnish.store.runs import RunStore, agent_statuses
 
 
 def print_transcripts(store: RunStore, wanted: str | None) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from burnish.store.programs import TEMPORAL, find_program
+from burnish.store.home import TEMPORAL, find_program
 from burnish.worker.connection import registering_command
 from tests.support.install import COMPOSE
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from burnish.cli.demo.messages import Reply
-from burnish.store.programs import find_program
+from burnish.store.home import find_program
 from tests.support.cast import finding, findings, lens, text
 from tests.support.install import ACTIONLINT
 from tests.support.rig import BURNISH

@@ -8,7 +8,7 @@ import pytest
 from temporalio.testing import WorkflowEnvironment
 
 from burnish.cli.demo.messages import call
-from burnish.store.programs import TEMPORAL, find_program
+from burnish.store.home import TEMPORAL, find_program
 from tests.support.cast import attempts, finding, findings, notes, write
 
 

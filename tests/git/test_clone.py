@@ -7,7 +7,7 @@ from burnish.errors import BurnishError
 from burnish.git.apply import apply_changes
 from burnish.git.checkout import Checkout
 from burnish.git.delivery import create_branch
-from burnish.store.programs import fetched_program
+from burnish.store.home import fetched_program
 from tests.support.install import GIT_WITH_REFTABLE
 from tests.support.repository import Repository
 

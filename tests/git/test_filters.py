@@ -2,7 +2,7 @@ import pytest
 
 from burnish.git.apply import apply_changes
 from burnish.git.checkout import Checkout
-from burnish.store.programs import find_program
+from burnish.store.home import find_program
 from tests.support.install import GIT_LFS
 
 

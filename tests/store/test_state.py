@@ -4,8 +4,7 @@ import tarfile
 import pytest
 
 from burnish.core.progress import Progress
-from burnish.store.runs import REQUEST, RunStore
-from burnish.store.state import add_to_state, latest_tree, saved_state
+from burnish.store.runs import REQUEST, RunStore, add_to_state, latest_tree, saved_state
 from burnish.workflows.markdown.request import MarkdownResult
 from burnish.workflows.refine_plan.models import PlanResult
 from tests.upgrades.record import HOMES

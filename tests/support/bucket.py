@@ -13,7 +13,7 @@ import httpx2
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from burnish.store.programs import find_program
+from burnish.store.home import find_program
 from tests.support.install import SEAWEEDFS
 from tests.support.rig import wait_for
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from burnish.core.settings import Settings
 from burnish.sandbox.isolation import isolation_for
-from burnish.store.programs import TEMPORAL, fetched_program, find_program
+from burnish.store.home import TEMPORAL, fetched_program, find_program
 
 ACTIONLINT = ("actionlint", "actionlint")
 COMPOSE = ("docker-compose", "docker-compose")

@@ -14,8 +14,7 @@ import psutil
 from temporalio.client import Client
 
 from burnish.cli.demo.server import ScriptedServer
-from burnish.store.home import FOLDERS
-from burnish.store.programs import TEMPORAL, find_program
+from burnish.store.home import FOLDERS, TEMPORAL, find_program
 from tests.support.cast import Cast
 from tests.support.forking import can_fork, run_forked
 

@@ -8,7 +8,7 @@ import pytest
 from burnish.core.suite import by_id
 from burnish.sandbox.checking import PreparedTree
 from burnish.sandbox.execution import USUAL_TERMS
-from burnish.store.programs import find_program
+from burnish.store.home import find_program
 from burnish.verify import reports
 from tests.support.install import NODE
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 import psutil
 import pytest
 
-from burnish.store.programs import TEMPORAL, find_program
+from burnish.store.home import TEMPORAL, find_program
 from burnish.worker.embedded import BLOCKED_BY_BROWSERS, HOST, Reservations
 from tests.support.cast import plan_review, question
 from tests.support.rig import Rig, wait_for

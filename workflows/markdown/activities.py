@@ -21,8 +21,7 @@ from burnish.git.packs import keep_checkpoints
 from burnish.git.tree import Tree
 from burnish.sandbox.checking import PreparedTree
 from burnish.sandbox.execution import Terms, keep_changes
-from burnish.store.runs import RunStore
-from burnish.store.state import add_to_state, saved_state
+from burnish.store.runs import RunStore, add_to_state, saved_state
 from burnish.verify.reports import Reported, run_reporting
 from burnish.workflows.markdown.catalogue import unpack
 from burnish.workflows.markdown.format import ARTIFACT_BYTES, FAILURE, SUCCESS, Command, FilesExist

@@ -17,8 +17,7 @@ from burnish.git.command import GitError
 from burnish.git.delivery import Delivery, branch_warning
 from burnish.git.packs import fetch_checkpoints, keep_results
 from burnish.store.home import FORMAT, remove_folder, workspaces_folder
-from burnish.store.runs import REPORT, REQUEST, RunStore
-from burnish.store.state import add_to_state, latest_tree, saved_state
+from burnish.store.runs import REPORT, REQUEST, RunStore, add_to_state, latest_tree, saved_state
 from burnish.workflows.registry import WORKFLOWS, workflows_in
 from burnish.workflows.runtime.view import stored_view
 

@@ -1,9 +1,10 @@
-"""Comparing two checkpoints."""
+"""Comparing two checkpoints, and the history that leads to them."""
 
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -12,10 +13,10 @@ from burnish.content.edits import source_text
 from burnish.content.file_kinds import GENERATED, is_test, is_text, path_filter
 from burnish.content.ids import TreeId
 from burnish.content.sizes import DIFF_BYTES, megabytes
-from burnish.content.text import count, storable
+from burnish.content.text import count, headline, storable
 from burnish.errors import BurnishError, ToolError
 from burnish.git.clone import Clone
-from burnish.git.command import GitError, literal
+from burnish.git.command import OWN_EMAIL, GitError, literal
 from burnish.git.snapshot import copy_commits
 from burnish.git.tree import SUBMODULE, Tree, TreeEntry
 
@@ -158,3 +159,59 @@ def require_reviewable(patches: Sequence[FilePatch]) -> None:
             f"the change is {megabytes(size)} in {count(len(patches), 'file')}, over the limit of "
             f"{megabytes(DIFF_BYTES)} (the largest is {largest}); split it, or name such files under `generated`"
         )
+
+
+_FORMAT = "--format=%H%n%as%n%an%n%ae%n%B"
+_TRAILER = "Burnish-Run: "
+_SEARCHED_FOR_THE_BASE = 5000
+
+
+class LogEntry(NamedTuple):
+    id: str
+    date: str
+    author: str
+    email: str
+    message: str
+
+    @property
+    def is_burnishs(self) -> bool:
+        """A rebase or a squash gives it another author, and keeps the trailer."""
+        return self.email == OWN_EMAIL or re.search(rf"(?m)^[ \t]*{_TRAILER}", self.message) is not None
+
+    @property
+    def heading(self) -> str:
+        return f"{self.id[:10]} {self.date} {self.author}"
+
+
+def with_trailer(message: str, run: str) -> str:
+    return f"{message.strip()}\n\n{_TRAILER}{run}\n"
+
+
+def log(clone: Clone, head: str, *, since: str | None = None, path: str = "", most: int) -> list[LogEntry]:
+    """Newest first, less Burnish's own commits, which would tell a reviewer of earlier fixes."""
+    span = [head, *([f"^{since}"] if since else [])]
+    entries = _entries(clone, "--no-merges", f"--max-count={most}", *span, *literal(path))
+    return [entry for entry in entries if not entry.is_burnishs]
+
+
+def commit_with(clone: Clone, tree: TreeId, head: str) -> str | None:
+    """The latest commit up to `head` that has this tree."""
+    rows = clone.git.text("log", f"--max-count={_SEARCHED_FOR_THE_BASE}", "--format=%T %H", head, "--").split("\n")
+    return next((row.partition(" ")[2] for row in rows if row.startswith(tree)), None)
+
+
+def blame(clone: Clone, base: str, tree: TreeId, path: str) -> Iterator[str]:
+    """The change counts as one commit on its base, so that its author's lines and a fixer's look alike."""
+    change = clone.commit(tree, base, "The change", datetime.fromtimestamp(10**9, UTC))
+    porcelain = clone.git("blame", "--porcelain", change, "--", path).decode(errors="replace")
+    commits = re.findall(r"(?m)^([0-9a-f]{40,64}) \d+ \d+", porcelain)
+    entries = _entries(clone, "--no-walk", "--stdin", stdin="\n".join({*commits, change}).encode())
+    labels = {one.id: f"{one.id[:10]} {one.date} {headline(one.message, 50)}" for one in entries if not one.is_burnishs}
+    labels[change] = "this change"
+    for commit, line in zip(commits, re.findall(r"(?m)^\t(.*)", porcelain), strict=True):
+        yield f"[{labels.get(commit, 'before this change')}]\t{line}"
+
+
+def _entries(clone: Clone, *arguments: str, stdin: bytes = b"") -> list[LogEntry]:
+    records = clone.git("log", "-z", _FORMAT, *arguments, stdin=stdin).decode(errors="replace").split("\0")[:-1]
+    return [LogEntry(*record.split("\n", 4)) for record in records]

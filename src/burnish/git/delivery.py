@@ -21,11 +21,10 @@ from burnish.content.text import listing, storable
 from burnish.core.progress import Commit, Outcome
 from burnish.core.record import RunRecord
 from burnish.errors import BurnishError
-from burnish.git.changes import changed_paths
+from burnish.git.changes import changed_paths, with_trailer
 from burnish.git.checkout import is_in_place, promisor_remote
 from burnish.git.clone import Clone
 from burnish.git.command import Git, GitError
-from burnish.git.history import with_trailer
 from burnish.git.packs import fetch_checkpoints
 from burnish.store.base import StoreFault
 from burnish.store.home import replace_file, run_folder

@@ -11,7 +11,7 @@ from burnish.content.text import one_line, printable
 from burnish.core.commands import CommandResult
 from burnish.core.view import RunView
 from burnish.errors import BurnishError
-from burnish.git.history import with_trailer
+from burnish.git.changes import with_trailer
 from burnish.store.runs import RunStore
 from burnish.workflows.refine_plan.files import without_appendices
 from burnish.workflows.refine_plan.models import PlanResult

@@ -20,8 +20,7 @@ from burnish.runs.dismissals import Dismissals
 from burnish.runs.lookup import checkout_for
 from burnish.runs.status import view_of, views_of
 from burnish.store.home import remove_folder, workspaces_folder
-from burnish.store.runs import REPORT, RunStore
-from burnish.store.state import latest_tree
+from burnish.store.runs import REPORT, RunStore, latest_tree
 from burnish.workflows.registry import REVIEW
 from burnish.workflows.review_loop.record import ReviewResult
 

@@ -20,8 +20,7 @@ from burnish.git.delivery import Delivery
 from burnish.runs.delays import find_delays
 from burnish.runs.upgrades import migrated_outcome, undo_damage
 from burnish.store.home import replace_file, run_folder
-from burnish.store.runs import REPORT, RunStore
-from burnish.store.state import agent_statuses
+from burnish.store.runs import REPORT, RunStore, agent_statuses
 from burnish.worker.connection import (
     RPC_TIMEOUT,
     Temporal,

@@ -18,8 +18,7 @@ from burnish.errors import BurnishError
 from burnish.sandbox.process import after
 from burnish.sandbox.view import CACHES, STORES, TOOLCHAINS, View, furnish, users
 from burnish.sandbox.workspace import Workspace, layer_of
-from burnish.store.home import home_path, remove_folder
-from burnish.store.programs import SOCAT, find_program
+from burnish.store.home import SOCAT, find_program, home_path, remove_folder
 
 Arguments = Sequence[str | Path]
 

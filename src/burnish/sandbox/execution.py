@@ -28,8 +28,7 @@ from burnish.sandbox.own_packages import copies_in, discarding, following, pytho
 from burnish.sandbox.process import Meter, after, run_process, shell
 from burnish.sandbox.view import MOVED_BY, View, toolchains_behind, view_for
 from burnish.sandbox.workspace import OwnCopy, Workspace
-from burnish.store.home import home_path, remove_folder
-from burnish.store.programs import SOCAT, find_program
+from burnish.store.home import SOCAT, find_program, home_path, remove_folder
 
 
 class Terms(NamedTuple):

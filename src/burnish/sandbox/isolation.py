@@ -15,7 +15,7 @@ from burnish.sandbox.bubblewrap import fault_of
 from burnish.sandbox.in_place import rules_for
 from burnish.sandbox.process import run_process, shell
 from burnish.sandbox.view import View
-from burnish.store.programs import BUBBLEWRAP, fetched_program
+from burnish.store.home import BUBBLEWRAP, fetched_program
 
 _IN_PLACE = "Landlock" if sys.platform == "linux" else "Seatbelt"
 

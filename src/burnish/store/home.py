@@ -1,5 +1,6 @@
-"""The home folder, written so that a crash leaves all or nothing, and whether it or a bucket is a run's store."""
+"""What Burnish keeps on this machine: the home folder, which is a store unless a bucket is, and fetched programs."""
 
+import asyncio
 import errno
 import os
 import re
@@ -8,6 +9,7 @@ import subprocess
 import tomllib
 import uuid
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -15,6 +17,7 @@ from pathlib import Path
 
 from platformdirs.unix import Unix
 
+from burnish.content.text import one_line
 from burnish.documents import read_document
 from burnish.errors import BurnishError
 from burnish.store.base import Journal, JournalEntry, Memory, Store
@@ -247,3 +250,43 @@ def _bucket(url: str) -> Store:
     from burnish.store.bucket import BucketStore
 
     return BucketStore(url)
+
+
+TEMPORAL = ("temporal", "temporalio-cli")
+BUBBLEWRAP = ("bwrap", "bubblewrap>=0.11")
+SOCAT = ("socat", "socat")
+
+
+def find_program(name: str, package: str) -> Path:
+    return Path(found) if (found := shutil.which(name)) else fetched_program(name, package)
+
+
+def fetched_program(name: str, package: str) -> Path:
+    """conda-forge's build, in the user's cache."""
+    from filelock import FileLock
+
+    prefix = FOLDERS.user_cache_path / "programs" / name
+    complete = prefix / "complete"
+    if not complete.exists():
+        try:
+            prefix.mkdir(parents=True, exist_ok=True)
+            # A thread of its own, because the caller's may be running an event loop.
+            with FileLock(prefix.with_suffix(".lock")), ThreadPoolExecutor() as thread:
+                if not complete.exists():
+                    thread.submit(asyncio.run, _install(package, prefix)).result()
+                    complete.touch()
+        except Exception as error:  # py-rattler's errors share no base class.
+            raise BurnishError(
+                f"cannot fetch {name} from conda-forge ({one_line(str(error), 200)}); install it and put it on PATH"
+            ) from error
+    return prefix / "bin" / name
+
+
+async def _install(package: str, prefix: Path) -> None:
+    from rattler import Gateway, VirtualPackage, install, solve
+
+    cache = FOLDERS.user_cache_path / "packages"
+    records = await solve(
+        ["conda-forge"], [package], Gateway(cache_dir=cache), virtual_packages=VirtualPackage.detect()
+    )
+    await install(records, prefix, cache_dir=cache, show_progress=False)

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -12,11 +13,12 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from burnish.content.ids import Ref
+from burnish.content.ids import Ref, TreeId
 from burnish.content.text import one_line, storable
-from burnish.core.progress import Outcome
+from burnish.core.progress import Outcome, Progress
 from burnish.core.record import Place, RunRecord
 from burnish.core.spend import Charge, Limits
+from burnish.core.view import AgentStatus
 from burnish.errors import BurnishError, explain
 from burnish.store.base import Backlog, Damaged, Store
 from burnish.store.home import (
@@ -293,3 +295,44 @@ def state_to_go_on_from(agent: str, tree: str) -> str:
 
 def _hash(data: bytes) -> Ref:
     return Ref(hashlib.sha256(data).hexdigest()[:32])
+
+
+_STATE = "state.json"
+
+
+class _Saved(Progress, frozen=True):
+    saved: datetime = datetime.min.replace(tzinfo=UTC)
+
+
+def saved_state(store: RunStore) -> _Saved:
+    return store.read_model(_STATE, _Saved) or _of_the_second_release(store)
+
+
+def add_to_state(store: RunStore, news: Progress) -> None:
+    state = _Saved(**dict(news.over(saved_state(store))), saved=datetime.now(UTC))
+    store.write(_STATE, state.model_dump_json())
+
+
+def _of_the_second_release(store: RunStore) -> _Saved:
+    """It kept findings, visits and a command's tree apart. The next save writes them as one."""
+    found, visited, made = (
+        json.loads(store.read(f"{name}.json") or "{}") for name in ("standing", "bookmark", "command")
+    )
+    state = _Saved.model_validate(found | ({"tree": made["tree"], "saved": made["started"]} if made else {}))
+    state.details.update({"visits": visited["visits"]} if visited else {})
+    return state
+
+
+def agent_statuses(store: RunStore) -> list[AgentStatus]:
+    found = []
+    for name in store.names("agents"):
+        with suppress(ValidationError):  # It is written without waiting for the disk.
+            found.append(store.read_model(f"agents/{name}/status.json", AgentStatus))
+    return sorted(filter(None, found), key=lambda agent: agent.started)
+
+
+def latest_tree(store: RunStore) -> TreeId:
+    """An open run's work so far: whatever changes files works alone, and starts from the last one's tree."""
+    state = saved_state(store)
+    since = [agent.tree for agent in agent_statuses(store) if agent.started > state.saved or not state.tree]
+    return since[-1] if since else state.tree or store.record.starting_tree

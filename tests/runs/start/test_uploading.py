@@ -13,8 +13,8 @@ from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
 from burnish.git.packs import fetch_checkpoints
 from burnish.git.snapshot import freeze_git_facts, take_snapshot
-from burnish.runs.start.edit import start_edit
 from burnish.runs.start.launch import upload, without_the_checkout
+from burnish.runs.start.tasks import start_edit
 from burnish.sandbox.checking import check_tree
 from burnish.sandbox.workspace import setup_marker
 from burnish.store.home import open_store, workspaces_folder

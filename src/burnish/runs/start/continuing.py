@@ -13,10 +13,10 @@ from burnish.core.record import Note, note_text
 from burnish.errors import BurnishError
 from burnish.git.packs import fetch_checkpoints
 from burnish.runs.start.launch import Launch, Started
-from burnish.runs.start.plan import PlanInputs
 from burnish.runs.start.previous_run import PreviousRun, UnknownRequest
 from burnish.runs.start.review import confine_pull_request, dismissals_for
 from burnish.runs.start.standard import find_standard
+from burnish.runs.start.tasks import PlanInputs
 from burnish.workflows.deliver.models import DeliverRequest, DeliverResult
 from burnish.workflows.refine_plan.models import PlanRequest, PlanResult
 from burnish.workflows.registry import DELIVER, EDIT, MARKDOWN, PLAN, REVIEW, WORKFLOWS, Registered

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from burnish.runs.start.edit import edit_request
 from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.previous_run import PreviousRun
 from burnish.runs.start.review import dismissals_for, review_request
 from burnish.runs.start.standard import find_standard
 from burnish.runs.start.target import find_target
+from burnish.runs.start.tasks import edit_request
 from burnish.runs.workflow_files import Loaded
 from burnish.workflows.markdown.catalogue import pack
 from burnish.workflows.markdown.compiler import Written, compile_workflow

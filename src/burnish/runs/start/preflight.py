@@ -24,7 +24,7 @@ from burnish.sandbox.bubblewrap import require_mountable
 from burnish.sandbox.in_place import require_usable
 from burnish.sandbox.isolation import Isolation, isolation_for
 from burnish.sandbox.own_packages import copies_in_checkout
-from burnish.store.programs import SOCAT, find_program
+from burnish.store.home import SOCAT, find_program
 from burnish.worker.connection import Temporal
 from burnish.worker.embedded import EmbeddedServer
 from burnish.workflows.markdown.request import MarkdownRequest

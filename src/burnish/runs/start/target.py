@@ -14,7 +14,7 @@ from burnish.core.progress import Next
 from burnish.core.record import RunRecord
 from burnish.documents import within_limit
 from burnish.errors import BurnishError
-from burnish.git import history
+from burnish.git import changes
 from burnish.git.checkout import Checkout
 from burnish.git.clone import Clone
 from burnish.git.command import GitError
@@ -259,8 +259,8 @@ def _of_the_earlier_run(target: Target) -> str:
 
 def _commit_messages(clone: Clone, base: str, head: str) -> list[str]:
     """Those of the change, oldest first. An earlier run's base is a tree, which may be that of no commit."""
-    since = history.commit_with(clone, TreeId(base), head) if clone.tree_of(base) == base else base
-    entries = history.log(clone, head, since=since, most=COMMIT_MESSAGES) if since else []
+    since = changes.commit_with(clone, TreeId(base), head) if clone.tree_of(base) == base else base
+    entries = changes.log(clone, head, since=since, most=COMMIT_MESSAGES) if since else []
     return [entry.message.strip()[:COMMIT_MESSAGE_BYTES] for entry in reversed(entries)]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from burnish.runs.start.plan import check_paths
+from burnish.runs.start.tasks import check_paths
 from burnish.workflows.refine_plan.models import named_paths
 
 
