@@ -160,6 +160,11 @@ def initialize(folder: Path, flags: Mapping[str, Any]) -> bool:
         build = new.values.pop("build")
         if not (result := try_commands(new.folder, new.flags | sandbox)).passed:
             new.values["build"] = build
+    if not (result.passed or result.stopped_in) and new.checks:
+        say("Trying each check alone, since one that fails already would fail every run.")
+        alone = {check: try_commands(new.folder, new.flags | sandbox | {"verify": check}) for check in new.checks}
+        new.left_out = [check for check, tried in alone.items() if not tried.passed]
+        result = try_commands(new.folder, new.flags | sandbox) if new.left_out else result
     new.write()
     stdout.print(f"\nWrote {new.file}:\n\n{new.text}")
     if not result.passed:

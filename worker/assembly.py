@@ -11,6 +11,7 @@ from burnish.core.signals import HEARTBEAT_INTERVAL
 from burnish.providers.routing import Providers
 from burnish.store.home import open_store
 from burnish.worker.interceptors import Admission, Heartbeats, Injection, StoreOutages
+from burnish.worker.web_ui import Pages
 from burnish.workflows import legacy  # noqa: F401
 from burnish.workflows.markdown.agents import role_of
 from burnish.workflows.registry import WORKFLOWS
@@ -41,6 +42,7 @@ def build_worker(
             Admission(client, adapters.store),
             Injection(adapters),
             Heartbeats(heartbeat),
+            Pages(adapters.store),
         ],
         workflow_runner=RUNNER,
         max_concurrent_activities=MAX_ACTIVITIES,

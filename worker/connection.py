@@ -26,11 +26,14 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from burnish.content.text import one_line, storable
 from burnish.core.progress import Progress, Status
+from burnish.core.signals import STATUS_ATTRIBUTE
 from burnish.errors import BurnishError
 from burnish.worker.embedded import EmbeddedServer
 from burnish.worker.payloads import CONVERTER
-from burnish.workflows.runtime.web_ui import REPOSITORY_ATTRIBUTE, RUNS_WITHOUT_AGENTS, STATUS_ATTRIBUTE
 
+REPOSITORY_ATTRIBUTE = "BurnishRepository"
+RUNS_WITHOUT_AGENTS = "ParentWorkflowId IS NULL AND ExecutionStatus != 'Terminated'"
+"""Nothing can change the attributes of what has been terminated, so its status there would be untrue."""
 _NAMES = (STATUS_ATTRIBUTE, REPOSITORY_ATTRIBUTE)
 _LONGEST_KEYWORD = 255
 

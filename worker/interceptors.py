@@ -109,7 +109,10 @@ class Admission(Interceptor):
         if (expected := await asyncio.to_thread(store.read, START)) is None:
             return await self._is_the_original(store, event)
         arguments = await StoreLargePayloads().decode(start.input.payloads)
-        return expected == _digest(start.workflow_type.name, start.task_queue.name, arguments)
+        if expected != _digest(start.workflow_type.name, start.task_queue.name, arguments):
+            return False
+        first = start.first_execution_run_id  # A copy with the same input would replace the run's result.
+        return await asyncio.to_thread(store.write_once, _FIRST_EXECUTION, first) == first
 
     async def _is_the_original(self, store: RunStore, event: HistoryEvent) -> bool:
         """The first release stored no input. Its execution is the earliest, and began as the record was written."""

@@ -44,7 +44,7 @@ from burnish.worker.connection import (
 )
 from burnish.worker.daemon import BURNISH_COMMAND, Daemon, installed_build
 from burnish.worker.embedded import EmbeddedServer
-from burnish.workflows.runtime.web_ui import OPEN_RUNS, current_details, signals_for
+from burnish.worker.web_ui import OPEN_RUNS, PAGE_QUERY, current_details, end_if_a_copy, signals_for
 
 _OWN_WORKER = (*BURNISH_COMMAND, "own-worker")
 _UNTIL_UNLOCKED = (sys.executable, "-IS", "-c", "import fcntl, sys; fcntl.flock(open(sys.argv[1]), fcntl.LOCK_SH)")
@@ -126,7 +126,6 @@ async def until_not_needed(temporal: Temporal, client: Client, store: RunStore) 
 _LOOK_EVERY_SECONDS = 2
 _AFTER_A_FAILED_START_SECONDS = 60
 _LONG_POLL = timedelta(seconds=30)
-_PAGE_QUERY = "__temporal_workflow_metadata"
 _IDENTITY = "burnish keeper"
 _log = logging.getLogger("burnish")
 
@@ -139,7 +138,10 @@ async def keep_runs() -> None:
         kept = {run: task for run, task in kept.items() if not task.done()}
         try:
             async for run in client.list_workflows(OPEN_RUNS, rpc_timeout=RPC_TIMEOUT):
-                if run.id not in kept and run.task_queue == own_queue(run.id) and _is_ours(run.id):
+                owner = run.task_queue.removeprefix(own_queue(""))
+                if run.id in kept or not _is_ours(owner) or await end_if_a_copy(client, run, RunStore(owner)):
+                    continue
+                if run.id == owner:
                     kept[run.id] = asyncio.create_task(_keep(client, RunStore(run.id)))
         except RPCError as error:
             _log.warning("Temporal did not list its runs: %s", error)
@@ -194,14 +196,14 @@ async def _stand_in(client: Client, queue: str) -> bool:
 
 async def _answer(client: Client, task: PollWorkflowTaskQueueResponse) -> RespondQueryTaskCompletedRequest:
     answer = RespondQueryTaskCompletedRequest(namespace=client.namespace, task_token=task.task_token)
-    if task.query.query_type != _PAGE_QUERY:
+    if task.query.query_type != PAGE_QUERY:
         answer.completed_type = QueryResultType.QUERY_RESULT_TYPE_FAILED
         answer.error_message = "This run has no worker while it waits. User Metadata says what it waits for."
         return answer
     page = WorkflowMetadata(definition=WorkflowDefinition(type=task.workflow_type.name))
     asked = client.get_workflow_handle(task.workflow_execution.workflow_id, run_id=task.workflow_execution.run_id)
     if progress := await progress_of(await asked.describe(rpc_timeout=RPC_TIMEOUT)):
-        page.current_details = current_details(progress)
+        page.current_details = await asyncio.to_thread(current_details, RunStore(asked.id), progress)
         page.definition.signal_definitions.extend(
             WorkflowInteractionDefinition(name=name) for name in signals_for(progress)
         )

@@ -71,7 +71,7 @@ Preset = Annotated[str | None, Option(metavar="NAME", help="quick, standard (the
 MinSeverity = Annotated[str | None, Option(metavar="LEVEL", help="blocker, major, minor (the default) or nit.")]
 Plan = Annotated[Path, Argument(metavar="PLAN", help="A Markdown file.")]
 Ticket = Annotated[
-    str, Argument(metavar="TICKET", help="A file, or the URL of a GitHub issue, a Jira issue or a page.")
+    str, Argument(metavar="TICKET", help="Its text, a file, or the URL of a GitHub issue, a Jira issue or a page.")
 ]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Where the review and plan-v2 go. Default: beside the plan.")]
 

@@ -43,6 +43,10 @@ def apply(
     commit: Annotated[
         bool, Option("--commit", help="Also commit them and nothing else, as you, with your hooks and signing.")
     ] = False,
+    message: Annotated[
+        list[str] | None, Option("-m", "--message", metavar="TEXT", help="The commit's message. Default: the agent's.")
+    ] = None,
+    edit: Annotated[bool, Option("-e", "--edit", help="Edit the commit's message first, in git's editor.")] = False,
     repo: Repo = Path(),
 ) -> None:
     """Put a run's own changes into your working tree.
@@ -53,7 +57,11 @@ def apply(
     from burnish.runs.lookup import find_run
     from burnish.runs.results import apply_run
 
-    show_applied(apply_run(find_run(run, repo), repo, commit=commit))
+    show_applied(
+        apply_run(
+            find_run(run, repo), repo, commit=commit, message="\n\n".join(message) if message else None, edit=edit
+        )
+    )
 
 
 @commands.command(
@@ -77,7 +85,7 @@ def report(
     store = find_run(run, repo)
     view = finished_view(store)
     if form is Format.MARKDOWN:
-        sys.stdout.write(report_text(store))
+        sys.stdout.write(report_text(view))
     elif form is Format.PR:
         from burnish.runs.describing import pull_request_text
 
@@ -106,15 +114,18 @@ def ui(run: OptionalRun = None, repo: Repo = Path()) -> None:
     """Open a run in the Temporal Web UI."""
     import webbrowser
 
+    from burnish.cli.display.console import say
     from burnish.errors import BurnishError
     from burnish.runs.following import web_ui_url
     from burnish.runs.lookup import find_run
+    from burnish.worker.web_ui import HOW_TO_SEE_VERDICTS
 
     store = find_run(run) if run else None
     with suppress(BurnishError):  # With no run here, the list of all runs will do.
         store = store or find_run(None, repo)
     url = web_ui_url(store)
     print(url, flush=True)
+    say(f"Its User Metadata tab links to all runs. {HOW_TO_SEE_VERDICTS}" if store else HOW_TO_SEE_VERDICTS)
     webbrowser.open(url)
 
 

@@ -71,7 +71,9 @@ def show_workflows(groups: Mapping[str, Sequence[Listed]], *, as_json: bool) -> 
 
 def show_applied(applied: Applied) -> None:
     view, root, paths = applied.view, applied.root, applied.paths
-    if applied.commit:
+    if applied.is_empty:
+        stdout.print(f"Nothing to apply: {view.run} changed no files.")
+    elif applied.commit:
         stdout.print(one_line(f"Committed {count(len(paths), 'file')} as {applied.commit[:10]}: {listing(paths)}"))
     elif paths:
         state = "HEAD has the change already" if applied.was_to_commit else "uncommitted"

@@ -158,6 +158,7 @@ def _facts(view: RunView) -> Iterator[Text]:
         "Continues": ", ".join(view.continues),
         "Review": view.details.get("review"),
         "Revised": view.details.get("revised"),
+        "Changed": view.changes,
         "Branch": view.branch,
         "Warning": view.branch_warning,
         "Report": view.report,

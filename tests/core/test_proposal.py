@@ -49,3 +49,12 @@ def test_a_member_of_a_workspace_uses_its_package_manager():
 )
 def test_the_checks_that_a_project_has_configured_are_proposed(files, checks):
     assert proposed(files).checks == checks
+
+
+def test_a_check_that_fails_already_is_offered_and_left_out(burnish, repo):
+    repo.commit({"package.json": '{"scripts": {"test": "true", "lint": "false", "typecheck": "true"}}'})
+    assert burnish("init").code == 0
+    assert (repo.path / "burnish.toml").read_text().splitlines() == [
+        'verify = "npm test && npm run typecheck"',
+        "# Add this to verify once it passes: npm run lint",
+    ]

@@ -73,9 +73,10 @@ def test_a_plan_that_is_answered_differently_after_a_reset_is_revised_by_the_mod
     assert len(cast.of("plan_review")) == 1
 
 
-def test_a_cleaned_run_that_is_reset_ends_and_says_why(burnish):
+def test_a_cleaned_run_that_is_reset_keeps_its_result_and_says_why(burnish, repo):
     run = burnish.edit()["run"]
     assert burnish("clean", run).code == 0
     reset(burnish, run)
     result = burnish.json("attach", run)
-    assert result["status"] == "incomplete" and "burnish clean" in result["summary"]
+    assert result["status"] == "passed" and "burnish clean" in result["ignored"][0]
+    assert burnish("apply", run).code == 0 and (repo.path / "new.txt").exists()

@@ -40,6 +40,12 @@ def test_a_runs_input_with_another_verify_does_nothing(burnish, tmp_path, suffix
     assert burnish.json("status", done["run"]).json == done.json
 
 
+def test_so_does_a_copy_of_its_very_input(burnish):
+    done = burnish.edit()
+    assert REFUSED in execute(burnish, *start_of(burnish, done["run"]), done["run"])
+    assert burnish.json("status", done["run"]).json == done.json
+
+
 def test_an_agent_or_a_stage_without_an_admitted_parent_does_nothing(burnish):
     run = burnish.json("deliver", "plan.md", "ticket.md", "--verify", "true", "--lenses", "tests")["run"]
     _, stage, agent, *_ = burnish.workflow_ids(run)

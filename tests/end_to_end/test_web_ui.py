@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import browsing
-from tests.support.cast import notes, plan_review, question, turns
+from tests.support.cast import Gate, notes, plan_review, question, turns
 from tests.support.rig import wait_for
 from tests.upgrades.record import EXPENSIVE
 
@@ -80,3 +80,42 @@ def test_every_agent_and_activity_has_a_summary(burnish):
     ]
     assert all(summaries)
     assert {"THE TASK", "spec review 1", "model, turn 1", "verify: test -e new.txt"} <= set(summaries)
+
+
+def test_a_page_begins_with_a_refusal_and_shows_notes_with_a_worker_and_without(alone, ui):
+    gate = Gate(plan_review(question("layout")))
+    alone.cast(plan_review=gate)
+    run = alone.json("refine-plan", "plan.md", "ticket.md", "--detach")
+    with gate:
+        alone("tell", run["run"], "THE NOTE")
+        ui.open(run["ui_url"])
+        assert "Your note, not read: THE NOTE" in ui.current_details("Running")
+    assert alone("attach", run["run"]).code == 4
+    alone.signal(run["run"], "answer", {"answers": {"C11": "2"}, "accept_recommended": True})
+    wait_for(lambda: alone.json("status", run["run"])["ignored"] and not alone.own_worker(run["run"]))
+
+    ui.open(run["ui_url"])
+
+    shown = ui.current_details("Waiting")
+    assert shown.strip().startswith("Ignored: all of an answer") and "THE NOTE" in shown
+
+
+def test_a_copy_of_a_run_is_ended_with_the_reason_and_does_not_hide_it(alone, ui):
+    done = alone.edit()
+    wait_for(lambda: not alone.own_worker(done["run"]))
+    ui.page.goto(done["ui_url"])
+    expect(ui.page.get_by_text("1 file, +1 -0: new.txt").first).to_be_visible()
+    ui.open(done["ui_url"])
+    assert f"burnish transcript {done['run']}" in ui.details()
+
+    ui.start_another_like_it()
+
+    def reason():
+        return alone.history(done["run"]).events[-1].workflow_execution_terminated_event_attributes.reason
+
+    assert "only a command can start a run" in wait_for(reason)
+    assert alone.json("status", done["run"]).json == done.json
+    ui.page.goto(alone("ui").out.strip())
+    expect(ui.page.get_by_text("Completed").first).to_be_visible()
+    ui.page.goto(alone("up").out.split()[-1])
+    expect(ui.page.get_by_role("link", name="edit-task")).to_have_count(1)

@@ -60,3 +60,9 @@ class WebUi:
     def request_cancellation(self):
         self.page.get_by_role("button", name="Request Cancellation").click()
         self.page.get_by_role("dialog").get_by_role("button", name="Confirm").click()
+
+    def start_another_like_it(self):
+        self.page.get_by_role("button", name="More Actions").click()
+        self.page.get_by_role("menuitem", name="Start Workflow Like This One").click()
+        self.page.wait_for_load_state("networkidle")
+        self.page.get_by_role("button", name="Start Workflow").click()

@@ -48,6 +48,14 @@ def test_a_finding_that_is_left_is_named_once_and_not_after_it_is_dismissed(burn
     screen, _, for_teammates = displays(burnish)
     assert "THE CLAIM" in result["summary"] and screen.count("THE CLAIM") == for_teammates.count("THE CLAIM") == 1
 
+    burnish("decide", "F1=dismiss", "--why", "AS MEANT")
+    now, (screen, report, for_teammates) = burnish.json("status"), displays(burnish)
+    assert (now["yours"], now["findings"][0]["status"], now.report) == ([], "dismissed", report)
+    assert "to decide" not in screen + report and "AS MEANT" in report and "THE CLAIM" not in for_teammates
+
+    burnish("decide", "--undo", now["findings"][0]["dismissal"])
+    assert burnish.json("status").json == result.json
+
 
 def test_a_fix_is_named_and_a_proof_that_is_not_delivered_is_not_called_a_test(burnish, a_change):
     fixer = turns(write("app.py", "mended"), lambda request: fixes(request, regression_command="grep mended app.py"))
@@ -98,6 +106,25 @@ def test_a_program_is_told_why_it_was_refused(burnish, command, word):
 def test_a_plan_takes_its_ticket_as_text_and_its_files_read_as_they_were_written(burnish):
     cast = burnish.cast(plan_review=plan_review(plan_finding("if a < b <= c")))
     result = burnish.json("refine-plan", "plan.md", "Greet the user by name.")
-    assert "Greet the user by name." in cast.of("plan_review")[0].prompt
+    assert "Greet the user by name." in cast.of("plan_review")[0].prompt and "'Greet the user" in result["next"]
     assert "if a < b <= c" in Path(result["revised"]).read_text()
     assert burnish("refine-plan", "plan.md", "my tikcet.md").is_refusal("my tikcet.md")
+
+
+@pytest.mark.parametrize(
+    ("flags", "editor", "message"),
+    [
+        (("-m", "Mine", "-m", "#1 is why"), "false", "Mine\n\n#1 is why"),
+        (("--edit",), "sed -i s/greet/wave/", MESSAGE.replace("greet", "wave")),
+        (("--edit",), "sed -i d", None),
+    ],
+)
+def test_the_user_gives_or_edits_the_commit_message(burnish, repo, flags, editor, message):
+    repo.git("config", "user.name", "The User")
+    repo.git("config", "user.email", "user@localhost")
+    burnish.cast(notes=editing("1", commit_message=MESSAGE))
+    burnish.edit()
+    before = repo.git("log", "-1", "--format=%B").strip()
+    assert burnish("apply", *flags).is_refusal("--commit")
+    assert burnish("apply", "--commit", *flags, env={"GIT_EDITOR": editor}).code == (0 if message else 1)
+    assert repo.git("log", "-1", "--format=%B").strip() == (message or before)

@@ -1,4 +1,4 @@
-"""Keeping the memo, the Web UI, a parent run and the user's notify command told of a run's progress."""
+"""Keeping the memo, a parent run and the user's notify command told of a run's progress."""
 
 import asyncio
 import json
@@ -12,12 +12,12 @@ from temporalio.exceptions import FailureError
 
 from burnish.activities.durable import current_store, durable_in_thread
 from burnish.core.progress import Progress, Status
+from burnish.core.signals import STATUS_ATTRIBUTE
 from burnish.environment import notify_environment
 from burnish.sandbox.process import run_process, shell
 from burnish.store.home import home_path
 from burnish.workflows.runtime.calls import start_activity
 from burnish.workflows.runtime.view import stored_view
-from burnish.workflows.runtime.web_ui import STATUS_ATTRIBUTE, current_details
 
 STAGE_PROGRESS = "stage_progress"
 _STATUS = SearchAttributeKey.for_keyword(STATUS_ATTRIBUTE)
@@ -81,7 +81,6 @@ class Publisher:
     def _publish(self, progress: Progress) -> None:
         self._published = self.cues.to_publish()
         workflow.upsert_memo({"progress": progress})
-        workflow.set_current_details(current_details(progress))
         # A run has the attribute if it was started with it, which takes a server that knows it.
         if workflow.info().typed_search_attributes.get(_STATUS) not in (None, progress.status.value):
             workflow.upsert_search_attributes([_STATUS.value_set(progress.status.value)])

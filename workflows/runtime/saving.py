@@ -9,6 +9,7 @@ from burnish.activities.durable import current_store, durable_in_thread
 from burnish.activities.rendering import render
 from burnish.content.diffs import ChangedFile
 from burnish.content.ids import TreeId, trees_in
+from burnish.content.text import count, listing, storable
 from burnish.core.progress import Commit, Next, Outcome, Progress, Status
 from burnish.core.spend import Limits, Total
 from burnish.git.changes import file_patches
@@ -66,25 +67,46 @@ def salvage(store: RunStore, progress: Progress, why: str, execution: str | None
 
 
 def _save(store: RunStore, outcome: Outcome) -> Outcome:
+    if store.was_freed and outcome.status not in (Status.PASSED, Status.FAILED) and (earlier := store.outcome()):
+        why = 'a reset, since "burnish clean" had freed the messages that it needs'
+        store.save_outcome(kept := earlier.model_copy(update={"ignored": [*dict.fromkeys([*earlier.ignored, why])]}))
+        return kept
     record = store.record.for_ending(store.make_room_for(outcome))
-    clone = Clone(record.origin.git_dir)
-    spent = Total.of(store.spending().charges)
-    changes: dict[str, object] = {
-        "finished": outcome.finished or datetime.now(UTC),
-        "ending": record.ending,
-        "spent": spent,
-        "format": FORMAT,
-    }
     fetch_checkpoints(store, trees := trees_in(outcome.commits, outcome))
     keep_results(store, trees)
+    ending: dict[str, object] = {
+        "finished": outcome.finished or datetime.now(UTC),
+        "ending": record.ending,
+        "spent": Total.of(store.spending().charges),
+        "format": FORMAT,
+        "changes": _in_one_line(files := _changed_files(store, outcome)),
+    }
     if WORKFLOWS[record.workflow].changes_code:
-        changes |= {"branch": record.branch, "branch_warning": branch_warning(record)}
-    outcome = outcome.model_copy(update=changes)
+        ending |= {"branch": record.branch, "branch_warning": branch_warning(record)}
+    outcome = outcome.model_copy(update=ending)
+    store.write(REPORT, report_of(store, outcome, files))
+    if outcome.branch:
+        Delivery(store).branch(outcome)
+    store.save_outcome(outcome)
+    remove_folder(workspaces_folder(store.id))
+    return outcome
 
-    files: list[ChangedFile] = []
+
+def _changed_files(store: RunStore, outcome: Outcome) -> list[ChangedFile]:
+    origin, generated = store.record.origin, store.record.settings.generated
     with suppress(GitError):  # A report is worth most when something is broken.
-        files = [item.file for item in file_patches(clone, record.origin.tree, outcome.tree, record.settings.generated)]
-    view = stored_view(store, outcome)
+        return [item.file for item in file_patches(Clone(origin.git_dir), origin.tree, outcome.tree, generated)]
+    return []
+
+
+def _in_one_line(files: list[ChangedFile]) -> str:
+    lines = f"+{sum(file.added for file in files)} -{sum(file.removed for file in files)}"
+    return storable(f"{count(len(files), 'file')}, {lines}: {listing([file.path for file in files])}") if files else ""
+
+
+def report_of(store: RunStore, outcome: Outcome, files: list[ChangedFile] | None = None) -> str:
+    record, view = store.record, stored_view(store, outcome)
+    files = _changed_files(store, outcome) if files is None else files
     commands = "\n".join([record.settings.commands, *view.about.commands])
     own_first = sorted(workflows_in(outcome), key=lambda one: one.name != record.workflow)
     facts = {
@@ -95,9 +117,4 @@ def _save(store: RunStore, outcome: Outcome) -> Outcome:
         "checks": [file for file in files if file.alters_checks(commands, record.settings.workdir)],
         "isolation": [store.require(f"isolation/{name}").decode() for name in store.names("isolation")],
     }
-    store.write(REPORT, render(store, "reports/run.md", facts | outcome.details))
-    if outcome.branch:
-        Delivery(store).branch(outcome)
-    store.save_outcome(outcome)
-    remove_folder(workspaces_folder(store.id))
-    return outcome
+    return render(store, "reports/run.md", facts | outcome.details)

@@ -99,6 +99,8 @@ class Progress(Conclusion, frozen=True, serialize_by_alias=True, validate_by_nam
 
     status: Status = Status.RUNNING
     tree: TreeId = TreeId("")
+    changes: str = ""
+    """Its diff in one line, once it has ended."""
     steps: list[Step] = []
     ignored: list[str] = []
     refusal: str = ""

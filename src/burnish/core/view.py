@@ -62,6 +62,7 @@ class RunView(BaseModel):
     branch: str | None = None
     branch_warning: str | None = None
     tree: TreeId
+    changes: str = ""
     report: str | None
     usage: Usage
     ui_url: str | None

@@ -36,7 +36,9 @@ class Committed(NamedTuple):
     """None if HEAD has the change already."""
 
 
-def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, message: str) -> Committed:
+def commit_changes(
+    checkout: Checkout, record: RunRecord, result: TreeId, message: str, *, edit: bool = False
+) -> Committed:
     """Merge the change into the working tree, the index and HEAD, each for itself, so that they differ as before."""
     checkout.require_nothing_half_done()
     if (lock := checkout.git_path("index.lock")).exists():
@@ -62,8 +64,8 @@ def commit_changes(checkout: Checkout, record: RunRecord, result: TreeId, messag
     # Staged first, so that no kill leaves an index that would take the commit back.
     _restage(checkout, staged, to_stage)
     text = checkout.git_path("BURNISH_COMMIT_MSG")
-    text.write_bytes(message.encode())
-    if not _git_commit(checkout, parent, wanted, text):
+    text.write_bytes(os.fsencode(message))
+    if not _git_commit(checkout, parent, wanted, text, edit=edit):
         _restage(checkout, to_stage, staged, but_for=changed_paths(clone, head, checkout.head_tree()))
         if checkout.commit("HEAD") != parent:
             raise NotCommitted(
@@ -129,21 +131,30 @@ def _restage(checkout: Checkout, old: TreeId, new: TreeId, but_for: Collection[s
         git("update-index", f"--{flag}", "-z", "--stdin", stdin=nul_separated(filter(kept.__contains__, paths)))
 
 
-def _git_commit(checkout: Checkout, parent: str | None, tree: TreeId, message: Path) -> bool:
+def _git_commit(checkout: Checkout, parent: str | None, tree: TreeId, message: Path, *, edit: bool) -> bool:
     """The user's own git, with their hooks, signing and terminal, on an index that holds the tree alone.
 
     On any other parent that tree would undo the user's work. Git reads HEAD as it starts, and moves it only from
     there. It calls the editor in between, so an editor that checks HEAD leaves no moment unguarded.
     """
-    is_unmoved = f'test "$(git rev-parse -q --verify MERGE_HEAD; git rev-parse -q --verify HEAD)" = "{parent or ""}" #'
+    is_unmoved = f'test "$(git rev-parse -q --verify MERGE_HEAD; git rev-parse -q --verify HEAD)" = "{parent or ""}"'
     with tempfile.TemporaryDirectory() as scratch:
         index = Path(scratch, "index")
         with suppress(FileNotFoundError):
             shutil.copy2(checkout.git_path("index"), index)
         checkout.git.using(GIT_INDEX_FILE=index)("read-tree", "--reset", tree)
         env = {name: value for name, value in os.environ.items() if name not in _NAMES_ANOTHER_REPOSITORY}
-        env |= {"GIT_INDEX_FILE": str(index), "GIT_EDITOR": is_unmoved}
-        as_it_is = ("--edit", "--no-status", "--cleanup=whitespace", f"--file={message}")
+        theirs = (
+            subprocess.run(["git", "var", "GIT_EDITOR"], cwd=checkout.root, env=env, stdout=subprocess.PIPE)
+            if edit
+            else None
+        )
+        editor = (os.fsdecode(theirs.stdout).strip() or "false") if theirs else ":"
+        env |= {"GIT_INDEX_FILE": str(index), "GIT_EDITOR": f"{is_unmoved} && {editor}"}
+        as_it_is = ("--edit", f"--file={message}", *([] if edit else ["--no-status", "--cleanup=whitespace"]))
         command = ["git", "-c", "advice.waitingForEditor=false", "commit", "--quiet", *as_it_is]
         done = subprocess.run(command, cwd=checkout.root, env=env, check=False)
+    if edit and done.returncode and checkout.git_path("COMMIT_EDITMSG").exists():  # What the user typed is not lost.
+        typed = checkout.git("stripspace", "--strip-comments", stdin=checkout.git_path("COMMIT_EDITMSG").read_bytes())
+        message.write_bytes(typed or message.read_bytes())
     return done.returncode == 0

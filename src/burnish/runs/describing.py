@@ -86,8 +86,8 @@ def _authors_message(store: RunStore) -> tuple[str, bool]:
 def message_for(store: RunStore, view: RunView, given: str | None = None) -> str:
     """One that may tell of findings gets the trailer by which later reviewers are not shown it."""
     task, (written, is_whole), fixed = task_of(store, view), _authors_message(store), [*view.about.fixed.values()]
-    if given or written:
-        message = f"{given or written}\n"
+    if given is not None or written:
+        message = f"{written if given is None else given}\n"
     elif fixed and not task:
         subject = _subject(f"Fix {fixed[0]}") if len(fixed) == 1 else f"Fix {len(fixed)} faults"
         message = f"{subject}\n\n" + "".join(f"- {line}\n" for line in fixed)

@@ -5,10 +5,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from burnish.git.checkout import Checkout
+from burnish.core.progress import Outcome
+from burnish.git.checkout import Checkout, is_in_place
 from burnish.store.base import Damaged
 from burnish.store.home import open_store
+from burnish.store.runs import RunStore
 from burnish.workflows.review_loop.dismissals import Dismissal
+from burnish.workflows.review_loop.finding import State
+from burnish.workflows.review_loop.record import ReviewResult
 
 _TOP = "dismissals"
 
@@ -52,6 +56,21 @@ class Dismissals:
             return Dismissal.model_validate_json(stored) if (stored := self._store.get(key)) is not None else None
         except ValidationError as error:
             raise Damaged(self._store.address(key), "it is no dismissal, and can also be deleted") from error
+
+
+def dismissed_since(store: RunStore, outcome: Outcome) -> tuple[Outcome, list[Dismissal]]:
+    """A run's result as it stands after what the user has dismissed since it ended, and those dismissals."""
+    origin, review = store.record.origin, ReviewResult.of(outcome)
+    if not (review and outcome.finished and is_in_place(origin)):
+        return outcome, []
+    left = {Dismissal.id_for(entry): entry for entry in review.findings if entry.status is not State.FIXED}
+    remembered = Dismissals(Checkout(origin.root, origin.git_dir)).all() if left else []
+    since = [one for one in remembered if one.id in left and (one.run == store.id or one.when > outcome.finished)]
+    for one in since:
+        left[one.id].status, left[one.id].dismissal, left[one.id].reason = State.DISMISSED, one.id, one.why
+    return outcome.model_copy(
+        update={"details": outcome.details | review.as_state().details}
+    ) if since else outcome, since
 
 
 def _folder_for(git_dir: Path) -> str:

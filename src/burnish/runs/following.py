@@ -129,4 +129,4 @@ def web_ui_url(store: RunStore | None) -> str:
     url = temporal.ui_url(store.id if store else None, load_settings({}, None).ui_url)
     if not (url := url or (store.record.ui_url if store else None)):
         raise BurnishError(f"the address of the Web UI for {temporal.address} is not known; set BURNISH_UI_URL")
-    return url
+    return url + (asyncio.run(Inspector().path_to_the_real(store)) if store else "")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from burnish.activities.rendering import render
 from burnish.content.text import listing
 from burnish.core.progress import in_turn
 from burnish.core.view import RunView
@@ -16,11 +15,10 @@ from burnish.git.clone import Clone
 from burnish.git.commit import commit_changes, missing_ground, still_uncommitted
 from burnish.git.packs import fetch_checkpoints
 from burnish.runs.describing import message_for
-from burnish.runs.dismissals import Dismissals
 from burnish.runs.lookup import checkout_for
 from burnish.runs.status import view_of, views_of
 from burnish.store.home import remove_folder, workspaces_folder
-from burnish.store.runs import REPORT, RunStore, latest_tree
+from burnish.store.runs import RunStore, latest_tree
 from burnish.workflows.registry import REVIEW
 from burnish.workflows.review_loop.record import ReviewResult
 
@@ -34,13 +32,10 @@ def finished_view(store: RunStore) -> RunView:
     return view
 
 
-def report_text(store: RunStore) -> str:
-    if (report := store.read(REPORT)) is None:
-        raise BurnishError(f'{store.address(REPORT)} is gone; "burnish report --format json" has the result')
-    origin = store.record.origin
-    remembered = Dismissals(Checkout(origin.root, origin.git_dir)).all() if origin.root.exists() else []
-    since = [one for one in remembered if one.run == store.id]
-    return report.decode() + (render(store, "reports/dismissed.md", {"dismissals": since}) if since else "")
+def report_text(view: RunView) -> str:
+    if view.report is None:
+        raise BurnishError(f'the report of {view.run} is gone; "burnish report --format json" has the result')
+    return Path(view.report).read_text("utf-8")
 
 
 def diff_of(store: RunStore, *, stat: bool = False, binary: bool = True) -> bytes:
@@ -65,14 +60,23 @@ class Applied(NamedTuple):
     lacking: Sequence[str] = ()
     """What a teammate's run was checked with, and this checkout may not have."""
     declined: Sequence[str] = ()
+    is_empty: bool = False
 
 
-def apply_run(store: RunStore, folder: Path, *, commit: bool = False) -> Applied:
+def apply_run(
+    store: RunStore, folder: Path, *, commit: bool = False, message: str | None = None, edit: bool = False
+) -> Applied:
+    if (edit or message is not None) and not commit:
+        raise BurnishError("-m and --edit are for the commit's message; pass --commit too")
+    if message is not None and not (message.strip() or edit):
+        raise BurnishError("the commit's message is empty; say what changed, or leave -m out")
     view, checkout = finished_view(store), checkout_for(store, folder)
+    if view.tree == store.record.origin.tree:
+        return Applied(view, checkout.root, [], is_empty=True)
     lacking = starters_work_lacking(store, checkout)
     if commit:
         _require_the_reviewed_change(store, view, checkout)
-        done = commit_changes(checkout, store.record, view.tree, message_for(store, view))
+        done = commit_changes(checkout, store.record, view.tree, message_for(store, view, message), edit=edit)
         left = still_uncommitted(checkout, store.record, view.tree) if done.commit and not lacking else []
         applied = Applied(view, checkout.root, done.paths, True, done.commit, left_uncommitted=left)
     else:

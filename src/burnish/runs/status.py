@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
+from zlib import crc32
 
 from temporalio.client import Client, WorkflowExecutionDescription, WorkflowExecutionStatus, WorkflowHandle
 from temporalio.service import RPCError, RPCStatusCode
@@ -32,6 +33,7 @@ from burnish.worker.connection import (
 )
 from burnish.worker.embedded import ServerDoesNotStart
 from burnish.worker.own import replace_outdated_worker, start_own_worker
+from burnish.worker.web_ui import end_if_a_copy
 from burnish.workflows.runtime.view import stored_view
 
 Answer = TypeVar("Answer")
@@ -123,15 +125,21 @@ class Inspector:
             return
         with suppress(Unreachable, RPCError, TimeoutError):
             async with asyncio.timeout(_GLANCE_SECONDS):
-                if (run := await self._describe(store.id)) and is_reset(run):
+                if (run := await self._describe_run(store)) and is_reset(run):
                     store.reopen()
+
+    async def path_to_the_real(self, store: RunStore) -> str:
+        """A run's address leads to the last execution of that name, which may be a copy that was refused."""
+        run, ended = await self._describe(store.id), store.outcome()
+        is_hidden = run and ended and ended.execution not in (None, run.run_id) and not is_reset(run)
+        return f"/{ended.execution}/history" if ended and is_hidden else ""
 
     def _is_elsewhere(self, store: RunStore) -> bool:
         return store.record.server != self.temporal.name
 
     async def _ask_temporal(self, store: RunStore, for_delays: bool) -> Observation:
         # An external server may be the run's own under another name. The embedded one cannot be.
-        run = None if self._is_elsewhere(store) and self.temporal.embedded else await self._describe(store.id)
+        run = None if self._is_elsewhere(store) and self.temporal.embedded else await self._describe_run(store)
         if run is None and self._is_elsewhere(store):
             where = f"the Temporal at {store.record.server}" if store.record.server else "the embedded Temporal"
             raise BurnishError(
@@ -167,6 +175,13 @@ class Inspector:
     async def _describe(self, workflow_id: str) -> WorkflowExecutionDescription | None:
         return await self._ask(workflow_id, lambda run: run.describe(rpc_timeout=RPC_TIMEOUT))
 
+    async def _describe_run(self, store: RunStore) -> WorkflowExecutionDescription | None:
+        run = await self._describe(store.id)
+        is_doubtful = run and is_running(run) and not await progress_of(run) and store.outcome()
+        if run and is_doubtful and await end_if_a_copy(await self.client(), run, store):
+            return await self._describe(store.id)
+        return run
+
     async def _family(
         self, parent: WorkflowExecutionDescription, *, with_agents: bool
     ) -> list[WorkflowExecutionDescription]:
@@ -199,7 +214,7 @@ class Inspector:
         return f"The run was {run.status.name.lower().replace('_', ' ')} in Temporal{reason and f': {reason}'}."
 
     def _view(self, store: RunStore, progress: Progress) -> RunView:
-        view = delivered_view(store, progress)
+        view = present_view(store, progress)
         if store.record.server is None:
             view.ui_url = self.temporal.ui_url(store.id, None) if self.temporal.embedded else view.ui_url
         return view
@@ -230,6 +245,25 @@ def delivered_view(store: RunStore, progress: Progress) -> RunView:
             if not copy.exists() or progress.ending > 1:
                 replace_file(copy, store.require(REPORT))
             view.report = str(copy)
+    return view
+
+
+def present_view(store: RunStore, progress: Progress) -> RunView:
+    """A dismissal changes what a finished run has left to the user, in its report too."""
+    if not (isinstance(progress, Outcome) and progress.details.get("findings")):
+        return delivered_view(store, progress)
+    from burnish.runs.dismissals import dismissed_since
+    from burnish.workflows.runtime.saving import report_of
+
+    outcome, since = dismissed_since(store, progress)
+    view = delivered_view(store, outcome)
+    if since and view.report:
+        view.evidence += [one_line(f"dismissed since: {one.path}: {one.claim}", 300) for one in since]
+        report = run_folder(store.id) / f"report-{crc32(repr([outcome.ending, since]).encode()):08x}.md"
+        with suppress(BurnishError):  # The first release's `clean` did not keep its texts.
+            if not report.exists():
+                replace_file(report, report_of(store, outcome))
+            view.report = str(report)
     return view
 
 

@@ -261,9 +261,13 @@ class RunStore:
         self.shared.delete_each([self.key(f"blobs/{ref}") for ref in self.names("blobs") if ref not in kept])
         return size - self._size("blobs")
 
+    @property
+    def was_freed(self) -> bool:
+        return self.read("freed") is not None
+
     def require_unfreed(self) -> None:
         """Or a reset in Temporal would pay for the freed replies again."""
-        if self.read("freed") is not None:
+        if self.was_freed:
             raise BurnishError(f'the messages of {self.id} were freed by "burnish clean"')
 
     def _size(self, *names: str) -> int:

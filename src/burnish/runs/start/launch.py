@@ -40,8 +40,8 @@ from burnish.worker.connection import RPC_TIMEOUT, Temporal, start_listed
 from burnish.worker.interceptors import expect_start
 from burnish.worker.own import own_worker, start_early, start_own_worker
 from burnish.worker.telemetry import tracing
+from burnish.worker.web_ui import static_details
 from burnish.workflows.registry import Registered, choices_for
-from burnish.workflows.runtime.web_ui import static_details
 
 
 class Started(NamedTuple):

@@ -15,7 +15,7 @@ from burnish.git.tree import Tree
 from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.review import dismissals_for
 from burnish.runs.start.standard import find_standard
-from burnish.tickets import is_url, load_ticket, without_credentials
+from burnish.tickets import is_file_name, is_url, load_ticket, without_credentials
 from burnish.workflows.deliver.models import DeliverRequest
 from burnish.workflows.refine_plan.files import plan_slug
 from burnish.workflows.refine_plan.models import Draft, PlanRequest, is_orchestration_plan, named_paths
@@ -42,7 +42,8 @@ class PlanInputs:
         self._companion = self._read_companion() if self._orchestration else None
         self._out = _writable((out or self._path.parent).resolve())
         self.ticket = ticket_text or load_ticket(ticket)
-        self._ticket_source = without_credentials(ticket) if is_url(ticket) else str(Path(ticket).resolve())
+        source = without_credentials(ticket) if is_url(ticket) else storable(ticket)
+        self._ticket_source = str(Path(ticket).resolve()) if is_file_name(ticket) else source
 
     def request(self, launch: Launch) -> PlanRequest:
         put = launch.store.put
