@@ -160,3 +160,11 @@ def test_a_worktree_that_shares_the_main_checkouts_environment_imports_its_own_c
     assert agent.verify("check").passed
     agent("edit_file", path="src/pkg/__init__.py", old="True", new="False")
     assert "AssertionError" in agent.verify("check").tail
+
+
+def test_an_agent_is_told_once_of_source_that_git_ignores(repo, desk):
+    repo.commit({".gitignore": "build/\n", "data.json": "{}"})
+    agent = desk()
+    told = agent.run("mkdir build; mv data.json build; touch build/new.py build/new.o")
+    assert "[Not kept: build/data.json (git ignores it), build/new.py (git ignores it)]" in told
+    assert "Not kept" not in agent.run("true")

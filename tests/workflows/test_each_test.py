@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from burnish.cli.demo.messages import call
+from burnish.store.runs import RunStore
+from burnish.worker.web_ui import current_details
 from tests.support.cast import finding, fixing, gaps, in_order, notes, once, run, turns, write
 from tests.support.loops import statuses
 from tests.support.recipes import by_step, submit
@@ -83,6 +85,19 @@ def test_added_and_renamed_tests_pay_for_no_agent_and_the_new_ones_are_tried_wit
     counts = {kind: result["verify"]["tests"][kind]["count"] for kind in ("passed", "lost", "new", "proved")}
     assert (result.code, len(cast.agents()), counts) == (0, 3, {"passed": 4, "lost": 0, "new": 2, "proved": 1})
     assert "2 new tests, of which 1 fail" in result.report and "| proved | 1 |" in result.report
+
+
+@pytest.mark.parametrize("command", [LOOP, ("run", "verified-edit", "-e", "task=Triple", "-e", f"verify={UNITTEST}")])
+def test_every_workflow_counts_and_names_its_tests_in_each_display(burnish, repo, command):
+    files = {"calc.py": CODE + TRIPLE, "tests/test_calc.py": TESTS + TEST_TRIPLE}
+    repo.branch(files if command is LOOP else {})
+    burnish.cast(step=turns([write(*file) for file in files.items()], submit()))
+    result = burnish.json(*command)
+    assert (result["tests"]["passed"]["count"], result["tests"]["proved"]["count"]) == (3, 1)
+    store = RunStore(result["run"])
+    shown = [burnish(*words).out for words in (["status"], ["report"], ["report", "--format", "pr"])]
+    for text in [*shown, current_details(store, store.outcome())]:
+        assert "3 passed" in text and "1 fail without the change" in text and "test_triple" in text
 
 
 def test_an_id_that_differs_from_run_to_run_is_no_loss(burnish, repo):

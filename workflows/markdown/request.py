@@ -217,7 +217,9 @@ class MarkdownResult(Details, Asking):
     def describe(self, view: RunView) -> None:
         view.about.task, view.about.commands = self.mission.task, self.commands
         for last in {visit.step: visit for visit in self.visits if visit.subject == view.tree}.values():
-            if last.is_check:
+            if last.verify:
+                view.note_verify(last.verify)
+            elif last.is_check:
                 view.about.checked.append(f"{'Passed' if last.is_ok else 'Failed'}: {last.headline}")
             elif last.actor and last.tree == last.tree_before:
                 view.about.checked.append(f'A model looked at it as the {last.actor}, and answered "{last.route}".')

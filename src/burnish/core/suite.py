@@ -206,6 +206,7 @@ class Tally(BaseModel):
         named = {
             "newly failing": self.newly_failing,
             "failing before the change too": Named() if self.newly_failing else self.failing,
+            "lost": Named() if self.rejected or self.accepted else self.lost,
             "lost, and not called for": self.rejected,
             "lost, as the change calls for": self.accepted,
         }
@@ -213,4 +214,6 @@ class Tally(BaseModel):
         if self.new:
             new = count(self.new.count, "new test")
             lines.append(f"{new}, of which {self.proved.count:,} fail without the change: {self.new}")
+        if 0 < self.proved.count < self.new.count:
+            lines.append(f"new, and failing without the change: {self.proved}")
         return lines + [f"{count(some.count, 'test')} {how}: {some}" for how, some in named.items() if some]

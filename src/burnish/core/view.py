@@ -12,6 +12,7 @@ from burnish.core.progress import Progress, Status, Step
 from burnish.core.questions import Asking
 from burnish.core.record import Note
 from burnish.core.spend import Usage
+from burnish.core.suite import Tally
 
 
 class AgentStatus(BaseModel):
@@ -63,6 +64,8 @@ class RunView(BaseModel):
     branch_warning: str | None = None
     tree: TreeId
     changes: str = ""
+    tests: Tally | None = None
+    """Of verify on that tree."""
     report: str | None
     usage: Usage
     ui_url: str | None
@@ -105,7 +108,7 @@ class RunView(BaseModel):
 
     def note_verify(self, result: CommandResult | None) -> None:
         if result and result.tree == self.tree:
-            self.about.verify = result
+            self.about.verify, self.tests = result, result.tests
 
     def as_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude={"agents": {"__all__": {"head", "tree"}}}) | self.details

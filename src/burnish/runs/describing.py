@@ -112,6 +112,7 @@ def _tested(verify: CommandResult | None) -> Iterator[str]:
         command = one_line(verify.command) if "`" in verify.command else f"`{one_line(verify.command)}`"
         where = f" in {verify.workdir}" if verify.workdir else ""
         yield f"{command} passes{where}." if verify.passed else f"{command} does not pass{where} ({verify.ending})."
+        yield from (line[0].upper() + line[1:] for line in (verify.tests.lines() if verify.tests else []))
 
 
 def _purpose(store: RunStore, review: ReviewResult) -> str | None:

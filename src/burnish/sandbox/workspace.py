@@ -15,9 +15,10 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
+from burnish.content.file_kinds import has_code_suffix
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within
-from burnish.git.checkout import add_files, staged, unfit, untracked_work
+from burnish.git.checkout import NEVER_WORK, add_files, excluding, staged, unfit, untracked_work
 from burnish.git.clone import Clone
 from burnish.git.command import Git, GitError, nul_separated
 from burnish.git.delivery import starting_commit
@@ -156,18 +157,29 @@ class Workspace:
 
     def capture(self) -> tuple[TreeId, list[str]]:
         """The folder as a checkpoint, and the files that could not go into it."""
-        self.git("add", "--update")
+        added = self.git.using(LC_ALL="C").text("add", "--update", "--verbose")
         new = untracked_work(self.git, "-c", f"core.excludesFile={self._excludes}")
         reasons = {
             path: unfit(self.files, path) for path in new if not self.origin.lends(path) and not self._is_setups(path)
         }
         add_files(self.git, [path for path, reason in reasons.items() if not reason])
+        for path in self._ignored_work(added):
+            if not (self.origin.lends(path) or self._is_setups(path)):
+                reasons.setdefault(path, "git ignores it")
         for path in self._changed_checkout_files():
             if path in self.origin.large_files and not (self.files / path).exists():
                 self.git("update-index", "--force-remove", "--", path)
             else:
                 reasons[path] = "in a submodule or in LFS"
         return TreeId(self.git.text("write-tree")), [f"{path} ({reason})" for path, reason in reasons.items() if reason]
+
+    def _ignored_work(self, added: str) -> list[str]:
+        """The source files that the last command wrote, and any that it moved, to where git does not look."""
+        began = self._excludes.stat().st_mtime_ns
+        removed = {Path(row[8:-1]).name for row in added.splitlines() if row.startswith("remove '")}
+        others = self.git.fields("ls-files", "-z", "--others", *excluding(NEVER_WORK))
+        work = [*(path for path in others if Path(path).name in removed), *filter(has_code_suffix, others)]
+        return [path for path in work if (self.files / path).lstat().st_ctime_ns >= began]
 
     def remove(self) -> None:
         remove_folder(self.folder)
