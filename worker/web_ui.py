@@ -130,7 +130,7 @@ class Pages(Interceptor):
 
 
 async def end_if_a_copy(client: Client, listed: WorkflowExecution, store: RunStore) -> bool:
-    """The Web UI's "Start Workflow Like This One" makes one on the run's own queue, where no worker would ever take it."""
+    """The button "Start Workflow Like This One" makes one on the run's own queue, where no worker would take it."""
     handle = client.get_workflow_handle(listed.id, run_id=listed.run_id)
     run = await handle.describe(rpc_timeout=RPC_TIMEOUT)
     if run.task_queue != own_queue(store.id) or not is_running(run) or is_reset(run) or await progress_of(run):
