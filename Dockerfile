@@ -1,4 +1,4 @@
-# Debian 13, because the sandbox needs bubblewrap 0.11.
+# Debian 13 has bubblewrap 0.11, for hosts that allow a container user namespaces. Elsewhere Landlock confines commands.
 FROM python:3.13.7-slim-trixie
 
 RUN apt-get update \

@@ -11,8 +11,6 @@ x-worker: &worker
   deploy:
     replicas: 2
   cap_drop: [ALL]
-  # What bubblewrap needs in order to make a user namespace and mount /proc in it.
-  security_opt: [seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
 
 x-worker-variables: &worker-variables
   TEMPORAL_ADDRESS: temporal:7233

@@ -77,7 +77,9 @@ class Doctor:
         if asyncio.run(lacks_search_attributes()):
             command = registering_command(temporal.namespace)
             raise Caution(f'{found}. For its Web UI to list runs by status and repository, run "{command}"')
-        return found
+        if temporal.admits_other_users:
+            raise Caution(f"{found}. It cannot tell users apart here, so only burnish itself can read and steer runs")
+        return f"{found}, for you alone" if temporal.embedded else found
 
     def sandbox(self) -> str:
         from burnish.runs.start.preflight import dependency_folders, usable_isolation

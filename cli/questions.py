@@ -11,6 +11,7 @@ from burnish.core.questions import AnswerSignal, Question, parse_answer_file
 from burnish.documents import read_document, within_limit
 from burnish.errors import BurnishError
 from burnish.runs.deciding import Choice, Deciding, Decision
+from burnish.runs.trust import TrustRequest
 from burnish.workflows.review_loop.dismissals import Dismissal
 from burnish.workflows.review_loop.finding import Entry
 
@@ -38,6 +39,16 @@ def given_answers(
 
 def can_ask() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def ask_for_trust(request: TrustRequest) -> bool:
+    if not can_ask():
+        return False
+    stderr.print("This repository's burnish.toml needs your trust:", style="bold")
+    for line in request.lines:
+        stderr.print(f"  {line}")
+    stderr.print("Trust it, until that changes? [y/N] ", end="")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def ask_questions(questions: Sequence[Question]) -> dict[str, str]:

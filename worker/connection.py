@@ -29,7 +29,7 @@ from burnish.core.progress import Progress, Status
 from burnish.core.signals import STATUS_ATTRIBUTE
 from burnish.errors import BurnishError
 from burnish.worker.embedded import EmbeddedServer
-from burnish.worker.payloads import CONVERTER
+from burnish.worker.payloads import CONVERTER, SEALED_CONVERTER, SealedSignals
 
 REPOSITORY_ATTRIBUTE = "BurnishRepository"
 RUNS_WITHOUT_AGENTS = "ParentWorkflowId IS NULL AND ExecutionStatus != 'Terminated'"
@@ -114,6 +114,10 @@ class Temporal:
         return None if self.embedded else f"{self.address}/{self.namespace}"
 
     @property
+    def admits_other_users(self) -> bool:
+        return bool(self.embedded and self.embedded.admits_other_users)
+
+    @property
     def is_cloud(self) -> bool:
         return self.address.lower().split("//")[-1].partition(":")[0].endswith(_CLOUD_HOSTS)
 
@@ -139,7 +143,9 @@ class Temporal:
 
     async def _client(self, interceptors: Sequence[Interceptor] = ()) -> Client:
         config = {"target_host": self.address} if self.embedded else self._config
-        return await Client.connect(**config, data_converter=CONVERTER, runtime=_runtime(), interceptors=interceptors)
+        converter = SEALED_CONVERTER if self.admits_other_users else CONVERTER
+        interceptors = [*interceptors, SealedSignals()]
+        return await Client.connect(**config, data_converter=converter, runtime=_runtime(), interceptors=interceptors)
 
     async def _set_up_namespace(self) -> bool:
         """Whether the embedded server is far enough to take it."""

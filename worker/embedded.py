@@ -108,6 +108,9 @@ def _probe(host: str, wanted: int) -> int:
 
 _START_SECONDS = 120
 _ATTEMPTS = 5
+_ACCESS = (sys.executable, "-P", "-m", "burnish.worker.access")
+_GUARDED = "guarded"
+"""The build of a server that was started with its guard. One that an earlier release started is replaced."""
 # These take an activity's round trip from about 100 ms to about 25.
 _TUNING = ("--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000", "--sqlite-pragma", "journal_mode=WAL")
 _HTTP_API_HOSTS = ("--dynamic-config-value", f'frontend.httpAllowedHosts=["{HOST}:*","localhost:*"]')
@@ -134,6 +137,7 @@ class EmbeddedServer:
     def __init__(self) -> None:
         self._folder = home_path() / "temporal"
         self._ready = self._folder / "ready"
+        self._unguarded = self._folder / "unguarded"
         self._database = Database(self._folder)
         self._server = Daemon(self._folder, "server")
         self._proxy = Daemon(self._folder, "ui")
@@ -143,6 +147,10 @@ class EmbeddedServer:
     @property
     def is_alive(self) -> bool:
         return self._server.is_alive
+
+    @property
+    def admits_other_users(self) -> bool:
+        return self._unguarded.exists()
 
     @property
     def ports(self) -> Ports:
@@ -159,7 +167,8 @@ class EmbeddedServer:
     def is_ready(self) -> bool:
         """Whether the processes that are alive now have been seen to serve on their ports."""
         with suppress(FileNotFoundError):
-            return self._ready.read_text() == str(self._server.pid) and self._proxy.is_alive
+            is_up = self._ready.read_text() == str(self._server.pid) and self._proxy.is_alive
+            return is_up and not self._server.runs_other_than(_GUARDED)
         return False
 
     def ensure_running(self, answers: Callable[[], bool]) -> None:
@@ -213,9 +222,9 @@ class EmbeddedServer:
             where = {"ip": HOST, "port": ports.grpc, "ui-ip": ui_host, "ui-port": ui_port, "metrics-port": metrics}
             flags = where | {"http-port": free.take(ANY), "db-filename": self._database.path, "log-level": "error"}
             words = [f"--{name}={value}" for name, value in flags.items()]
-            self._server.start([program, "server", "start-dev", *words, *_TUNING, *_HTTP_API_HOSTS])
-            proxy = [sys.executable, "-I", str(Path(__file__).with_name("ui_proxy.py"))]
-            self._proxy.start([*proxy, str(ports.ui), ui_host, str(ui_port), self._server.lock])
+            server = [str(program), "server", "start-dev", *words, *_TUNING, *_HTTP_API_HOSTS]
+            self._server.start([*_ACCESS, "server", self._unguarded, *server], _GUARDED)
+            self._proxy.start([*_ACCESS, "ui", str(ports.ui), ui_host, str(ui_port), self._server.lock])
             if not self._comes_up(ports, ui_port, answers):
                 return False
         self._database.note_maker(program)

@@ -44,6 +44,7 @@ from burnish.worker.connection import (
 )
 from burnish.worker.daemon import BURNISH_COMMAND, Daemon, installed_build
 from burnish.worker.embedded import EmbeddedServer
+from burnish.worker.payloads import is_sealed
 from burnish.worker.web_ui import OPEN_RUNS, PAGE_QUERY, current_details, end_if_a_copy, signals_for
 
 _OWN_WORKER = (*BURNISH_COMMAND, "own-worker")
@@ -202,7 +203,7 @@ async def _answer(client: Client, task: PollWorkflowTaskQueueResponse) -> Respon
         return answer
     page = WorkflowMetadata(definition=WorkflowDefinition(type=task.workflow_type.name))
     asked = client.get_workflow_handle(task.workflow_execution.workflow_id, run_id=task.workflow_execution.run_id)
-    if progress := await progress_of(await asked.describe(rpc_timeout=RPC_TIMEOUT)):
+    if not is_sealed(asked.id) and (progress := await progress_of(await asked.describe(rpc_timeout=RPC_TIMEOUT))):
         page.current_details = await asyncio.to_thread(current_details, RunStore(asked.id), progress)
         page.definition.signal_definitions.extend(
             WorkflowInteractionDefinition(name=name) for name in signals_for(progress)

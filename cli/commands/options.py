@@ -4,9 +4,12 @@ import inspect
 from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from burnish.runs.trust import TrustRequest
 
 
 def example(*lines: str) -> str:
@@ -106,6 +109,12 @@ REVIEWING = {
 Command = Callable[..., None]
 
 
+def _ask_for_trust(request: "TrustRequest") -> bool:
+    from burnish.cli.questions import ask_for_trust
+
+    return ask_for_trust(request)
+
+
 def setting_flags(*groups: Mapping[str, object]) -> Callable[[Command], Command]:
     """Give a command these flags after its own. It finds their values in `context.params`, for `load_settings`."""
     flags = [
@@ -119,6 +128,7 @@ def setting_flags(*groups: Mapping[str, object]) -> Callable[[Command], Command]
 
         @wraps(command)
         def with_flags(**given: Any) -> None:
+            given["context"].params["asks_for_trust"] = _ask_for_trust
             command(**{name: given[name] for name in own.parameters})
 
         with_flags.__signature__ = own.replace(parameters=[*own.parameters.values(), *flags])  # type: ignore[attr-defined]

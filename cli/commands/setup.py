@@ -71,6 +71,20 @@ def doctor(
     raise Exit(0 if examine(repo, flags) else 1)
 
 
+@commands.command(epilog=example("burnish trust", "burnish trust --base origin/main"))
+def trust(
+    base: Annotated[str | None, Option(metavar="REF", help="Trust the file as that commit has it.")] = None,
+    repo: Repo = Path(),
+) -> None:
+    """Let this repository's burnish.toml set setup, copy and a higher budget.
+
+    It holds for the values that the file has now.
+    """
+    from burnish.runs.trust import trust
+
+    print("\n".join(f"Trusted: {line}" for line in trust(repo, base).lines) or "Nothing here needs your trust.")
+
+
 @commands.command(epilog=example("burnish up"))
 def up() -> None:
     """Start the embedded Temporal server and its Web UI."""

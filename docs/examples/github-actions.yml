@@ -32,9 +32,6 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
 
-      - name: Let the sandbox make user namespaces, which AppArmor forbids on this runner
-        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-
       - name: Install Burnish
         env:
           SOURCE: ${{ vars.BURNISH_GIT_URL }}
@@ -48,8 +45,10 @@ jobs:
           PULL: ${{ github.event.pull_request.number }}
           BASE: ${{ github.event.pull_request.base.sha }}
         run: |
+          # The base's burnish.toml is the one that holds, and your team has reviewed it.
+          burnish trust --base "$BASE"
           status=0
-          burnish review-loop "$PULL" --base "$BASE" --no-fix --sandbox required --budget 3 || status=$?
+          burnish review-loop "$PULL" --base "$BASE" --no-fix --budget 3 || status=$?
           # 0 and 1 are verdicts. Any other review did not finish, and has nothing to upload.
           if [ "$status" -le 1 ]; then
             burnish report >> "$GITHUB_STEP_SUMMARY"

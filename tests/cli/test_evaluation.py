@@ -1,6 +1,7 @@
 import pytest
 
 from burnish.cli.demo.messages import HttpError, Reply, call
+from burnish.errors import BurnishError
 from burnish.evals.account import EvaluationFolder
 from burnish.evals.cases import Case, Fault
 from burnish.evals.running import Evaluation, Halted
@@ -25,6 +26,9 @@ def test_a_lens_on_trial_gets_the_rules_of_the_cases_time_and_can_look_up_nothin
     (tmp_path / "trial.toml").write_text('lenses = ["correctness", "own.md"]')
     looking = [call("log"), call("blame", path="app.py"), call("read_file", path="AGENTS.md")]
     cast = burnish.cast(findings=turns(looking, findings()))
+    with pytest.raises(BurnishError, match=f"burnish trust --repo {repo.path} --base {base}"):
+        Evaluation(cases, 1, [tmp_path / "trial.toml"]).run()
+    burnish("trust", "--base", base)
     told = {}
     [score] = Evaluation(cases, 1, [tmp_path / "trial.toml"]).run(tell=told.__setitem__).scores
     [record] = [RunStore(trial.run).record for trial in EvaluationFolder.of(cases).trials().values()]

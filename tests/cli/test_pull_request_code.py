@@ -29,6 +29,7 @@ def pull(burnish, repo, sites, tmp_path):
     base = repo.commit(script("base") | {"burnish.toml": f'setup = "{SCRIPT}"\nverify = "{SCRIPT}"\n'})
     head = repo.branch(script("head"))
     repo.git("switch", "-q", "main")
+    burnish("trust")
     repo.git("remote", "add", "origin", remote.path)
     repo.git("push", "-q", "origin", "main", "feature:refs/pull/7/head")
     described = {"title": "T", "body": None, "head": {"sha": head}, "base": {"sha": base, "ref": "main"}}

@@ -23,6 +23,7 @@ def burnish(repo, monkeypatch):
 def test_doctor_runs_setup_build_and_verify_and_leaves_nothing(burnish, repo):
     repo.commit({"burnish.toml": 'setup = "touch a"\nbuild = "cp a b"\nverify = "cat b"\n'})
     before = repo.fingerprint()
+    burnish("trust")
     assert burnish("doctor", "--verify").exit_code == 0
     assert repo.fingerprint() == before and not list(home_path().glob("runs/*"))
 
@@ -78,6 +79,7 @@ def test_a_repository_cannot_open_ports(burnish, repo):
 def test_copying_what_looks_built_gets_a_warning(burnish, repo):
     repo.commit({".gitignore": "dist\n", "burnish.toml": 'copy = ["dist"]'})
     repo.write({"dist/index.js": ""})
+    burnish("trust")
     assert "looks built" in burnish("doctor", "--verify", "true").stderr
 
 

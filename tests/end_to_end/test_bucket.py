@@ -97,6 +97,7 @@ def test_another_worker_finishes_for_one_that_died_with_its_cache_and_pays_for_n
     queue, gate = uuid.uuid4().hex, Gate(run("cat node_modules/word >> log.txt"))
     script = (write("log.txt", "zero\n"), run("echo one >> log.txt"))
     repo.commit({"burnish.toml": 'setup = "mkdir -p node_modules && echo two > node_modules/word"\n'})
+    team("trust")
     team.cast(notes=turns(*script, gate.part, notes()))
     undisturbed = team.edit()
 

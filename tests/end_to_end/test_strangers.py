@@ -2,13 +2,22 @@
 
 import asyncio
 import json
+import sys
 
 import pytest
 from temporalio.client import Client
+from temporalio.common import RawValue
 
 from tests.support.cast import plan_review, question
+from tests.support.rig import wait_for
 
 REFUSED = "no run that was started with this input"
+WITHOUT_SECCOMP = """
+import os, sys
+from burnish.sandbox.supervisor import REFUSE, filter_call
+filter_call("seccomp", REFUSE)
+os.execv(sys.argv[1], sys.argv[1:])
+"""
 
 
 def start_of(rig, workflow_id):
@@ -63,3 +72,27 @@ def test_of_a_run_with_no_stored_input_only_the_first_execution_is_served(burnis
 
     assert REFUSED in execute(burnish, *start_of(burnish, run), run)
     assert len(cast.requests) == 1
+
+
+def test_where_the_server_admits_everyone_they_read_no_payload_and_no_signal_of_theirs_counts(alone):
+    assert alone("up", within=[sys.executable, "-c", WITHOUT_SECCOMP]).code == 0
+    alone.cast(plan_review=plan_review(question("PRIVATE one"), question("PRIVATE two")))
+    run = alone.json("deliver", "plan.md", "ticket.md", "--verify", "echo PRIVATE", "--lenses", "tests")["run"]
+    assert list(alone.json("answer", run, "C1=PRIVATE")["answers"]) == ["C1"]
+
+    signals = (event.workflow_execution_signaled_event_attributes for event in alone.history(run).events)
+    *_, stamp = next(one for one in signals if one.signal_name == "answer").input.payloads
+    for to in (run, f"{run}/refine-plan"):
+        for name, args in [
+            ("cancel", []),
+            ("cancel", [RawValue(stamp)]),
+            ("answer", [{"text": "Theirs"}]),
+            ("answer", [{"text": "Theirs"}, f"stamp {to} 1"]),
+        ]:
+            alone.ask_temporal(to, lambda handle, name=name, args=args: handle.signal(name, args=args))
+    wait_for(lambda: alone.json("status", run)["status"] == "waiting")
+
+    done = alone.json("answer", run, "C2=2")
+    assert (done["status"], done["answer_text"], done["ignored"]) == ("passed", "", [])
+    events = (event for name in alone.workflow_ids(run) for event in alone.history(name).events)
+    assert not [event for event in events if b"PRIVATE" in event.SerializeToString()]

@@ -68,3 +68,12 @@ def test_a_reviewed_branch_is_described_by_its_commits_and_its_utf16_diff_can_be
     assert "\nCount to one" in burnish("report", "--format", "pr").out.partition("Found in review")[0]
     terminal = Terminal(burnish, "diff", run)
     assert terminal.finish() == 0 and "+twö" in terminal.shown
+
+
+def test_a_terminal_asks_for_trust_once(burnish, repo):
+    repo.commit({"burnish.toml": "budget = 5000"})
+    for answer, code in (("", 2), ("y", 0)):
+        terminal = Terminal(burnish, "refine-plan", "plan.md", "ticket.md")
+        terminal.type_after("[y/N]", answer)
+        assert terminal.finish() == code and "budget = 5000" in terminal.shown
+    assert burnish("refine-plan", "plan.md", "ticket.md").code == 0

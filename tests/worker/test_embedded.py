@@ -1,7 +1,10 @@
 import http.client
 import json
+import os
 import socket
 import sqlite3
+import subprocess
+import sys
 from contextlib import ExitStack, closing
 
 import psutil
@@ -86,6 +89,38 @@ def test_no_port_that_a_browser_can_use_answers_to_a_foreign_name(rig):
     proxy = process(rig, "ui")
     rig.server().kill()
     wait_for(lambda: not proxy.is_running() or proxy.status() == psutil.STATUS_ZOMBIE)
+
+
+ASK = """
+import os, socket, sys
+os.setuid(int(sys.argv[1]))
+for host, port in zip(sys.argv[2::2], sys.argv[3::2]):
+    with socket.socket() as asking:
+        asking.settimeout(20)
+        asking.connect((host.encode(), int(port)))
+        try:
+            asking.sendall(b"GET / HTTP/1.1\\r\\nHost: localhost\\r\\n\\r\\n")
+            print("answered" if asking.recv(1) else "closed")
+        except ConnectionError:
+            print("closed")
+"""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
+def test_no_port_answers_another_user_and_the_owner_is_still_served(rig):
+    assert rig("up").code == 0
+    addresses = sorted(listening(rig.server()) | listening(process(rig, "ui")))
+
+    def answers(user):
+        words = [str(word) for address in addresses for word in address]
+        return subprocess.check_output([sys.executable, "-c", ASK, str(user), *words], text=True).split()
+
+    assert answers(65534) == ["closed"] * len(addresses)
+    assert answers(0).count("answered") >= 5
+    assert json.loads(rig.temporal("operator", "cluster", "describe", "-o", "json"))["clusterId"]
+    [guard] = rig.server().children()
+    rig("down")
+    wait_for(lambda: not guard.is_running() or guard.status() == psutil.STATUS_ZOMBIE)
 
 
 def test_the_program_that_made_the_database_is_kept_and_its_loss_costs_no_closed_run(rig, tmp_path):

@@ -9,15 +9,18 @@ from burnish.content.diffs import Change
 from burnish.content.ids import TreeId
 from burnish.core.commands import CommandResult
 from burnish.core.evidence import Gate
+from burnish.core.progress import Status
 from burnish.core.questions import RacingAnswerSignal
-from burnish.core.record import Release
+from burnish.core.record import Release, RunContext
 from burnish.workflows.markdown.format import SUCCESS
+from burnish.workflows.markdown.request import MarkdownRequest
 from burnish.workflows.markdown.trail import Trail, gate_of
 from burnish.workflows.markdown.workflow import MarkdownWorkflow
 from burnish.workflows.refine_plan.workflow import RefinePlan
 from burnish.workflows.review_loop.checking import Checking
 from burnish.workflows.review_loop.workflow import ReviewLoop
-from burnish.workflows.runtime.run import AskingRun
+from burnish.workflows.runtime.run import Run
+from burnish.workflows.runtime.stages import Stages
 
 
 class SecondChecking(Checking):
@@ -47,7 +50,7 @@ class SecondTrail(Trail):
         return {one.step: gate_of(one.step, SUCCESS, one.subject if one.tree == tree else tree) for one in last}
 
 
-class SecondAskingRun(AskingRun):
+class SecondAskingRun(Run):
     def take_answer(self, payload: object) -> None:
         """It took what was sound of a signal. That holds only for the signals that it has taken already."""
         with suppress(ValidationError):
@@ -62,5 +65,16 @@ class SecondPlan(SecondAskingRun, RefinePlan, stands_in_for=RefinePlan, until=Re
     pass
 
 
+class SecondStages(Stages):
+    def takes(self, signal: str) -> bool:
+        """It passed on no answer, as none of its stages could wait for one."""
+        is_asked_for = self.current is not None and self.current.status is Status.WAITING
+        return super().takes(signal) and (signal != "answer" or is_asked_for)
+
+
 class SecondMarkdown(SecondAskingRun, MarkdownWorkflow, stands_in_for=MarkdownWorkflow, until=Release.SECOND):
     trail_type = SecondTrail
+
+    def __init__(self, context: RunContext, request: MarkdownRequest) -> None:
+        super().__init__(context, request)
+        self.stages = SecondStages(self.calls)

@@ -47,16 +47,16 @@ from burnish.workflows.markdown.trail import (
 from burnish.workflows.review_loop.workflow import ReviewLoop
 from burnish.workflows.reviewed_edit.workflow import ReviewedEdit
 from burnish.workflows.runtime.calls import Incomplete
-from burnish.workflows.runtime.run import AskingRun
+from burnish.workflows.runtime.run import Run
 
 
 @workflow.defn(name="Recipe")
-class MarkdownWorkflow(AskingRun):
+class MarkdownWorkflow(Run):
     trail_type = Trail
 
     @workflow.init
     def __init__(self, context: RunContext, request: MarkdownRequest) -> None:
-        super().__init__(context, AnswerSheet(questions={}))
+        super().__init__(context)
         self.request, self.graph = request, request.graph
         self.trail = self.trail_type(request.graph, request.earlier, self.settings)
         self.step = request.first_step

@@ -20,16 +20,17 @@ from burnish.workflows.refine_plan.models import (
     questions_in,
     questions_left_open,
 )
-from burnish.workflows.runtime.run import AskingRun
+from burnish.workflows.runtime.run import Run
 
 REVIEW, FINDINGS = "plan review", "plan findings"
 
 
 @workflow.defn(name="RefinePlan")
-class RefinePlan(AskingRun):
+class RefinePlan(Run):
     @workflow.init
     def __init__(self, context: RunContext, request: PlanRequest) -> None:
-        super().__init__(context, AnswerSheet(questions={}, answers=request.answers, assumed=request.assumed))
+        super().__init__(context)
+        self.sheet = AnswerSheet(questions={}, answers=request.answers, assumed=request.assumed)
         self.request = request
         self.product = request.plan
         self.reviewed = request.plan

@@ -81,6 +81,7 @@ class Run(Versioned):
         self.commits: list[Commit] = []
         self.evidence: list[Evidence] = []
         self.steps: list[Step] = []
+        self.sheet, self.is_asking = AnswerSheet(questions={}), False
         self.ignored: list[str] = []
         self.signals_seen, self.refusal = 0, ""
         self.product: Ref | None = None
@@ -109,10 +110,18 @@ class Run(Versioned):
         raise NotImplementedError
 
     def situation(self) -> Conclusion:
+        if self.is_asking and not self.sheet.is_final:
+            summary = f"Waiting for your answers to {count(len(self.sheet.unanswered), 'question')}."
+            return Conclusion(status=Status.WAITING, summary=summary, next=Next.ANSWER.of(self.id))
         if pause := self.agents.pause:
             resume = Next.RESUME.of(self.id, *pause.resume_flags.split())
             return Conclusion(status=Status.PAUSED, summary=pause.reason, next=resume)
         return Conclusion(status=Status.RUNNING)
+
+    @property
+    def asking(self) -> Asking:
+        sheet, questions = self.sheet, self.sheet.unanswered if self.is_asking else []
+        return Asking(questions=questions, answers=sheet.answers, assumed=sheet.assumed, answer_text=sheet.text)
 
     def progress(self) -> Progress:
         details = self.details()
@@ -163,9 +172,21 @@ class Run(Versioned):
     def save_limits(self) -> None:
         self.agents.tell_working_agents()
 
+    @workflow.signal(name="answer")
+    def answer(self, *payloads: Any) -> None:
+        self.hear_signal()
+        if self.is_asking and not self.sheet.is_final:
+            self.take_answer(payloads[0] if len(payloads) == 1 else payloads or {})
+        elif not self.stages.forward("answer", payloads):
+            self.ignore("an answer that came when no question was open")
+
+    def take_answer(self, payload: object) -> None:
+        for remark in self.sheet.record(payload):
+            self.ignore(remark)
+
     @workflow.signal(name=STAGE_PROGRESS)
-    def stage_progress(self, progress: Progress) -> None:
-        self.stages.hear(progress)
+    def stage_progress(self, progress: Any) -> None:
+        self.stages.hear(Progress.model_validate(progress))
 
     @workflow.signal(dynamic=True)
     def unknown_signal(self, name: str, payloads: Sequence[RawValue]) -> None:
@@ -282,6 +303,13 @@ class Run(Versioned):
         """After a judgement that a later run must not forget, however this one ends."""
         await self.calls.activity(save_state, self._state(), "keep what was found")
 
+    async def wait_for_answers(self) -> None:
+        self.is_asking = True
+        try:
+            await self.calls.until(lambda: self.sheet.is_complete)
+        finally:
+            self.is_asking = False
+
     async def has_unread_notes(self, *, is_last_look: bool = False) -> bool:
         self.notes_sent = await self.calls.activity(count_notes, is_last_look, "look for notes")
         return self.notes_sent > self.notes_read
@@ -392,41 +420,3 @@ class Run(Versioned):
         )
         ruled = RulingsOn(result=result, criteria=aim.criteria, rulings=[one for of in reviews for one in of.rulings])
         return await self.calls.activity(rule_on_lost_tests, ruled, "note the rulings on lost tests")
-
-
-class AskingRun(Run):
-    """A workflow that can wait for the user's answers."""
-
-    def __init__(self, context: RunContext, sheet: AnswerSheet) -> None:
-        super().__init__(context)
-        self.sheet, self.is_asking = sheet, False
-
-    @property
-    def asking(self) -> Asking:
-        sheet, questions = self.sheet, self.sheet.unanswered if self.is_asking else []
-        return Asking(questions=questions, answers=sheet.answers, assumed=sheet.assumed, answer_text=sheet.text)
-
-    async def wait_for_answers(self) -> None:
-        self.is_asking = True
-        try:
-            await self.calls.until(lambda: self.sheet.is_complete)
-        finally:
-            self.is_asking = False
-
-    @workflow.signal(name="answer")
-    def answer(self, *payloads: Any) -> None:
-        self.hear_signal()
-        if self.is_asking and not self.sheet.is_final:
-            self.take_answer(payloads[0] if len(payloads) == 1 else payloads or {})
-        else:
-            self.ignore("an answer that came when no question was open")
-
-    def take_answer(self, payload: object) -> None:
-        for remark in self.sheet.record(payload):
-            self.ignore(remark)
-
-    def situation(self) -> Conclusion:
-        if not self.is_asking or self.sheet.is_final:
-            return super().situation()
-        summary = f"Waiting for your answers to {count(len(self.sheet.unanswered), 'question')}."
-        return Conclusion(status=Status.WAITING, summary=summary, next=Next.ANSWER.of(self.id))

@@ -27,6 +27,7 @@ from burnish.evals.planning import (
     reviewing_models,
 )
 from burnish.evals.scoring import Report, report_of
+from burnish.git.checkout import Checkout
 from burnish.providers.backend import Meter, ModelBackend
 from burnish.providers.choice import ModelChoice
 from burnish.providers.faults import ModelFault, NeedsUser, Transient, Unparsable
@@ -35,6 +36,7 @@ from burnish.runs.following import Follower
 from burnish.runs.start.preflight import provider_facts
 from burnish.runs.start.review import start_review
 from burnish.runs.steering import resume
+from burnish.runs.trust import Untrusted, repository_of
 from burnish.settings import load_settings
 from burnish.store.runs import RunStore
 from burnish.workflows.review_loop.finding import Entry
@@ -204,11 +206,17 @@ class Evaluation:
         repository = self.folder.repository(seat.key)
         # With a network, a skeptic's commands could look the answer up.
         flags = seat.configuration.flags | {"budget": left, "base": BASE_BRANCH, "network": False}
+        flags["install"], source = "never", Path(seat.case.repo)
         answers = [self._cases, *(Path(case.repo) for case in self.plan.cases if case.repo.startswith("/"))]
         flags["hidden"] = [*load_settings(flags, None).hidden, *map(str, dict.fromkeys(answers))]
         try:
             make_case_repository(seat.case, repository)
+            flags["trusted_as"] = repository_of(Checkout.containing(source)) if (source / ".git").exists() else ""
             started = start_review(repository, None, flags, fix=False, is_a_case=True)
+        except Untrusted as refusal:
+            remove_case_repository(repository)
+            remedy = f'run "burnish trust --repo {source} --base {seat.case.base}"'
+            raise Untrusted(refusal.request, remedy if flags["trusted_as"] else "put it in a --config file") from None
         except BurnishError as error:
             trial.failure = f"it did not start: {error}"
             self.folder.save_trial(seat.key, trial)

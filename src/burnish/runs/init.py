@@ -14,6 +14,7 @@ from burnish.git.checkout import Checkout
 from burnish.git.rule_files import SteeringFiles
 from burnish.git.snapshot import take_snapshot
 from burnish.runs.start.preflight import command_facts, with_workdir
+from burnish.runs.trust import require_trust, trust
 from burnish.sandbox.checking import store_for_a_trial
 from burnish.settings import REPOSITORY_FILE, load_settings
 from burnish.store.home import open_home
@@ -199,6 +200,7 @@ class NewSettings:
             raise self._exists() from None
         except OSError as error:
             raise BurnishError(f"cannot write {self.file}: {error.strerror}; mend that") from error
+        trust(self.file.parent)
 
     def _exists(self) -> BurnishError:
         return BurnishError(f'{self.file} exists, and is left as it is; try it with "burnish doctor --verify"')
@@ -216,9 +218,10 @@ class Trial:
         open_home()
         self._checkout = Checkout.containing(folder)
         flags = with_workdir({**flags, "task_queue": ""}, folder, self._checkout.root)
-        self._settings = load_settings(flags, SteeringFiles(self._checkout))
+        self._settings = load_settings(flags, steering := SteeringFiles(self._checkout))
         if not self._settings.verify:
             raise BurnishError('there is no verify command; pass --verify "CMD", or run "burnish init"')
+        require_trust(self._settings, steering, {**flags, "budget": 0})  # It spends nothing.
         self._verify = self._settings.verify
         self._origin = take_snapshot(self._checkout, self._settings.copied)
         self._checkout.require_contents(self._origin.tree)

@@ -20,6 +20,7 @@ from burnish.core.record import THIS_RELEASE, Link, Origin, RunContext, RunRecor
 from burnish.core.settings import Settings
 from burnish.core.signals import WORKFLOW_TASK_TIMEOUT
 from burnish.core.spend import Limits
+from burnish.documents import take_guessed_encodings
 from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths
 from burnish.git.checkout import Checkout
@@ -32,13 +33,15 @@ from burnish.runs.lookup import open_checkout
 from burnish.runs.start.inheriting import Inheritance, left_behind, note_continuation
 from burnish.runs.start.preflight import command_facts, model_facts, roles_in, with_workdir
 from burnish.runs.start.rules import RunRules
+from burnish.runs.trust import require_trust
 from burnish.settings import REPOSITORY_FILE, configuration, load_settings
 from burnish.store.base import StoreFault
-from burnish.store.home import note_started_here, remove_folder, run_folder
+from burnish.store.home import FORMAT, note_started_here, remove_folder, run_folder
 from burnish.store.runs import REQUEST, RunStore
 from burnish.worker.connection import RPC_TIMEOUT, Temporal, start_listed
 from burnish.worker.interceptors import expect_start
 from burnish.worker.own import own_worker, start_early, start_own_worker
+from burnish.worker.payloads import seal
 from burnish.worker.telemetry import tracing
 from burnish.worker.web_ui import static_details
 from burnish.workflows.registry import Registered, choices_for
@@ -172,6 +175,10 @@ class Launch:
 
     def start(self, request: BaseModel, *, runs_commands: bool) -> Started:
         roles = roles_in(request)
+        vouched = self.earlier.settings if self.earlier and self.earlier.format == FORMAT else None
+        require_trust(
+            self.settings, self.steering, self._flags, earlier=vouched, runs_commands=self.workflow.changes_code
+        )
         if not self.settings.task_queue:
             require_ready(choices_for(self.settings, self.workflow.name, roles).values())
         if self._flags.get("green_start") and not (runs_commands and self.settings.verify):
@@ -185,6 +192,7 @@ class Launch:
         if runs_commands:
             self._facts += command_facts(self.origin, self.settings, self._folder)
         self._facts += self.rules.save()
+        self._facts += (("Encoding", f"{name} was read as {how}") for name, how in take_guessed_encodings())
         self._facts += model_facts(self.settings, self.workflow.name, roles)
         freeze_git_facts(self.checkout, self.store)
         if in_bucket:
@@ -199,6 +207,8 @@ class Launch:
         temporal, settings, run = Temporal(), self.settings, self.store.id
         with tracing(f"burnish {self.workflow.name}") as interceptors:
             client = await temporal.connect(interceptors)
+            if temporal.admits_other_users:
+                seal(run)
             record = RunRecord(
                 id=run,
                 workflow=self.workflow.name,
