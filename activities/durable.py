@@ -176,7 +176,7 @@ def _as_activity(
             if isinstance(error, BurnishError):
                 raise ApplicationError(_told(error), type="BurnishError", non_retryable=True) from None
             activity.logger.exception("%s failed", function.__name__)
-            hopeless = next(_errors_of(activity.info().workflow_run_id, activity.info().activity_id)) >= _MOST_ERRORS
+            hopeless = times_seen(Exception) >= _MOST_ERRORS
             kind = type(error).__name__
             raise ApplicationError(f"{kind}: {_told(error)}", type=kind, non_retryable=hopeless) from None
 
@@ -184,9 +184,14 @@ def _as_activity(
     return run
 
 
+def times_seen(error: type[Exception]) -> int:
+    """Counts one more for this activity, apart from its attempts, which crashes and outages use up too."""
+    info = activity.info()
+    return next(_counter(info.workflow_id, info.workflow_run_id, info.activity_id, error.__name__))
+
+
 @lru_cache(maxsize=1024)
-def _errors_of(workflow_run: str | None, activity_id: str) -> Iterator[int]:
-    """Counted apart from attempts, which crashes and outages use up too."""
+def _counter(*_: object) -> Iterator[int]:
     return itertools.count(1)
 
 

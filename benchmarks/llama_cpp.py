@@ -6,7 +6,9 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx2
 
@@ -17,10 +19,12 @@ from burnish.providers.choice import choose_model
 from burnish.providers.faults import ModelFault, NeedsUser, WindowFull
 from burnish.providers.routing import Providers
 from burnish.store.home import find_program
+from tests.support.in_process import InProcess
+from tests.support.repository import Repository
 from tests.support.rig import wait_for
 from tests.support.wires.server import KEY, KEY_VARIABLE
 
-WINDOW = 2048
+WINDOW = 8192
 PATH = {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]}
 TOOL = {"name": "read_file", "description": "Read a file.", "input_schema": PATH}
 CALL = f"<tool_call>\n{json.dumps({'name': 'read_file', 'arguments': {'path': 'a.py'}})}\n</tool_call>"
@@ -83,15 +87,35 @@ async def checks(kind, url):
     yield "a wrong key pauses", isinstance(refused, NeedsUser), refused
 
 
-async def main(*arguments):
+def whole_review(kind, url):
+    """However badly the model answers, the run must end by itself, within its budget, and pass on no invalid reply."""
+    with tempfile.TemporaryDirectory() as folder, InProcess(Path(folder, "rig")) as rig:
+        repo = Repository.create(Path(folder, "project"), {"app.py": "def half(n):\n    return n / 2\n"})
+        repo.branch({"app.py": "def half(n):\n    return n / 0\n"})
+        table = {"kind": kind, "base_url": url, "api_key_env": KEY_VARIABLE, "context_window": WINDOW}
+        settings = {"PROVIDERS": json.dumps({"local": table}), "PROVIDER": "local", "MODEL": "local"}
+        settings |= {"MAX_OUTPUT_TOKENS": 60, "PRICES": json.dumps({"local": {"input": 3, "output": 15}})}
+        rig.env |= {f"BURNISH_{name}": value for name, value in settings.items()} | {KEY_VARIABLE: KEY}
+        ended = rig.json("review-loop", "--no-fix", "--reviewers", 1, "--budget", 1, cwd=repo.path)
+    seen = (
+        f"{ended['status']} after {ended['usage']['calls']} calls and ${ended['usage']['cost_usd']}: {ended['summary']}"
+    )
+    return f"a whole review ends ({seen})", ended["status"] != "passed" and 0 < ended["usage"]["cost_usd"] < 1, ended
+
+
+async def _all(results):
+    return [one async for one in results]
+
+
+def main(*arguments):
     failures = 0
     with llama_server(*arguments) as url:
         for kind in ("openai", "openai-chat"):
-            async for what, holds, seen in checks(kind, url):
+            for what, holds, seen in [*asyncio.run(_all(checks(kind, url))), whole_review(kind, url)]:
                 print(f"{kind}: {what}: {'yes' if holds else f'NO: {seen!r}'}")
                 failures += not holds
     return min(failures, 1)
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main(*sys.argv[1:])) if sys.argv[1:] else __doc__)
+    sys.exit(main(*sys.argv[1:]) if sys.argv[1:] else __doc__)

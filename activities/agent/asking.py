@@ -18,7 +18,7 @@ from temporalio.exceptions import ApplicationError
 
 from burnish.activities.agent.opening import hand_over, notes_block, tell_of_start
 from burnish.activities.agent_scope import AgentScope
-from burnish.activities.durable import ADAPTERS
+from burnish.activities.durable import ADAPTERS, times_seen
 from burnish.content.ids import Ref
 from burnish.content.text import count, one_line
 from burnish.core.agent import AgentState
@@ -27,7 +27,7 @@ from burnish.core.settings import DEFAULT_PROVIDER
 from burnish.core.spend import Limits, Pause, limit_reached
 from burnish.providers.backend import Meter
 from burnish.providers.choice import ModelChoice, choose_model
-from burnish.providers.faults import Transient, Unreachable, WindowFull
+from burnish.providers.faults import Broken, Busy, Transient, Unreachable, WindowFull
 from burnish.store.home import workspaces_folder
 from burnish.store.runs import SPEND, RunStore
 
@@ -116,7 +116,7 @@ async def turn_to_warm(folder: Path, prefix: str) -> AsyncIterator[Callable[[], 
         lock.release()
 
 
-_TRIES_TO_REACH = 4
+_TRIES = 4
 _WARN_WITH_TURNS_LEFT = 3
 _HAND_OVER_AT = 0.8
 
@@ -134,19 +134,26 @@ async def ask(scope: AgentScope, state: AgentState, limits: Limits, *, store_und
     async with turn_to_warm(workspaces_folder(scope.store.id) / "warming", shared) as begun:
         if pause := await asyncio.to_thread(_reason_to_pause, scope.store, limits):
             return pause
-        meter, reply = Meter(on_begin=begun), None
+        meter, reply, fault = Meter(on_begin=begun), None, None
         try:
             reply = await ADAPTERS.get().models.ask(choice, transcript, meter)
             reply["parent"] = head
             if notes:
                 reply["notes"] = notes
-        except Transient as fault:
-            return await asyncio.to_thread(_wait_out, scope.store, choice, fault)
+        except Transient as error:
+            fault = error
         finally:
             # What has been paid for is stored even if the activity is cancelled meanwhile.
             stored = await asyncio.shield(asyncio.to_thread(_keep, scope, store_under, choice, meter, reply))
+    if fault:
+        return await asyncio.to_thread(_wait_or_pause, scope.store, choice, fault, _call_id(state))
     assert stored
     return stored
+
+
+def _call_id(state: AgentState) -> str:
+    """The same for each try, on any worker, until the user resumes the run."""
+    return f"{activity.info().workflow_run_id}/{activity.info().activity_id}/{state.turn}"
 
 
 def _prepare(scope: AgentScope, state: AgentState) -> tuple[ModelChoice, Ref, Transcript, int]:
@@ -182,14 +189,20 @@ def _reason_to_pause(store: RunStore, limits_at_start: Limits) -> Pause | None:
     return limit_reached(charges, store.limits() or limits_at_start)
 
 
-def _wait_out(store: RunStore, choice: ModelChoice, fault: Transient) -> Pause:
-    attempt = activity.info().attempt
-    if isinstance(fault, Unreachable) and attempt >= _TRIES_TO_REACH:
-        have_replied = {charge.provider or DEFAULT_PROVIDER for charge in store.spending().charges}
-        if choice.provider_name not in have_replied:
+def _wait_or_pause(store: RunStore, choice: ModelChoice, fault: Transient, call: str) -> Pause:
+    """Only an outage is waited out: tries that cost nothing, at a provider that says it is busy or has worked."""
+    charges = [one for one in store.spending().charges if (one.provider or DEFAULT_PROVIDER) == choice.provider_name]
+    said = str(fault).rstrip(".")
+    if sum(charge.wasted_by == call for charge in charges) >= _TRIES:
+        return Pause(reason=f"{_TRIES} tries at one reply were charged, and none could be used, from {said}.")
+    if not isinstance(fault, Busy) and times_seen(type(fault)) >= _TRIES:
+        if isinstance(fault, Broken):
+            return Pause(reason=f"The same error keeps coming from {said}. Mend the server's set-up.")
+        if all(charge.wasted_by for charge in charges):
             remedy = "Check the URL, that the server is up, and any proxy (HTTPS_PROXY) or certificate (SSL_CERT_FILE)"
-            return Pause(reason=f"No reply has ever come from {fault}. {remedy}.")
-    wait = timedelta(seconds=fault.wait(attempt, store.record.settings.max_retry_wait))
+            remedy = remedy if isinstance(fault, Unreachable) else "Check the server, and the model's name"
+            return Pause(reason=f"No reply has ever come from {said}. {remedy}.")
+    wait = timedelta(seconds=fault.wait(activity.info().attempt, store.record.settings.max_retry_wait))
     raise ApplicationError(str(fault), type="ModelUnavailable", next_retry_delay=wait) from None
 
 
@@ -197,6 +210,7 @@ def _keep(scope: AgentScope, key: AgentState, choice: ModelChoice, meter: Meter,
     writes: list[Write] = []
     stored: list[Ref] = []
     if charge := meter.charge(scope.role.name, choice, ADAPTERS.get().models):
+        charge.wasted_by = None if reply else _call_id(key)
         writes.append(partial(scope.store.charge, charge))
     if reply:
         writes.append(lambda: stored.append(scope.store_reply(key, scope.conversation.add(reply))))

@@ -36,7 +36,8 @@ def _tool_definitions(scope: AgentScope) -> list[Block]:
     for tool in (*tools, scope.role.submission):
         schema = tool.model_json_schema(schema_generator=_WithoutTitles)
         del schema["title"], schema["description"]
-        definitions.append({"name": tool.tool, "description": inspect.getdoc(tool), "input_schema": schema})
+        definition = {"name": tool.tool, "description": inspect.getdoc(tool), "input_schema": schema}
+        definitions.append(definition | {"eager_input_streaming": True})
     return definitions
 
 

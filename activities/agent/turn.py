@@ -13,7 +13,7 @@ from temporalio import activity
 from burnish.activities.agent.asking import ask, model_for, save_waiting
 from burnish.activities.agent.opening import hand_over
 from burnish.activities.agent_scope import AgentScope
-from burnish.activities.durable import durable
+from burnish.activities.durable import ADAPTERS, durable
 from burnish.activities.tools.dispatch import carry_on, tool_result
 from burnish.content.ids import Ref
 from burnish.content.text import one_line
@@ -112,7 +112,17 @@ def _after_fault(scope: AgentScope, state: AgentState, fault: ModelFault) -> Tur
             advice = "Your last reply had a tool call whose input was not valid JSON, so none of it was run."
             head = scope.conversation.tell(state.head, text_block(advice))
             return TurnResult(state=state.but(head=head, turn=state.turn + 1, strikes=state.strikes + 1))
+    if scope.role.writes and _has_grown_long(scope, state):
+        return _out_of_room(scope, state.but(turn=state.turn + 1), str(fault))
     return TurnResult(state=state, failure=str(fault))
+
+
+def _has_grown_long(scope: AgentScope, state: AgentState) -> bool:
+    """Servers have many words for a full window. If a new conversation would be much shorter, it is worth a try."""
+    transcript = scope.conversation.transcript(state.head)
+    first = next((turn["tokens"] for turn in transcript.turns if "tokens" in turn), None)
+    window = ADAPTERS.get().models.context_window(model_for(scope, transcript))
+    return first is not None and transcript.tokens_in_use >= min(2 * first, window / 2)
 
 
 def _after_refusal(scope: AgentScope, asked: AgentState, why: str) -> TurnResult:

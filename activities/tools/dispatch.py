@@ -1,6 +1,8 @@
 """From a tool call in a reply to its result in the conversation."""
 
+import hashlib
 import json
+import re
 from functools import partial
 from itertools import takewhile
 from typing import Any
@@ -18,6 +20,12 @@ from burnish.core.messages import Block, tool_calls
 from burnish.errors import ToolError, explain
 from burnish.git.packs import keep_checkpoints
 from burnish.git.tree import Tree
+
+_DURATION = re.compile(r"\d[\d.]* ?m?s\b")
+_GOING_IN_CIRCLES = (
+    "\n\n[You are repeating yourself: the same calls on the same files, with the same results. Do something else, "
+    "or submit what you have. Otherwise you will be stopped.]"
+)
 
 
 class ToolUse(BaseModel):
@@ -88,6 +96,9 @@ def _answer(scope: AgentScope, state: AgentState, call: Block) -> AgentState:
         result = tool_result(call, f"Invalid input: {explain(error)}", is_error=True)
     except ToolError as error:
         result = tool_result(call, f"Error: {error}", is_error=True)
+    what = [call["name"], call["input"], _DURATION.sub("", result["content"]), state.tree, state.draft]
+    state = state.after_call(hashlib.sha256(json.dumps(what, sort_keys=True).encode()).hexdigest()[:8], describe(call))
+    result["content"] += _GOING_IN_CIRCLES if state.circling else ""
     return state.but(head=scope.conversation.tell(state.head, result), strikes=0)
 
 

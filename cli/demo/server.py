@@ -118,8 +118,7 @@ class ScriptedServer(ThreadingHTTPServer):
     def environment(self, inherited: dict[str, str]) -> dict[str, str]:
         """Variables under which no real key or account can be reached."""
         kept = {name: value for name, value in inherited.items() if not name.startswith(("ANTHROPIC_", "CLAUDE_"))}
-        unproxied = ",".join(filter(None, [inherited.get("no_proxy") or inherited.get("NO_PROXY"), "127.0.0.1"]))
-        return kept | {"ANTHROPIC_API_KEY": "scripted-key-0000", "ANTHROPIC_BASE_URL": self.url, "no_proxy": unproxied}
+        return kept | {"ANTHROPIC_API_KEY": "scripted-key-0000", "ANTHROPIC_BASE_URL": self.url}
 
 
 class Handler(BaseHTTPRequestHandler):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from burnish.core.settings import KINDS, Settings
 
@@ -101,3 +102,11 @@ def redact(text: str) -> str:
         if len(value) >= 8 and _is_secret(name, value) and not is_setting:
             text = text.replace(value, f"[{name}]")
     return text
+
+
+def needs_no_proxy(url: str) -> bool:
+    from urllib.request import proxy_bypass  # Slow to load, and most commands call no model.
+
+    address = urlsplit(url)
+    is_loopback = re.fullmatch(r"(.+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|::1", address.hostname or "")
+    return bool(is_loopback or proxy_bypass(address.netloc.rpartition("@")[2]))

@@ -48,5 +48,5 @@ def test_a_change_over_the_limit(burnish, repo):
 
 
 def test_a_home_folder_from_a_newer_version(burnish, tmp_path):
-    (tmp_path / "format").write_text("2\n")
-    assert burnish("list", env={"BURNISH_HOME": str(tmp_path)}).is_refusal("format 2", "upgrade")
+    (tmp_path / "format").write_text("99\n")
+    assert burnish("list", env={"BURNISH_HOME": str(tmp_path)}).is_refusal("format 99", "upgrade")

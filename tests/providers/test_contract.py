@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from burnish.cli.demo.messages import HttpError, Reply, call
+from burnish.core.record import Note
 from tests.support.cast import attempts, notes, text, turns, write
 from tests.support.talk import READ
 from tests.support.wires.server import KEY, WIRES
@@ -77,6 +78,17 @@ def test_a_stream_that_breaks_is_charged_by_estimate(agent):
     one = agent(Reply([write("big.txt", "x" * 8000)], breaks="overloaded"))
     one.attempt()
     assert [(charge.estimated, charge.prompt_tokens > 500) for charge in one.charges] == [(True, True)]
+
+
+def test_a_silent_reply_is_charged_all_that_it_may_have_written(agent):
+    one = agent(Reply(HALF, breaks="pings"), stream_timeout=0.2, max_output_tokens=5000)
+    one.attempt()
+    assert [charge.output_tokens for charge in one.charges] == [5000]
+
+
+def test_what_is_told_after_a_tools_result_arrives(agent):
+    one = agent(turns(lambda _: one.store.notes.add(Note(text="MIND THE GAP", sent=0)) and READ, notes()))
+    assert one.finish().submission and "MIND THE GAP" in str(one.requests[1].results)
 
 
 def test_a_stream_of_pings_ends_at_the_deadline(agent):

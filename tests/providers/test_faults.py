@@ -1,3 +1,4 @@
+import json
 import socket
 import ssl
 import subprocess
@@ -6,9 +7,20 @@ from contextlib import suppress
 
 import pytest
 
-from burnish.cli.demo.messages import HttpError
-from burnish.providers.faults import KeyRefused, ModelFault, NeedsUser, Refused, Transient, WindowFull, classify
-from tests.support.cast import attempts, notes
+from burnish.cli.demo.messages import HttpError, Reply
+from burnish.providers.faults import (
+    Broken,
+    Busy,
+    KeyRefused,
+    ModelFault,
+    NeedsUser,
+    Refused,
+    Transient,
+    Unparsable,
+    WindowFull,
+    classify,
+)
+from tests.support.cast import attempts, notes, turns
 from tests.support.talk import READ
 
 INVALID = "invalid_request_error"
@@ -22,7 +34,12 @@ def fault_for(error):
 @pytest.mark.parametrize(
     ("error", "kind"),
     [
-        (HttpError(429, "rate_limit_error"), Transient),
+        (HttpError(429, "rate_limit_error"), Busy),
+        (HttpError(200, "overloaded_error"), Busy),
+        (HttpError(500, "server_error", "CUDA error: out of memory"), Broken),
+        (HttpError(500, "api_error", "error parsing tool call: raw='{', err=unexpected end"), Unparsable),
+        (HttpError(400, INVALID, "Your request exceeded model token limit: 262144"), WindowFull),
+        (HttpError(400, INVALID, "Input tokens exceed the configured limit of 272000 tokens."), WindowFull),
         (HttpError(500, "api_error"), Transient),
         (HttpError(424, "", "An error occurred while streaming the response."), Transient),
         (HttpError(400, "api_error", headers={"x-should-retry": "true"}), Transient),
@@ -71,7 +88,7 @@ def listener():
 
 
 def pause_at(talk, kind, url):
-    return talk(notes(), kind, table={"base_url": url}).attempt(4).pause.reason
+    return talk(notes(), kind, table={"base_url": url}).keep_trying().pause.reason
 
 
 @BOTH_SDKS
@@ -113,7 +130,49 @@ def test_a_certificate_that_is_not_trusted_pauses_and_is_named(talk, listener, t
 def test_once_a_provider_has_replied_its_silence_is_waited_out(talk):
     agent = talk(attempts(READ, HttpError(404, "", "Not Found")))
     agent.state = agent.attempt(goes_on=False).state
-    assert agent.attempt(50).type == "ModelUnavailable"
+    assert agent.keep_trying().type == "ModelUnavailable"
+
+
+@pytest.mark.parametrize(
+    ("before", "error", "pauses"),
+    [
+        ([], HttpError(500, "api_error", "THE WORDS"), True),
+        ([], HttpError(529, "overloaded_error"), False),
+        ([], HttpError(503, "api_error"), False),
+        ([READ], HttpError(500, "api_error"), False),
+        ([READ], HttpError(500, "server_error", "THE WORDS: the chat template raised an error"), True),
+        ([READ], Reply([READ], breaks=HttpError(529, "overloaded_error", "THE WORDS")), True),
+    ],
+)
+def test_only_an_outage_is_waited_out(talk, before, error, pauses):
+    agent = talk(turns(*before, error))
+    ending = agent.keep_trying()
+    if pauses:
+        assert "THE WORDS" in ending.pause.reason and len(agent.requests) == len(before) + 4
+    else:
+        assert ending.type == "ModelUnavailable"
+
+
+def test_a_routers_error_gives_the_words_of_the_host_behind_it():
+    raw = json.dumps(HttpError(400, INVALID, "prompt is too long: 210000 tokens").body)
+    body = {"message": "Provider returned error", "code": 400, "metadata": {"raw": raw}}
+    assert type(fault := classify(400, body, {})) is WindowFull and "210000 tokens" in str(fault)
+
+
+@BOTH_SDKS
+@pytest.mark.parametrize("proxy", ["http://127.0.0.1:9", "socks://127.0.0.1:9", "socks4://127.0.0.1:9"])
+def test_loopback_is_direct_whatever_the_proxy(talk, monkeypatch, kind, proxy):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    for name in ("http_proxy", "all_proxy"):
+        monkeypatch.setenv(name, proxy)
+    assert talk(notes(), kind).finish().submission
+
+
+@BOTH_SDKS
+def test_a_proxy_that_cannot_be_used_is_named(talk, monkeypatch, kind):
+    monkeypatch.setenv("all_proxy", "socks4://127.0.0.1:9")
+    assert "ALL_PROXY" in pause_at(talk, kind, "http://model.invalid")
 
 
 @BOTH_SDKS
@@ -137,4 +196,5 @@ def test_a_socks_proxy_is_used(talk, listener, provider_server, monkeypatch, kin
     for name in ("no_proxy", "NO_PROXY", "HTTP_PROXY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("http_proxy", f"socks5://127.0.0.1:{listener(relay)}")
-    assert talk(notes(), kind).finish().submission and relayed
+    behind_it = provider_server.table(kind)["base_url"].replace("127.0.0.1", "model.invalid")
+    assert talk(notes(), kind, table={"base_url": behind_it}).finish().submission and relayed

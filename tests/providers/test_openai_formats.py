@@ -17,6 +17,7 @@ from burnish.core.settings import Settings
 from burnish.providers.choice import choose_model
 from burnish.providers.endpoints import Endpoint
 from burnish.providers.openai_chat import ChatWire
+from burnish.providers.pricing import context_window
 from tests.support.cast import notes, text, turns
 from tests.support.talk import READ
 from tests.support.wires.server import WIRES
@@ -71,6 +72,39 @@ def test_a_tool_call_may_end_with_stop(talk):
     assert talk(Reply([notes()], "end_turn"), "openai-chat").finish().submission
 
 
+@pytest.mark.parametrize(("dropped", "is_used"), [((), True), (("[DONE]",), False)])
+def test_a_reply_with_no_finish_reason_is_used_if_the_server_says_that_it_is_done(
+    talk, provider_server, dropped, is_used
+):
+    provider_server.quirk = lambda events: [
+        one for one in events if one not in dropped and "'tool_calls'}" not in str(one)
+    ]
+    agent = talk(notes(), "openai-chat")
+    assert (bool(agent.keep_trying().submission), len(agent.requests)) == ((True, 1) if is_used else (False, 4))
+
+
+@BOTH
+@pytest.mark.parametrize(("counted", "is_cut"), [(23_000, True), (35_000, False)])
+def test_a_dropped_message_shows_in_the_count(talk, repo, kind, counted, is_cut):
+    def counting(tokens, part):
+        return Reply([part], usage=UNCOUNTED | {"input_tokens": tokens})
+
+    agent = talk(turns(counting(14_000, READ), counting(30_000, READ), counting(counted, notes())), kind, prompt=PROSE)
+    assert (agent.finish().submission is None) == is_cut
+
+
+def test_claude_behind_a_router_reads_its_conversation_from_the_cache(talk):
+    agent = talk(
+        turns(READ, notes()), "openai-chat", prompt=PROSE, model="anthropic/claude-sonnet-5", context_window=99_000
+    )
+    agent.finish()
+    assert agent.charges[1].cache_read_tokens == agent.charges[0].prompt_tokens
+
+
+def test_gpt_5_keeps_a_part_of_its_window_for_output():
+    assert context_window(choose_model(Settings(provider="openai", model="gpt-5"), "")) == 272_000
+
+
 def read_chat(*deltas):
     async def chunks():
         for delta in deltas:
@@ -86,6 +120,16 @@ def test_geminis_calls_are_told_apart_and_keep_their_signature():
     calls = [{"id": name, "type": "function", "function": {"name": name, "arguments": "{}"}} for name in "ab"]
     calls[0] |= signed
     assert read_chat(*({"tool_calls": [call]} for call in calls))["native"][0]["tool_calls"] == calls
+
+
+def test_content_that_comes_as_parts_and_then_as_text_goes_back_as_parts():
+    thoughts = ([{"type": "thinking", "thinking": [text(words)]}] for words in ("Let me ", "think."))
+    reply = read_chat(*({"content": piece} for piece in (*thoughts, "So ", "it is.")))
+    assert reply["content"] == [text("So it is.")]
+    assert reply["native"][0]["content"] == [
+        {"type": "thinking", "thinking": [text("Let me think.")]},
+        text("So it is."),
+    ]
 
 
 def test_a_call_without_an_id_is_given_one():

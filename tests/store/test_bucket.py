@@ -76,3 +76,16 @@ def test_the_config_file_can_name_the_store(bucket, monkeypatch, encoding):
 def test_the_library_is_not_loaded_for_the_home_folder():
     code = "import sys, burnish.worker.assembly as it; it.default_adapters(); sys.exit('obstore' in sys.modules)"
     assert subprocess.call([sys.executable, "-c", code]) == 0
+
+
+def test_a_wrong_region_is_no_outage(relay, bucket):
+    relay.fault = 301
+    with pytest.raises(StoreRefused, match="set AWS_REGION"):
+        BucketStore(bucket).get("key")
+
+
+def test_a_command_reaches_a_bucket_on_loopback_past_any_proxy(bucket, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:9")
+    assert subprocess.run([sys.executable, "-m", "burnish", "list", "--all"], capture_output=True).returncode == 0

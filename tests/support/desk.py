@@ -38,7 +38,7 @@ class Desk:
         self.store.save_record(RunRecord(**facts, origin=self.origin, settings=self.settings))
         self.scope = AgentScope(self.store, "agent")
         brief = Brief(role=role, tree=self.origin.tree, facts={})
-        self.scope.begin(AgentJob(title="agent", brief=brief, max_turns=9, limits=Limits(budget=1)))
+        self.scope.begin(AgentJob(title="agent", brief=brief, max_turns=12, limits=Limits(budget=1)))
         self.state = AgentState(head="", tree=self.origin.tree)
         self._ids = map(str, itertools.count())
 

@@ -18,6 +18,11 @@ from tests.support.wires.server import model_of
 READ = call("read_file", path="app.py")
 
 
+def read_on(request):
+    """Another call at each turn."""
+    return call("read_file", path="app.py", limit=request.turn + 1)
+
+
 class Talk(Desk):
     """One agent's turns with a provider, through its real SDK, without Temporal."""
 
@@ -48,6 +53,15 @@ class Talk(Desk):
             return asyncio.run(environment.run(call_model, turn))
         except ApplicationError as error:
             return error
+
+    def keep_trying(self, most=10):
+        """As Temporal would. Returns the last failure if none of the attempts has a result."""
+        for number in range(1, most + 1):
+            if not isinstance(move := self.attempt(number), ApplicationError):
+                self.state = move.state
+                if move.is_final:
+                    break
+        return move
 
     def finish(self, **how):
         """As the workflow would, while nothing fails."""

@@ -34,6 +34,7 @@ def test_the_activity_types():
         "prepare_change",
         "recall_dismissals",
         "recover_work",
+        "rule_on_lost_tests",
         "run_check",
         "run_command_step",
         "run_reproduction",

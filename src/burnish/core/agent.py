@@ -33,6 +33,9 @@ class ShownPart(Facts):
 
 MAX_STRIKES = 4
 MAX_REJECTIONS = 4
+MAX_REPEATS = 3
+"""An agent is told when it has made one call so often, and is stopped if so many more turns bring nothing new."""
+_CALLS_REMEMBERED = 24
 
 
 class Brief(BaseModel):
@@ -65,6 +68,16 @@ class AgentState(BaseModel, frozen=True):
     draft: Ref | None = None
     notes: int = 0
     """How many of the user's notes it had when it last replied."""
+    recent: str = ""
+    """A digest of each of its last calls, with the result and the tree."""
+    circling: tuple[int, str] | None = None
+    """The turn at which it was told that it repeats itself, and the call."""
+
+    def after_call(self, digest: str, call: str) -> "AgentState":
+        recent = [*self.recent.split(), digest][-_CALLS_REMEMBERED:]
+        times = recent.count(digest)
+        circling = None if times == 1 else self.circling or ((self.turn, call) if times >= MAX_REPEATS else None)
+        return self.but(recent=" ".join(recent), circling=circling)
 
     def but(self, **changes: object) -> "AgentState":
         return self.model_copy(update=changes)
@@ -75,6 +88,8 @@ class AgentState(BaseModel, frozen=True):
             return f"its submission was invalid {MAX_REJECTIONS} times"
         if self.strikes >= MAX_STRIKES:
             return f"{MAX_STRIKES} replies in a row had no usable tool call"
+        if self.circling and self.turn >= self.circling[0] + MAX_REPEATS:
+            return f"it kept repeating the same calls with the same results, also when told ({self.circling[1]})"
         if self.turn >= max_turns:
             return f"it ran out of turns ({max_turns})"
         return None

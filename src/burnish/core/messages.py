@@ -27,6 +27,8 @@ class Message(TypedDict):
     """A reply in its provider's own format, where that is not the format of `content`. This is what goes back."""
     tokens: NotRequired[int]
     """How much of the context window was in use after this reply."""
+    prompt_tokens: NotRequired[int]
+    """How many of those it had read, where the server may cut a prompt."""
     notes: NotRequired[int]
     """How many of the user's notes this reply was made with."""
     continues: NotRequired[Ref]

@@ -32,6 +32,8 @@ class Charge(BaseModel):
     model: str | None = None
     estimated: bool = False
     """The service gave no count, or the reply broke off before it did."""
+    wasted_by: str | None = None
+    """If it brought no reply, the call that it was a try at."""
 
     @property
     def prompt_tokens(self) -> int:

@@ -67,8 +67,28 @@ def distinct(choices: Iterable[ModelChoice]) -> list[ModelChoice]:
     return list({(one.provider_name, one.model, one.effort): one for one in every}.values())
 
 
-def advised_output_tokens(model: str) -> int:
-    """Thinking counts as output, so Anthropic's advice for agentic work is the most that the model can give."""
-    found = re.search(r"claude-[a-z]+-(\d{1,2})(?:[-.](\d)\b)?\b", model)
-    version = (int(found[1]), int(found[2] or 0)) if found else (0, 0)
-    return 128_000 if version >= (4, 6) else 64_000 if version >= (4, 5) else 32_000
+def claude_version(model: str) -> tuple[int, int] | None:
+    """None where the name does not say, as a deployment's need not."""
+    found = re.search(r"claude-(?:[a-z]+-)?(\d{1,2})(?:[-.](\d)\b)?\b", model)
+    return (int(found[1]), int(found[2] or 0)) if found else None
+
+
+_RELEASE_DATES = {
+    "claude-haiku-4-5": "20251001",
+    "claude-sonnet-4-5": "20250929",
+    "claude-opus-4-5": "20251101",
+    "claude-opus-4-1": "20250805",
+    "claude-sonnet-4": "20250514",
+    "claude-opus-4": "20250514",
+}
+
+
+def bedrock_id(model: str, region: str) -> str:
+    """Bedrock serves Claude through inference profiles, of which the region's own keeps data nearest."""
+    if not model.startswith("claude-"):
+        return model
+    if date := _RELEASE_DATES.get(model.removesuffix("-0")):
+        model = f"{model.removesuffix('-0')}-{date}"
+    suffix = "-v1:0" if re.search(r"-\d{8}$", model) else "-v1" if model == "claude-opus-4-6" else ""
+    area = region.partition("-")[0]
+    return f"{area if area in ('us', 'eu') else 'global'}.anthropic.{model}{suffix}"

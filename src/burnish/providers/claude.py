@@ -1,6 +1,7 @@
 """The Messages API, from Anthropic or from a cloud."""
 
 import os
+from collections import defaultdict
 from contextvars import ContextVar
 from typing import Any
 
@@ -8,18 +9,31 @@ import anthropic
 import httpx2
 from anthropic import types
 from anthropic.lib.streaming import AsyncMessageStream
+from pydantic_core import from_json
 
 from burnish.content.text import storable
 from burnish.core.messages import Block, Message, Transcript, text_block
 from burnish.providers.backend import Tokens
-from burnish.providers.choice import ModelChoice, advised_output_tokens
+from burnish.providers.choice import ModelChoice, bedrock_id, claude_version
 from burnish.providers.endpoints import Endpoint
 from burnish.providers.faults import ModelFault, NeedsUser, Transient, Unparsable, classify, connection_failed
-from burnish.providers.streaming import NO_REPLY, TIMEOUT, Listener, encode, encode_with, require_stream
+from burnish.providers.streaming import (
+    NO_REPLY,
+    TIMEOUT,
+    Listener,
+    encode,
+    encode_with,
+    http_client,
+    require_stream,
+    with_cache_marks,
+)
 
 Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
 
 _CONVERSATION: ContextVar[bytes] = ContextVar("conversation")
+_THINKING, _EAGER = "thinking", "eager_input_streaming"
+"""Fields without which a model at work can be silent for longer than any timeout. Not every server takes them."""
+_OLDER_APIS = {"bedrock": "bedrock-2023-05-31", "vertex": "vertex-2023-10-16"}
 
 
 class _Http(anthropic.DefaultAsyncHttpxClient):
@@ -33,20 +47,48 @@ class _Http(anthropic.DefaultAsyncHttpxClient):
 class ClaudeWire:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
+        self._refused: dict[str, set[str]] = {}
+        """By model."""
+        # Foundry's key is in a header that a redirect to another host would keep.
+        http = http_client(_Http, endpoint.url, follow_redirects=endpoint.provider.kind != "foundry")
         try:
-            self._client = _connect(endpoint)
+            self._client = _connect(endpoint, http)
         except Exception as error:
             raise self._credentials_fault(error) from error
 
     async def ask(self, choice: ModelChoice, transcript: Transcript, listener: Listener) -> Message:
-        system = transcript.turns[0]
-        fields = {"system": system["content"], "tools": system["tools"]}
-        sending = _CONVERSATION.set(encode_with(fields, "messages", _cached_turns(transcript))[1:-1])
+        without = self._refused.get(choice.model, set())
+        if (claude_version(choice.model) or (4, 6)) < (4, 6):
+            without = without | ({_THINKING, _EAGER} if choice.provider.kind in _OLDER_APIS else {_THINKING})
+        while True:
+            try:
+                reply = await self._ask(choice, transcript, listener, without)
+            except ModelFault as fault:
+                named = {field for field in (_THINKING, _EAGER) if field in str(fault)} - without
+                if type(fault) is not ModelFault or not named:
+                    raise
+                without = without | named
+            else:
+                self._refused[choice.model] = without
+                return reply
+
+    async def _ask(self, choice: ModelChoice, transcript: Transcript, listener: Listener, without: set[str]) -> Message:
+        system, kind, model = transcript.turns[0], choice.provider.kind, choice.model
+        tools = [{name: value for name, value in tool.items() if name not in without} for tool in system["tools"]]
+        fields: Block = {"system": system["content"], "tools": tools}
+        if _THINKING not in without:
+            fields[_THINKING] = {"type": "adaptive", "display": "summarized"}
+        is_older = kind in _OLDER_APIS and (claude_version(model) or (0, 0)) <= (4, 6)
+        if isinstance(self._client, anthropic.AsyncAnthropicBedrock):
+            model = bedrock_id(model, self._client.aws_region)
+        listener.output_limit = choice.max_output_tokens or _output_limit(choice, transcript)
+        sending = _CONVERSATION.set(encode_with(fields, "messages", with_cache_marks(transcript, _encode)[1:])[1:-1])
         try:
             async with self._client.messages.stream(
-                model=self._spelled(choice.model),
-                max_tokens=choice.max_output_tokens or advised_output_tokens(choice.model),
+                model=model,
+                max_tokens=listener.output_limit,
                 output_config={"effort": choice.effort} if choice.effort else anthropic.omit,
+                extra_body={"anthropic_version": _OLDER_APIS[kind]} if is_older else None,
                 messages=[],
             ) as stream:
                 require_stream(stream.response)
@@ -62,13 +104,6 @@ class ClaudeWire:
         finally:
             _CONVERSATION.reset(sending)
 
-    def _spelled(self, model: str) -> str:
-        """Bedrock serves Claude through inference profiles, of which the region's own keeps data nearest."""
-        if not isinstance(self._client, anthropic.AsyncAnthropicBedrock) or not model.startswith("claude-"):
-            return model
-        area = self._client.aws_region.partition("-")[0]
-        return f"{area if area in ('us', 'eu') else 'global'}.anthropic.{model}"
-
     def _credentials_fault(self, error: Exception) -> ModelFault:
         status = getattr(error, "status_code", None) or 0
         if status == 429 or status >= 500 or getattr(error, "retryable", False):
@@ -76,12 +111,22 @@ class ClaudeWire:
         return NeedsUser(f"The call cannot be made ({str(error).rstrip('.')}). {self._endpoint.key_remedy}.")
 
 
-def _connect(endpoint: Endpoint) -> Client:
+def _output_limit(choice: ModelChoice, transcript: Transcript) -> int:
+    """Thinking counts as output, so Anthropic's advice for agentic work is the most that the model can give.
+
+    Bedrock takes all of that from the minute's quota as a call begins, so there it waits until a reply has needed it.
+    """
+    if choice.provider.kind == "bedrock" and all(turn.get("stop_reason") != "max_tokens" for turn in transcript.turns):
+        return 32_000
+    version = claude_version(choice.model) or (0, 0)
+    return 128_000 if version >= (4, 6) else 64_000 if version >= (4, 5) else 32_000
+
+
+def _connect(endpoint: Endpoint, http: _Http) -> Client:
     provider, key = endpoint.provider, endpoint.key
     # Temporal alone retries. The SDK's own spans are off, since variables can make it add prompts to them.
     options: dict[str, Any] = {"base_url": endpoint.url, "max_retries": 0, "timeout": TIMEOUT, "open_telemetry": False}
-    # Foundry's key is in a header that a redirect to another host would keep.
-    options["http_client"] = _Http(follow_redirects=provider.kind != "foundry")
+    options["http_client"] = http
     client: Client
     if provider.kind == "bedrock":
         client = anthropic.AsyncAnthropicBedrock(aws_region=endpoint.region, **options)
@@ -105,37 +150,26 @@ def _connect(endpoint: Endpoint) -> Client:
     return client
 
 
-def _cached_turns(transcript: Transcript) -> list[bytes]:
-    """With three cache breakpoints.
-
-    The first ends what a whole fan-out shares. The last caches this turn for the next, and the one before it finds the
-    previous turn's entry even when a reply had more blocks than the service looks back over.
-    """
-    encoded, last = transcript.encoded(_encode), len(transcript.turns) - 1
-    marked: dict[int, list[Block]] = {}
-    for turn, place in ((1, 0), (max(last - 2, 1), -1), (last, -1)):
-        blocks = marked.setdefault(turn, list(transcript.turns[turn]["content"]))
-        blocks[place] = blocks[place] | {"cache_control": {"type": "ephemeral"}}
-        encoded[turn] = encode({"role": "user", "content": blocks})
-    return encoded[1:]
-
-
 def _encode(turn: Message) -> bytes:
     return encode({"role": turn["role"], "content": turn["content"]})
 
 
 async def _read(stream: AsyncMessageStream[Any], listener: Listener) -> types.Message:
+    inputs: dict[int, str] = defaultdict(str)
     try:
         async for event in stream:
             if event.type == "message_start":
                 listener.began(_tokens(event.message.usage))
             elif event.type == "content_block_delta":
                 listener.heard(sum(len(str(value)) for name, value in event.delta if name != "type"))
+                inputs[event.index] += getattr(event.delta, "partial_json", "")
             elif event.type == "content_block_start":
                 listener.heard(0)
             elif event.type == "message_delta":
                 listener.counted(_tokens(stream.current_message_snapshot.usage))
         reply = await stream.get_final_message()
+        for written in filter(None, inputs.values() if reply.stop_reason == "tool_use" else ()):
+            from_json(written)  # The service does not check what it streams eagerly, and the SDK takes half of it.
     except ValueError as error:
         raise Unparsable(str(error)) from error
     except AssertionError as error:

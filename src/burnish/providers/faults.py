@@ -1,5 +1,6 @@
 """Sorting what can go wrong in a model call by what to do about it."""
 
+import json
 import random
 import re
 import time
@@ -16,9 +17,14 @@ _LONGEST_WAIT_SECONDS = 6 * 3600
 _SPEND_CAP = re.compile(r"spend_limit_reached|insufficient_quota|billing_hard_limit")
 _ACCOUNT = re.compile(r"organization|workspace|account|billing|cmek_|inference_geo|user_profile|api.key", re.I)
 _TOO_LONG = re.compile(
-    r"(prompt|input) is too long|context.(window|limit|size|length)|exceeds the maximum number of tokens", re.I
+    r"(prompt|input) (is )?too long|context.(window|limit|size|length)|(model|input) token limit"
+    r"|exceeds the maximum number of tokens|input tokens exceed|too many (input )?tokens",
+    re.I,
 )
+_BAD_CALL = re.compile(r"(error parsing|failed to parse) tool call|tool_use_failed", re.I)
+_SET_UP = re.compile(r"tool support|--jinja|template|out of memory|more system memory", re.I)
 _POLICY = re.compile(r"invalid_prompt|content_filter|\w+_policy(_violation)?")
+_BUSY = ("overloaded_error", "rate_limit_error", "throttlingException", "serviceUnavailableException")
 _OUR_FAULT = ("invalid_request_error", "validationException")
 
 
@@ -50,7 +56,7 @@ class Refused(ModelFault):
 
 
 class Transient(ModelFault):
-    """Worth waiting out."""
+    """Worth another try: an outage if the provider has ever answered, and otherwise most likely a mistake."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -63,8 +69,16 @@ class Transient(ModelFault):
         return min(2.0 ** min(attempt - 1, 20), longest) * random.uniform(0.75, 1)
 
 
+class Busy(Transient):
+    """The service itself says to come back later."""
+
+
+class Broken(Transient):
+    """The server names a fault of its own set-up, which seldom passes."""
+
+
 class Unreachable(Transient):
-    """No model service answered: an outage if one ever has, and otherwise most likely a mistake."""
+    """No model service answered."""
 
 
 def connection_failed(error: BaseException) -> Unreachable:
@@ -87,8 +101,10 @@ def classify(status: int, body: object, headers: Mapping[str, str]) -> ModelFaul
         return NeedsUser(f"The account has reached its spend cap ({said}). Raise the cap, or use another key.")
     if status == 402 or kind == "billing_error" or "credit balance" in message:
         return NeedsUser(f"The account has no credit ({said}). Add credit, or use another key.")
-    if status == 413 or (is_about_request and _TOO_LONG.search(f"{code} {message}")):
+    if status == 413 or ((is_about_request or status == 500) and _TOO_LONG.search(f"{code} {message}")):
         return WindowFull(said)
+    if _BAD_CALL.search(f"{code} {message}"):
+        return Unparsable(said)
     if status not in (401, 429) and ("html" in headers.get("content-type", "") or 300 <= status < 400):
         return Unreachable(f"a web page came instead of a reply, as from a proxy or a wrong URL ({status} {message})")
     if status in (405, 407) or (status == 404 and not re.search("model|deployment", said + code, re.I)):
@@ -105,7 +121,9 @@ def classify(status: int, body: object, headers: Mapping[str, str]) -> ModelFaul
         return NeedsUser(f"One request is over the account's rate limit ({said}). Have the limit raised.")
     transient = status in (408, 409, 424, 429) or status >= 500 or (status == 200 and kind not in _OUR_FAULT)
     if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), transient):
-        return Transient(said, _retry_after(headers.get("retry-after-ms", ""), headers.get("retry-after", "")))
+        wait = _retry_after(headers.get("retry-after-ms", ""), headers.get("retry-after", ""))
+        is_busy = status in (429, 503, 529) or kind in _BUSY or wait is not None
+        return (Broken if _SET_UP.search(message) else Busy if is_busy else Transient)(said, wait)
     return ModelFault(f"the model service refused the request ({said})")
 
 
@@ -118,6 +136,10 @@ def _fields(body: object) -> tuple[str, str, str]:
     details = error.get("details")
     code = details.get("error_code") if isinstance(details, dict) else error.get("code")
     message = error.get("message") or error.get("Message") or error.get("detail") or ""
+    if isinstance(more := error.get("metadata"), dict) and (raw := more.get("raw")):  # OpenRouter's own says little.
+        with suppress(ValueError, TypeError):
+            raw = json.loads(raw)
+        message = " ".join(filter(None, [f"{message}:", *_fields(raw)]))
     return str(error.get("type") or error.get("status") or ""), str(code or ""), one_line(str(message), 350)
 
 

@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator, Iterator
 from burnish.core.messages import Block, Message, Transcript, text_block
 from burnish.providers.choice import ModelChoice
 from burnish.providers.faults import Transient, classify
-from burnish.providers.openai_wire import OpenAIWire, count, function_of, results_of, text_of, tool_use
-from burnish.providers.streaming import NO_REPLY, Listener, encode, encode_with
+from burnish.providers.openai_wire import DONE, OpenAIWire, count, function_of, results_of, text_of, tool_use
+from burnish.providers.streaming import NO_REPLY, Listener, encode_with
 
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
 _WHOLE = ("tool_calls", "stop")
@@ -28,11 +28,23 @@ class ChatWire(OpenAIWire):
             "max_completion_tokens": max_tokens,
         }
         given = {name: value for name, value in fields.items() if value is not None}
-        return encode_with(given, "messages", transcript.encoded(_encode))
+        return encode_with(given, "messages", self.encoded(choice, transcript))
+
+    def items(self, turn: Message) -> Iterator[Block]:
+        yield from turn.get("native", [])
+        for result in results_of(turn):
+            mark = {"cache_control": result["cache_control"]} if "cache_control" in result else {}
+            content = [text_block(result["content"]) | mark] if mark else result["content"]
+            yield {"role": "tool", "tool_call_id": result["tool_use_id"], "content": content}
+        if turn["role"] != "assistant" and (parts := [block for block in turn["content"] if block["type"] == "text"]):
+            is_marked = any("cache_control" in part for part in parts)
+            yield {"role": turn["role"], "content": parts if is_marked else text_of(turn)}
 
     async def read(self, events: AsyncIterator[Block], listener: Listener) -> Message:
         reply, ending = _Reply(), None
         async for chunk in events:
+            if chunk is DONE:  # Some servers never give a reason. A call that is not whole is still not run.
+                ending = ending or "stop"
             for choice in (chunk.get("choices") or [])[:1]:
                 if choice.get("error") or choice.get("finish_reason") == "error":
                     raise classify(200, choice.get("error"), {})
@@ -49,23 +61,12 @@ class ChatWire(OpenAIWire):
         return reply.stored(ending)
 
 
-def _encode(turn: Message) -> bytes:
-    return b",".join(map(encode, _on_the_wire(turn)))
-
-
-def _on_the_wire(message: Message) -> Iterator[Block]:
-    yield from message.get("native", [])
-    for result in results_of(message):
-        yield {"role": "tool", "tool_call_id": result["tool_use_id"], "content": result["content"]}
-    if message["role"] != "assistant" and (text := text_of(message)):
-        yield {"role": message["role"], "content": text}
-
-
 class _Reply:
     """A message put together from its deltas, with every field that the server gave it: some hold its reasoning."""
 
     def __init__(self) -> None:
         self._fields: Block = {}
+        self._parts: list[Block] = []
         self._calls: list[Block] = []
         self._by_index: dict[int | None, Block] = {}
 
@@ -79,7 +80,9 @@ class _Reply:
                 characters += sum(map(self._add_to_call, value))
                 continue
             characters += len(str(value))
-            if name == "reasoning_details":
+            if name == "content":
+                _add_parts(self._parts, value)
+            elif name == "reasoning_details":
                 for detail in value:
                     _add_detail(self._fields.setdefault(name, []), detail)
             elif name in self._fields and isinstance(value, str | list):
@@ -92,7 +95,7 @@ class _Reply:
         call = self._by_index.get(piece.get("index"))
         # Gemini gives parallel calls one index, or none.
         if call is None or (piece.get("id") and piece["id"] != call["id"]):
-            made_up = f"call_{secrets.token_hex(8)}"
+            made_up = secrets.token_hex(5)[:9]  # Mistral takes no other length.
             call = {"id": made_up, "type": "function", "function": {"name": "", "arguments": ""}}
             self._calls.append(call)
             self._by_index[piece.get("index")] = call
@@ -109,17 +112,32 @@ class _Reply:
         calls = self._calls if ending in _WHOLE and not refusal else []
         for call in calls:  # Servers parse what is sent back.
             call["function"]["arguments"] = call["function"]["arguments"] or "{}"
-        said = self._fields.get("content", "")
-        said = said if str(said).strip() else None if calls else NO_REPLY
+        words = "".join(part["text"] for part in self._parts if part["type"] == "text")
+        said = words if words.strip() else None if calls else NO_REPLY
+        content = self._parts if any(part["type"] != "text" for part in self._parts) else said
         uses = [tool_use(call["id"], call["function"]["name"], call["function"]["arguments"]) for call in calls]
         return Message(
             parent=None,
             role="assistant",
-            content=([text_block(str(said))] if said else []) + uses,
-            native=[self._fields | {"role": "assistant", "content": said} | ({"tool_calls": calls} if calls else {})],
+            content=([text_block(said)] if said else []) + uses,
+            native=[
+                self._fields | {"role": "assistant", "content": content} | ({"tool_calls": calls} if calls else {})
+            ],
             stop_reason="refusal" if refusal else "tool_use" if calls else _STOP_REASONS.get(ending, "end_turn"),
             refusal=refusal,
         )
+
+
+def _add_parts(parts: list[Block], more: str | list[Block]) -> None:
+    """Mistral streams its thinking as parts, each with parts of its own, and then its answer as plain text."""
+    for part in [text_block(more)] if isinstance(more, str) else more:
+        kind = part["type"]
+        if not parts or parts[-1]["type"] != kind or kind not in ("text", "thinking"):
+            parts.append(part)
+        elif isinstance(parts[-1][kind], list):
+            _add_parts(parts[-1][kind], part[kind])
+        else:
+            parts[-1][kind] += part[kind]
 
 
 def _add_detail(details: list[Block], piece: Block) -> None:

@@ -6,7 +6,7 @@ from burnish.core.messages import Block, Message, Transcript, text_block
 from burnish.providers.choice import ModelChoice
 from burnish.providers.faults import Transient, classify
 from burnish.providers.openai_wire import OpenAIWire, count, function_of, results_of, text_of, tool_use
-from burnish.providers.streaming import NO_REPLY, Listener, encode, encode_with
+from burnish.providers.streaming import NO_REPLY, Listener, encode_with
 
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
@@ -26,7 +26,14 @@ class ResponsesWire(OpenAIWire):
             "max_output_tokens": max_tokens,
         }
         given = {name: value for name, value in fields.items() if value is not None}
-        return encode_with(given, "input", transcript.encoded(_encode)[1:])
+        return encode_with(given, "input", self.encoded(choice, transcript)[1:])
+
+    def items(self, turn: Message) -> Iterator[Block]:
+        yield from turn.get("native", [])
+        for result in results_of(turn):
+            yield {"type": "function_call_output", "call_id": result["tool_use_id"], "output": result["content"]}
+        if turn["role"] == "user" and (text := text_of(turn)):
+            yield {"role": "user", "content": text}
 
     async def read(self, events: AsyncIterator[Block], listener: Listener) -> Message:
         finished: list[Block] = []
@@ -49,18 +56,6 @@ class ResponsesWire(OpenAIWire):
         if response is None:
             raise Transient("the reply was cut off in mid-stream")
         return _stored(response, response.get("output") or finished)
-
-
-def _encode(turn: Message) -> bytes:
-    return b",".join(map(encode, _items(turn)))
-
-
-def _items(message: Message) -> Iterator[Block]:
-    yield from message.get("native", [])
-    for result in results_of(message):
-        yield {"type": "function_call_output", "call_id": result["tool_use_id"], "output": result["content"]}
-    if message["role"] == "user" and (text := text_of(message)):
-        yield {"role": "user", "content": text}
 
 
 def _stored(response: Block, items: list[Block]) -> Message:

@@ -3,7 +3,8 @@
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from typing import Any
 
 import httpx2
 import openai
@@ -15,10 +16,22 @@ from burnish.providers.backend import Tokens, estimated_tokens
 from burnish.providers.choice import ModelChoice
 from burnish.providers.endpoints import Endpoint
 from burnish.providers.faults import NeedsUser, Transient, Unparsable, WindowFull, classify, connection_failed
-from burnish.providers.streaming import TIMEOUT, Listener, encode, require_stream
+from burnish.providers.streaming import TIMEOUT, Listener, encode, http_client, require_stream, with_cache_marks
 
 _UNLISTED_OUTPUT_TOKENS = 32_000
 _REPEATS = re.compile(r"(.{1,4}?)\1{2,}", re.DOTALL)
+_MOST_CHARACTERS_A_TOKEN = 6
+DONE: Block = {"type": "[DONE]"}
+"""The last event of a stream that the server says is whole."""
+
+
+class _Stream(openai.AsyncStream[object]):
+    is_done = False
+
+    async def _iter_events(self) -> AsyncIterator[Any]:
+        async for event in super()._iter_events():
+            self.is_done = event.data.startswith("[DONE]")  # The SDK stops there, and does not say that it did.
+            yield event
 
 
 class OpenAIWire(ABC):
@@ -26,9 +39,10 @@ class OpenAIWire(ABC):
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
+        http = http_client(openai.DefaultAsyncHttpxClient, endpoint.url)
         # Given no key, the SDK would send OPENAI_API_KEY. Servers that need none take any.
         client = openai.AsyncOpenAI(
-            api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0, timeout=TIMEOUT
+            api_key=endpoint.key or "none", base_url=endpoint.url, max_retries=0, timeout=TIMEOUT, http_client=http
         )
         if not endpoint.is_usual:  # It takes these from variables too, and no option stops it.
             client.organization, client.project, client._custom_headers = None, None, {}
@@ -38,18 +52,36 @@ class OpenAIWire(ABC):
     def body(self, choice: ModelChoice, transcript: Transcript, fields: Block, max_tokens: int | None) -> bytes: ...
 
     @abstractmethod
+    def items(self, turn: Message) -> Iterator[Block]: ...
+
+    @abstractmethod
     async def read(self, events: AsyncIterator[Block], listener: Listener) -> Message: ...
+
+    def encoded(self, choice: ModelChoice, transcript: Transcript) -> list[bytes]:
+        if "anthropic/" in choice.model:  # A router's name for Claude, which caches only where it is told to.
+            return with_cache_marks(transcript, self._encode)
+        return transcript.encoded(self._encode_strictly if self._endpoint.may_cut_prompts else self._encode)
+
+    def _encode(self, turn: Message) -> bytes:
+        return b",".join(map(encode, self.items(turn)))
+
+    def _encode_strictly(self, turn: Message) -> bytes:
+        """Mistral's models, whoever serves them, take no message of the user's straight after a tool's result."""
+        if (results := results_of(turn)) and (text := text_of(turn)):
+            results[-1] = results[-1] | {"content": f"{results[-1]['content']}\n\n[End of the result.]\n\n{text}"}
+            turn = Message(parent=None, role="user", content=results)
+        return self._encode(turn)
 
     async def ask(self, choice: ModelChoice, transcript: Transcript, listener: Listener) -> Message:
         sent = estimated_tokens(transcript.characters)
         if self._endpoint.may_cut_prompts and sent > (window := pricing.context_window(choice)):
             raise WindowFull(f"about {sent:,} tokens, for a window of {window:,}")
-        body = self.body(choice, transcript, {"model": choice.model, "stream": True}, _output_limit(choice))
+        limit = _output_limit(choice)
+        listener.output_limit = limit or listener.output_limit
+        body = self.body(choice, transcript, {"model": choice.model, "stream": True}, limit)
         try:
             # Untyped both ways, so that fields which only another server knows go back to it as they came.
-            stream = await self._client.post(
-                self.path, content=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
-            )
+            stream = await self._client.post(self.path, content=body, cast_to=object, stream=True, stream_cls=_Stream)
             async with stream:
                 require_stream(stream.response)
                 reply = await self.read(_events(stream, listener, sent), listener)
@@ -62,13 +94,14 @@ class OpenAIWire(ABC):
         except json.JSONDecodeError as error:
             raise Transient(f"the stream was damaged: {error}") from error
         if self._endpoint.may_cut_prompts and listener.prompt_tokens is not None:
-            _require_whole_prompt(transcript, sent, listener.prompt_tokens)
+            _require_whole_prompt(transcript, listener.prompt_tokens)
+            reply["prompt_tokens"] = listener.prompt_tokens
         # Half of a surrogate pair could not be sent back.
         sendable: Message = json.loads(encode(reply))
         return sendable
 
 
-async def _events(stream: openai.AsyncStream[object], listener: Listener, sent: int) -> AsyncIterator[Block]:
+async def _events(stream: _Stream, listener: Listener, sent: int) -> AsyncIterator[Block]:
     has_begun = False
     async for event in stream:
         if not has_begun:
@@ -76,6 +109,8 @@ async def _events(stream: openai.AsyncStream[object], listener: Listener, sent: 
             listener.began(Tokens(input=sent))
         if isinstance(event, dict):
             yield event
+    if stream.is_done and has_begun:
+        yield DONE
 
 
 def _output_limit(choice: ModelChoice) -> int | None:
@@ -85,12 +120,19 @@ def _output_limit(choice: ModelChoice) -> int | None:
     return min(_UNLISTED_OUTPUT_TOKENS, pricing.context_window(choice) // 4)
 
 
-def _require_whole_prompt(transcript: Transcript, sent: int, counted: int) -> None:
-    """Indentation and rules of dashes take few tokens for their length, so a low count is tried without them."""
-    texts = (_REPEATS.sub(r"\1", text) for turn in transcript.turns for text in texts_of(turn))
-    if counted * 2 < sent and counted * 2 < estimated_tokens(sum(map(len, texts))):
+def _require_whole_prompt(transcript: Transcript, counted: int) -> None:
+    """The count must be no less than an earlier one, and the least that the text since then can take."""
+    turns, since = transcript.turns, 0
+    if not transcript.has_fallen_back and (earlier := [n for n, turn in enumerate(turns) if "prompt_tokens" in turn]):
+        # After a message of the user's, a server may leave out all the reasoning that it has counted so far.
+        since = earlier[-1 if results_of(turns[-1]) else 0]
+    # Indentation and rules of dashes take few tokens for their length, and a server may shorten the tools' schemas.
+    texts = (_REPEATS.sub(r"\1", text) for turn in turns[since:] for text in texts_of(turn | {"tools": []}))
+    # A router's hosts lay out one prompt a little differently.
+    before = max(int(turns[since].get("prompt_tokens", 0) * 0.99) - 200, 0)
+    if counted < (least := before + sum(map(len, texts)) // _MOST_CHARACTERS_A_TOKEN):
         raise NeedsUser(
-            f"The server read {counted:,} tokens of about {sent:,}, so it has cut the prompt and its reply was not "
+            f"The server read {counted:,} tokens of at least {least:,}, so it has cut the prompt and its reply was not "
             "used. Raise the server's context size (Ollama: OLLAMA_CONTEXT_LENGTH) to context_window or more."
         )
 

@@ -1,5 +1,6 @@
 """What a model costs and how much it can hold, at its provider."""
 
+import re
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -8,16 +9,19 @@ from genai_prices import Usage, calc_price
 
 from burnish.errors import BurnishError
 from burnish.providers.backend import Tokens
-from burnish.providers.choice import ModelChoice
+from burnish.providers.choice import ModelChoice, bedrock_id
 from burnish.providers.endpoints import Endpoint
 
 _CACHE_WRITE_FACTOR, _CACHE_READ_FACTOR = 1.25, 0.1
 _ASSUMED_WINDOW = 200_000
+_KEPT_FOR_OUTPUT = 128_000
+"""Of the window of gpt-5 and its successors. Input cannot use it."""
 _SELLERS = {"anthropic": "anthropic", "bedrock": "aws", "vertex": "google", "foundry": "azure"}
 
 
 class Listing(NamedTuple):
     seller: str
+    model: str
     window: int | None
 
 
@@ -34,7 +38,7 @@ def cost_of(choice: ModelChoice, tokens: Tokens) -> float | None:
             cache_read_tokens=tokens.cache_read,
             output_tokens=tokens.output,
         )
-        return float(calc_price(usage, choice.model, provider_id=listing.seller).total_price)
+        return float(calc_price(usage, listing.model, provider_id=listing.seller).total_price)
     return None
 
 
@@ -54,7 +58,9 @@ def context_window(choice: ModelChoice) -> int:
 
 
 def listing_of(choice: ModelChoice) -> Listing | None:
-    return _listing(choice.model, _SELLERS.get(choice.provider.kind, "openai"), Endpoint.of(choice).url)
+    endpoint, kind = Endpoint.of(choice), choice.provider.kind
+    model = bedrock_id(choice.model, endpoint.region or "us") if kind == "bedrock" else choice.model
+    return _listing(model, _SELLERS.get(kind, "openai"), endpoint.url)
 
 
 @cache
@@ -63,5 +69,8 @@ def _listing(model: str, vendor: str, url: str | None) -> Listing | None:
     for seller in ({"provider_api_url": url} if url else None, {"provider_id": vendor}):
         with suppress(LookupError):
             if seller and (found := calc_price(Usage(), model, **seller)):  # type: ignore[call-overload]
-                return Listing(found.provider.id, found.model.context_window)
+                window = found.model.context_window
+                if window and window > 2 * _KEPT_FOR_OUTPUT and re.search(r"gpt-[5-9]", found.model.id):
+                    window -= _KEPT_FOR_OUTPUT
+                return Listing(found.provider.id, model, window)
     return None

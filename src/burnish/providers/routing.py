@@ -35,11 +35,16 @@ class Providers:
         endpoint = Endpoint.of(choice)
         with _span(choice, endpoint, meter) as span, self._naming(endpoint):
             wire = self._wires.get(endpoint) or await self._connect(endpoint)
+            listener = Listener(meter, choice.stream_timeout)
             try:
-                async with asyncio.timeout(choice.stream_timeout) as deadline:
-                    reply = await wire.ask(choice, transcript, Listener(meter, deadline, choice.stream_timeout))
-            except TimeoutError:
-                raise Transient(f"the model said nothing for {choice.stream_timeout:g} s (stream_timeout)") from None
+                async with listener.deadline:
+                    reply = await wire.ask(choice, transcript, listener)
+            except BaseException as error:
+                listener.broke_off(transcript)
+                if isinstance(error, TimeoutError):
+                    said = f"the model said nothing for {choice.stream_timeout:g} s (stream_timeout)"
+                    raise Transient(said) from None
+                raise
             span.set_attribute("gen_ai.response.finish_reasons", [reply["stop_reason"]])
         reply["tokens"] = sum(meter.tokens or ())
         return reply

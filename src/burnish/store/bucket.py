@@ -26,6 +26,7 @@ _CREDENTIALS = (
 )
 _STATUS = re.compile(r"status code: (\d{3})")
 _S3_CODE = re.compile(r"<Code>(\w+)</Code>")
+_WRONG_REGION = {"PermanentRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException"}
 _PASSING = {"408", "409", "429"}
 
 
@@ -124,9 +125,13 @@ class BucketStore:
             if may_be_absent and isinstance(error, FileNotFoundError) and code != "NoSuchBucket":
                 return
             where = f"{self._url} at {self._endpoint}" if self._endpoint else self._url
+            if code in _WRONG_REGION or "redirect without LOCATION" in said:
+                raise StoreRefused(f"the store {where} is in another region; set AWS_REGION to the bucket's") from None
             if status and status < "500" and status not in _PASSING and code != "RequestTimeout":
                 raise StoreRefused(
                     f"the store {where} refused ({code or status}); check the bucket's name and the AWS_* variables"
                 ) from None
             cause = code or status or one_line(said.rpartition(" - ")[2], 100)
-            raise StoreDown(f"the store {where} does not answer ({cause}); check it, and the network") from None
+            raise StoreDown(
+                f"the store {where} does not answer ({cause}); check it, AWS_REGION and the network"
+            ) from None

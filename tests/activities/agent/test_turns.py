@@ -6,10 +6,10 @@ import itertools
 import pytest
 
 from burnish.activities.tools.reading import ReadFile
-from burnish.cli.demo.messages import HttpError, Reply
+from burnish.cli.demo.messages import HttpError, Reply, call
 from burnish.store.home import FolderStore
 from tests.support.cast import attempts, findings, notes, run, turns, write
-from tests.support.talk import READ
+from tests.support.talk import READ, read_on
 
 OUTAGE = HttpError(529, "overloaded_error")
 REFUSAL = Reply([READ], "refusal", thinks=False)
@@ -30,7 +30,7 @@ def test_a_workflow_of_the_first_release_gets_one_turn(talk):
 
 
 def test_the_limit_on_turns_holds(talk):
-    agent = talk(READ)
+    agent = talk(read_on)
     agent.attempt()
     assert len(agent.requests) == agent.scope.job.max_turns
 
@@ -100,3 +100,29 @@ def test_after_a_refusal_the_fallback_model_does_the_rest(talk):
 def test_a_fallback_model_that_refuses_too_ends_the_agent(talk):
     agent = talk(REFUSAL, fallback_model="claude-sonnet-5")
     assert "claude-sonnet-5 refused" in agent.finish().failure and len(agent.requests) == 2
+
+
+BAD_EDIT = call("edit_file", path="app.py", old="no such text", new="x")
+
+
+@pytest.mark.parametrize(
+    ("cycle", "told_after"),
+    [([BAD_EDIT], 3), ([READ, BAD_EDIT], 5), ([write("a", "1"), READ, write("a", "2")], 7), ([[READ, BAD_EDIT]], 3)],
+)
+def test_an_agent_that_goes_in_circles_is_told_and_then_stopped(talk, cycle, told_after):
+    agent = talk(lambda request: cycle[request.turn % len(cycle)])
+    why = agent.finish().state.exhausted(150)
+    told = [request.turn for request in agent.requests if "repeating yourself" in str(request.results)]
+    assert "kept repeating" in why and (told[0], len(agent.requests)) == (told_after, told_after + 3)
+
+
+def test_a_call_that_recurs_among_new_ones_stops_no_one(talk):
+    agent = talk(lambda request: notes() if request.turn == 11 else READ if request.turn % 2 else read_on(request))
+    assert agent.finish().submission
+
+
+@pytest.mark.parametrize(("read", "hands_over"), [(20_000, True), (0, False)])
+def test_a_refusal_in_unknown_words_is_taken_for_a_full_window_in_a_long_conversation(talk, read, hands_over):
+    grown = Reply([READ], usage={"input_tokens": read})
+    agent = talk(attempts(READ, grown, HttpError(400, "invalid_request_error", "Zu lang."), notes()))
+    assert bool(agent.finish().submission) == hands_over

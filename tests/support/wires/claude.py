@@ -8,7 +8,9 @@ import zlib
 
 from burnish.cli.demo.server import events_of
 
-FIELDS = {"max_tokens", "messages", "system", "tools", "output_config"}
+FIELDS = {"max_tokens", "messages", "system", "tools", "output_config", "thinking"}
+OLDER = re.compile(r"claude-(3|[a-z]+-4(-[0-5])?(\b(?!-\d\b)))")
+"""Before 4.6."""
 
 
 class Messages:
@@ -19,8 +21,10 @@ class Messages:
     too_long = "prompt is too long: 210000 tokens > 200000 maximum"
 
     def faults(self, body, headers):
-        if not headers["anthropic-version"]:
+        if not (body.get("anthropic_version") or headers["anthropic-version"]):
             yield "anthropic-version: the header is required"
+        if "thinking" in body and OLDER.search(body["model"]):
+            yield "adaptive thinking is not supported on this model"
 
     def as_messages(self, body):
         return body
@@ -48,9 +52,6 @@ class Vertex(Messages):
     )
     required = {"anthropic_version", "stream", "max_tokens", "messages"}
 
-    def faults(self, body, headers):
-        return []  # The version is a field of the body.
-
     def error(self, error):
         """Google's front end answers for the key and the quota, and the model's own errors pass through it."""
         if status := {401: "UNAUTHENTICATED", 403: "PERMISSION_DENIED", 429: "RESOURCE_EXHAUSTED"}.get(error.status):
@@ -69,7 +70,14 @@ class Bedrock(Messages):
         return self.frame({"type": "ping"})
 
     def faults(self, body, headers):
-        return []  # The version is a field of the body.
+        yield from super().faults(body, headers)
+        model = body["model"]
+        if (OLDER.search(model) or "-4-6" in model) and body["anthropic_version"] != "bedrock-2023-05-31":
+            yield "Invalid API version"
+        if OLDER.search(model) and not re.search(r"-\d{8}-v1:0$", model):
+            yield "The provided model identifier is invalid."
+        if OLDER.search(model) and any("eager_input_streaming" in tool for tool in body["tools"]):
+            yield "tools.0.custom.eager_input_streaming: Extra inputs are not permitted"
 
     def error(self, error):
         return {"message": error.message or error.type}

@@ -3,6 +3,8 @@
 import json
 import re
 
+from burnish.cli.demo.messages import blocks_of
+
 
 def _merged(pairs):
     turns = []
@@ -63,6 +65,8 @@ class Chat(_OpenAI):
         for before, message in zip(body["messages"], body["messages"][1:], strict=False):
             if message["role"] == "system" or message["role"] == before["role"] != "tool":
                 yield "the roles must take turns"
+            if (before["role"], message["role"]) == ("tool", "user") and "claude" not in body["model"]:
+                yield "Unexpected role 'user' after role 'tool'"
             if message.get("content") is None and not message.get("tool_calls"):
                 yield "content: expected a string, got null"
 
@@ -74,7 +78,9 @@ class Chat(_OpenAI):
 
     def _blocks(self, message):
         if message["role"] == "tool":
-            yield "user", _result(message["tool_call_id"], message["content"])
+            [part] = blocks_of(message["content"])
+            mark = {name: part[name] for name in part.keys() & {"cache_control"}}
+            yield "user", _result(message["tool_call_id"], part["text"]) | mark
             return
         for detail in message.get("reasoning_details", []):
             yield (
@@ -82,7 +88,7 @@ class Chat(_OpenAI):
                 {"type": "thinking", "thinking": message["reasoning_content"], "signature": detail["data"]},
             )
         if message["content"] is not None:
-            yield message["role"], _text(message["content"])
+            yield from ((message["role"], part) for part in blocks_of(message["content"]))
         yield from (("assistant", _use(call["id"], call["function"])) for call in message.get("tool_calls", []))
 
     def events(self, message, body):

@@ -36,6 +36,8 @@ class ProviderServer(ScriptedServer):
     def __init__(self, script):
         super().__init__(script)
         self.RequestHandlerClass = _AnyWire
+        self.quirk = list
+        """What becomes of a reply's events before they are sent."""
 
     def table(self, kind):
         """The provider of this kind that is served here. Its key keeps a cloud's library from searching for one."""
@@ -75,7 +77,8 @@ class _AnyWire(Handler):
         if isinstance(reply, HttpError):
             return self.send_json(reply.status, wire.error(reply), reply.headers)
         time.sleep(reply.seconds / 4)
-        frames = list(map(wire.frame, wire.events(message_for(request, reply, usage), sent)))
+        events = wire.events(message_for(request, reply, usage), sent)
+        frames = list(map(wire.frame, self.server.quirk(events)))
         return self._send_frames(wire, frames, reply)
 
     def _faults(self, wire, request):
@@ -83,7 +86,7 @@ class _AnyWire(Handler):
         yield from (f"{name}: unknown parameter" for name in set(request.sent) - wire.required - wire.optional)
         if "json" not in self.headers.get("Content-Type", ""):
             yield "the body must be JSON"
-        yield from wire.faults(request.sent, self.headers)
+        yield from wire.faults(request.sent | {"model": request.body["model"]}, self.headers)
         yield from faults_in(request)
 
     def _send_frames(self, wire, frames, reply):

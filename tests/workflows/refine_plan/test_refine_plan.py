@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from burnish.activities.state import count_notes
 from temporalio import workflow
 
 from burnish.core.agent import AgentState
@@ -16,6 +15,7 @@ from burnish.core.spend import Limits
 from burnish.workflows.legacy.first import FirstPlan
 from burnish.workflows.refine_plan.files import WrittenPlan, write_review
 from burnish.workflows.refine_plan.models import PlanRequest
+from burnish.workflows.runtime.saving import count_notes
 from tests.support.cast import plan_finding
 
 ROW = {"requirement": "Greets", "step": "1", "status": "Covered"}
