@@ -6,7 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from temporalio import workflow
+from temporalio.api.sdk.v1 import WorkflowMetadata
 from temporalio.client import Client, WorkflowExecution
+from temporalio.common import RawValue
+from temporalio.converter import PayloadConverter
 from temporalio.worker import HandleQueryInput, Interceptor, WorkflowInboundInterceptor, WorkflowInterceptorClassInput
 
 from burnish.content.markdown import block, for_web_ui
@@ -113,15 +116,18 @@ class Pages(Interceptor):
 
         class WithDetails(WorkflowInboundInterceptor):
             async def handle_query(self, input: HandleQueryInput) -> Any:
-                page = await self.next.handle_query(input)
-                if input.query == PAGE_QUERY and (state := workflow.memo_value("progress", None, type_hint=Progress)):
-                    run = RunStore.of_workflow(workflow.info().workflow_id, store)
-                    text = readers.submit(current_details, run, state, is_stage=workflow.info().parent is not None)
-                    try:
-                        page.current_details = text.result(_WAIT_SECONDS)
-                    except (BurnishError, TimeoutError):
-                        page.current_details = f"**{state.status.capitalize()}**. Its store did not tell the rest."
-                return page
+                answer = await self.next.handle_query(input)
+                state = workflow.memo_value("progress", None, type_hint=Progress)
+                if input.query != PAGE_QUERY or not state:
+                    return answer
+                page = PayloadConverter.default.from_payload(answer.payload, WorkflowMetadata)
+                run = RunStore.of_workflow(workflow.info().workflow_id, store)
+                text = readers.submit(current_details, run, state, is_stage=workflow.info().parent is not None)
+                try:
+                    page.current_details = text.result(_WAIT_SECONDS)
+                except (BurnishError, TimeoutError):
+                    page.current_details = f"**{state.status.capitalize()}**. Its store did not tell the rest."
+                return RawValue(PayloadConverter.default.to_payload(page))
 
         self._inbound = WithDetails
 

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -155,7 +156,8 @@ class Rig:
         async def ask():
             return await request((await Client.connect(self.address)).get_workflow_handle(workflow_id))
 
-        return asyncio.run(ask())
+        with ThreadPoolExecutor(1) as thread:  # A test's browser has an event loop in this one.
+            return thread.submit(asyncio.run, ask()).result()
 
     def signal(self, workflow_id, name, payload):
         self.ask_temporal(workflow_id, lambda handle: handle.signal(name, payload))
