@@ -23,13 +23,13 @@ def _complete_run(incomplete: str) -> list[str]:
 
 
 Run = Annotated[
-    str, Argument(metavar="RUN", help="A run's id, or a unique prefix of it.", autocompletion=_complete_run)
+    str, Argument(metavar="RUN", help="A run's id, or any part that no other has.", autocompletion=_complete_run)
 ]
 OptionalRun = Annotated[
     str | None,
     Argument(
         metavar="RUN",
-        help="A run's id, or a unique prefix. Default: this repository's latest.",
+        help="A run's id, or any part that no other has. Default: this worktree's latest.",
         autocompletion=_complete_run,
     ),
 ]

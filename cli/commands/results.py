@@ -47,21 +47,26 @@ def apply(
         list[str] | None, Option("-m", "--message", metavar="TEXT", help="The commit's message. Default: the agent's.")
     ] = None,
     edit: Annotated[bool, Option("-e", "--edit", help="Edit the commit's message first, in git's editor.")] = False,
+    force: Annotated[bool, Option("--force", help="Commit without running verify on the merged tree.")] = False,
     repo: Repo = Path(),
 ) -> None:
     """Put a run's own changes into your working tree.
 
-    Without --commit they are left uncommitted and unstaged. A conflict changes nothing, and exits with 1.
+    Without --commit they are left uncommitted and unstaged. With it, a tree other than the one that passed must pass
+    verify first. A conflict or a failure changes nothing, and exits with 1.
     """
+    from burnish.cli.display.console import say
     from burnish.cli.display.lists import show_applied
+    from burnish.errors import BurnishError
+    from burnish.runs.applying import Committing, apply_run
     from burnish.runs.lookup import find_run
-    from burnish.runs.results import apply_run
 
-    show_applied(
-        apply_run(
-            find_run(run, repo), repo, commit=commit, message="\n\n".join(message) if message else None, edit=edit
-        )
-    )
+    if (message or edit or force) and not commit:
+        raise BurnishError("-m, --edit and --force are about the commit; pass --commit too")
+    if message and not ("".join(message).strip() or edit):
+        raise BurnishError("the commit's message is empty; say what changed, or leave -m out")
+    committing = Committing("\n\n".join(message) if message else None, edit, force) if commit else None
+    show_applied(apply_run(find_run(run, repo), repo, committing, say))
 
 
 @commands.command(
@@ -133,14 +138,20 @@ def ui(run: OptionalRun = None, repo: Repo = Path()) -> None:
 def clean(
     run: Annotated[str | None, Argument(metavar="RUN", help="Default: all of this repository's closed runs.")] = None,
     every: Annotated[bool, Option("--all", help="Every repository's closed runs.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Remove what it offers to, without asking.")] = False,
     repo: Repo = Path(),
 ) -> None:
     """Free the workspaces and messages of closed runs.
 
-    Reports, results and branches are kept, and an open run is never touched.
+    Reports and results are kept, and an open run is never touched. It offers to remove branches that have been
+    applied and, with --all, everything of repositories that are gone.
     """
-    from burnish.cli.display.lists import show_cleaned
-    from burnish.runs.lookup import find_run, runs_in
-    from burnish.runs.results import clean_runs
+    from burnish.cli.display.lists import offer_to_remove, show_cleaned
+    from burnish.runs.lookup import find_run, is_in_a_repository, runs_in
+    from burnish.runs.results import applied_branches, clean_runs, gone_repositories
 
-    show_cleaned(clean_runs([find_run(run)] if run else runs_in(None if every else repo)))
+    if every and is_in_a_repository(repo):
+        runs_in(repo)  # If it has moved, this is where that is noticed.
+    stores = [find_run(run, repo)] if run else runs_in(None if every else repo)
+    show_cleaned(clean_runs(stores))
+    offer_to_remove(applied_branches(stores), gone_repositories(stores) if every and not run else [], is_agreed=yes)

@@ -162,12 +162,12 @@ def resume(
 @commands.command(
     "continue",
     short_help="Start a run from where a closed one ended.",
-    epilog=example("burnish continue edit-add-json", 'burnish continue edit-add-json "Also sort the keys"'),
+    epilog=example("burnish continue edit-add-json", 'burnish continue "Also sort the keys"'),
 )
 @setting_flags(COMMANDS, EDITING, REVIEWING, SPENDING)
 def continue_(
     context: Context,
-    run: Run,
+    run: OptionalRun = None,
     text: Annotated[
         str | None, Argument(metavar="TEXT", help="More to do. It joins the task and the criteria.")
     ] = None,
@@ -175,13 +175,18 @@ def continue_(
     detach: Detach = False,
     json: Json = False,
 ) -> None:
-    """Start a run from where a closed one ended, with its task, commands, settings and findings, and a new budget."""
+    """Start a run from where a closed one ended, with its task, commands, settings and findings, and a new budget.
+
+    It takes in what you have built on that work since. Given alone, a single word in lower case is RUN, and anything
+    else is TEXT.
+    """
     from burnish.cli.following import follow_from_the_start
     from burnish.runs.lookup import find_run
-    from burnish.runs.start.continuing import continue_run
+    from burnish.runs.start.continuing import continue_run, run_and_text
     from burnish.runs.start.previous_run import PreviousRun
 
-    started = continue_run(PreviousRun(find_run(run, repo)), repo, text, context.params)
+    run, text = run_and_text(run, text)
+    started = continue_run(PreviousRun(find_run(run, repo), repo), text, context.params)
     follow_from_the_start(started, detach=detach, as_json=json)
 
 

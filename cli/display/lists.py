@@ -1,20 +1,26 @@
 """The lists of runs and of workflows, and what `apply` and `clean` say that they did."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.table import Table
 from rich.text import Text
+from typer import confirm
 
 from burnish.cli.display.console import labelled, print_json, say, stdout
 from burnish.cli.display.screens import colour_of
 from burnish.content.text import count, listing, one_line, storable
 from burnish.core.progress import Status
 from burnish.core.view import RunView
-from burnish.runs.results import Applied, Cleaned
+from burnish.runs.results import AppliedBranch, Cleaned, GoneRepository
 from burnish.runs.workflow_files import Listed
 from burnish.workflows.markdown.graph import Graph, mermaid, outline
 from burnish.workflows.review_loop.record import ReviewResult
+
+if TYPE_CHECKING:  # It loads the sandbox, for which `list` has no use.
+    from burnish.runs.applying import Applied
 
 _UNLIMITED = 10_000
 
@@ -69,15 +75,19 @@ def show_workflows(groups: Mapping[str, Sequence[Listed]], *, as_json: bool) -> 
         stdout.print()
 
 
-def show_applied(applied: Applied) -> None:
+def show_applied(applied: "Applied") -> None:
     view, root, paths = applied.view, applied.root, applied.paths
     if applied.is_empty:
         stdout.print(f"Nothing to apply: {view.run} changed no files.")
     elif applied.commit:
-        stdout.print(one_line(f"Committed {count(len(paths), 'file')} as {applied.commit[:10]}: {listing(paths)}"))
+        stdout.print(
+            one_line(f"Committed {count(len(paths), 'file')} of {view.run} as {applied.commit[:10]}: {listing(paths)}")
+        )
     elif paths:
         state = "HEAD has the change already" if applied.was_to_commit else "uncommitted"
-        stdout.print(one_line(f"Applied {count(len(paths), 'file')} to {root}, {state}: {listing(paths)}"))
+        stdout.print(
+            one_line(f"Applied {count(len(paths), 'file')} of {view.run} to {root}, {state}: {listing(paths)}")
+        )
     else:
         verb, where = ("commit", "HEAD") if applied.was_to_commit else ("apply", "the working tree")
         changes = "other changes" if applied.declined else "changes"
@@ -97,9 +107,31 @@ def show_applied(applied: Applied) -> None:
         say(f"These are only this run's changes. They go on top of: {' && '.join(review.before_applying)}")
     if paths and view.status is not Status.PASSED:
         say(f"This work did not pass: the run is {view.status}.")
+    elif paths and applied.is_unchecked:
+        how = "" if applied.was_to_commit else '; "burnish apply --commit" runs verify on what it commits'
+        say(f"It passed on other files than you have now, and has not passed together with yours{how}.")
 
 
 def show_cleaned(cleaned: Cleaned) -> None:
     freed = f"Freed {cleaned.freed_bytes / 1024 / 1024:.1f} MB from {count(len(cleaned.closed), 'closed run')}."
     left = f" Left alone, still open: {listing(cleaned.still_open)}." if cleaned.still_open else ""
-    stdout.print(f"{freed} Reports and branches are kept.{left}")
+    stdout.print(f"{freed} Reports and results are kept.{left}")
+
+
+def offer_to_remove(branches: Sequence[AppliedBranch], gone: Sequence[GoneRepository], *, is_agreed: bool) -> None:
+    offers: list[tuple[str, Sequence[AppliedBranch | GoneRepository]]] = [
+        (f"{count(one.runs, 'run')} and {one.size / 1024 / 1024:.1f} MB of {one.root}, which is gone", [one])
+        for one in gone
+    ]
+    if branches:
+        names = listing([one.name for one in branches])
+        offers.append((f"{count(len(branches), 'applied branch', 'applied branches')}: {names}", branches))
+    if gone and not is_agreed:
+        say('If a repository has only moved, run "burnish list" there, and it keeps its runs.')
+    for what, things in offers:
+        if is_agreed or (sys.stdin.isatty() and confirm(one_line(f"Remove {what}?"), err=True)):
+            for thing in things:
+                thing.remove()
+            stdout.print(one_line(f"Removed {what}."))
+        elif not sys.stdin.isatty():
+            stdout.print(one_line(f"With --yes it also removes {what}."))

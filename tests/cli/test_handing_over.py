@@ -63,20 +63,15 @@ def test_fixes_are_committed_only_on_what_was_reviewed_and_later_reviewers_are_n
     assert "THE CLAIM" not in cast.of("findings")[0].prompt
 
 
-def test_resume_delivers_the_branch_of_a_repository_that_was_away(burnish, repo):
-    gate, away = Gate(notes()), repo.path.with_name("away")
+def test_a_repository_that_is_moved_during_a_run_gets_its_branch_where_it_is_now(burnish, repo):
+    gate, left = Gate(notes()), repo.path
     burnish.cast(notes=turns(write("hello.txt", "hi\n"), gate))
     run = burnish.edit("--detach")["run"]
-    gate.wait()
-    repo.path.rename(away)
-    gate.opened.set()
-    ended = burnish.json("attach", run, cwd=away)
-    assert (ended.code, ended["branch"], ended["next"]) == (3, None, f"burnish resume {run}")
-    assert burnish.json("resume", run, cwd=away)["summary"] == ended["summary"]
-
-    away.rename(repo.path)
-    done = burnish.json("resume", run)
-    assert done.code == 0 and done.report.startswith("# Passed") and repo.show(done["branch"], "hello.txt") == b"hi\n"
+    with gate:
+        burnish.cwd = repo.path = left.rename(left.with_name("moved"))
+    done = burnish.json("attach")
+    assert (done.code, done["run"], repo.show(done["branch"], "hello.txt")) == (0, run, b"hi\n")
+    assert burnish("continue", "More").code == burnish("apply").code == 0 and not left.exists()
 
 
 def test_a_continuation_keeps_the_assumptions_of_its_chain_and_takes_a_setting_that_was_changed_since(burnish, repo):

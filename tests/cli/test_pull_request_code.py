@@ -36,9 +36,16 @@ def pull(burnish, repo, sites, tmp_path):
     github.serve("/repos/owner/name/pulls/7", described)
     github.serve_pages("/repos/owner/name/pulls/7/comments", [])
 
-    def review(*flags):
-        return burnish.json("review-loop", "--preset", "quick", *flags, env={"GITHUB_API_URL": github.url})
+    burnish.env["GITHUB_API_URL"] = github.url
 
+    def review(*flags):
+        return burnish.json("review-loop", "--preset", "quick", *flags)
+
+    def push(commit):
+        repo.git("push", "-q", "origin", f"{commit}:refs/pull/7/head")
+        github.serve("/repos/owner/name/pulls/7", described | {"head": {"sha": commit}})
+
+    review.push = push
     review.online = lambda: {path.removeprefix("/ran/") for path, _ in github.seen if path.startswith("/ran/")}
     review.marks = lambda: list(tmp_path.glob("mark-*"))
     return review
@@ -62,3 +69,12 @@ def test_under_no_fix_only_the_setup_of_its_base_has_the_network(burnish, pull):
     assert result.code == 0 and "OFFLINE" in result.report and "OFFLINE" in cast.of("ruling")[1].results[0]
     assert pull("--after", result["run"]).code == 0
     assert (pull.online(), pull.marks()) == ({"base"}, [])
+
+
+def test_it_is_continued_from_its_present_head(burnish, pull, repo):
+    pull("7", "--no-fix")
+    repo.git("switch", "-q", "feature")
+    pull.push(repo.commit({"later.py": "PUSHED SINCE\n"}))
+    repo.git("switch", "-q", "main")
+    cast = burnish.cast()
+    assert burnish("continue").code == 0 and "+PUSHED SINCE" in cast.of("findings")[0].prompt

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from burnish.core.progress import Commit
 from burnish.core.record import Link
 from burnish.errors import BurnishError
 from burnish.git.apply import Conflict, Swap, apply_changes
@@ -24,7 +25,14 @@ KINDS = {
 def after(agent, earlier_trees):
     record = agent.store.record
     chain = [
-        Link(run="r", started=record.started, status="failed", summary="", tree=one, commits=[])
+        Link(
+            run="r",
+            started=record.started,
+            status="failed",
+            summary="",
+            tree=one,
+            commits=[Commit(tree=one, message="R")],
+        )
         for one in earlier_trees
     ]
     return record.model_copy(update={"chain": chain})
@@ -127,7 +135,7 @@ def test_a_later_links_deletion_of_a_file_that_was_changed_since_is_a_conflict(r
         apply(repo, agent)
     repo.commit({"new.txt": LINES + "MINE\n"})
     agent("delete_file", path="new.txt")
-    way_out = r"git cherry-pick burnish/r\.\." if by_burnish else "git merge"
+    way_out = r"git cherry-pick \w{12}\.\.burnish/" if by_burnish else "git merge"
     with pytest.raises(Conflict, match=rf"in new\.txt.*{way_out}"):
         apply(repo, agent, earlier)
 

@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 
-from burnish.git.apply import Conflict, apply_changes, declined_paths
+from burnish.git.apply import Conflict, apply_changes, chain_in
 from burnish.git.checkout import Checkout
-from burnish.git.commit import NotCommitted, commit_changes, missing_ground, still_uncommitted
+from burnish.git.commit import NotCommitted, commit_changes, missing_ground, plan_commit, still_uncommitted
+from burnish.git.snapshot import scratch_index
 from tests.git.test_apply import after, apply
 from tests.support.repository import Repository
 
@@ -20,8 +21,8 @@ def sign_in(repo):
 
 
 def commit(repo, agent, *earlier_trees):
-    record = after(agent, earlier_trees)
-    return commit_changes(Checkout.containing(repo.path), record, agent.state.tree, "Do it\n\nWhy.\n")
+    what = Checkout.containing(repo.path), after(agent, earlier_trees), agent.state.tree
+    return commit_changes(*what, plan_commit(*what), "Do it\n\nWhy.\n")
 
 
 def hook(repo, name, script):
@@ -75,7 +76,8 @@ def test_a_chain_is_committed_whole_but_for_what_the_user_took_back(repo, desk, 
         apply(repo, agent, earlier)
     assert commit(repo, agent, earlier).paths == ["long.txt"]
     assert repo.show("HEAD", "long.txt").decode() == LINES.replace("line 0", "TOP") and not repo.git("status", "-s")
-    assert declined_paths(Checkout.containing(repo.path), after(agent, [earlier]), agent.state.tree) == ["app.py"]
+    with scratch_index(checkout := Checkout.containing(repo.path)) as git:
+        assert chain_in(git, checkout, after(agent, [earlier]), agent.state.tree).declined() == ["app.py"]
 
 
 def test_the_users_hooks_and_signing_apply(repo, agent, tmp_path):

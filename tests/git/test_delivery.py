@@ -13,8 +13,8 @@ from burnish.git.checkout import Checkout
 from burnish.git.delivery import branch_warning, create_branch, post
 from burnish.git.packs import ship
 from burnish.git.snapshot import take_snapshot
+from burnish.runs.applying import starters_work_lacking
 from burnish.runs.lookup import checkout_for, find_run, runs_in
-from burnish.runs.results import starters_work_lacking
 from burnish.runs.status import delivered_view
 from burnish.runs.steering import resume
 from burnish.store.base import StoreRefused

@@ -15,7 +15,7 @@ class Reviewing(Desk):
 
     def __init__(self, repo, name=None, intent="", **flags):
         self.launch = launch = Launch(REVIEW, "Review", repo.path, flags)
-        self.request = review_request(launch, find_target(repo.path, name, None, flags), fix=False, intent=intent)
+        self.request = review_request(launch, find_target(repo.path, name, flags.get("base")), fix=False, intent=intent)
         self.told = dict([*launch.rules.save(), *launch._facts])
         freeze_git_facts(launch.checkout, launch.store)
         self.sit(launch.store, launch.origin, launch.settings)

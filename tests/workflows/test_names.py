@@ -32,6 +32,7 @@ def test_the_activity_types():
         "notify",
         "open_conversation",
         "prepare_change",
+        "read_plan_again",
         "recall_dismissals",
         "recover_work",
         "rule_on_lost_tests",

@@ -62,7 +62,9 @@ class SecondAskingRun(Run):
 
 
 class SecondPlan(SecondAskingRun, RefinePlan, stands_in_for=RefinePlan, until=Release.SECOND):
-    pass
+    async def take_in_edits(self) -> None:
+        if workflow.patched("plan-read-again"):
+            await super().take_in_edits()
 
 
 class SecondStages(Stages):

@@ -123,7 +123,7 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
 
 def _caveats(store: RunStore, call: CommandCall, ran: CommandResult) -> list[str]:
     origin, settings = store.record.origin, store.record.settings
-    patches = file_patches(Clone(origin.git_dir), origin.tree, call.tree, settings.generated)
+    patches = file_patches(Clone(origin.git_dir), store.record.first_tree, call.tree, settings.generated)
     commands = "\n".join([settings.commands, call.script, call.step.command])
     altered = [one.file.path for one in patches if one.file.alters_checks(commands, settings.workdir)]
     lines = ran.model_copy(update={"changed": []}).circumstances()

@@ -1,8 +1,11 @@
-"""The files that refine-plan adds beside the plan."""
+"""The plan's file, which the user may edit at any time, and those that refine-plan adds beside it."""
 
+import json
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path, PurePath
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -12,14 +15,60 @@ from burnish.content.ids import Ref
 from burnish.content.markdown import sections
 from burnish.content.text import slugify
 from burnish.core.questions import AnswerSheet
+from burnish.documents import read_document
+from burnish.errors import BurnishError
+from burnish.git.checkout import is_in_place
 from burnish.git.delivery import PLAN_FILE, Delivery, post
 from burnish.store.runs import RunStore
-from burnish.workflows.refine_plan.models import Draft, PlanRequest, PlanReview, Revision, questions_left_open
+from burnish.workflows.refine_plan.models import (
+    Draft,
+    PlanRequest,
+    PlanReview,
+    Revision,
+    is_orchestration_plan,
+    questions_left_open,
+)
 
 _SAYS_NOTHING = ("plan", "tasks", "spec", "design", "todo", "readme", "index")
+_LATEST_PLAN = "plan.json"
 _CHANGES = "Changes from original"
 _APPENDICES = ("Assumptions", "Open questions", _CHANGES)
 _EARLIER_ID = re.compile(r"(?m)^- (?=[CX]\d)")
+
+
+def read_draft(plan: Path) -> Draft:
+    """A companion's steps may be at fault, which is for the review to find; it only has to be JSON."""
+    text = read_document(plan, "plan")
+    beside = filter(Path.is_file, (plan.with_suffix(".json"), plan.with_name("orchestration-plan.json")))
+    if not (is_orchestration_plan(plan.name, text) and (path := next(beside, None))):
+        return Draft(plan=text, companion=None)
+    try:
+        json.loads(companion := read_document(path, "plan's companion"))
+    except (ValueError, RecursionError) as error:
+        raise BurnishError(f"the plan's companion {path} is not valid JSON ({error}); mend or move it") from error
+    return Draft(plan=text, companion=companion)
+
+
+def stored(draft: Draft, store: RunStore) -> dict[str, Any]:
+    """As the fields of a request."""
+    companion = store.put(draft.companion) if draft.companion else None
+    return {"plan": store.put(draft.plan), "companion": companion, "draft": store.put(draft.model_dump_json())}
+
+
+def keep_latest_plan(store: RunStore, plan: Path) -> None:
+    """By whoever has the starter's checkout at hand: a worker, or the command that answers."""
+    record, path = store.record, store.record.path_here(plan)
+    if not store.is_someone_elses and is_in_place(record.origin) and record.may_read(path) and path.exists():
+        store.write(_LATEST_PLAN, read_draft(path).model_dump_json())
+
+
+@durable_in_thread("read_plan_again")
+def read_plan_again(request: PlanRequest) -> PlanRequest:
+    store = current_store()
+    with suppress(BurnishError):  # One that is half saved. A fault of the store's shows again in the next line.
+        keep_latest_plan(store, request.plan_path)
+    latest = store.read_model(_LATEST_PLAN, Draft)
+    return request.model_copy(update=stored(latest, store)) if latest else request
 
 
 def plan_slug(plan: PurePath) -> str:

@@ -11,7 +11,14 @@ from burnish.core.progress import Conclusion, Next, Outcome, Status
 from burnish.core.questions import AnswerSheet, Question
 from burnish.core.record import RunContext
 from burnish.workflows.refine_plan.agents import PLAN_REVIEWER, PLAN_REVISER, PlanFacts, RevisionFacts
-from burnish.workflows.refine_plan.files import ReviewedPlan, RevisedPlan, WrittenPlan, write_review, write_revision
+from burnish.workflows.refine_plan.files import (
+    ReviewedPlan,
+    RevisedPlan,
+    WrittenPlan,
+    read_plan_again,
+    write_review,
+    write_revision,
+)
 from burnish.workflows.refine_plan.models import (
     NamedPlanFinding,
     PlanRequest,
@@ -58,7 +65,12 @@ class RefinePlan(Run):
             await self.wait_for_answers()
             self.end_step(f"{len(self.sheet.answers)} answered{', and free text' if self.sheet.text else ''}")
         if not self.holds(FINDINGS):
+            await self.take_in_edits()
             await self.revise(name)
+
+    async def take_in_edits(self) -> None:
+        """The user may have worked on the plan while it was reviewed, or while a question waited."""
+        self.request = await self.calls.activity(read_plan_again, self.request, "read the plan again")
 
     async def make_up_for_omissions(self) -> None:
         """Once, for a review that skipped a requirement or a revision that skipped a finding."""

@@ -95,7 +95,9 @@ def _save(store: RunStore, outcome: Outcome) -> Outcome:
 def _changed_files(store: RunStore, outcome: Outcome) -> list[ChangedFile]:
     origin, generated = store.record.origin, store.record.settings.generated
     with suppress(GitError):  # A report is worth most when something is broken.
-        return [item.file for item in file_patches(Clone(origin.git_dir), origin.tree, outcome.tree, generated)]
+        return [
+            item.file for item in file_patches(Clone(origin.git_dir), store.record.first_tree, outcome.tree, generated)
+        ]
     return []
 
 

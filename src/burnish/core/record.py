@@ -34,7 +34,7 @@ class Origin(BaseModel):
     inode: int | None = None
     """Of the git folder, which a rename does not change."""
     branch: str | None = None
-    """The branch or pull request that it started from."""
+    """What it started from, by a name that later commits move: a branch or a pull request. Or else a commit."""
     head: str | None
     """The commit that the run's branch grows from. None in a repository without commits."""
     tree: TreeId
@@ -99,10 +99,6 @@ def own_queue(run: str) -> str:
     return f"burnish-{run}"
 
 
-def branch_of(run: str) -> str:
-    return f"burnish/{run}"
-
-
 class RunRecord(BaseModel):
     """What the start command froze. Activities read it from the run's folder."""
 
@@ -121,11 +117,11 @@ class RunRecord(BaseModel):
     ui_url: str | None = None
     shipment: Shipment | None = None
     chain: list[Link] = []
-    """The runs that this one continues, oldest first. They all have one origin."""
+    """The runs that this one continues, oldest first, with their work as it lies on `origin`."""
     notes_read: int = 0
     """By the earlier runs of its chain."""
     before_the_chain: TreeId | None = None
-    """`origin` without the earlier runs' change, if the user had committed that."""
+    """`origin` without the earlier runs' change, if the user had applied that."""
     format: int = 1
     """The store's, when the run started."""
 
@@ -137,6 +133,11 @@ class RunRecord(BaseModel):
     def first_tree(self) -> TreeId:
         """What its reviewers compare with."""
         return self.before_the_chain or self.origin.tree
+
+    @property
+    def earlier_trees(self) -> list[TreeId]:
+        """From `first_tree` to `starting_tree`, by each result that the user may have applied."""
+        return [*filter(None, [self.before_the_chain]), self.origin.tree, *(link.tree for link in self.chain)]
 
     def moved_to(self, place: Place) -> Self:
         origin = self.origin.model_copy(update=place._asdict())
@@ -151,6 +152,10 @@ class RunRecord(BaseModel):
         root = self.first_root
         return self.origin.root / path.relative_to(root) if root and path.is_relative_to(root) else path
 
+    def may_read(self, path: Path) -> bool:
+        """Whoever can write to a bucket can name any file."""
+        return not self.shipment or path.resolve().is_relative_to(self.origin.root)
+
     first_place: Place | None = Field(default=None, exclude=True)
     """Where it started, if `origin` is elsewhere."""
 
@@ -163,7 +168,7 @@ class RunRecord(BaseModel):
 
     @property
     def branch(self) -> str:
-        return branch_of(self.id) + (f"-{self.ending}" if self.ending > 1 else "")
+        return f"burnish/{self.id}" + (f"-{self.ending}" if self.ending > 1 else "")
 
     def for_ending(self, ending: int) -> "RunRecord":
         return self.model_copy(update={"ending": ending})

@@ -8,20 +8,20 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from filelock import FileLock
 from pydantic import BaseModel, TypeAdapter
 
 from burnish.content.ids import TreeId
 from burnish.content.text import listing
-from burnish.core.record import RunRecord, branch_of
+from burnish.core.record import RunRecord
 from burnish.errors import BurnishError
-from burnish.git.changes import changed_paths
+from burnish.git.changes import changed_paths, commit_with
 from burnish.git.checkout import Checkout, add_files, edited, stop_overlooking
 from burnish.git.command import Git, GitError, nul_separated
-from burnish.git.delivery import branch_warning
-from burnish.git.merging import Chain, is_file, note_applied
+from burnish.git.delivery import branch_warning, tip_of
+from burnish.git.merging import Chain, is_file, note_applied, was_applied
 from burnish.git.snapshot import scratch_index, snapshot_into
 from burnish.git.tree import Tree
 from burnish.store.home import replace_file
@@ -123,7 +123,7 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
     The merge is made in memory, and files are touched only if all of it fits.
     """
     clone, swap = checkout.clone, Swap(checkout)
-    with scratch_index(checkout) as git, FileLock(clone.folder / "apply.lock"):
+    with scratch_index(checkout) as git:
         _clear_up(swap, checkout)
         chain = chain_in(git, checkout, record, result)
         now = chain.now
@@ -132,10 +132,7 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
         written = [path for path in paths if is_file(Tree(clone, merged), path)]
         removed = [path for path in paths if is_file(Tree(clone, now), path) and not is_file(Tree(clone, merged), path)]
         if conflicts := conflicts or list(_unseen_files_in_the_way(checkout.root, Tree(clone, now), written)):
-            raise Conflict(
-                f"the run's changes conflict with yours in {listing(conflicts)}, so nothing was changed; "
-                f"commit or stash your work, {_by_hand(chain, record)}"
-            )
+            raise conflict_in(conflicts, checkout, record, chain)
         if paths:
             try:
                 _write(git, swap, merged, removed, written)
@@ -152,25 +149,23 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
 
 def chain_in(git: Git, checkout: Checkout, record: RunRecord, result: TreeId) -> Chain:
     """The files that it touches count as they are on disk, though git was told to overlook them."""
-    trees = [*(link.tree for link in record.chain), result]
-    touched = {path for tree in trees for path in changed_paths(checkout.clone, record.origin.tree, tree)}
+    trees = [*record.earlier_trees, result]
+    touched = {path for tree in trees[1:] for path in changed_paths(checkout.clone, trees[0], tree)}
     add_files(git, stop_overlooking(git, touched.__contains__))
-    return Chain(checkout, record, result, snapshot_into(git, checkout, record.settings.copied).tree)
+    now = snapshot_into(git, checkout, record.settings.copied).tree
+    return Chain(checkout.clone, trees, now, partial(was_applied, checkout))
 
 
-def declined_paths(checkout: Checkout, record: RunRecord, result: TreeId) -> list[str]:
-    if not record.chain:
-        return []
-    with scratch_index(checkout) as git:
-        return chain_in(git, checkout, record, result).declined()
-
-
-def _by_hand(chain: Chain, record: RunRecord) -> str:
+def conflict_in(paths: list[str], checkout: Checkout, record: RunRecord, chain: Chain) -> Conflict:
     """Git does not know that a link was applied, so a merge of the whole branch would bring it a second time."""
-    if chain.taken:
-        return f'run "git cherry-pick {branch_of(chain.taken[-1].run)}..{record.branch}" and resolve the conflict there'
-    also = " (that branch also holds work that you had not committed)" if branch_warning(record) else ""
-    return f'run "git merge {record.branch}" and resolve the conflict there{also}'
+    since = chain.taken and commit_with(checkout.clone, chain.last_taken, tip_of(record, []))
+    command = f"git cherry-pick {since[:12]}..{record.branch}" if since else f"git merge {record.branch}"
+    first = "commit or stash your work, " if chain.now != checkout.head_tree() else ""
+    also = " (that branch also holds work that you had not committed)" if not since and branch_warning(record) else ""
+    return Conflict(
+        f"the changes of {record.id} conflict with yours in {listing(paths)}, so nothing was changed; "
+        f'{first}run "{command}" and resolve the conflict there{also}'
+    )
 
 
 def _write(git: Git, swap: Swap, merged: TreeId, removed: list[str], written: list[str]) -> None:

@@ -77,12 +77,17 @@ class Checkout:
         self.clone.sync(self.git)
         return self.clone.tree_of(head)
 
-    def has_in_history(self, commit: str) -> bool:
-        known, head = self.commit(commit), self.commit("HEAD")
-        return bool(known and head) and self.git.maybe("merge-base", commit, "HEAD") == known
+    def has_in_history(self, commit: str, of: str = "HEAD") -> bool:
+        known = self.commit(commit)
+        return bool(known and self.commit(of)) and self.git.maybe("merge-base", commit, of) == known
 
     def branch(self) -> str | None:
         return self.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD")
+
+    def branches(self) -> dict[str, str]:
+        """The local ones, each with its commit."""
+        rows = self.git.text("for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads").split("\n")
+        return {name: commit for name, _, commit in (row.partition(" ") for row in rows if row)}
 
     def other_worktrees(self) -> list[Path]:
         rows = self.git.fields("worktree", "list", "--porcelain", "-z")
@@ -90,7 +95,11 @@ class Checkout:
         return [root for root in roots if root not in (self.root, self.git_dir)]
 
     def git_path(self, name: str) -> Path:
-        return Path(self.git.text("rev-parse", "--path-format=absolute", "--git-path", name))
+        """In this worktree's own git folder."""
+        from git import Repo
+
+        with Repo(self.root, expand_vars=False) as repository:
+            return Path(repository.git_dir, name).resolve()
 
     def require_nothing_half_done(self) -> None:
         """While one of these is stopped, HEAD is not the branch that the user has in mind."""

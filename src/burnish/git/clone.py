@@ -40,7 +40,8 @@ class Clone:
                     self._adopt(objects)
                 except shutil.Error:  # The user's gc moved objects into a new pack meanwhile.
                     self._adopt(objects)
-            if not is_new and (theirs := _packs(*folders)) - known:
+            theirs = _packs(*folders)
+            if not is_new and (theirs - known or len(known - theirs) > 1):
                 self._drop_copies(theirs)
             (self.folder / "shallow").unlink(missing_ok=True)
             with suppress(FileNotFoundError):

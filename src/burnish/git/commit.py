@@ -14,7 +14,7 @@ from burnish.content.ids import TreeId
 from burnish.content.text import listing
 from burnish.core.record import RunRecord
 from burnish.errors import BurnishError
-from burnish.git.apply import Conflict, apply_changes, chain_in
+from burnish.git.apply import Conflict, apply_changes, chain_in, conflict_in
 from burnish.git.changes import changed_paths
 from burnish.git.checkout import Checkout, overlooked
 from burnish.git.command import nul_separated
@@ -36,10 +36,17 @@ class Committed(NamedTuple):
     """None if HEAD has the change already."""
 
 
-def commit_changes(
-    checkout: Checkout, record: RunRecord, result: TreeId, message: str, *, edit: bool = False
-) -> Committed:
-    """Merge the change into the working tree, the index and HEAD, each for itself, so that they differ as before."""
+class Plan(NamedTuple):
+    parent: str | None
+    head: TreeId
+    wanted: TreeId
+    """The tree to commit."""
+    staged: TreeId
+    to_stage: TreeId
+
+
+def plan_commit(checkout: Checkout, record: RunRecord, result: TreeId) -> Plan:
+    """Merge the change into the index and HEAD, each for itself, so that they differ as before. Nothing is written."""
     checkout.require_nothing_half_done()
     if (lock := checkout.git_path("index.lock")).exists():
         raise BurnishError(f"another git command is at work, so nothing was changed; let it end, or remove {lock}")
@@ -49,12 +56,21 @@ def commit_changes(
         chain = chain_in(git, checkout, record, result)
     head = clone.tree_of(parent)
     wanted, conflicts = chain.merged_into(head)
-    to_stage, clashes = (staged, []) if conflicts else merge(clone, record, head, staged, wanted)
+    to_stage, clashes = (staged, []) if conflicts else merge(clone, head, staged, wanted)
+    if conflicts and (in_the_working_tree := chain.merged_into(chain.now)[1]):
+        raise conflict_in(in_the_working_tree, checkout, record, chain)
     if conflicts or clashes:
         raise Conflict(
             f"the run's changes cannot be committed apart from yours in {listing(conflicts or clashes)}, so nothing "
             f'was changed; commit your own work first, or run "burnish apply {record.id}" and commit it all together'
         )
+    return Plan(parent, head, wanted, staged, to_stage)
+
+
+def commit_changes(
+    checkout: Checkout, record: RunRecord, result: TreeId, plan: Plan, message: str, *, edit: bool = False
+) -> Committed:
+    clone, (parent, head, wanted, staged, to_stage) = checkout.clone, plan
     applied = apply_changes(checkout, record, result)
     if wanted == head:
         return Committed(applied, None)
@@ -82,7 +98,7 @@ def commit_changes(
     since = checkout.git.text("rev-list", "--first-parent", "HEAD", *([f"^{parent}"] if parent else []), "--").split()
     commit = since[-1] if since else checkout.commit("HEAD")  # The user may have committed on top already.
     if (made := checkout.head_tree()) != wanted:  # A hook has formatted it.
-        formatted, clashes = merge(clone, record, wanted, to_stage, made)
+        formatted, clashes = merge(clone, wanted, to_stage, made)
         if not clashes:
             hand_over(clone, checkout.git, formatted, known=[made, to_stage])
             _restage(checkout, to_stage, formatted)
@@ -103,7 +119,7 @@ def missing_ground(
     had_it = not is_elsewhere or was_applied(checkout, ground)
 
     def lacking(tree: TreeId) -> set[str]:
-        merged, conflicts = merge(clone, record, base, head, tree)
+        merged, conflicts = merge(clone, base, head, tree)
         return set(changed_paths(clone, head, merged)).difference(conflicts) | set([] if had_it else conflicts)
 
     return sorted((lacking(ground) & lacking(result)) - uncommitted_work(record))

@@ -82,10 +82,11 @@ class Delivery:
                 _log.warning("The branch of %s was not made; the next command tries again: %s", self._store.id, error)
         return (self._notes / f"branch-{outcome.ending}").exists()
 
-    def files(self, *, are_all: bool = False) -> None:
+    def files(self, *, are_all: bool = False, like: Path | None = None) -> None:
+        """`like` picks one, with its companion."""
         if self._is_due("files") and is_in_place(self._origin) and self._origin.root.is_dir():
             due = filter(self._is_due, self._store.names(_OUTBOX))
-            if all([self._write(name) for name in due]) and are_all:  # noqa: C419
+            if all([self._write(name, like) for name in due]) and are_all:  # noqa: C419
                 self.note("files")
 
     def note(self, name: str) -> None:
@@ -94,10 +95,12 @@ class Delivery:
     def _is_due(self, name: str) -> bool:
         return self._again or not (self._notes / name).exists()
 
-    def _write(self, name: str) -> bool:
+    def _write(self, name: str, like: Path | None) -> bool:
         """Workers name these, so they can add nothing but a plan's files, and replace nothing."""
         file = _Posted.model_validate_json(self._store.require(f"{_OUTBOX}/{name}"))
         path = self._store.record.path_here(file.path)
+        if like and path.with_suffix("") != like.with_suffix(""):
+            return False
         is_plan_file = PLAN_FILE.fullmatch(path.stem) and path.suffix in (".md", ".json") and ".git" not in path.parts
         is_inside = path.resolve().is_relative_to(self._origin.root)
         try:
@@ -130,6 +133,9 @@ def uncommitted_work(record: RunRecord) -> set[str]:
             if subject == _RECORDS_UNCOMMITTED:
                 parent = clone.git.maybe("rev-parse", "--quiet", "--verify", f"{commit}^")
                 paths.update(changed_paths(clone, clone.tree_of(parent), commit))
+        if record.before_the_chain:  # What was applied and not yet committed is the chain's, and not the user's.
+            theirs = changed_paths(clone, clone.tree_of(record.origin.head), record.before_the_chain)
+            paths -= set(changed_paths(clone, record.before_the_chain, record.origin.tree)).difference(theirs)
     return paths
 
 
@@ -145,11 +151,12 @@ def branch_warning(record: RunRecord) -> str | None:
 
 def tip_of(record: RunRecord, commits: Sequence[Commit]) -> str:
     """An earlier link's commits come out the same again, so this branch fast-forwards from its branch."""
-    clone, tip = Clone(record.origin.git_dir), starting_commit(record)
+    clone, tip, tree = Clone(record.origin.git_dir), starting_commit(record), record.origin.tree
     links = [(link.run, link.started, link.commits, link.users_tip) for link in record.chain]
     for run, started, made, users_tip in (*links, (record.id, record.started, commits, None)):
         for commit in made:
-            tip = clone.commit(commit.tree, tip, with_trailer(commit.message, run), started)
+            if commit.tree != tree:  # Otherwise the user has applied it.
+                tip, tree = clone.commit(commit.tree, tip, with_trailer(commit.message, run), started), commit.tree
         tip = users_tip if users_tip and clone.has(users_tip) else tip
     return tip
 

@@ -1,7 +1,4 @@
-"""The first checkpoint: the checkout as it stands, with its uncommitted and untracked work.
-
-A worker has neither those programs nor their keys, so a run does not write such files.
-"""
+"""The first checkpoint: the checkout as it stands, with its uncommitted and untracked work."""
 
 import os
 import shutil
@@ -44,7 +41,10 @@ def freeze_filters(checkout: Checkout, store: RunStore) -> None:
 
 
 def required_filters(store: RunStore, tree: Tree, paths: Sequence[str]) -> dict[str, str]:
-    """The filter of each path that needs one, by the rules of this tree or those that the run started with."""
+    """The filter of each path that needs one, by the rules of this tree or those that the run started with.
+
+    A worker has neither those programs nor their keys, so a run does not write such files.
+    """
     personal = store.read(_ATTRIBUTES) or b""
     first = Tree(tree.clone, store.record.origin.tree)
     rules = {frozenset(one.rule_files(".gitattributes", paths).items()): one for one in (first, tree)}
@@ -65,12 +65,12 @@ def required_filters(store: RunStore, tree: Tree, paths: Sequence[str]) -> dict[
 def scratch_index(checkout: Checkout) -> Iterator[Git]:
     """Git as the user has set it up, on a copy of their index, writing objects to the private clone."""
     checkout.require_no_conflicts()
-    checkout.clone.sync(checkout.git)
     with tempfile.TemporaryDirectory() as scratch:
         index = Path(scratch, "index")
         with suppress(FileNotFoundError):
             # The copy keeps its time, which is how git notices a file changed in the same second as the index.
             shutil.copy2(checkout.git_path("index"), index)
+        checkout.clone.sync(checkout.git)
         yield checkout.git_into_clone.using(GIT_INDEX_FILE=index)
 
 
@@ -82,6 +82,8 @@ def take_snapshot(checkout: Checkout, copy: Sequence[str]) -> Origin:
 
 def snapshot_into(git: Git, checkout: Checkout, copy: Sequence[str]) -> Origin:
     head = checkout.commit("HEAD")
+    if head and not checkout.clone.has(head):  # The user has committed this very moment.
+        checkout.clone.sync(checkout.git)
     is_copied = path_filter(tuple(copy))
     # Without these, git passes over a submodule that is set to be ignored, and an edit outside a sparse checkout.
     git("add", "--update", "--force", "--sparse")

@@ -12,7 +12,7 @@ from burnish.git.checkout import Checkout
 from burnish.git.packs import fetch_checkpoints
 from burnish.git.tree import Tree
 from burnish.runs.dismissals import Dismissals
-from burnish.runs.lookup import checkout_for, open_checkout
+from burnish.runs.lookup import open_checkout
 from burnish.runs.start.continuing import continue_run
 from burnish.runs.start.launch import Started
 from burnish.runs.start.previous_run import PreviousRun
@@ -39,11 +39,11 @@ class Decision(NamedTuple):
 
 class Deciding:
     def __init__(self, store: RunStore, folder: Path = Path()) -> None:
-        self.run, self._earlier, self._folder = store.id, PreviousRun(store), folder
+        self.run, self._earlier = store.id, PreviousRun(store, folder)
         self._findings = {entry.id: entry for entry in self._earlier.findings}
         if not (self._findings or ReviewResult.of(self._earlier.outcome)):
             raise BurnishError(f'{store.id} has no findings of a review loop; see "burnish report {store.id}"')
-        checkout = checkout_for(store, folder)
+        checkout = self._earlier.checkout
         fetch_checkpoints(store, [self._earlier.outcome.tree])
         self._tree, self._dismissals = Tree(checkout.clone, self._earlier.outcome.tree), Dismissals(checkout)
         self.dismissed: list[Dismissal] = []
@@ -72,7 +72,7 @@ class Deciding:
 
     def go_on(self, flags: Mapping[str, Any]) -> Started:
         try:
-            started = continue_run(self._earlier, self._folder, None, flags, ledger=list(self._findings.values()))
+            started = continue_run(self._earlier, None, flags, ledger=list(self._findings.values()))
         except BurnishError:
             self._take_back()  # They could not wait for the start, which reads them.
             raise

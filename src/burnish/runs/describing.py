@@ -4,19 +4,25 @@ import re
 import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Self
+
+from pydantic import BaseModel
 
 from burnish.activities.rendering import render
+from burnish.content.ids import TreeId
 from burnish.content.markdown import for_github
 from burnish.content.text import one_line, printable
 from burnish.core.commands import CommandResult
 from burnish.core.view import RunView
 from burnish.errors import BurnishError
 from burnish.git.changes import with_trailer
+from burnish.store.home import replace_file, run_folder
 from burnish.store.runs import RunStore
 from burnish.workflows.refine_plan.files import without_appendices
 from burnish.workflows.refine_plan.models import PlanResult
 from burnish.workflows.review_loop.record import ReviewResult
 
+_MERGE_CHECK = "merged.json"
 _WIDTH = 72
 _LONGEST_SUBJECT = 100
 _LONGEST_BODY = 2000
@@ -97,13 +103,39 @@ def message_for(store: RunStore, view: RunView, given: str | None = None) -> str
     return with_trailer(message, store.id) if may_tell else message
 
 
+class MergeCheck(BaseModel):
+    """What `apply --commit` last found, where the tree to commit was not the run's own."""
+
+    tree: TreeId
+    holds: bool | None = None
+    """None if verify was not run."""
+    ending: str = ""
+
+    @classmethod
+    def of(cls, store: RunStore) -> Self | None:
+        file = run_folder(store.id) / _MERGE_CHECK
+        return cls.model_validate_json(file.read_bytes()) if file.exists() else None
+
+    @staticmethod
+    def forget(store: RunStore) -> None:
+        (run_folder(store.id) / _MERGE_CHECK).unlink(missing_ok=True)
+
+    def keep(self, store: RunStore) -> None:
+        replace_file(run_folder(store.id) / _MERGE_CHECK, self.model_dump_json())
+
+
 def pull_request_text(store: RunStore, view: RunView) -> str:
     review = ReviewResult.of(view)
     if PlanResult.of(view) and not view.about.task:
         raise BurnishError(f'{store.id} worked on a plan and changed no code; "burnish report {store.id}" has it')
     written, is_whole = _authors_message(store)
     why = (is_whole and written) or task_of(store, view) or (review and _purpose(store, review)) or view.title
-    facts = {"run": view, "why": why, "tested": list(_tested(view.about.verify)), "shown": for_github}
+    tested = list(_tested(view.about.verify))
+    if (merged := MergeCheck.of(store)) and not merged.holds:
+        how = "was not tested" if merged.holds is None else f"does not pass its tests ({merged.ending})"
+        tested = [f"Merged with the rest of this branch, the change {how}."]
+        view.about.open += tested
+    facts = {"run": view, "why": why, "tested": tested, "shown": for_github}
     return render(store, "reports/pull_request.md", facts)[:_LONGEST_ON_GITHUB]
 
 

@@ -11,6 +11,7 @@ from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout, is_in_place
 from burnish.git.clone import Clone
 from burnish.git.command import GitError
+from burnish.git.delivery import PLAN_FILE, Delivery
 from burnish.git.merging import move_what_was_applied
 from burnish.store.home import open_home, started_in_buckets_since
 from burnish.store.runs import RunStore, UnreadableRun
@@ -96,9 +97,11 @@ def checkout_for(store: RunStore, folder: Path) -> Checkout:
     is_inside = is_in_a_repository(folder)
     checkout = Checkout.containing(folder if is_inside else origin.root) if is_inside or is_in_place(origin) else None
     if checkout and checkout.is_repository_of(origin):
+        if not origin.root.is_dir():  # Its worktree has been moved or removed.
+            store.record = store.record.moved_to(checkout.place)
         return checkout
     if store.is_someone_elses:
-        is_shallow = checkout and checkout.git_path("shallow").exists()
+        is_shallow = checkout and (checkout.git_dir / "shallow").exists()
         remedy = 'it is shallow, so run "git fetch --unshallow"' if is_shallow else "run this in a clone of its own"
         raise BurnishError(f"this repository has none of the commits that {store.id} started from; {remedy}")
     if is_in_place(origin):
@@ -107,6 +110,13 @@ def checkout_for(store: RunStore, folder: Path) -> Checkout:
         f"the repository is gone from {origin.root}; run this where it is now, "
         f'or bring its changes here with "burnish diff {store.id} | git apply"'
     )
+
+
+def bring_back(plan: Path) -> None:
+    """A plan-v2 that the user names and has deleted, as "git clean" does."""
+    if PLAN_FILE.fullmatch(plan.stem) and not plan.exists():
+        for store in runs_in(Path() if is_in_a_repository(Path()) else None):
+            Delivery(store, again=True).files(like=plan.resolve())
 
 
 def _own_runs(but_for: str = "") -> list[RunStore]:

@@ -1,26 +1,21 @@
-"""Using what a run produced."""
+"""Reading what a run produced, and clearing up after it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from burnish.content.text import listing
-from burnish.core.progress import in_turn
 from burnish.core.view import RunView
 from burnish.errors import BurnishError
-from burnish.git.apply import Conflict, apply_changes, declined_paths
 from burnish.git.changes import readable
-from burnish.git.checkout import Checkout
+from burnish.git.checkout import Checkout, is_in_place
 from burnish.git.clone import Clone
-from burnish.git.commit import commit_changes, missing_ground, still_uncommitted
+from burnish.git.delivery import Delivery, tip_of
+from burnish.git.merging import has_all, has_none, was_applied
 from burnish.git.packs import fetch_checkpoints
-from burnish.runs.describing import message_for
-from burnish.runs.lookup import checkout_for
 from burnish.runs.status import view_of, views_of
-from burnish.store.home import remove_folder, workspaces_folder
+from burnish.store.home import remove_folder, run_folder, workspaces_folder
 from burnish.store.runs import RunStore, latest_tree
-from burnish.workflows.registry import REVIEW
-from burnish.workflows.review_loop.record import ReviewResult
 
 
 def finished_view(store: RunStore) -> RunView:
@@ -32,6 +27,12 @@ def finished_view(store: RunStore) -> RunView:
     return view
 
 
+def restore_branch(store: RunStore) -> None:
+    """For a command that needs it, or names it in a remedy, after the user has deleted it."""
+    if (outcome := store.outcome()) and outcome.branch:
+        Delivery(store, again=True).branch(outcome)
+
+
 def report_text(view: RunView) -> str:
     if view.report is None:
         raise BurnishError(f'the report of {view.run} is gone; "burnish report --format json" has the result')
@@ -41,67 +42,13 @@ def report_text(view: RunView) -> str:
 def diff_of(store: RunStore, *, stat: bool = False, binary: bool = True) -> bytes:
     """With `binary` it is for `git apply`. Without, it is for reading, and UTF-16 is shown as text."""
     origin, outcome = store.record.origin, store.outcome()
-    trees = (origin.tree, outcome.tree if outcome else latest_tree(store))
+    trees = (store.record.first_tree, outcome.tree if outcome else latest_tree(store))
     fetch_checkpoints(store, trees)
     clone = Clone(origin.git_dir)
     if not binary:
         trees = readable(clone, *trees, leave=lambda path: path.endswith(".ipynb"))[:2]
     form = ["--stat"] if stat else ["--patch", "--binary"] if binary else ["--patch"]
     return clone.git("diff-tree", "-r", "--find-renames", *form, *trees)
-
-
-class Applied(NamedTuple):
-    view: RunView
-    root: Path
-    paths: list[str]
-    was_to_commit: bool = False
-    commit: str | None = None
-    left_uncommitted: Sequence[str] = ()
-    lacking: Sequence[str] = ()
-    """What a teammate's run was checked with, and this checkout may not have."""
-    declined: Sequence[str] = ()
-    is_empty: bool = False
-
-
-def apply_run(
-    store: RunStore, folder: Path, *, commit: bool = False, message: str | None = None, edit: bool = False
-) -> Applied:
-    if (edit or message is not None) and not commit:
-        raise BurnishError("-m and --edit are for the commit's message; pass --commit too")
-    if message is not None and not (message.strip() or edit):
-        raise BurnishError("the commit's message is empty; say what changed, or leave -m out")
-    view, checkout = finished_view(store), checkout_for(store, folder)
-    if view.tree == store.record.origin.tree:
-        return Applied(view, checkout.root, [], is_empty=True)
-    lacking = starters_work_lacking(store, checkout)
-    if commit:
-        _require_the_reviewed_change(store, view, checkout)
-        done = commit_changes(checkout, store.record, view.tree, message_for(store, view, message), edit=edit)
-        left = still_uncommitted(checkout, store.record, view.tree) if done.commit and not lacking else []
-        applied = Applied(view, checkout.root, done.paths, True, done.commit, left_uncommitted=left)
-    else:
-        applied = Applied(view, checkout.root, apply_changes(checkout, store.record, view.tree))
-    return applied._replace(lacking=lacking, declined=declined_paths(checkout, store.record, view.tree))
-
-
-def starters_work_lacking(store: RunStore, checkout: Checkout) -> list[str]:
-    if not store.is_someone_elses:
-        return []
-    head, uncommitted = store.record.origin.head, still_uncommitted(checkout, store.record, store.record.origin.tree)
-    commit = [f"commit {head[:10]}"] if head and not checkout.has_in_history(head) else []
-    return commit + ([f"uncommitted work in {listing(uncommitted)}"] if uncommitted else [])
-
-
-def _require_the_reviewed_change(store: RunStore, view: RunView, checkout: Checkout) -> None:
-    if view.workflow != REVIEW.name or not (review := ReviewResult.of(view)):
-        return
-    first = review.before_applying
-    if missing := missing_ground(checkout, store.record, review.base, view.tree, is_elsewhere=bool(first)):
-        remedy = f'run "{in_turn(*first)}" and commit what that leaves' if first else "switch to the branch that has it"
-        raise Conflict(
-            f"HEAD lacks the change that {store.id} reviewed ({listing(missing)}), so nothing was changed; first "
-            f'{remedy}, or take the fixes alone, uncommitted, with "burnish apply {store.id}"'
-        )
 
 
 class Cleaned(NamedTuple):
@@ -112,13 +59,80 @@ class Cleaned(NamedTuple):
 
 def clean_runs(stores: Sequence[RunStore]) -> Cleaned:
     views_of([store for store in stores if not store.is_closed])  # Looking is what finds a run closed.
-    closed = [store for store in stores if store.is_closed]
-    freed = sum(map(_free, closed))
-    still_open = [store.id for store in stores if store not in closed]
-    return Cleaned([store.id for store in closed], still_open, freed)
+    closed, freed = [store for store in stores if store.is_closed], 0
+    for store in closed:
+        freed += _size(workspaces_folder(store.id)) + store.free()
+        remove_folder(workspaces_folder(store.id))
+    for checkout in filter(None, set(map(_checkout_of, closed))):
+        before = _size(checkout.clone.objects)
+        checkout.clone.sync(checkout.git)  # Which gives up the packs that the user's gc has replaced.
+        freed += max(before - _size(checkout.clone.objects), 0)
+    return Cleaned([store.id for store in closed], [store.id for store in stores if store not in closed], freed)
 
 
-def _free(store: RunStore) -> int:
-    size = sum(path.lstat().st_size for path in workspaces_folder(store.id).rglob("*"))
-    remove_folder(workspaces_folder(store.id))
-    return size + store.free()
+class AppliedBranch(NamedTuple):
+    checkout: Checkout
+    name: str
+    tip: str
+
+    def remove(self) -> None:
+        if self.checkout.commit(self.name) == self.tip:
+            self.checkout.git("branch", "--quiet", "-D", self.name)
+
+
+def applied_branches(stores: Sequence[RunStore]) -> list[AppliedBranch]:
+    """Those whose change is committed in the run's worktree, and on which the user has built nothing."""
+    found, in_later_runs = [], set[str]()
+    for store in stores:  # Newest first.
+        outcome, checkout = store.outcome(), _checkout_of(store)
+        if not (checkout and outcome and outcome.branch and store.is_closed):
+            continue
+        first, head, ref = store.record.first_tree, checkout.head_tree(), f"refs/heads/{outcome.branch}"
+        if not (checkout.clone.has(outcome.tree) and outcome.tree != first):
+            continue
+        change = checkout.clone, head, first, outcome.tree
+        if (
+            store.id in in_later_runs
+            or has_all(*change)
+            or (was_applied(checkout, outcome.tree) and not has_none(*change))
+        ):
+            in_later_runs.update(link.run for link in store.record.chain)
+            tip = tip_of(store.record, outcome.commits)
+            if checkout.git.text("for-each-ref", "--format=%(objectname)%(worktreepath)", ref) == tip:
+                found.append(AppliedBranch(checkout, outcome.branch, tip))
+    return found
+
+
+class GoneRepository(NamedTuple):
+    root: Path
+    runs: int
+    folders: list[Path]
+
+    @property
+    def size(self) -> int:
+        return sum(map(_size, self.folders))
+
+    def remove(self) -> None:
+        for folder in self.folders:
+            remove_folder(folder)
+
+
+def gone_repositories(every_run: Sequence[RunStore]) -> list[GoneRepository]:
+    """With what this machine has of each: its private clone and its runs' folders. None of those runs is open."""
+    by_clone = defaultdict[Path, list[RunStore]](list)
+    for store in every_run:
+        by_clone[Clone(store.record.origin.git_dir).folder].append(store)
+    return [
+        GoneRepository(runs[0].record.origin.root, len(runs), [*(run_folder(run.id) for run in runs), clone])
+        for clone, runs in by_clone.items()
+        if all(run.is_closed and not run.record.origin.git_dir.exists() for run in runs)
+    ]
+
+
+def _checkout_of(store: RunStore) -> Checkout | None:
+    origin = store.record.origin
+    return Checkout(origin.root, origin.git_dir) if is_in_place(origin) and origin.root.is_dir() else None
+
+
+def _size(folder: Path) -> int:
+    return sum(path.lstat().st_size for path in folder.rglob("*") if not path.is_dir())

@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from burnish.core.progress import Status
@@ -18,6 +19,7 @@ from burnish.runs.lookup import runs_in
 from burnish.runs.status import Inspector, Observation, view_of
 from burnish.store.runs import REQUEST, RunStore
 from burnish.worker.own import held_environment, own_worker, start_own_worker
+from burnish.workflows.refine_plan.files import keep_latest_plan
 from burnish.workflows.registry import choices_for
 
 _CANCEL_WITHIN_SECONDS = 20
@@ -36,6 +38,8 @@ def answer(store: RunStore, signal: AnswerSignal) -> None:
     if refusal := asking.sheet.refusal(signal):
         raise BurnishError(f"nothing was sent: {refusal}")
     if payload := {name: value for name, value in signal if value}:
+        if plan := view_of(store).details.get("plan"):  # A pool's worker cannot see what the user has made of it.
+            keep_latest_plan(store, Path(plan))
         asyncio.run(Inspector().signal(store, "answer", payload | {"seen_open": still_open}))
         if lost := glance(store).asking.lost(signal, asking.questions):
             raise BurnishError(

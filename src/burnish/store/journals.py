@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
@@ -125,6 +125,11 @@ class Notes:
             if (stored := self._store.put_if_absent(self._key(number), data)) in (data, _SEAL):
                 return stored == data
         raise BurnishError(f"a run and those that continue it take {MOST_NOTES} notes at most; start a new one")
+
+    def carry_over(self, notes: Iterable[Note]) -> None:
+        """Into a run that has not started. The limit is on what the user sends, and these are there already."""
+        for number, note in enumerate(notes, start=self.count() + 1):
+            self._store.put(self._key(number), note.model_dump_json().encode())
 
     def mark_read(self, number: int) -> None:
         self._store.put(f"{self._key(number)}.read", b"", durable=False)

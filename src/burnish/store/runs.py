@@ -42,6 +42,7 @@ REFS = "refs"
 SPEND = "spend.jsonl"
 CHECKPOINTS = "checkpoints"
 RESULTS = "results"
+LOST_TESTS = "lost-tests"
 
 _MOVED = "moved.json"
 _REF = re.compile(r"\b[0-9a-f]{32}\b")
@@ -251,15 +252,17 @@ class RunStore:
         self.write("forced", "")
 
     def free(self) -> int:
-        """How many bytes that freed. The texts that `continue` needs stay."""
+        """How many bytes that freed. What `continue` needs stays: its texts, and the rulings on lost tests."""
         named = b" ".join(self.read(name) or b"" for name in (REQUEST, "outcome.json")).decode()
         kept = set(_REF.findall(named))
-        size = self._size("agents", "blobs", CHECKPOINTS)
+        size = self._size("agents", "blobs", CHECKPOINTS, LOST_TESTS)
         self.write("freed", "")
         self.delete("agents")
         self.delete(CHECKPOINTS)
-        self.shared.delete_each([self.key(f"blobs/{ref}") for ref in self.names("blobs") if ref not in kept])
-        return size - self._size("blobs")
+        unneeded = [f"blobs/{ref}" for ref in self.names("blobs") if ref not in kept]
+        unneeded += [f"{LOST_TESTS}/{name}" for name in self.names(LOST_TESTS) if not name.endswith("-rulings.json")]
+        self.shared.delete_each(list(map(self.key, unneeded)))
+        return size - self._size("blobs", LOST_TESTS)
 
     @property
     def was_freed(self) -> bool:

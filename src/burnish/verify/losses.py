@@ -14,7 +14,7 @@ from burnish.core.suite import Loss, Lost, Named
 from burnish.environment import redact
 from burnish.errors import ToolError
 from burnish.git.tree import Tree
-from burnish.store.runs import RunStore
+from burnish.store.runs import LOST_TESTS, RunStore
 from burnish.verify.sources import Sources, mentioning
 
 MOST_ENTRIES = 1000
@@ -78,7 +78,7 @@ class Docket:
         assert result.tests
         self._store, self._result, self._tally = store, result, result.tests
         about = " ".join([result.tree, purpose or "", *self._tally.to_review])
-        self._name = f"lost-tests/{hashlib.sha256(about.encode()).hexdigest()[:32]}"
+        self._name = f"{LOST_TESTS}/{hashlib.sha256(about.encode()).hexdigest()[:32]}"
 
     def open(self, entries: Sequence[Entry]) -> CommandResult:
         self._store.write(f"{self._name}.json", Entries(list(entries)).model_dump_json())

@@ -52,7 +52,9 @@ class Verifier:
         if tree == start:
             return self._told(self._keep(tree, first) if first else self._known(tree), None)
         now = first or self._run(tree)
-        versions = [one for one in since if one != tree and self._has_other_tests(start, one)]
+        # With an applied change taken out again, the start may not even load the user's later tests.
+        applied = self._store.record.before_the_chain and self._store.record.origin.tree
+        versions = [one for one in since if one != tree and (one == applied or self._has_other_tests(start, one))]
         needed = [start, *versions] if now.cases is not None or self._may_have_tests(start) else []
         before = [self._known(one) for one in (start, *since) if one in needed or self._cached(one).exists()]
         red = set(having(Result.FAILED, before[0].cases)) if needed else set[str]()

@@ -28,7 +28,7 @@ def test_the_base_is_the_nearest_remote_copy_of_the_default_branch(repo, tmp_pat
         clone.git("remote", "set-head", "origin", "--delete")
     clone.git("switch", "-q", "-c", "feature", f"{name}/main")
     clone.commit({"mine.py": "y"})
-    target = find_target(clone.path, None, None, {})
+    target = find_target(clone.path, None, None)
     assert (target.base_name, target.base) == (f"{name}/main", theirs)
 
 
@@ -36,9 +36,9 @@ def test_the_local_default_branch_counts_only_without_a_remote_copy(repo, tmp_pa
     clone = cloned(repo, tmp_path / "clone")
     clone.commit({"unpushed.py": "x"})
     clone.branch({"mine.py": "y"})
-    assert find_target(clone.path, None, None, {}).base_name == "origin/main"
+    assert find_target(clone.path, None, None).base_name == "origin/main"
     clone.git("remote", "remove", "origin")
-    assert find_target(clone.path, None, None, {}).base_name == "main"
+    assert find_target(clone.path, None, None).base_name == "main"
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_an_operation_that_is_half_done_is_refused(repo, desk, command, words):
     repo.branch({"a": "1"})
     repo.commit({"b": "2"})
     repo.git(*command.split(), check=False)
-    for start in (desk, lambda: find_target(repo.path, None, None, {})):
+    for start in (desk, lambda: find_target(repo.path, None, None)):
         with pytest.raises(BurnishError, match=words):
             start()
 
@@ -76,7 +76,7 @@ def test_a_pull_request_in_a_partial_clone_is_reviewed_and_delivered(repo, tmp_p
     github.serve_pages(f"{api}/comments", [])
     monkeypatch.setenv("GITHUB_API_URL", github.url)
 
-    target, checkout = find_target(clone.path, "7", None, {}), Checkout.containing(clone.path)
+    target, checkout = find_target(clone.path, "7", None), Checkout.containing(clone.path)
     checkout.require_contents(target.base, target.head)
 
     trees = [checkout.clone.tree_of(commit) for commit in (target.base, target.head)]
@@ -93,5 +93,5 @@ def test_a_bare_number_is_not_looked_up_on_another_host_than_the_remotes(repo, s
     monkeypatch.setenv("GITHUB_API_URL", github.url)
     repo.git("remote", "add", "origin", "https://forge.invalid/owner/name.git")
     with pytest.raises(BurnishError, match=r"no remote on GitHub.*GITHUB_API_URL"):
-        find_target(repo.path, "7", None, {})
+        find_target(repo.path, "7", None)
     assert not github.seen

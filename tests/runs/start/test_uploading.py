@@ -11,9 +11,9 @@ from burnish.core.record import RunRecord
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.packs import fetch_checkpoints
+from burnish.git.packs import fetch_checkpoints, ship
 from burnish.git.snapshot import freeze_git_facts, take_snapshot
-from burnish.runs.start.launch import upload, without_the_checkout
+from burnish.runs.start.launch import without_the_checkout
 from burnish.runs.start.tasks import start_edit
 from burnish.sandbox.checking import check_tree
 from burnish.sandbox.workspace import setup_marker
@@ -29,7 +29,7 @@ def on_a_worker(repo, **settings):
     checkout, store = Checkout.containing(repo.path), RunStore(uuid.uuid4().hex)
     origin = without_the_checkout(take_snapshot(checkout, ()))
     freeze_git_facts(checkout, store)
-    shipment = upload(checkout, store, origin, origin).shipment
+    shipment = ship(checkout, store, origin, [origin.tree]).shipment
     facts = {"id": store.id, "workflow": "Test", "title": "Test", "started": datetime.now(UTC)}
     store.save_record(RunRecord(**facts, origin=origin, settings=Settings(**settings), shipment=shipment))
     fetch_checkpoints(store := RunStore.of_workflow(store.id))

@@ -25,6 +25,7 @@ from burnish.workflows.markdown.activities import CommandCall, StageTask, Words
 from burnish.workflows.markdown.agents import role_of
 from burnish.workflows.markdown.trail import Result
 from burnish.workflows.refine_plan.files import RevisedPlan, WrittenPlan
+from burnish.workflows.refine_plan.models import PlanRequest
 from burnish.workflows.review_loop import activities as baseline
 from burnish.workflows.review_loop.activities import ReproductionCall
 from tests.support.contrary.model import Desk
@@ -212,6 +213,9 @@ class Activities:
 
     def write_review(self, _, plan):
         return Path("review.md")
+
+    def read_plan_again(self, _, request: PlanRequest):
+        return request
 
     def write_revision(self, _, plan: RevisedPlan):
         return WrittenPlan(path=Path("plan-v2.md"), text=f"{json.loads(plan.draft)['plan']}\nAppendix")

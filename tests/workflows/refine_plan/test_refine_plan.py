@@ -50,6 +50,7 @@ def holds_after(stored, monkeypatch, *, has_ended=False):
         return Path("review") if function is write_review else WrittenPlan(path="v2", text=f"plan {len(left)}")
 
     monkeypatch.setattr(workflow, "now", lambda: datetime.now(UTC))
+    monkeypatch.setattr(workflow, "patched", lambda _: False)
     run.agent_and_state, run.calls.activity, run.has_caught_up = agent, activity, lambda: not has_ended
     asyncio.run(run.refine())
     assert not left

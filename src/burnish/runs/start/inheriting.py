@@ -1,20 +1,15 @@
-"""What a run takes over from the one that it continues or follows, and the later work that it does not have."""
+"""What a run takes over from the one that it continues or follows."""
 
 import json
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 from typing import Any
 
-from burnish.content.text import listing, one_line
+from burnish.content.text import one_line
 from burnish.core.record import RunRecord
 from burnish.core.settings import PRESETS, USER_ONLY, Settings
 from burnish.errors import BurnishError
-from burnish.git.changes import changed_paths
-from burnish.git.checkout import Checkout
 from burnish.git.rule_files import SteeringFiles
 from burnish.settings import REPOSITORY_FILE, by_dotted_key, configuration, load_settings
-from burnish.store.base import StoreFault
-from burnish.store.runs import RunStore
 from burnish.workflows.registry import choices_for
 
 _OF_ONE_PROVIDER = {"model", "fallback_model", "context_window", "max_output_tokens"}
@@ -31,6 +26,10 @@ class Inheritance:
 
     def of_commands(self) -> Settings:
         return self._without(Settings.model_fields.keys() - _COMMANDS)
+
+    def for_verifying(self) -> Settings:
+        """No model is called. What only the user may set stays as it was, unless others could have written it."""
+        return self._without(USER_ONLY if self._earlier.shipment else ())
 
     def of_everything(self) -> Settings:
         """The provider is the user's to choose, but code never goes to another one because a flag was forgotten."""
@@ -76,27 +75,3 @@ class Inheritance:
                 table = table.get(step, {})
             table.pop(name, None)
         return load_settings({**self._flags, "inherited": kept}, self._steering)
-
-
-_CONTINUATIONS = "sequels"
-
-
-def note_continuation(earlier: RunStore, run: str) -> None:
-    with suppress(OSError, StoreFault):  # The run has started, and the user must still be told of it.
-        earlier.write(f"{_CONTINUATIONS}/{run}", "")
-
-
-def left_behind(earlier: RunStore, checkout: Checkout) -> Iterator[str]:
-    if later := earlier.names(_CONTINUATIONS):
-        yield (
-            f"{earlier.id} was already continued as {listing(later)}, whose work this run does not have; "
-            "to build on that work, cancel this run and continue that one"
-        )
-    outcome = earlier.outcome()
-    if not (outcome and outcome.branch and (tip := checkout.commit(f"refs/heads/{outcome.branch}"))):
-        return
-    if paths := changed_paths(checkout.clone, outcome.tree, tip):
-        yield (
-            f"this run does not have your commits on {outcome.branch} ({listing(paths)}); "
-            "merge them afterwards, or cancel it and start a new run on that branch"
-        )

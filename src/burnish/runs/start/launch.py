@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -23,14 +23,13 @@ from burnish.core.spend import Limits
 from burnish.documents import take_guessed_encodings
 from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths
-from burnish.git.checkout import Checkout
 from burnish.git.packs import ship
 from burnish.git.rule_files import SteeringFiles
 from burnish.git.snapshot import freeze_git_facts, take_snapshot
 from burnish.providers.choice import provider_named
 from burnish.providers.routing import require_ready
 from burnish.runs.lookup import open_checkout
-from burnish.runs.start.inheriting import Inheritance, left_behind, note_continuation
+from burnish.runs.start.inheriting import Inheritance
 from burnish.runs.start.preflight import command_facts, model_facts, roles_in, with_workdir
 from burnish.runs.start.rules import RunRules
 from burnish.runs.trust import require_trust
@@ -56,11 +55,6 @@ class Started(NamedTuple):
 _STAY_HOME = "unset the store and run this in the home folder"
 
 
-class Uploaded(NamedTuple):
-    shipment: Shipment
-    told: str
-
-
 def without_the_checkout(origin: Origin) -> Origin:
     lent = ("other_worktrees", "dependencies", "copied")
     return origin.model_copy(update={name: [] for name in lent} | {"checkout_tree": None})
@@ -76,12 +70,6 @@ def require_nothing_left_behind(origin: Origin, settings: Settings) -> None:
             raise BurnishError(
                 f"{what} do not travel to a bucket's workers: {listing(paths, 20)}; {remedy}{_STAY_HOME}"
             )
-
-
-def upload(checkout: Checkout, store: RunStore, origin: Origin, *inputs: BaseModel) -> Uploaded:
-    shipment, sent = ship(checkout, store, origin, trees_in(origin, *inputs))
-    what = "the run's texts, the files that it starts from and their history"
-    return Uploaded(shipment, f"{what}, to {store.shared.address('')} ({sent / 1000:,.0f} kB of git objects were new)")
 
 
 class Launch:
@@ -109,6 +97,9 @@ class Launch:
         self.earlier: RunRecord | None = None
         """The run that this one continues, or else follows with its commands alone."""
         self.notes_read = 0
+        self._before_the_chain: TreeId | None = None
+        self.last_check: Callable[[], None] = lambda: None
+        """Made once the run is in the store, just before Temporal gets it."""
         self._is_sent = False
         if folder.resolve() != self.checkout.root:
             self.tell("Repository", f"{self.checkout.root} (paths start at this root)")
@@ -154,17 +145,16 @@ class Launch:
         if origin.left_out:
             self.tell("Left out", listing(origin.left_out, 20))
 
-    def from_commit(self, commit: str, steering: SteeringFiles) -> None:
-        self._from_elsewhere(steering, head=commit, tree=self.checkout.clone.tree_of(commit), left_out=[])
+    def from_commit(self, commit: str, branch: str | None, steering: SteeringFiles) -> None:
+        self._from_elsewhere(
+            steering, branch=branch, head=commit, tree=self.checkout.clone.tree_of(commit), left_out=[]
+        )
 
-    def from_run(self, earlier: RunRecord, link: Link, *, base: TreeId) -> None:
+    def from_run(self, earlier: RunRecord, now: RunRecord, *, base: TreeId) -> None:
         """`base` has the rules that the chain's change is judged by."""
-        before = [one.model_copy(update={"assumptions": []}) for one in earlier.chain]  # The last has all that hold.
-        self.earlier, self._chain = earlier, [*before, link]
-        steering = SteeringFiles(self.checkout, base, link.tree)
-        self._from_elsewhere(steering, **earlier.origin.model_dump(include={"head", "tree", "setup_tree", "left_out"}))
-        self.tell("Continues", f"{link.run} ({link.status})")
-        self._facts += (("Warning", text) for text in left_behind(RunStore(link.run), self.checkout))
+        self.earlier, self._chain, self._before_the_chain = earlier, now.chain, now.before_the_chain
+        kept = now.origin.model_dump(include={"branch", "head", "tree", "setup_tree", "left_out"})
+        self._from_elsewhere(SteeringFiles(self.checkout, base, now.starting_tree), **kept)
 
     def _from_elsewhere(self, steering: SteeringFiles, **origin: object) -> None:
         """The checkout only lends its dependencies."""
@@ -187,7 +177,8 @@ class Launch:
         if in_bucket:
             if runs_commands:
                 require_nothing_left_behind(self.origin, self.settings)
-                self._tell_what_is_not_borrowed()
+                if (lent := self.origin.dependencies) and not self.settings.setup:
+                    self.tell("Warning", f"workers do not get {listing(lent)}; set `setup` to install them")
             self.origin = without_the_checkout(self.origin)
         if runs_commands:
             self._facts += command_facts(self.origin, self.settings, self._folder)
@@ -196,8 +187,12 @@ class Launch:
         self._facts += model_facts(self.settings, self.workflow.name, roles)
         freeze_git_facts(self.checkout, self.store)
         if in_bucket:
-            self._shipment, told = upload(self.checkout, self.store, self.origin, request, *self._chain)
-            self.tell("Uploaded", told)
+            trees = [*trees_in(self.origin, request, self._chain), *filter(None, [self._before_the_chain])]
+            self._shipment, sent = ship(self.checkout, self.store, self.origin, trees)
+            what = (
+                f"the run's texts, the files that it starts from and their history, to {self.store.shared.address('')}"
+            )
+            self.tell("Uploaded", f"{what} ({sent / 1000:,.0f} kB of git objects were new)")
         self.store.write(REQUEST, request.model_dump_json())
         asyncio.run(self._start_workflow(request, roles))
         ui_url = self.store.record.ui_url
@@ -222,6 +217,7 @@ class Launch:
                 ui_url=temporal.ui_url(run, settings.ui_url),
                 shipment=self._shipment,
                 chain=self._chain,
+                before_the_chain=self._before_the_chain,
                 notes_read=self.notes_read,
             )
             context = RunContext(
@@ -230,7 +226,7 @@ class Launch:
                 limits=Limits.at_start(settings),
                 tree=record.starting_tree,
                 release=THIS_RELEASE,
-                first_tree=self.origin.tree if self._chain else None,
+                first_tree=record.first_tree if self._chain else None,
                 notes_read=self.notes_read,
             )
             arguments = [context, request]
@@ -238,6 +234,7 @@ class Launch:
             self.store.save_record(record)
             if self._shipment:
                 note_started_here(run, self.store.shared)
+            self.last_check()
             self._is_sent = True
             start = partial(
                 client.start_workflow,
@@ -257,9 +254,3 @@ class Launch:
                     f'Temporal did not confirm the start ({error}); see "burnish status {run}"'
                 ) from error
             start_own_worker(self.store)
-            if self._chain:
-                note_continuation(RunStore(self._chain[-1].run), run)
-
-    def _tell_what_is_not_borrowed(self) -> None:
-        if self.origin.dependencies and not self.settings.setup:
-            self.tell("Warning", f"workers do not get {listing(self.origin.dependencies)}; set `setup` to install them")

@@ -1,20 +1,29 @@
-"""A closed run, as one that goes on from it needs to know it."""
+"""A closed run, as one that goes on from it needs to know it, and what has become of its work since."""
 
 import asyncio
 import json
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 from temporalio.service import RPCError
 
-from burnish.content.ids import TreeId
-from burnish.core.progress import Outcome
-from burnish.core.record import Link
+from burnish.content.ids import TreeId, trees_in
+from burnish.content.text import listing
+from burnish.core.progress import Commit, Outcome
+from burnish.core.record import Link, Origin, RunRecord
 from burnish.errors import BurnishError
+from burnish.git.changes import commit_with
+from burnish.git.clone import Clone
+from burnish.git.delivery import tip_of
+from burnish.git.merging import Chain, applied_on, has_all, has_none, merge_favouring, note_applied, was_applied
+from burnish.git.packs import fetch_checkpoints
+from burnish.git.snapshot import take_snapshot
 from burnish.runs.lookup import checkout_for, is_in_a_repository
-from burnish.runs.results import finished_view
+from burnish.runs.results import finished_view, restore_branch
+from burnish.runs.start.target import find_target, fork_point, is_pull_request
 from burnish.runs.status import Inspector
 from burnish.store.runs import REQUEST, RunStore
 from burnish.worker.connection import RPC_TIMEOUT
@@ -32,23 +41,26 @@ class UnknownRequest(BaseModel, extra="allow"):
     """That of a workflow which only needs to be started again on the later tree."""
 
 
-class PreviousRun:
-    def __init__(self, store: RunStore) -> None:
-        self.view = finished_view(store)
-        self.store, self.record = store, store.record
-        self.outcome = Outcome.model_validate_json(store.require("outcome.json"))
+class Present(NamedTuple):
+    record: RunRecord
+    """With the origin and the chain that a run which goes on from it has."""
+    base: TreeId
+    """What the chain's change is judged against."""
+    has_moved: bool
+    is_in_the_checkout: bool
 
-    @property
-    def link(self) -> Link:
-        ended = {name: getattr(self.outcome, name) for name in ("status", "summary", "tree", "commits")}
-        left = {"assumptions": self.view.assumptions, "questions": self.view.about.questions}
-        return Link(run=self.record.id, started=self.record.started, **ended | left)
+
+class PreviousRun:
+    def __init__(self, store: RunStore, folder: Path) -> None:
+        self.view, self.checkout = finished_view(store), checkout_for(store, folder)
+        self.folder = folder if is_in_a_repository(folder) else self.checkout.root
+        self.outcome = Outcome.model_validate_json(store.require("outcome.json"))
+        self.store, self.record = store, store.record.for_ending(self.outcome.ending)
 
     @property
     def base(self) -> TreeId:
-        """What the chain's change is judged against."""
-        review = ReviewResult.of(self.outcome)
-        return review.base if review else self._stored.get("base", self.record.origin.tree)
+        review = None if MarkdownResult.of(self.outcome) else ReviewResult.of(self.outcome)
+        return review.base if review else self._stored.get("base") or self.record.first_tree
 
     @property
     def findings(self) -> list[Entry]:
@@ -61,19 +73,116 @@ class PreviousRun:
             return self.request(DeliverRequest).review.findings
         return self.request(ReviewRequest).findings if self.record.chain and self.record.workflow == REVIEW.name else []
 
-    def place(self, folder: Path) -> Path:
-        root = checkout_for(self.store, folder).root
-        return folder if is_in_a_repository(folder) else root
-
     def path_here(self, path: Path) -> Path:
-        """Whoever can write to a bucket can name any file."""
-        here = self.record.path_here(path)
-        if self.record.shipment and not here.resolve().is_relative_to(self.record.origin.root):
+        if not self.record.may_read(here := self.record.path_here(path)):
             raise BurnishError(
                 f"{path} is outside the repository, and a run in a bucket is not continued from there; "
                 "start a new run with that plan"
             )
         return here
+
+    def as_it_is_now(self) -> Present:
+        """Its work with all that the user has built on it. A conflict between the two is refused."""
+        checkout, clone, record = self.checkout, self.checkout.clone, self.record
+        ended = {name: getattr(self.outcome, name) for name in ("status", "summary", "tree", "commits")}
+        left = {"assumptions": self.view.assumptions, "questions": self.view.about.questions}
+        links = [one.model_copy(update={"assumptions": []}) for one in record.chain]  # The last has all that hold.
+        links.append(last := Link(run=record.id, started=record.started, **ended | left))
+        fetch_checkpoints(self.store, trees_in(last))
+        branches, here = checkout.branches(), take_snapshot(checkout, record.settings.copied)
+        if (tip := branches.get(record.branch)) and tip != tip_of(record, last.commits):
+            last.users_tip = tip
+        tree = clone.tree_of(last.users_tip) if last.users_tip else last.tree
+        trees = [*record.earlier_trees, last.tree, tree, tree]
+
+        now = Present(record.model_copy(update={"chain": links}), self.base, has_moved=False, is_in_the_checkout=False)
+        origin, chain = self._where_it_lies(here, branches, trees) or (record.origin, None)
+        if chain and (origin.head != record.origin.head or origin.tree not in trees[trees.index(record.origin.tree) :]):
+            tree, conflicts = chain.merged_into(origin.tree)
+            if conflicts:
+                restore_branch(self.store)
+                raise BurnishError(
+                    f"{record.id} conflicts with your work on {origin.branch or 'HEAD'} in {listing(conflicts)}; "
+                    f'commit yours there, run "git merge {record.branch}" and resolve the conflict, and go on again'
+                )
+            before = merge_favouring(clone, chain.last_taken, origin.tree, winner=record.first_tree)
+            links = [_moved_onto(chain, clone, link) for link in links]
+            origin = origin.model_copy(update={"setup_tree": record.origin.setup_tree})
+            moved = {"origin": origin, "chain": links, "before_the_chain": before if before != origin.tree else None}
+            base = self._base_of(origin) if self._reviews_a_branch else before
+            now = Present(record.model_copy(update=moved), base, True, is_in_the_checkout=tree == here.tree)
+            if moved["before_the_chain"] and origin.tree == here.tree:
+                note_applied(checkout, origin.tree)
+        if (last := links[-1]).tree != tree:
+            last.tree, last.commits = tree, [*last.commits, Commit(tree=tree, message="Add commits made by hand")]
+        return now
+
+    @property
+    def _reviews_a_branch(self) -> bool:
+        return self.base != self.record.first_tree
+
+    def _where_it_lies(
+        self, here: Origin, branches: dict[str, str], trees: list[TreeId]
+    ) -> tuple[Origin, Chain] | None:
+        """Where it has been applied. A run that judges a branch, or has changed nothing, follows that branch."""
+        checkout, clone, first = self.checkout, self.checkout.clone, trees[0]
+
+        def chain_on(place: Origin) -> Chain:
+            def is_applied(tree: TreeId) -> bool:
+                if has_all(clone, place.tree, first, tree):
+                    return True
+                if place is here:
+                    return was_applied(checkout, tree)
+                return bool(
+                    applied_on(checkout, tree, [place.branch or ""]) or commit_with(clone, tree, str(place.head))
+                )
+
+            return Chain(clone, trees, place.tree, is_applied)
+
+        names = [name for tree in reversed(trees[1:-1]) for name in applied_on(checkout, tree, branches)]
+        others = (name for name in dict.fromkeys([*names, self.record.origin.branch]) if name and name != here.branch)
+        for place in (here, *(self._at(name, branches[name]) for name in others if name in branches)):
+            chain = chain_on(place)
+            if chain.last_taken != first and not (self._reviews_a_branch and self._lacks_the_change(place.tree)):
+                return place, chain
+        followed = self._its_branch(here) if self._reviews_a_branch or trees[-1] == first else None
+        return (followed, chain_on(followed)) if followed else None
+
+    def _its_branch(self, here: Origin) -> Origin | None:
+        """None if there is nothing new to be seen."""
+        checkout, origin, name = self.checkout, self.record.origin, self.record.origin.branch or ""
+        has_grown_here = bool(origin.head and checkout.has_in_history(origin.head))
+        was_clean = checkout.clone.tree_of(origin.head) == origin.tree
+        tip = checkout.commit(name) if name and not is_pull_request(name) else None
+        # Uncommitted work goes along to a new branch.
+        if name == here.branch or (has_grown_here and (not tip or (tip == origin.head and not was_clean))):
+            place = here
+        elif is_pull_request(name):
+            return self._at(name, find_target(checkout.root, name, self.record.settings.base).head)
+        elif (tip := tip or checkout.commit(f"origin/{name}")) and tip != origin.head:
+            place = self._at(name, tip)
+        else:
+            return None
+        is_ahead = was_clean and checkout.has_in_history(str(origin.head), of=str(place.head))
+        return place if is_ahead or not self.store.is_someone_elses else None  # A teammate's may be another branch.
+
+    def _at(self, name: str, commit: str) -> Origin:
+        self.checkout.require_contents(commit)
+        place = {"branch": name, "head": commit, "tree": self.checkout.clone.tree_of(commit), "left_out": []}
+        return self.record.origin.model_copy(update=place)
+
+    def _lacks_the_change(self, tree: TreeId) -> bool:
+        return has_none(self.checkout.clone, tree, self.base, self.record.origin.tree)
+
+    def _base_of(self, place: Origin) -> TreeId:
+        """It moves on with a rebase or a merge, but never past any of the change."""
+        checkout, head = self.checkout, self.record.origin.head
+        with suppress(BurnishError):
+            _, fork = fork_point(checkout, ("HEAD", str(place.head)), self.record.settings.base)
+            then, base = checkout.git_into_clone.maybe("merge-base", fork, str(head)), checkout.clone.tree_of(fork)
+            if checkout.clone.tree_of(then) == self.base and self._lacks_the_change(base):
+                return base
+        return self.base
 
     def request(self, model: type[Request]) -> Request:
         return model.model_validate(self._stored)
@@ -98,3 +207,14 @@ class PreviousRun:
                 f"start a new run on its branch, {self.outcome.branch}"
             ) from error
         return dict((await client.data_converter.decode(start.input.payloads))[1])
+
+
+def _moved_onto(chain: Chain, clone: Clone, link: Link) -> Link:
+    """What was applied adds nothing to the user's tree."""
+
+    def moved(tree: TreeId) -> TreeId:
+        is_taken = link.tree in chain.taken
+        return chain.now if is_taken else merge_favouring(clone, chain.last_taken, tree, winner=chain.now)
+
+    commits = [commit.model_copy(update={"tree": moved(commit.tree)}) for commit in link.commits]
+    return link.model_copy(update={"tree": moved(link.tree), "commits": commits, "users_tip": None})

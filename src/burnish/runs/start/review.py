@@ -1,32 +1,45 @@
 """Starting review-loop: the change, and the standard to hold it to."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from math import ceil
 from pathlib import Path
 from typing import Any
 
 from burnish.content.ids import TreeId
+from burnish.content.sizes import COMMIT_MESSAGE_BYTES, COMMIT_MESSAGES
 from burnish.content.text import count, listing, storable
+from burnish.core.progress import Next
 from burnish.core.settings import Settings
 from burnish.core.spend import dollars
 from burnish.errors import BurnishError
-from burnish.git.changes import bring_submodule_commits, file_patches, require_reviewable
+from burnish.git.changes import bring_submodule_commits, commit_with, file_patches, log, require_reviewable
+from burnish.git.clone import Clone
+from burnish.git.delivery import tip_of
 from burnish.git.rule_files import SteeringFiles
 from burnish.git.tree import Tree
 from burnish.providers.backend import Tokens
 from burnish.providers.choice import choose_model
+from burnish.runs.describing import COMMIT_LABEL, task_of
 from burnish.runs.dismissals import Dismissals
+from burnish.runs.lookup import find_run, open_checkout
+from burnish.runs.results import finished_view, restore_branch
 from burnish.runs.start.launch import Launch, Started
+from burnish.runs.start.previous_run import PreviousRun
 from burnish.runs.start.standard import find_standard
-from burnish.runs.start.target import Target, find_target, whole_intent
+from burnish.runs.start.target import Target, find_target, fork_point
 from burnish.sandbox.isolation import can_confine
-from burnish.workflows.registry import REVIEW
+from burnish.settings import load_settings
+from burnish.workflows.registry import PLAN, REVIEW
 from burnish.workflows.review_loop.activities import holding_on
 from burnish.workflows.review_loop.agents import REVIEWER
 from burnish.workflows.review_loop.dismissals import Dismissal
+from burnish.workflows.review_loop.finding import Entry
 from burnish.workflows.review_loop.ledger import Ledger
-from burnish.workflows.review_loop.record import ReviewRequest
+from burnish.workflows.review_loop.record import ReviewRequest, ReviewResult
 from burnish.workflows.review_loop.standard import Standard
+from burnish.workflows.review_loop.submissions import WHOLE_CHANGE
+from burnish.workflows.reviewed_edit.models import EditResult
 
 _CHARACTERS_PER_TOKEN = 3
 # What a reviewer is assumed to do. These are guesses, so the figure says only whether it is cents or dollars.
@@ -65,12 +78,13 @@ def start_review(
     is_a_case: bool = False,
 ) -> Started:
     """A case of an evaluation may be a stranger's code, and nothing that the user has dismissed is about it."""
-    target = find_target(folder, name, after, flags)
+    base = load_settings(flags, None).base
+    target = _after(folder, after, name, base) if after else find_target(folder, name, base)
     with Launch(REVIEW, f"Review {target.name}", folder, flags) as launch:
         launch.earlier = target.earlier
         request = review_request(launch, target, fix=fix, intent=intent)
         request.dismissals = [] if is_a_case else request.dismissals
-        if target.earlier and not name:
+        if target.earlier and not (name or target.is_checkout):
             launch.origin.setup_tree = target.earlier.origin.tree_for_setup
         if target.is_pull_request or is_a_case:
             confine_pull_request(launch, request, is_verify_asked_for=flags.get("verify") is not None)
@@ -109,7 +123,7 @@ def review_request(launch: Launch, target: Target, *, fix: bool, intent: str = "
     if target.is_checkout:
         launch.from_checkout(steering)
     else:
-        launch.from_commit(target.head, steering)
+        launch.from_commit(target.head, target.branch, steering)
         launch.tell("Head", f"{target.name} at {target.head[:10]}")
     settings, base = launch.settings, checkout.clone.tree_of(target.base)
 
@@ -155,3 +169,68 @@ def _tell_cost(launch: Launch, standard: Standard, diff: int, *, fix: bool) -> N
     if cost is not None:
         rounds = f"; {settings.dry_rounds} to {settings.max_rounds} rounds" if fix else ""
         launch.tell("Cost", f"about {dollars(cost)} a round, and more for each finding{rounds}")
+
+
+def _after(folder: Path, run: str, name: str | None, base: str | None) -> Target:
+    checkout = open_checkout(folder)
+    earlier = PreviousRun(store := find_run(run, checkout.root), checkout.root)
+    record, review = earlier.record, ReviewResult.of(earlier.view)
+    if record.workflow == REVIEW.name and not review:
+        raise BurnishError(f'{store.id} ended without saving its ledger; run "{Next.CONTINUE.of(store.id)}"')
+    restore_branch(store)
+    if name:
+        target = find_target(folder, name, base)
+    else:
+        now = earlier.as_it_is_now()
+        head, origin = tip_of(now.record, []), now.record.origin
+        against = fork_point(checkout, (store.id, head), base) if base else (f"the base of {store.id}", now.base)
+        if now.is_in_the_checkout and origin.head:
+            target = Target(origin.branch or "HEAD", origin.head, *against, branch=origin.branch, is_checkout=True)
+        else:
+            target = Target(record.branch, head, *against, branch=None if now.has_moved else record.branch)
+            own = [Next.APPLY.of(store.id)] if earlier.view.tree != record.origin.tree else []
+            target.before_applying = [*(review.before_applying if review else []), *own]
+            target.follows_fixes = bool(own or (review and review.follows_fixes))
+    target.earlier = record
+    target.is_pull_request |= bool(review and review.is_pull_request)
+    target.must_be_green = record.workflow not in (PLAN.name, REVIEW.name) or bool(review and review.must_be_green)
+    ledger = earlier.findings
+    target.findings += _open_objections(EditResult.of(earlier.view), earlier.view.tree)
+    known = {entry.identity for entry in ledger}
+    for comment in (comment for comment in target.findings if comment.identity not in known):
+        ledger.append(comment.model_copy(update={"id": f"F{len(ledger) + 1}"}))
+    target.findings, target.judged_tree = ledger, earlier.view.tree
+    target.description = target.description or (review.description if review else "")
+    return target
+
+
+def _open_objections(edit: EditResult | None, tree: TreeId) -> list[Entry]:
+    """What an edit's reviewers held against it. A failed verify needs no entry, since the loop runs that itself."""
+    last = edit.last_version if edit else None
+    objections = last.model_copy(update={"verify": None}).objections if last and last.tree == tree else []
+    return [Entry(id="", source="inherited", path=WHOLE_CHANGE, severity="major", claim=claim) for claim in objections]
+
+
+def whole_intent(clone: Clone, target: Target, stated: str) -> str:
+    inherited = _of_the_earlier_run(target)
+    messages = [message for message in _commit_messages(clone, target.base, target.head) if message not in inherited]
+    said = ["" if stated in inherited else stated, inherited, *(COMMIT_LABEL + one for one in messages)]
+    return "\n\n".join(filter(None, said))
+
+
+def _of_the_earlier_run(target: Target) -> str:
+    if target.earlier:
+        store = find_run(target.earlier.id)
+        view = finished_view(store)
+        if (review := ReviewResult.of(view)) and review.intent:
+            with suppress(BurnishError):  # Its texts may have been freed.
+                return store.get(review.intent)
+        return task_of(store, view) or ""
+    return ""
+
+
+def _commit_messages(clone: Clone, base: str, head: str) -> list[str]:
+    """Those of the change, oldest first. An earlier run's base is a tree, which may be that of no commit."""
+    since = commit_with(clone, TreeId(base), head) if clone.tree_of(base) == base else base
+    entries = log(clone, head, since=since, most=COMMIT_MESSAGES) if since else []
+    return [entry.message.strip()[:COMMIT_MESSAGE_BYTES] for entry in reversed(entries)]

@@ -1,35 +1,24 @@
 """What review-loop is to review, and what that change is for."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from burnish.content.ids import TreeId
-from burnish.content.sizes import COMMIT_MESSAGE_BYTES, COMMIT_MESSAGES
 from burnish.content.text import one_line, storable
-from burnish.core.progress import Next
 from burnish.core.record import RunRecord
 from burnish.documents import within_limit
 from burnish.errors import BurnishError
-from burnish.git import changes
 from burnish.git.checkout import Checkout
-from burnish.git.clone import Clone
 from burnish.git.command import GitError
-from burnish.git.delivery import Delivery
-from burnish.runs.describing import COMMIT_LABEL, task_of
-from burnish.runs.lookup import checkout_for, find_run, open_checkout
-from burnish.runs.results import finished_view
-from burnish.runs.start.previous_run import PreviousRun
-from burnish.settings import load_settings
-from burnish.tickets import is_url, load_ticket
-from burnish.workflows.registry import PLAN, REVIEW
+from burnish.runs.lookup import find_run, open_checkout
+from burnish.runs.results import restore_branch
+from burnish.tickets import is_url, load_ticket, without_credentials
 from burnish.workflows.review_loop.finding import Entry
-from burnish.workflows.review_loop.record import ReviewResult
 from burnish.workflows.review_loop.submissions import WHOLE_CHANGE
-from burnish.workflows.reviewed_edit.models import EditResult
 
 if TYPE_CHECKING:
     from burnish.github.api import Thread
@@ -116,6 +105,8 @@ class Target:
     base_name: str
     base: str
     """A commit, or the tree that an earlier run compared against."""
+    branch: str | None = None
+    """As `Origin` has it."""
     is_checkout: bool = False
     description: str = ""
     is_pull_request: bool = False
@@ -130,29 +121,36 @@ class Target:
     earlier: RunRecord | None = None
 
 
-def find_target(folder: Path, name: str | None, after: str | None, flags: Mapping[str, Any]) -> Target:
+def is_pull_request(name: str) -> bool:
+    return is_url(name) or name.removeprefix("#").isdecimal()
+
+
+def find_target(folder: Path, name: str | None, base: str | None) -> Target:
     checkout = open_checkout(folder)
     checkout.require_no_conflicts()
     checkout.require_nothing_half_done()
+    if name and name.startswith("burnish/") and not checkout.commit(name):
+        with suppress(BurnishError):
+            restore_branch(find_run(name, checkout.root))
+    head = checkout.commit("HEAD")
     checkout.clone.sync(checkout.git)
-    base = load_settings(flags, None).base
-    if after:
-        return _after(checkout, after, name, base)
-    return _named(checkout, name, base)
-
-
-def _named(checkout: Checkout, name: str | None, base: str | None) -> Target:
-    if name and (is_url(name) or name.removeprefix("#").isdecimal()):
+    if name and is_pull_request(name):
         return _pull_request(checkout, name, base)
-    head = named_commit(checkout, name) if name else checkout.commit("HEAD")
-    if head is None:
+    tip = named_commit(checkout, name) if name else head
+    if tip is None:
         raise BurnishError("this repository has no commits, so there is no base to review against; commit one first")
-    bases = [(one, named_commit(checkout, one)) for one in ([base] if base else default_branches(checkout))]
-    base, merge_base = nearest_merge_base(checkout, (name or "HEAD", head), bases)
-    switch = [shlex.join(["git", "switch", name])] if name and head != checkout.commit("HEAD") else []
-    return Target(
-        name or checkout.branch() or head[:10], head, base, merge_base, is_checkout=not name, before_applying=switch
-    )
+    target = Target(name or checkout.branch() or tip[:10], tip, *fork_point(checkout, (name or "HEAD", tip), base))
+    target.is_checkout, target.branch = not name, checkout.branch()
+    if name and name != "HEAD":
+        is_branch = any(checkout.commit(f"refs/{kind}/{name}") for kind in ("heads", "remotes", "remotes/origin"))
+        target.branch = name if is_branch else tip
+        target.before_applying = [shlex.join(["git", "switch", name])] if tip != head else []
+    return target
+
+
+def fork_point(checkout: Checkout, head: tuple[str, str], base: str | None) -> tuple[str, str]:
+    names = [base] if base else default_branches(checkout)
+    return nearest_merge_base(checkout, head, [(one, named_commit(checkout, one)) for one in names])
 
 
 def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
@@ -185,51 +183,11 @@ def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
     against = (base, named_commit(checkout, base)) if base else (pull.base_branch, pull.base)
     base, merge_base = nearest_merge_base(checkout, (f"pull request {number}", pull.head), [against])
     target = Target(f"PR {number}", pull.head, base, merge_base, is_pull_request=True)
+    target.branch = without_credentials(name) if is_url(name) else name
     target.description, target.unread = pull.description, pull.unread
     target.findings = [_inherited(number, thread) for number, thread in enumerate(pull.comments, start=1)]
     target.before_applying = [f"gh pr checkout {number}"] if pull.head != checkout.commit("HEAD") else []
     return target
-
-
-def _after(checkout: Checkout, run: str, name: str | None, base: str | None) -> Target:
-    store = find_run(run, checkout.root)
-    earlier, outcome = finished_view(store), store.outcome()
-    record = store.record.for_ending(outcome.ending if outcome else 1)
-    checkout_for(store, checkout.root)
-    if outcome:
-        Delivery(store, again=True).branch(outcome)
-    review = ReviewResult.of(earlier)
-    if record.workflow == REVIEW.name and not review:
-        raise BurnishError(f'{store.id} ended without saving its ledger; run "{Next.CONTINUE.of(store.id)}"')
-    if name or base:
-        target = _named(checkout, name or record.branch, base)
-    elif head := checkout.commit(f"refs/heads/{record.branch}"):
-        target = Target(record.branch, head, f"the base of {store.id}", review.base if review else record.origin.tree)
-    else:
-        raise BurnishError(f"the branch {record.branch} is gone; name the branch to review as well as --after")
-
-    if not name:
-        own = [Next.APPLY.of(store.id)] if earlier.tree != record.origin.tree else []
-        target.before_applying = [*(review.before_applying if review else []), *own]
-        target.follows_fixes = bool(own or (review and review.follows_fixes))
-    target.earlier = record
-    target.is_pull_request |= bool(review and review.is_pull_request)
-    target.must_be_green = record.workflow not in (PLAN.name, REVIEW.name) or bool(review and review.must_be_green)
-    ledger = PreviousRun(store).findings
-    target.findings += _open_objections(EditResult.of(earlier), earlier.tree)
-    known = {entry.identity for entry in ledger}
-    for comment in (comment for comment in target.findings if comment.identity not in known):
-        ledger.append(comment.model_copy(update={"id": f"F{len(ledger) + 1}"}))
-    target.findings, target.judged_tree = ledger, earlier.tree
-    target.description = target.description or (review.description if review else "")
-    return target
-
-
-def _open_objections(edit: EditResult | None, tree: TreeId) -> list[Entry]:
-    """What an edit's reviewers held against it. A failed verify needs no entry, since the loop runs that itself."""
-    last = edit.last_version if edit else None
-    objections = last.model_copy(update={"verify": None}).objections if last and last.tree == tree else []
-    return [Entry(id="", source="inherited", path=WHOLE_CHANGE, severity="major", claim=claim) for claim in objections]
 
 
 def stated_intent(text: str | None, ticket: str | None) -> str:
@@ -237,31 +195,6 @@ def stated_intent(text: str | None, ticket: str | None) -> str:
         raise BurnishError("--intent is empty; say what the change is for")
     said = [within_limit(storable(text), "--intent")] if text else []
     return "\n\n".join(one.strip() for one in [*said, *([load_ticket(ticket)] if ticket is not None else [])])
-
-
-def whole_intent(clone: Clone, target: Target, stated: str) -> str:
-    inherited = _of_the_earlier_run(target)
-    messages = [message for message in _commit_messages(clone, target.base, target.head) if message not in inherited]
-    said = ["" if stated in inherited else stated, inherited, *(COMMIT_LABEL + one for one in messages)]
-    return "\n\n".join(filter(None, said))
-
-
-def _of_the_earlier_run(target: Target) -> str:
-    if target.earlier:
-        store = find_run(target.earlier.id)
-        view = finished_view(store)
-        if (review := ReviewResult.of(view)) and review.intent:
-            with suppress(BurnishError):  # Its texts may have been freed.
-                return store.get(review.intent)
-        return task_of(store, view) or ""
-    return ""
-
-
-def _commit_messages(clone: Clone, base: str, head: str) -> list[str]:
-    """Those of the change, oldest first. An earlier run's base is a tree, which may be that of no commit."""
-    since = changes.commit_with(clone, TreeId(base), head) if clone.tree_of(base) == base else base
-    entries = changes.log(clone, head, since=since, most=COMMIT_MESSAGES) if since else []
-    return [entry.message.strip()[:COMMIT_MESSAGE_BYTES] for entry in reversed(entries)]
 
 
 def _inherited(number: int, thread: "Thread") -> Entry:

@@ -1,10 +1,9 @@
 """Starting from a task or a plan: reviewed-edit, refine-plan and deliver."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from burnish.content.text import storable
 from burnish.core.record import Origin
@@ -12,12 +11,13 @@ from burnish.documents import read_document, within_limit
 from burnish.errors import BurnishError, ToolError
 from burnish.git.clone import Clone
 from burnish.git.tree import Tree
+from burnish.runs.lookup import bring_back
 from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.review import dismissals_for
 from burnish.runs.start.standard import find_standard
 from burnish.tickets import is_file_name, is_url, load_ticket, without_credentials
 from burnish.workflows.deliver.models import DeliverRequest
-from burnish.workflows.refine_plan.files import plan_slug
+from burnish.workflows.refine_plan.files import plan_slug, read_draft, stored
 from burnish.workflows.refine_plan.models import Draft, PlanRequest, is_orchestration_plan, named_paths
 from burnish.workflows.registry import DELIVER, EDIT, PLAN
 from burnish.workflows.review_loop.record import ReviewRequest
@@ -27,55 +27,43 @@ _MOST_PATHS = 1000
 
 
 def start_plan(folder: Path, plan: Path, ticket: str, flags: Mapping[str, Any], *, out: Path | None = None) -> Started:
-    inputs = PlanInputs(plan, ticket, out)
-    with Launch(PLAN, inputs.text, folder, flags) as launch:
+    inputs = PlanInputs.read(plan, ticket, out)
+    with Launch(PLAN, inputs.draft.plan, folder, flags) as launch:
         launch.from_checkout()
         launch.result = "a revised plan, if the review finds anything to change"
         return launch.start(inputs.request(launch), runs_commands=False)
 
 
-class PlanInputs:
-    def __init__(self, plan: Path, ticket: str, out: Path | None, *, ticket_text: str | None = None) -> None:
-        self._path = plan.parent.resolve() / plan.name
-        self.text = read_document(plan, "plan")
-        self._orchestration = is_orchestration_plan(plan.name, self.text)
-        self._companion = self._read_companion() if self._orchestration else None
-        self._out = _writable((out or self._path.parent).resolve())
-        self.ticket = ticket_text or load_ticket(ticket)
+class PlanInputs(NamedTuple):
+    path: Path
+    draft: Draft
+    ticket: str
+    ticket_source: str
+    out: Path
+
+    @classmethod
+    def read(cls, plan: Path, ticket: str, out: Path | None) -> Self:
+        bring_back(plan)
+        path, draft = plan.parent.resolve() / plan.name, read_draft(plan)
         source = without_credentials(ticket) if is_url(ticket) else storable(ticket)
-        self._ticket_source = str(Path(ticket).resolve()) if is_file_name(ticket) else source
+        source = str(Path(ticket).resolve()) if is_file_name(ticket) else source
+        return cls(path, draft, load_ticket(ticket), source, (out or path.parent).resolve())
 
     def request(self, launch: Launch) -> PlanRequest:
-        put = launch.store.put
-        launch.shown |= {"Plan": self.text, "Ticket": self.ticket}
-        paths = named_paths(f"{self.text}\n{self._companion or ''}")
+        put, draft = launch.store.put, self.draft
+        launch.shown |= {"Plan": draft.plan, "Ticket": self.ticket}
+        paths = named_paths(f"{draft.plan}\n{draft.companion or ''}")
         return PlanRequest(
-            plan_path=self._path,
-            plan=put(self.text),
-            companion=put(self._companion) if self._companion else None,
-            draft=put(Draft(plan=self.text, companion=self._companion).model_dump_json()),
-            orchestration=self._orchestration,
-            ticket_source=self._ticket_source,
+            plan_path=self.path,
+            **stored(draft, launch.store),
+            orchestration=is_orchestration_plan(self.path.name, draft.plan),
+            ticket_source=self.ticket_source,
             ticket=put(self.ticket),
-            out=self._out,
-            slug=plan_slug(self._path),
-            named_paths=put(check_paths(launch.origin, self._path.parent, paths)),
+            out=_writable(self.out),
+            slug=plan_slug(self.path),
+            named_paths=put(check_paths(launch.origin, self.path.parent, paths)),
             rules=launch.rules.holding_for([path.removeprefix("./").removeprefix("/") for path in paths]),
         )
-
-    def _read_companion(self) -> str | None:
-        """Its steps may be at fault, which is for the review to find; it only has to be JSON."""
-        for path in (self._path.with_suffix(".json"), self._path.with_name("orchestration-plan.json")):
-            if path.is_file():
-                text = read_document(path, "plan's companion")
-                try:
-                    json.loads(text)
-                except (ValueError, RecursionError) as error:
-                    raise BurnishError(
-                        f"the plan's companion {path} is not valid JSON ({error}); mend or move it"
-                    ) from error
-                return text
-        return None
 
 
 def _writable(folder: Path) -> Path:
@@ -116,12 +104,12 @@ def check_paths(origin: Origin, plans_folder: Path, paths: list[str]) -> str:
 def start_deliver(
     folder: Path, plan: Path, ticket: str, flags: Mapping[str, Any], *, out: Path | None = None
 ) -> Started:
-    inputs = PlanInputs(plan, ticket, out)
-    with Launch(DELIVER, inputs.text, folder, flags) as launch:
+    inputs = PlanInputs.read(plan, ticket, out)
+    with Launch(DELIVER, inputs.draft.plan, folder, flags) as launch:
         launch.from_checkout()
         request = DeliverRequest(
             plan=inputs.request(launch),
-            edit=edit_request(launch, inputs.text, inputs.ticket, from_plan=True),
+            edit=edit_request(launch, inputs.draft.plan, inputs.ticket, from_plan=True),
             review=ReviewRequest(
                 base=launch.origin.tree, standard=find_standard(launch), dismissals=dismissals_for(launch)
             ),
@@ -140,6 +128,7 @@ def start_edit(
 def read_task(text: str | None, file: Path | None, plan: Path | None) -> str:
     _require_one("task", {"TASK": text, "--task-file": file, "--plan": plan})
     if path := file or plan:
+        bring_back(path)
         return read_document(path, "task file" if file else "plan")
     return _given(text, "the task is empty; say what to do")
 

@@ -1,0 +1,171 @@
+"""Bringing a run's result into a checkout that may have moved on, and committing only what has been checked."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock, Timeout
+
+from burnish.content.text import listing
+from burnish.core.commands import CommandResult
+from burnish.core.progress import Next, Status, in_turn
+from burnish.core.record import RunRecord
+from burnish.core.view import RunView
+from burnish.git.apply import Conflict, apply_changes, chain_in
+from burnish.git.checkout import Checkout
+from burnish.git.commit import (
+    Committed,
+    NotCommitted,
+    Plan,
+    commit_changes,
+    missing_ground,
+    plan_commit,
+    still_uncommitted,
+)
+from burnish.git.rule_files import SteeringFiles
+from burnish.git.snapshot import scratch_index, take_snapshot
+from burnish.runs.describing import MergeCheck, message_for
+from burnish.runs.lookup import checkout_for
+from burnish.runs.results import finished_view, restore_branch
+from burnish.runs.start.inheriting import Inheritance
+from burnish.runs.trust import require_trust
+from burnish.sandbox.checking import store_for_a_trial
+from burnish.store.runs import RunStore
+from burnish.verify.losses import named
+from burnish.verify.verifier import Verifier
+from burnish.workflows.registry import REVIEW
+from burnish.workflows.review_loop.record import ReviewResult
+
+Tell = Callable[[str], None]
+_MEND = "Make verify pass"
+
+
+class Committing(NamedTuple):
+    message: str | None = None
+    edit: bool = False
+    force: bool = False
+    """Without verify on the merged tree."""
+
+
+class Applied(NamedTuple):
+    view: RunView
+    root: Path
+    paths: list[str]
+    was_to_commit: bool = False
+    commit: str | None = None
+    is_unchecked: bool = False
+    """The run's change is now together with others that nothing has checked it with."""
+    left_uncommitted: Sequence[str] = ()
+    lacking: Sequence[str] = ()
+    """What a teammate's run was checked with, and this checkout may not have."""
+    declined: Sequence[str] = ()
+    is_empty: bool = False
+
+
+def apply_run(
+    store: RunStore, folder: Path, committing: Committing | None = None, tell: Tell = lambda _: None
+) -> Applied:
+    view, checkout = finished_view(store), checkout_for(store, folder)
+    if view.tree == store.record.first_tree:
+        return Applied(view, checkout.root, [], is_empty=True)
+    if outcome := store.outcome():
+        store.record = store.record.for_ending(outcome.ending)
+    record, turn = store.record, FileLock(checkout.clone.folder / "apply.lock")
+    try:
+        turn.acquire(timeout=1)
+    except Timeout:
+        tell("Waiting for another apply in this repository.")
+        turn.acquire()
+    try:
+        lacking = starters_work_lacking(store, checkout)
+        if committing:
+            paths, commit = _commit(store, view, checkout, committing, tell)
+        else:
+            paths, commit = apply_changes(checkout, record, view.tree), None
+        with scratch_index(checkout) as git:
+            chain = chain_in(git, checkout, record, view.tree)
+    except Conflict:
+        restore_branch(store)
+        raise
+    finally:
+        turn.release()
+    if declined := chain.declined():
+        restore_branch(store)
+    check = MergeCheck.of(store)
+    is_unchecked = bool(check and not check.holds) if committing else chain.now != view.tree
+    left = still_uncommitted(checkout, record, view.tree) if commit and not (lacking or (check and check.holds)) else []
+    return Applied(view, checkout.root, paths, bool(committing), commit, is_unchecked, left, lacking, declined)
+
+
+def _commit(store: RunStore, view: RunView, checkout: Checkout, how: Committing, tell: Tell) -> Committed:
+    _require_the_reviewed_change(store, view, checkout)
+    plan = plan_commit(checkout, store.record, view.tree)
+    if plan.wanted == view.tree:
+        MergeCheck.forget(store)
+    elif plan.wanted != plan.head:
+        known = MergeCheck.of(store)
+        check = known if known and known.tree == plan.wanted else MergeCheck(tree=plan.wanted)
+        check.keep(store)
+        if view.status is Status.PASSED and store.record.settings.verify and not (how.force or check.holds):
+            tell(f"Merged with HEAD, {store.id} is not the tree that passed, so verify runs on it first.")
+            plan = _verified(store, view, checkout, plan)
+    message = message_for(store, view, how.message)
+    return commit_changes(checkout, store.record, view.tree, plan, message, edit=how.edit)
+
+
+def _verified(store: RunStore, view: RunView, checkout: Checkout, plan: Plan) -> Plan:
+    """The plan as it is afterwards: verify takes time, in which the user may stage and commit."""
+    record, again = store.record, Next.APPLY.of(store.id, "--commit")
+    settings = Inheritance(record, {}, steering := SteeringFiles(checkout)).for_verifying()
+    require_trust(settings, steering, {}, earlier=record.settings)
+    origin = take_snapshot(checkout, settings.copied)
+    origin.setup_tree = record.origin.setup_tree
+    checkout.require_contents(plan.wanted)
+    with store_for_a_trial(checkout, origin, settings) as trial:
+        fault, result = _fault_in(plan, Verifier(trial, settings.verify or ""), view, record)
+    MergeCheck(tree=plan.wanted, holds=not fault, ending=fault).keep(store)
+    if fault:
+        ways = f'have it mended with "{in_turn(Next.APPLY.of(store.id), Next.CONTINUE.of(store.id, _MEND))}"'
+        if left := still_uncommitted(checkout, record, view.tree):
+            ways = f"first commit the work that it passed with ({listing(left)}), {ways}"
+        raise NotCommitted(
+            f"merged with HEAD, {store.id} does not pass verify ({fault}), so nothing was changed; {ways}, "
+            f'or insist with "{again} --force". {result.last_words}'
+        )
+    if (now := plan_commit(checkout, record, view.tree)).wanted != plan.wanted:
+        raise NotCommitted(f'HEAD moved while verify ran, so nothing was changed; run "{again}" again')
+    return now
+
+
+def _fault_in(plan: Plan, verifier: Verifier, view: RunView, record: RunRecord) -> tuple[str, CommandResult]:
+    """A run can pass with tests that fail on its base too, and with tests that it was right to lose."""
+    merged, passed = verifier.verify(plan.wanted, [plan.head]), view.about.verify
+    if not (merged.is_green or (passed and not passed.is_green and merged.fails_only_as(passed))):
+        return merged.ending, merged
+    lost = {name for entry in verifier.losses for name in entry.tests}
+    for start in dict.fromkeys(record.earlier_trees):
+        if lost:
+            verifier.losses = []
+            verifier.verify(view.tree, [start])
+            lost -= {name for entry in verifier.losses for name in entry.tests}
+    return f"it loses {named(sorted(lost))}" if lost else "", merged
+
+
+def starters_work_lacking(store: RunStore, checkout: Checkout) -> list[str]:
+    if not store.is_someone_elses:
+        return []
+    head, uncommitted = store.record.origin.head, still_uncommitted(checkout, store.record, store.record.origin.tree)
+    commit = [f"commit {head[:10]}"] if head and not checkout.has_in_history(head) else []
+    return commit + ([f"uncommitted work in {listing(uncommitted)}"] if uncommitted else [])
+
+
+def _require_the_reviewed_change(store: RunStore, view: RunView, checkout: Checkout) -> None:
+    if view.workflow != REVIEW.name or not (review := ReviewResult.of(view)):
+        return
+    first = review.before_applying
+    if missing := missing_ground(checkout, store.record, review.base, view.tree, is_elsewhere=bool(first)):
+        remedy = f'run "{in_turn(*first)}" and commit what that leaves' if first else "switch to the branch that has it"
+        raise Conflict(
+            f"HEAD lacks the change that {store.id} reviewed ({listing(missing)}), so nothing was changed; first "
+            f'{remedy}, or take the fixes alone, uncommitted, with "burnish apply {store.id}"'
+        )
