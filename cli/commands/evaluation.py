@@ -30,8 +30,9 @@ class Format(StrEnum):
 @commands.command(epilog=example('burnish eval mine --test "python -m pytest {tests}" > cases.jsonl'))
 def mine(
     test: Annotated[
-        str | None, Option(metavar="CMD", help="Keep a fault only if this, with its fix's tests, fails at its commit.")
+        str | None, Option(metavar="CMD", help="Shows a fault at its commit, with the fix's tests. Default: verify.")
     ] = None,
+    check: Annotated[bool, Option(help="Keep only the faults that a test shows.")] = True,
     sandbox: Sandbox = None,
     repo: Repo = Path(),
 ) -> None:
@@ -39,9 +40,9 @@ def mine(
     from burnish.cli.display.evaluation import print_cases, show_yield
     from burnish.evals.mining import Miner
 
-    miner = Miner(repo, test, sandbox)
+    miner = Miner(repo, test, sandbox, checks=check)
     print_cases(miner.cases())
-    show_yield(miner.counts, tested=test is not None)
+    show_yield(miner.counts, tested=miner.test is not None)
 
 
 @commands.command("import", epilog=example("burnish eval import martian ../code-review-benchmark > cases.jsonl"))

@@ -30,10 +30,13 @@ def print_cases(cases: Iterable[Case]) -> None:
     say(f"{count(kinds.count(False), 'case')} and {count(kinds.count(True), 'control')}.")
 
 
+_UNCHECKED = ". No test has checked them, and blame is a guess: set verify, or pass --test."
+
+
 def show_yield(counts: "Yield", *, tested: bool) -> None:
     say(
         f"Of {count(counts.commits, 'commit')}, small fixes with a test: {counts.fixes}; blamed on one small commit: "
-        f"{counts.blamed}" + (f"; with a test that fails there: {counts.kept}." if tested else ".")
+        f"{counts.blamed}" + (f"; with a test that fails there: {counts.kept}." if tested else _UNCHECKED)
     )
     if counts.failing_at_fix:
         say(

@@ -107,6 +107,19 @@ def test_a_fix_that_was_made_on_two_branches_is_one_fault(repo, fault):
     assert len(mined(repo)[0].expected) == 1
 
 
+@pytest.mark.parametrize(
+    ("written", "checks", "is_kept"), [(FAULTY, True, True), ("return 3", True, False), ("return 3", False, True)]
+)
+def test_where_a_verify_is_known_it_must_show_the_fault(repo, written, checks, is_kept):
+    """Another test is red at the blamed commit, which shows nothing about this fault."""
+    case = "import unittest, paging\nclass T(unittest.TestCase):\n    def test_it(self):\n        assert paging.{}\n"
+    first = {"test_last.py": case.format("LAST"), "burnish.toml": f'verify = "{sys.executable} -m unittest"'}
+    repo.commit(paging(written) | first, "Count pages")
+    repo.commit(paging(written, "LAST = -1\n"), "Name the last page")
+    repo.commit(paging(MENDED, "LAST = -1\n") | {"test_pages.py": case.format("pages(5, 2) == 3")}, "Fix the count")
+    assert bool(list(Miner(repo.path, checks=checks).cases())) == is_kept
+
+
 def test_an_empty_repository_is_refused(tmp_path):
     with pytest.raises(BurnishError, match="no commits"):
         mined(Repository.create(tmp_path / "empty"))

@@ -36,6 +36,7 @@ def fault_for(error):
     [
         (HttpError(429, "rate_limit_error"), Busy),
         (HttpError(200, "overloaded_error"), Busy),
+        (HttpError(500, "server_error", "Context size has been exceeded."), Broken),
         (HttpError(500, "server_error", "CUDA error: out of memory"), Broken),
         (HttpError(500, "api_error", "error parsing tool call: raw='{', err=unexpected end"), Unparsable),
         (HttpError(400, INVALID, "Your request exceeded model token limit: 262144"), WindowFull),

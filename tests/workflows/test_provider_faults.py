@@ -27,7 +27,7 @@ def test_a_reply_that_cannot_be_parsed_or_encoded_goes_back_to_the_model(burnish
 
 
 def test_replies_that_keep_breaking_off_are_charged_until_the_budget_stops_them(burnish):
-    cast = burnish.cast(notes=Reply([write("big.txt", "x" * 60_000)], breaks="drops"))
+    cast = burnish.cast(notes=Reply([write("big.txt", "x" * 120_000)], breaks="drops"))
     assert burnish.edit("--budget", 0.5)["status"] == "paused" and len(cast.requests) == 2
 
 

@@ -193,6 +193,10 @@ class RoleSettings(BaseModel, frozen=True, extra="forbid"):
     max_turns: PositiveInt | None = None
 
 
+_PLAYED_LIKE = {"test_reviewer": ("spec_reviewer", "skeptic"), "note_checker": ("skeptic",), "baseline": ("reviewer",)}
+"""A side role with no settings has a main one's, so that code goes to no provider that the user has not thought of."""
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, serialize_by_alias=True)
 
@@ -275,7 +279,8 @@ class Settings(BaseModel):
         return sha256(self.model_dump_json(include=names).encode()).hexdigest()[:16]
 
     def for_role(self, role: str) -> RoleSettings:
-        own = self.roles.get(role, RoleSettings())
+        like = next((self.roles[name] for name in _PLAYED_LIKE.get(role, ()) if name in self.roles), RoleSettings())
+        own = self.roles.get(role, like.model_copy(update={"max_turns": None}))
         provider = own.provider or self.provider
         return RoleSettings(
             provider=provider,

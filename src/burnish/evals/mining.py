@@ -16,18 +16,20 @@ from burnish.content.file_kinds import GENERATED, is_secret, is_test, is_test_co
 from burnish.content.ids import TreeId
 from burnish.content.text import storable
 from burnish.core.record import Origin
+from burnish.core.suite import Result, having
 from burnish.errors import BurnishError
 from burnish.evals.cases import MAX_FAULTS, Case, Fault
 from burnish.git.checkout import Checkout
 from burnish.git.clone import Clone
 from burnish.git.command import Git, GitError
+from burnish.git.rule_files import SteeringFiles
 from burnish.git.snapshot import take_snapshot
-from burnish.sandbox.checking import store_for_a_trial
-from burnish.sandbox.execution import Finished, execute
+from burnish.sandbox.checking import PreparedTree, store_for_a_trial
+from burnish.sandbox.execution import USUAL_TERMS
 from burnish.sandbox.isolation import isolation_for
-from burnish.sandbox.workspace import Workspace
 from burnish.settings import load_settings
 from burnish.store.home import open_home
+from burnish.verify.reports import Reported, run_reporting
 
 MAX_FIX_LINES = 60
 """A larger fix is seldom about one fault."""
@@ -199,13 +201,18 @@ class _Mended(NamedTuple):
 
 
 class Miner:
-    def __init__(self, folder: Path, test: str | None = None, sandbox: str | None = None) -> None:
+    def __init__(
+        self, folder: Path, test: str | None = None, sandbox: str | None = None, *, checks: bool = True
+    ) -> None:
         open_home()
-        self._checkout, self._test = Checkout.containing(folder), test
+        self._checkout = Checkout.containing(folder)
         if test is not None and not test.strip():
             raise BurnishError("--test is empty; give the command that runs tests, or leave the flag out")
-        self._settings = load_settings({"sandbox": sandbox, "verify": test}, None)
-        if test:
+        own = load_settings({}, SteeringFiles(self._checkout))
+        kept = {} if test else own.model_dump(include={"verify", "build", "workdir", "test_reports"})
+        self._settings = load_settings({"sandbox": sandbox, "verify": test} | kept, None)
+        self.test = self._settings.verify if checks else None
+        if self.test:
             isolation_for(self._settings)
         self._past = Past(self._checkout.clone)
         self.counts = Yield()
@@ -232,7 +239,7 @@ class Miner:
         blamed = defaultdict[str, dict[str, _Mended]](dict)  # By patch, since a fix may have been picked twice.
         for fix in fixes:
             lines = self._past.blame(fix, mended_lines)
-            if not lines and self._test:  # Too weak a guess to stand without a test.
+            if not lines and self.test:  # Too weak a guess to stand without a test.
                 lines = self._past.blame(fix, lines_above_additions)
             line = culprit(lines)
             if line and line.commit in commits and commits[line.commit].is_reviewable:
@@ -244,23 +251,30 @@ class Miner:
         return {change: list(mended.values()) for change, mended in blamed.items()}
 
     def _is_shown(self, change: str, fix: PastCommit) -> bool:
-        """A command that fails at the fix too would fail anywhere, and a timeout is no failure."""
-        if self._test is None:
+        """A test that the fix turns green must fail at the change. Without single results, the whole command must."""
+        if self.test is None:
             return True
-        command = self._test.replace("{tests}", shlex.join(self._past.kept_tests(fix)))
-        if (at_fix := self._run(command, fix.id, fix)).exit_code != 0:
+        command = self.test.replace("{tests}", shlex.join(self._past.kept_tests(fix)))
+        at_fix = self._run(command, fix.id, fix)
+        if witnesses := set(having(Result.PASSED, at_fix.cases)):
+            for commit in (change, fix.parents[0]):
+                witnesses = witnesses and witnesses & set(having(Result.FAILED, self._run(command, commit, fix).cases))
+            return bool(witnesses)
+        if not at_fix.result.passed:
             self.counts.failing_at_fix += 1
-            self.counts.last_failure = at_fix.output
+            self.counts.last_failure = at_fix.result.tail
             return False
-        at_change = self._run(command, change, fix)
-        return bool(at_change.exit_code) and not at_change.obstacle
+        at_change = self._run(command, change, fix).result
+        return bool(at_change.exit_code) and not (at_change.obstacle or at_change.stopped_in)
 
-    def _run(self, command: str, commit: str, fix: PastCommit) -> Finished:
+    def _run(self, command: str, commit: str, fix: PastCommit) -> Reported:
         tree = self._past.tree_of(commit, with_tests_of=fix)
         origin = self._origin.model_copy(update={"head": commit, "tree": tree})
-        with store_for_a_trial(self._checkout, origin, self._settings) as store:
-            (workspace := Workspace(store)).bring_to(tree, committed=False)
-            return execute(workspace, command)
+        with (
+            store_for_a_trial(self._checkout, origin, self._settings) as store,
+            PreparedTree(store, tree, lambda: False) as prepared,
+        ):
+            return run_reporting(prepared, command, USUAL_TERMS)
 
     @cached_property
     def _origin(self) -> Origin:

@@ -22,7 +22,8 @@ _TOO_LONG = re.compile(
     re.I,
 )
 _BAD_CALL = re.compile(r"(error parsing|failed to parse) tool call|tool_use_failed", re.I)
-_SET_UP = re.compile(r"tool support|--jinja|template|out of memory|more system memory", re.I)
+_SET_UP = re.compile(r"tool support|--jinja|template|(out of|more system) memory|context size has been exceeded", re.I)
+"""The last is llama.cpp's, when requests that each fit share one window."""
 _POLICY = re.compile(r"invalid_prompt|content_filter|\w+_policy(_violation)?")
 _BUSY = ("overloaded_error", "rate_limit_error", "throttlingException", "serviceUnavailableException")
 _OUR_FAULT = ("invalid_request_error", "validationException")
@@ -101,7 +102,10 @@ def classify(status: int, body: object, headers: Mapping[str, str]) -> ModelFaul
         return NeedsUser(f"The account has reached its spend cap ({said}). Raise the cap, or use another key.")
     if status == 402 or kind == "billing_error" or "credit balance" in message:
         return NeedsUser(f"The account has no credit ({said}). Add credit, or use another key.")
-    if status == 413 or ((is_about_request or status == 500) and _TOO_LONG.search(f"{code} {message}")):
+    is_servers = status not in (400, 422, 429) and _SET_UP.search(message)
+    if status == 413 or (
+        (is_about_request or status == 500) and not is_servers and _TOO_LONG.search(f"{code} {message}")
+    ):
         return WindowFull(said)
     if _BAD_CALL.search(f"{code} {message}"):
         return Unparsable(said)
@@ -123,7 +127,7 @@ def classify(status: int, body: object, headers: Mapping[str, str]) -> ModelFaul
     if {"true": True, "false": False}.get(headers.get("x-should-retry", ""), transient):
         wait = _retry_after(headers.get("retry-after-ms", ""), headers.get("retry-after", ""))
         is_busy = status in (429, 503, 529) or kind in _BUSY or wait is not None
-        return (Broken if _SET_UP.search(message) else Busy if is_busy else Transient)(said, wait)
+        return (Broken if is_servers else Busy if is_busy else Transient)(said, wait)
     return ModelFault(f"the model service refused the request ({said})")
 
 
