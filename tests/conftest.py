@@ -91,6 +91,20 @@ def sites():
         site.server_close()
 
 
+@pytest.fixture
+def github(burnish, repo, tmp_path):
+    """It has `repo`'s main branch, as its remote `origin`, and the command is logged in there."""
+    from tests.support.github import GitHub  # GraphQL is slow to load.
+
+    with GitHub(tmp_path / "github") as server, pytest.MonkeyPatch.context() as patch:
+        repo.git("remote", "add", "origin", server.remote.path)
+        repo.git("push", "-q", "origin", "main")
+        patch.setattr(burnish, "env", burnish.env | {"GITHUB_API_URL": server.url, "GITHUB_TOKEN": "me"})
+        yield server
+        server.shutdown()
+    assert not server.faults
+
+
 @pytest.fixture(scope="session")
 def s3(tmp_path_factory):
     with S3Server(tmp_path_factory.mktemp("s3")) as server:

@@ -69,11 +69,7 @@ def apply(
     show_applied(apply_run(find_run(run, repo), repo, committing, say))
 
 
-@commands.command(
-    epilog=example(
-        "burnish report --format sarif > review.sarif", "burnish report --format pr | gh pr create --fill --body-file -"
-    )
-)
+@commands.command(epilog=example("burnish report --format sarif > review.sarif", "burnish report --format pr"))
 def report(
     run: OptionalRun = None,
     form: Annotated[
@@ -83,7 +79,6 @@ def report(
 ) -> None:
     """Print a finished run's report."""
     from burnish.cli.display.console import print_json, say
-    from burnish.cli.display.sarif import as_sarif
     from burnish.runs.lookup import find_run
     from burnish.runs.results import finished_view, report_text
 
@@ -92,13 +87,17 @@ def report(
     if form is Format.MARKDOWN:
         sys.stdout.write(report_text(view))
     elif form is Format.PR:
-        from burnish.runs.describing import pull_request_text
+        from burnish.runs.describing import pull_request_parts
 
-        sys.stdout.write(pull_request_text(store, view))
+        sys.stdout.write("".join(pull_request_parts(store, view)[1:]))
         if view.branch_warning:
             say(view.branch_warning)
+    elif form is Format.JSON:
+        print_json(view.as_json())
     else:
-        print_json(view.as_json() if form is Format.JSON else as_sarif(view))
+        from burnish.cli.display.sarif import as_sarif
+
+        print_json(as_sarif(store, view))
 
 
 @commands.command(epilog=example("burnish transcript edit-add-json spec-review-1"))

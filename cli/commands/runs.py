@@ -21,6 +21,7 @@ from burnish.cli.commands.options import (
 )
 
 commands = Typer()
+_SHARED = "in .burnish/dismissals.json; commit that, and merge it into the base branch"
 
 
 @commands.command(epilog=example('burnish answer plan-export C1="Newest first" C2=2'))
@@ -171,6 +172,9 @@ def continue_(
     text: Annotated[
         str | None, Argument(metavar="TEXT", help="More to do. It joins the task and the criteria.")
     ] = None,
+    comments: Annotated[
+        bool, Option("--comments", help="Go on from its pull request's head, and do what teammates ask for there.")
+    ] = False,
     repo: Repo = Path(),
     detach: Detach = False,
     json: Json = False,
@@ -186,7 +190,13 @@ def continue_(
     from burnish.runs.start.previous_run import PreviousRun
 
     run, text = run_and_text(run, text)
-    started = continue_run(PreviousRun(find_run(run, repo), repo), text, context.params)
+    earlier = PreviousRun(find_run(run, repo), repo)
+    if comments:
+        from burnish.runs.publishing import continue_with_comments
+
+        started = continue_with_comments(earlier, text, context.params)
+    else:
+        started = continue_run(earlier, text, context.params)
     follow_from_the_start(started, detach=detach, as_json=json)
 
 
@@ -223,6 +233,9 @@ def decide(
     why: Annotated[str, Option(metavar="TEXT", help="Your reason.", show_default=False)] = "",
     list_them: Annotated[bool, Option("--list", help="List this repository's dismissals.")] = False,
     undo: Annotated[list[str] | None, Option(metavar="ID", help="Forget a dismissal. It can be repeated.")] = None,
+    share: Annotated[
+        bool, Option("--share", help="Also write them to .burnish/dismissals.json, to commit. Alone: all so far.")
+    ] = False,
     repo: Repo = Path(),
     detach: Detach = False,
     json: Json = False,
@@ -243,12 +256,18 @@ def decide(
         found = deciding.undo_dismissals(repo, undo) if undo else deciding.dismissals_in(repo)
         show_dismissals(found, "undone" if undo else "remembered", as_json=json)
         return
+    if share and not run:
+        show_dismissals(deciding.share_dismissals(repo), _SHARED, as_json=json)
+        return
     if run and "=" in run:
         pairs = [run, *(pairs or [])]
         run = None
     findings = deciding.Deciding(find_run(run, repo), repo)
     decisions = decisions_for(findings, pairs or [], why, may_ask=not json)
     findings.record(decisions)
-    if any(one.choice is deciding.Choice.FIX for one in decisions):
-        follow_from_the_start(findings.go_on(context.params), detach=detach, as_json=json)
-    show_dismissals(findings.dismissed, "recorded", as_json=json)
+    started = findings.go_on(context.params) if any(one.choice is deciding.Choice.FIX for one in decisions) else None
+    if share:
+        findings.share()
+    if started:
+        follow_from_the_start(started, detach=detach, as_json=json)
+    show_dismissals(findings.dismissed, _SHARED if share else "recorded", as_json=json)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, Context, Exit, Option, Typer
 
 from burnish.cli.commands.options import (
     COMMANDS,
@@ -19,6 +19,7 @@ from burnish.cli.commands.options import (
     example,
     setting_flags,
 )
+from burnish.cli.commands.publishing import comment_after
 
 commands = Typer()
 
@@ -74,7 +75,7 @@ def refine_plan(
 
 @commands.command(
     short_help="Review a change blind, refute, fix, until reviews stay quiet.",
-    epilog=example('burnish review-loop --verify "pytest -q"', "burnish review-loop 128 --no-fix"),
+    epilog=example('burnish review-loop --verify "pytest -q"', "burnish review-loop 128 --no-fix --comment"),
 )
 @setting_flags(COMMANDS, REVIEWING, SPENDING)
 def review_loop(
@@ -90,19 +91,38 @@ def review_loop(
     after: Annotated[str | None, Option(metavar="RUN", help="Go on from that run's branch and ledger.")] = None,
     intent: Annotated[str | None, Option(metavar="TEXT", help="What the change is for.")] = None,
     ticket: Annotated[str | None, Option(metavar="FILE|URL", help="A ticket that says what it is for.")] = None,
+    allow_empty: Annotated[bool, Option("--allow-empty", help="Succeed if there is nothing to review.")] = False,
+    comment: Annotated[bool, Option("--comment", help="Then post the confirmed findings on the pull request.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="With --comment: review, but only show what it would post.")
+    ] = False,
     repo: Repo = Path(),
     detach: Detach = False,
     json: Json = False,
 ) -> None:
     """Have fresh reviewers read a change, skeptics test their findings and a fixer mend them, until rounds are dry."""
+    from burnish.cli.display.console import print_json, stdout
     from burnish.cli.following import follow_from_the_start
-    from burnish.runs.start.review import start_review
+    from burnish.errors import BurnishError
+    from burnish.runs.start.review import NothingToReview, start_review
     from burnish.runs.start.target import stated_intent
 
-    started = start_review(
-        repo, target, context.params, after=after, fix=not no_fix, intent=stated_intent(intent, ticket)
-    )
-    follow_from_the_start(started, detach=detach, as_json=json)
+    if (comment and detach) or (dry_run and not comment):
+        raise BurnishError("--comment cannot go with --detach, nor --dry-run without --comment")
+    try:
+        started = start_review(
+            repo, target, context.params, after=after, fix=not no_fix, intent=stated_intent(intent, ticket)
+        )
+    except NothingToReview as nothing:
+        if not allow_empty:
+            raise
+        return print_json({"run": None, "summary": nothing.fact}) if json else stdout.print(nothing.fact)
+    try:
+        follow_from_the_start(started, detach=detach, as_json=json)
+    except Exit as ending:
+        if comment and ending.exit_code in (0, 1):
+            comment_after(started.store, repo, dry_run=dry_run, as_json=json)
+        raise
 
 
 @commands.command(

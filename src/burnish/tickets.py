@@ -10,7 +10,7 @@ from typing import Any
 from burnish.content.text import storable
 from burnish.documents import decode_document, read_document, within_limit
 from burnish.errors import BurnishError
-from burnish.web import MAX_PAGES, fetch, parse_url, same_origin
+from burnish.web import MAX_PAGES, fetch, parse_url, same_origin, shown
 
 _LOGIN_PATH = re.compile(r"(?i)[/.](log-?in|sign[-_]?in|sso|saml2?|oauth2?|authorize)\b")
 _LOGIN_TITLE = re.compile(r"(?i)(^|[-|·:–] )(please )?(sign|log)[ -]?in( (to|with|required)\b|\s*($|[-|·:–]))")
@@ -58,20 +58,20 @@ def load_ticket(source: str) -> str:
 
 
 def _fetch_ticket(url: str) -> str:
-    # HTTP and HTML libraries are slow to import, and most tickets are files.
+    # These are slow to import, and most tickets are files.
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
 
-    from burnish import web
-    from burnish.github.api import issue_text, item_at
+    from burnish.github.api import item_at
+    from burnish.github.pulls import issue_text
 
     if item := item_at(url):
         return issue_text(item)
     if issue := issue_at(url):
         return jira_issue_text(*issue)
-    response, body = web.fetch(url)
+    response, body = fetch(url)
     if "html" not in response.headers.get("content-type", "html"):
-        return decode_document(body, web.shown(response.url))
+        return decode_document(body, shown(response.url))
 
     page = BeautifulSoup(body, "html.parser", from_encoding=response.charset_encoding)
     title = page.title.get_text().strip() if page.title else ""
@@ -82,7 +82,7 @@ def _fetch_ticket(url: str) -> str:
     sent_to_login = bool(response.history and _LOGIN_PATH.search(f"/{response.url.host}{response.url.path}"))
     # A ticket may be about logging in, or sit beside a login box, but then it has more to say.
     if sent_to_login or (len(text) < _LOGIN_PAGE_CHARACTERS and (asks_for_password or _LOGIN_TITLE.search(title))):
-        raise BurnishError(f"{web.shown(response.url)} is a login page")
+        raise BurnishError(f"{shown(response.url)} is a login page")
     return text
 
 

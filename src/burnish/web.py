@@ -1,6 +1,7 @@
 """Fetching over HTTP, within limits, with errors that a user can act on."""
 
-import json
+from contextlib import suppress
+from json import loads
 from typing import Any, NamedTuple
 
 import httpx2
@@ -18,7 +19,7 @@ class Fetched(NamedTuple):
 
     def json(self) -> Any:
         try:
-            return json.loads(self.body)
+            return loads(self.body)
         except ValueError as error:
             raise BurnishError(
                 f"{shown(self.response.url)} answered with a page, perhaps for login, and not with JSON"
@@ -41,23 +42,28 @@ def same_origin(one: httpx2.URL, other: httpx2.URL) -> bool:
     return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
 
 
+class Refused(BurnishError):
+    def __init__(self, response: httpx2.Response, body: bytes, advice: str) -> None:
+        self.status, self.headers, said = response.status_code, response.headers, ""
+        with suppress(ValueError, TypeError, KeyError, AttributeError):  # As GitHub explains itself.
+            answer = loads(body)
+            errors = [one.get("message", one) if isinstance(one, dict) else one for one in answer.get("errors", [])]
+            said = f" ({one_line(': '.join(map(str, [answer['message'], *errors])), 300)})"
+        super().__init__(f"{shown(response.url)} answered {self.status} {response.reason_phrase}{said}{advice}")
+
+
 def fetch(
-    url: str, headers: dict[str, str] | None = None, *, if_denied: str = "it needs a login", query: object = None
+    url: str,
+    headers: dict[str, str] | None = None,
+    *,
+    if_denied: str = "it needs a login",
+    method: str = "GET",
+    json: object = None,
 ) -> Fetched:
-    """A `query` is posted as JSON. The client drops the Authorization header when a redirect leads to another host."""
-    address = shown(parse_url(url))
-    body = bytearray()
+    """The client drops the Authorization header when a redirect leads to another host."""
+    address, body = shown(parse_url(url)), bytearray()
     try:
-        with httpx2.stream(
-            "POST" if query else "GET", url, headers=headers, json=query, follow_redirects=True, timeout=20
-        ) as response:
-            if not response.is_success:
-                denied = (
-                    f": {if_denied}"
-                    if response.status_code in (401, 403) or (headers and response.status_code == 404)
-                    else ""
-                )
-                raise BurnishError(f"{address} answered {response.status_code} {response.reason_phrase}{denied}")
+        with httpx2.stream(method, url, headers=headers, json=json, follow_redirects=True, timeout=20) as response:
             for chunk in response.iter_bytes():
                 body += chunk
                 if len(body) > DOWNLOAD_BYTES:
@@ -66,4 +72,7 @@ def fetch(
         raise BurnishError(f"the token for {address} has a character that cannot be sent") from error
     except httpx2.HTTPError as error:
         raise BurnishError(f"cannot reach {address} ({one_line(str(error) or type(error).__name__, 200)})") from error
+    if not response.is_success:
+        is_denied = response.status_code in (401, 403) or (headers and response.status_code == 404)
+        raise Refused(response, bytes(body), f": {if_denied}" if is_denied else "")
     return Fetched(response, bytes(body))

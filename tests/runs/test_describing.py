@@ -1,6 +1,6 @@
 from burnish.core.progress import Outcome
 from burnish.core.record import Link
-from burnish.runs.describing import pull_request_text
+from burnish.runs.describing import pull_request_parts
 from burnish.workflows.runtime.view import stored_view
 
 QUESTION = {"id": "C1", "kind": "completeness", "focus": "ux", "title": "Order", "description": "Unsaid."}
@@ -23,7 +23,7 @@ def test_a_pull_requests_text_has_each_assumption_of_the_chain_once(desk):
     ended = {"status": "passed", "summary": "", "tree": tree, "commits": []}
     assumed = ["Files are small.", "Which order? By name.", "Dates are UTC."]
     store.record.chain = [Link(run="first", started=store.record.started, assumptions=assumed, **ended)]
-    text = pull_request_text(
+    *_, text = pull_request_parts(
         store, stored_view(store, Outcome(details=DELIVERED, private=PRIVATE, yours=yours, **ended))
     )
     assert [line for line in text.splitlines() if line.startswith("- ")] == [

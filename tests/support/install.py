@@ -4,11 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 from pathlib import Path
 
 from burnish.core.settings import Settings
 from burnish.sandbox.isolation import isolation_for
-from burnish.store.home import TEMPORAL, fetched_program, find_program
+from burnish.store.home import FOLDERS, TEMPORAL, fetched_program, find_program
 
 ACTIONLINT = ("actionlint", "actionlint")
 COMPOSE = ("docker-compose", "docker-compose")
@@ -16,6 +18,8 @@ GIT_LFS = ("git-lfs", "git-lfs")
 GIT_WITH_REFTABLE = ("git", "git>=2.45")
 NODE = ("node", "nodejs")
 SEAWEEDFS = ("weed", "seaweedfs")
+GITHUB_REST = ("@octokit/openapi@24.0.0", "generated/api.github.com.json")
+GITHUB_GRAPHQL = ("@octokit/graphql-schema@16.0.0", "schema.json")
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
 
@@ -24,11 +28,26 @@ def chromium():
     return os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _BROWSERS)), None)
 
 
+def npm_file(package, path):
+    """One file of a package, in the user's cache."""
+    if not (file := FOLDERS.user_cache_path / "npm" / package / path).exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        env = os.environ | {"PATH": f"{find_program(*NODE).parent}{os.pathsep}{os.environ['PATH']}"}
+        with tempfile.TemporaryDirectory(dir=file.parent) as scratch:
+            subprocess.run(["npm", "pack", "--silent", package], cwd=scratch, env=env, check=True)
+            with tarfile.open(*Path(scratch).iterdir()) as archive:
+                (whole := Path(scratch, "file")).write_bytes(archive.extractfile(f"package/{path}").read())
+            whole.replace(file)
+    return file
+
+
 def main():
     find_program(*TEMPORAL)
     find_program(*ACTIONLINT)
     find_program(*COMPOSE)
     find_program(*NODE)
+    npm_file(*GITHUB_REST)
+    npm_file(*GITHUB_GRAPHQL)
     find_program(*SEAWEEDFS)
     find_program(*GIT_LFS)
     fetched_program(*GIT_WITH_REFTABLE)

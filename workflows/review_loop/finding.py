@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from hashlib import sha256
 
 from pydantic import BaseModel
 
@@ -9,6 +10,7 @@ from burnish.content.ids import TreeId
 from burnish.content.text import listing, one_line
 from burnish.core.commands import CommandResult
 from burnish.core.settings import Severity
+from burnish.workflows.review_loop.dismissals import Dismissal
 from burnish.workflows.review_loop.submissions import Finding, Fix, Reproduction, weight
 
 _COULD_NOT_RUN = (126, 127)
@@ -74,7 +76,7 @@ def proof_by_reproduction(result: CommandResult) -> Proof:
     return Proof(tree=result.tree, result=Result.DISPROVED, why=why)
 
 
-BY_VERIFY, BY_NOTE = "verify", "your note"
+BY_VERIFY, BY_NOTE, INHERITED = "verify", "your note", "inherited"
 
 
 class State(StrEnum):
@@ -111,7 +113,7 @@ class Witness(BaseModel):
 class Entry(Finding):
     id: str
     source: str
-    """The lens that raised it, "inherited" for a pull request's comment, BY_VERIFY or BY_NOTE."""
+    """The lens that raised it, INHERITED for a pull request's comment, BY_VERIFY or BY_NOTE."""
     raised_as: str = ""
     """The reviewer's own claim, where a skeptic has corrected it."""
     also_raised_by: list[str] = []
@@ -138,6 +140,8 @@ class Entry(Finding):
     """Why the fixer holds it to be wrong."""
     dismissal: str = ""
     """The id of the user's dismissal that it repeats."""
+    posted_as: str = ""
+    """The key under which an earlier review has posted it on the pull request, in other words."""
     is_ordered: bool = False
     """The user has decided that it is to be fixed."""
     attempts: int = 0
@@ -156,6 +160,15 @@ class Entry(Finding):
     @property
     def raised_by(self) -> list[str]:
         return [self.source, *self.also_raised_by]
+
+    @property
+    def key(self) -> str:
+        return Dismissal.id_for(self).replace("D", "P")
+
+    def place_key(self, text: str, line: int | None) -> str:
+        """The same in any words, and wherever in the file's text its line has moved to."""
+        own = text.split("\n")[line - 1 : line] if line else []
+        return sha256(repr([self.file, "".join(own).split() or self.symbol]).encode()).hexdigest()[:16]
 
     @property
     def label(self) -> str:

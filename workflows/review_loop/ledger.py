@@ -24,6 +24,7 @@ class Ledger(BaseModel):
     """The tree under review."""
     dismissals: list[Dismissal] = []
     """Those that hold for that tree."""
+    posted: list[Entry] = []
 
     def having(self, *states: State) -> list[Entry]:
         return [entry for entry in self.entries if entry.status in states]
@@ -51,7 +52,7 @@ class Ledger(BaseModel):
 
     def comparable(self, candidates: Sequence[Entry]) -> tuple[list[Entry], list[Entry]]:
         """The entries and the candidates that a matcher should see: all, or of very many those that share a file."""
-        known = [*self._arguable, *self._dismissed_near(candidates)]
+        known = [*self._arguable, *self._dismissed_near(candidates), *self._posted_near(candidates)]
         everything = [*known, *candidates]
         size = sum(len(one.claim) + len(one.failure) + 100 for one in everything)
         if candidates and len(everything) > 1 and size <= _COMPARED_ACROSS_FILES:
@@ -67,7 +68,7 @@ class Ledger(BaseModel):
     def admit(self, candidates: Sequence[Entry], matches: Sequence[Match], round_number: int) -> list[Entry]:
         """Enter the candidates that repeat nothing, and return them."""
         order = {entry.id: place for place, entry in enumerate([*self.entries, *candidates])}
-        dismissed = {match.finding: match.same_as for match in matches if match.same_as not in order}
+        outside = {match.finding: match.same_as for match in matches if match.same_as not in order}
         repeats = (match for match in matches if match.same_as in order)
         # Pointing each match at the earlier of its two leaves no cycle in which findings could vanish.
         pairs = (sorted((match.finding, match.same_as), key=order.__getitem__) for match in repeats)
@@ -85,7 +86,10 @@ class Ledger(BaseModel):
                 entered[candidate.id] = entry
                 self.entries.append(entry)
                 new.append(entry)
-            entered[candidate.id].dismissal = dismissed.get(candidate.id) or entered[candidate.id].dismissal
+            if (name := outside.get(candidate.id)) in [one.id for one in self.posted]:
+                entered[candidate.id].posted_as = str(name)
+            elif name:
+                entered[candidate.id].dismissal = name
         return new
 
     def may_merge(self, original: Entry, repeat: Entry) -> bool:
@@ -120,6 +124,12 @@ class Ledger(BaseModel):
         files, identities = {one.file for one in candidates}, {one.identity for one in candidates}
         near = (one for one in self.dismissals if any(map(one.is_about, files)) and one.identity not in identities)
         return [Entry(source="", **one.model_dump(include={"id", *Finding.model_fields})) for one in near]
+
+    def _posted_near(self, candidates: Sequence[Entry]) -> list[Entry]:
+        """A matcher names one original, so one that was dismissed too is left to its dismissal."""
+        files, exact = {one.file for one in candidates}, {one.key for one in candidates}
+        dismissed = {one.id[1:] for one in self.dismissals}
+        return [one for one in self.posted if one.file in files and one.id not in exact and one.id[1:] not in dismissed]
 
     def dismissals_beside(self, entry: Entry) -> list[Dismissal]:
         return [one for one in self.dismissals if one.is_about(entry.file) and one.covers(entry.severity)]

@@ -46,6 +46,8 @@ class ReviewRequest(Terms):
     findings: list[Entry] = []
     """Inherited from a pull request, or carried over from an earlier run."""
     dismissals: list[Dismissal] = []
+    posted: list[Entry] = []
+    """What earlier reviews have posted on the pull request, by their keys. Only the matcher sees them."""
 
     @property
     def purpose(self) -> dict[str, Any]:

@@ -34,7 +34,9 @@ class ReviewLoop(Run):
     def __init__(self, context: RunContext, request: ReviewRequest) -> None:
         super().__init__(context)
         self.request = request
-        self.ledger = self.ledger_type(floor=self.settings.min_severity, entries=request.findings)
+        self.ledger = self.ledger_type(
+            floor=self.settings.min_severity, entries=request.findings, posted=request.posted
+        )
         self.record = ReviewRecord(request=request, ledger=self.ledger)
         self.checking = self.checking_type(self, self.record)
         self.rule = StoppingRule(

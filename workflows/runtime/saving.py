@@ -9,9 +9,11 @@ from burnish.activities.durable import current_store, durable_in_thread
 from burnish.activities.rendering import render
 from burnish.content.diffs import ChangedFile
 from burnish.content.ids import TreeId, trees_in
+from burnish.content.markdown import harmless
 from burnish.content.text import count, listing, storable
 from burnish.core.progress import Commit, Next, Outcome, Progress, Status
 from burnish.core.spend import Limits, Total
+from burnish.environment import redact
 from burnish.git.changes import file_patches
 from burnish.git.clone import Clone
 from burnish.git.command import GitError
@@ -79,6 +81,7 @@ def _save(store: RunStore, outcome: Outcome) -> Outcome:
         "ending": record.ending,
         "spent": Total.of(store.spending().charges),
         "format": FORMAT,
+        "commits": [one.model_copy(update={"message": harmless(redact(one.message))}) for one in outcome.commits],
         "changes": _in_one_line(files := _changed_files(store, outcome)),
     }
     if WORKFLOWS[record.workflow].changes_code:

@@ -38,8 +38,11 @@ def cell(text: object) -> str:
 def block(text: str) -> str:
     """A fenced block that its content cannot close."""
     text = printable(text).strip("\n")
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}"
+    return f"{fence_for(text)}text\n{text}\n{fence_for(text)}"
+
+
+def fence_for(text: str) -> str:
+    return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
 class Section(NamedTuple):
@@ -51,8 +54,6 @@ class Section(NamedTuple):
 
 def sections(document: str) -> list[Section]:
     """Every heading, with the text up to the next heading of its level or above."""
-    from markdown_it import MarkdownIt  # Slow to load, and most commands read no document.
-
     lines = document.split("\n")
     tokens = MarkdownIt().disable("inline").parse(document.replace("\xa0", " ").replace("\r", " "))
     headings = [
@@ -71,11 +72,23 @@ def sections(document: str) -> list[Section]:
 
 _BULLET = re.compile(r"( *(?:[-*]|\d{1,3}\.) )(.*)")
 _HEADING = re.compile(r"#+ +(\S.*)")
+_MENTION = re.compile(r"(?<![^\W_])@(?=\w)")
+_CLOSING = re.compile(r"(?i)\b(close[sd]?|fix(e[sd])?|resolve[sd]?)\b[\s:]*?(?=([\w.-]+/[\w.-]+)?#\d|GH-\d|http\S+/\d)")
+
+
+def _closing_nothing(text: str) -> str:
+    """GitHub takes "fixes #12" as an order, and "fixes issue #12" as words."""
+    return _CLOSING.sub(lambda found: f"{found[0].rstrip()} issue ", text)
+
+
+def harmless(text: str) -> str:
+    """For a title or a commit's message, which GitHub reads although it is no Markdown."""
+    return _MENTION.sub("@\u200b", _closing_nothing(text))
 
 
 def for_github(text: str, limit: int) -> str:
-    """Lists and code keep their shape. All else stays text, with no mention that would notify someone."""
-    text = printable(text[:limit] + "…" * (len(text) > limit)).strip()
+    """Lists and code keep their shape. All else stays text, which notifies no one and closes no issue."""
+    text = _closing_nothing(printable(text[:limit] + "…" * (len(text) > limit)).strip())
     lines = list(map(_line, text.split("\n")))
     for token in reversed(MarkdownIt().disable(["inline", "html_block"]).parse(text)):
         if token.type in ("fence", "code_block") and token.map:
@@ -91,5 +104,5 @@ def _line(line: str) -> str:
 
 def _words(text: str) -> str:
     pieces = CODE_SPAN.split(inline(text))
-    pieces[::2] = [re.sub(r"(?<!\w)@(?=\w)", "@&#8203;", piece) for piece in pieces[::2]]
+    pieces[::2] = [_MENTION.sub("@&#8203;", piece) for piece in pieces[::2]]
     return "".join(pieces)

@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field, StringConstraints, TypeAdapter, Validatio
 from burnish.documents import read_document
 from burnish.errors import BurnishError, explain
 from burnish.evals.cases import CASES_BYTES, MAX_FAULTS, Case, CommitId, Fault
-from burnish.github.api import item_at, pull_commits
+from burnish.github.api import item_at
+from burnish.github.pulls import Pull
 
 Row = TypeVar("Row")
 PullUrl = Annotated[str, StringConstraints(pattern=r"^https?://[^/]+/[\w.-]+/[\w.-]+/pull/\d+(/.*)?$")]
@@ -31,7 +32,8 @@ class BenchmarkPull(NamedTuple):
 def _commits_of(url: str) -> tuple[str, str]:
     if not (item := item_at(url)):
         raise BurnishError("it is not on GitHub; for a server of your own, set GITHUB_API_URL")
-    return pull_commits(item)
+    facts = Pull(item.project, item.number).facts
+    return facts.base.sha, facts.head.sha
 
 
 class _MartianComment(BaseModel):

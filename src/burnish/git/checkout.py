@@ -89,6 +89,12 @@ class Checkout:
         rows = self.git.text("for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads").split("\n")
         return {name: commit for name, _, commit in (row.partition(" ") for row in rows if row)}
 
+    def remotes(self) -> dict[str, str]:
+        """Each one's URL, the one that pull requests most likely go to first."""
+        rows = (self.git.maybe("config", "--get-regexp", r"^remote\..*\.url$") or "").splitlines()
+        urls = {key[len("remote.") : -len(".url")]: url for key, _, url in (row.partition(" ") for row in rows)}
+        return {name: urls[name] for name in sorted(urls, key=lambda name: (name != "upstream", name != "origin"))}
+
     def other_worktrees(self) -> list[Path]:
         rows = self.git.fields("worktree", "list", "--porcelain", "-z")
         roots = [Path(row.removeprefix("worktree ")).resolve() for row in rows if row.startswith("worktree ")]

@@ -1,19 +1,24 @@
-"""GitHub's issues and pull requests, and which server and token they are asked with."""
+"""Which GitHub server is meant, and asking it with the right token, a page at a time and within its rate limit."""
 
+import logging
 import os
 import re
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import suppress
+from math import ceil
 from typing import Any, NamedTuple
+from urllib.parse import urlencode
 
-from burnish.content.text import one_line, storable
+from burnish.content.text import count, one_line
 from burnish.errors import BurnishError
-from burnish.web import MAX_PAGES, fetch, parse_url, same_origin
+from burnish.web import MAX_PAGES, Fetched, Refused, fetch, parse_url, same_origin
 
 _PUBLIC_API = "https://api.github.com"
 _PUBLIC_HOSTS = ("github.com", "www.github.com", "ssh.github.com")
 _TOKENS = ("GITHUB_TOKEN", "GH_TOKEN")
+_LONGEST_WAIT_SECONDS = 90
 _ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 
 
@@ -74,15 +79,6 @@ def _output_of(command: list[str], env: dict[str, str] | None = None) -> str:
 
 
 _ITEM = re.compile(r"/(?P<repo>[\w.-]+/[\w.-]+)/(?P<kind>issues|pull)/(?P<number>\d{1,18})(/.*)?")
-_THREADS = """
-query($owner: String!, $name: String!, $number: Int!, $after: String) {
-  repository(owner: $owner, name: $name) { pullRequest(number: $number) {
-    reviewThreads(first: 100, after: $after) {
-      nodes { isResolved comments(first: 1) { nodes { databaseId } } }
-      pageInfo { hasNextPage endCursor }
-    }
-  } }
-}"""
 
 
 class Project(NamedTuple):
@@ -90,33 +86,18 @@ class Project(NamedTuple):
     name: str
     """`owner/name`."""
 
-    def is_same(self, other: "Project") -> bool:
-        return (self.server, self.name.lower()) == (other.server, other.name.lower())
+    @property
+    def owner(self) -> str:
+        return self.name.partition("/")[0]
+
+    def pull_url(self, number: int) -> str:
+        return f"https://{self.server.host}/{self.name}/pull/{number}"
 
 
 class Item(NamedTuple):
     project: Project
     kind: str
     number: int
-
-
-class Thread(NamedTuple):
-    """What a reviewer said of a pull request, with the replies."""
-
-    path: str | None
-    line: int | None
-    opening: str
-    whole: str
-
-
-class PullRequest(NamedTuple):
-    head: str
-    base: str
-    base_branch: str
-    description: str
-    comments: list[Thread]
-    unread: dict[str, str]
-    """What the server would not tell, each with the reason."""
 
 
 def item_at(url: str) -> Item | None:
@@ -133,116 +114,69 @@ def project_at(remote_url: str) -> Project | None:
     return server and Project(server, "/".join(re.split("[:/]", path)[-2:]))
 
 
-def issue_text(item: Item) -> str:
-    api, path = _Api(item.project.server), f"/repos/{item.project.name}/issues/{item.number}"
-    issue = api.one(path)
-    comments = [
-        f"## Comment by {_author(comment)}\n\n{comment.get('body') or ''}" for comment in api.all(f"{path}/comments")
-    ]
-    return "\n\n".join([f"# {issue['title']}", issue.get("body") or "", *comments])
+class Api:
+    """Paths start below the project's own."""
 
-
-def pull_commits(item: Item) -> tuple[str, str]:
-    """The base and the head, in one request: GitHub allows 60 an hour without a login."""
-    pull = _Api(item.project.server).one(f"/repos/{item.project.name}/pulls/{item.number}")
-    try:
-        return pull["base"]["sha"], pull["head"]["sha"]
-    except (KeyError, TypeError) as error:
-        raise BurnishError("the server did not answer with a pull request; check GITHUB_API_URL") from error
-
-
-def pull_request(project: Project, number: int) -> PullRequest:
-    api, path = _Api(project.server), f"/repos/{project.name}/pulls/{number}"
-    pull, on_lines = api.one(path), list(api.all(f"{path}/comments"))
-    unread: dict[str, str] = {}
-
-    def if_allowed(what: str, items: Iterator[Any]) -> list[Any]:
-        try:
-            return list(items)
-        except BurnishError as error:
-            unread[what] = str(error)
-            return []
-
-    resolved = set(if_allowed("which threads are resolved", _resolved(api, project, number))) if on_lines else set()
-    reviews = if_allowed("the pull request's reviews", api.all(f"{path}/reviews"))
-    talk = if_allowed("the pull request's conversation", api.all(f"/repos/{project.name}/issues/{number}/comments"))
-    threads = [
-        *(thread for first, thread in _threads(on_lines).items() if first not in resolved),
-        *([review] for review in reviews if review.get("state") not in ("DISMISSED", "PENDING")),
-        *([comment] for comment in talk),
-    ]
-    findings = list(map(_thread, filter(_says_anything, threads)))
-    description = f"{pull.get('title') or ''}\n\n{pull.get('body') or ''}".strip()
-    return PullRequest(pull["head"]["sha"], pull["base"]["sha"], pull["base"]["ref"], description, findings, unread)
-
-
-def _threads(comments: list[Any]) -> dict[object, list[Any]]:
-    threads: dict[object, list[Any]] = {}
-    for comment in comments:
-        threads.setdefault(comment.get("in_reply_to_id") or comment.get("id", object()), []).append(comment)
-    return threads
-
-
-def _resolved(api: "_Api", project: Project, number: int) -> Iterator[int]:
-    """The first comment of each resolved thread. Only GraphQL tells, and only to someone who is logged in."""
-    owner, name = project.name.split("/")
-    variables = {"owner": owner, "name": name, "number": number, "after": None}
-    for _ in range(MAX_PAGES):
-        threads = api.graph(_THREADS, variables)["repository"]["pullRequest"]["reviewThreads"]
-        for thread in threads["nodes"]:
-            yield from (first["databaseId"] for first in thread["comments"]["nodes"] if thread["isResolved"])
-        if not threads["pageInfo"]["hasNextPage"]:
-            return
-        variables["after"] = threads["pageInfo"]["endCursor"]
-
-
-def _body(comment: Any) -> str:
-    return storable(comment.get("body") or "").strip()
-
-
-def _says_anything(thread: list[Any]) -> bool:
-    return bool(_body(thread[0]))
-
-
-def _thread(comments: list[Any]) -> Thread:
-    first, *replies = comments
-    said = [f"Review comment by {_author(first)}: {_body(first)}"]
-    said += (f"Reply by {_author(reply)}: {_body(reply)}" for reply in replies)
-    return Thread(first.get("path"), first.get("line") or first.get("original_line"), _body(first), "\n\n".join(said))
-
-
-class _Api:
-    def __init__(self, server: Server) -> None:
-        self._url, self._if_denied = server.api, f"check the address, and {server.how_to_log_in}"
+    def __init__(self, project: Project) -> None:
+        self.project, self._server = project, project.server
         self._headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
-        if token := server.token():
+        if token := self._server.token():
             self._headers["Authorization"] = f"Bearer {token}"
 
-    def one(self, path: str) -> Any:
-        return self._get(self._url + path).json()
+    def require_login(self) -> None:
+        if "Authorization" not in self._headers:
+            raise BurnishError(f"publishing needs a login at {self._server.host}; {self._server.how_to_log_in}")
 
-    def all(self, path: str) -> Iterator[Any]:
-        url = f"{self._url}{path}?per_page=100"
+    def send(self, method: str, path: str, body: object = None) -> Any:
+        return self._request(method, f"{self._server.api}/repos/{self.project.name}{path}", body).json()
+
+    def all(self, path: str, **query: str) -> Iterator[Any]:
+        url = f"{self._server.api}/repos/{self.project.name}{path}?{urlencode(query | {'per_page': 100})}"
         for _ in range(MAX_PAGES):
-            fetched = self._get(url)
+            fetched = self._request("GET", url)
             yield from fetched.json()
             if "next" not in fetched.response.links:
                 return
             url = fetched.response.links["next"]["url"]
-            if not same_origin(parse_url(url), parse_url(self._url)):
+            if not same_origin(parse_url(url), parse_url(self._server.api)):
                 raise BurnishError(f"the next page of {path} is on another host, which must not get the token")
         raise BurnishError(f"{path} has over {MAX_PAGES} pages")
 
-    def graph(self, query: str, variables: object) -> Any:
-        address, asked = f"{self._url.removesuffix('/v3')}/graphql", {"query": query, "variables": variables}
-        answer = fetch(address, self._headers, if_denied=self._if_denied, query=asked).json()
+    def graph(self, query: str, **variables: object) -> Any:
+        address = f"{self._server.api.removesuffix('/v3')}/graphql"
+        answer = self._request("POST", address, {"query": query, "variables": variables}).json()
         if errors := answer.get("errors"):
             raise BurnishError(one_line(str(errors[0].get("message")), 200))
         return answer["data"]
 
-    def _get(self, url: str) -> Any:
-        return fetch(url, self._headers, if_denied=self._if_denied)
+    def mutate(self, name: str, field: str, node: str) -> None:
+        self.graph(f"mutation($id: ID!) {{ {name}(input: {{{field}: $id}}) {{ clientMutationId }} }}", id=node)
+
+    def _request(self, method: str, url: str, body: object = None, tries: int = 4) -> Fetched:
+        """Only what a rate limit turned away is sent again: a write with any other fault may have been made."""
+        advice = "check the address" if method == "GET" else "the token may be read-only, as a fork's is in Actions"
+        try:
+            if_denied = f"{advice}; to log in, {self._server.how_to_log_in}"
+            return fetch(url, self._headers, if_denied=if_denied, method=method, json=body)
+        except Refused as error:
+            if (seconds := _time_to_wait(error)) is None:
+                raise
+            if seconds > _LONGEST_WAIT_SECONDS or tries == 1:
+                login = "" if "Authorization" in self._headers else f", or {self._server.how_to_log_in}"
+                wait = count(ceil(seconds / 60) or 1, "minute")
+                raise BurnishError(f"GitHub's rate limit is reached; try again in {wait}{login}") from error
+        logging.getLogger("burnish").warning("GitHub's rate limit is reached; waiting %d s", seconds)
+        time.sleep(seconds)
+        return self._request(method, url, body, tries - 1)
 
 
-def _author(comment: Any) -> str:
-    return str((comment.get("user") or {}).get("login", "a deleted user"))
+def _time_to_wait(error: Refused) -> int | None:
+    """As GitHub's manual gives it. None if the refusal is no rate limit's."""
+    headers = error.headers
+    if error.status not in (403, 429):
+        return None
+    if (seconds := headers.get("retry-after", "")).isdecimal():
+        return int(seconds)
+    if headers.get("x-ratelimit-remaining") == "0" and (reset := headers.get("x-ratelimit-reset", "")).isdecimal():
+        return max(ceil(int(reset) - time.time()), 1)
+    return 60 if error.status == 429 or "rate limit" in str(error) else None

@@ -11,7 +11,7 @@ from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
 from burnish.git.packs import fetch_checkpoints
 from burnish.git.tree import Tree
-from burnish.runs.dismissals import Dismissals
+from burnish.runs.dismissals import SHARED_FILE, Dismissals
 from burnish.runs.lookup import open_checkout
 from burnish.runs.start.continuing import continue_run
 from burnish.runs.start.launch import Started
@@ -79,6 +79,9 @@ class Deciding:
         started.facts.extend(("Dismissed", f"{one.finding}, as {one.id}") for one in self.dismissed)
         return started
 
+    def share(self) -> None:
+        self._dismissals.share(self.dismissed)
+
     def _take_back(self) -> None:
         for dismissal in self.dismissed:
             self._dismissals.remove(dismissal.id)
@@ -93,6 +96,9 @@ class Deciding:
             raise BurnishError(f"{name} is fixed, so there is nothing to decide")
         if not entry.is_arguable and decision.choice is Choice.DISMISS:
             raise BurnishError(f"{name} is the verify command's failure, which only a pass closes; write {name}=fix")
+        if decision.choice is Choice.FIX and entry.dismissal in [one.id for one in self._dismissals.shared()]:
+            remedy = f'run "burnish decide --undo {entry.dismissal}", and merge that first'
+            raise BurnishError(f"{name} is dismissed in {SHARED_FILE}; {remedy}")
         if len(decision.why) > _LONGEST_REASON:
             raise BurnishError(f"the reason for {name} is over {_LONGEST_REASON:,} characters; shorten it")
         return entry
@@ -111,7 +117,13 @@ class Deciding:
 
 
 def dismissals_in(folder: Path) -> list[Dismissal]:
-    return Dismissals(open_checkout(folder)).all()
+    dismissals = Dismissals(open_checkout(folder))
+    return list({one.id: one for one in (*dismissals.shared(), *dismissals.all())}.values())
+
+
+def share_dismissals(folder: Path) -> list[Dismissal]:
+    Dismissals(Checkout.containing(folder)).share(every := dismissals_in(folder))
+    return every
 
 
 def undo_dismissals(folder: Path, names: Sequence[str]) -> list[Dismissal]:
@@ -119,6 +131,7 @@ def undo_dismissals(folder: Path, names: Sequence[str]) -> list[Dismissal]:
     if unknown := [name for name in names if name.lower() not in known]:
         raise BurnishError(f'this repository has no dismissal {listing(unknown)}; see "burnish decide --list"')
     undone = [known[name] for name in dict.fromkeys(map(str.lower, names))]
+    (dismissals := Dismissals(Checkout.containing(folder))).share([], without=[one.id for one in undone])
     for dismissal in undone:
-        Dismissals(Checkout.containing(folder)).remove(dismissal.id)
+        dismissals.remove(dismissal.id)
     return undone

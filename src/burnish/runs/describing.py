@@ -10,10 +10,11 @@ from pydantic import BaseModel
 
 from burnish.activities.rendering import render
 from burnish.content.ids import TreeId
-from burnish.content.markdown import for_github
+from burnish.content.markdown import for_github, harmless
 from burnish.content.text import one_line, printable
 from burnish.core.commands import CommandResult
 from burnish.core.view import RunView
+from burnish.environment import hide_keys_of, redact
 from burnish.errors import BurnishError
 from burnish.git.changes import with_trailer
 from burnish.store.home import replace_file, run_folder
@@ -70,7 +71,7 @@ def _wrapped(paragraph: str) -> str:
 
 COMMIT_LABEL = "Commit message: "
 """How an intent tells reviewers where a text is from."""
-_LONGEST_ON_GITHUB = 65_536
+LONGEST_ON_GITHUB = 65_000
 
 
 def task_of(store: RunStore, view: RunView) -> str | None:
@@ -124,7 +125,9 @@ class MergeCheck(BaseModel):
         replace_file(run_folder(store.id) / _MERGE_CHECK, self.model_dump_json())
 
 
-def pull_request_text(store: RunStore, view: RunView) -> str:
+def pull_request_parts(store: RunStore, view: RunView) -> tuple[str, str, str]:
+    """Its title, what the change is, and what its checks found."""
+    hide_keys_of(store.record.settings)
     review = ReviewResult.of(view)
     if PlanResult.of(view) and not view.about.task:
         raise BurnishError(f'{store.id} worked on a plan and changed no code; "burnish report {store.id}" has it')
@@ -135,8 +138,13 @@ def pull_request_text(store: RunStore, view: RunView) -> str:
         how = "was not tested" if merged.holds is None else f"does not pass its tests ({merged.ending})"
         tested = [f"Merged with the rest of this branch, the change {how}."]
         view.about.open += tested
-    facts = {"run": view, "why": why, "tested": tested, "shown": for_github}
-    return render(store, "reports/pull_request.md", facts)[:_LONGEST_ON_GITHUB]
+    facts = {"run": view, "why": why, "tested": tested, "shown": published, "parting": "\0"}
+    about, _, checks = render(store, "reports/pull_request.md", facts)[:LONGEST_ON_GITHUB].partition("\0")
+    return harmless(commit_message(redact(why)).partition("\n")[0]), about, checks
+
+
+def published(text: str, limit: int) -> str:
+    return for_github(redact(text), limit)
 
 
 def _tested(verify: CommandResult | None) -> Iterator[str]:

@@ -5,7 +5,7 @@ from burnish.workflows.review_loop.finding import Entry
 
 
 def result(**given):
-    return _result(Entry(**{"id": "F1", "source": "s", "path": "a.py", "severity": "major", "claim": "c"} | given))
+    return _result(Entry(**{"id": "F1", "source": "s", "path": "a.py", "severity": "major", "claim": "c"} | given), "")
 
 
 def test_braces_are_doubled():

@@ -41,14 +41,19 @@ def run_and_text(first: str | None, second: str | None) -> tuple[str | None, str
 
 
 def continue_run(
-    earlier: PreviousRun, text: str | None, flags: Mapping[str, Any], *, ledger: Sequence[Entry] | None = None
+    earlier: PreviousRun,
+    text: str | None,
+    flags: Mapping[str, Any],
+    *,
+    ledger: Sequence[Entry] | None = None,
+    pull: tuple[str, str] | None = None,
 ) -> Started:
     """`ledger` takes the place of the earlier run's findings."""
     record, note = earlier.record, None if text is None else Note(text=note_text(text), sent=datetime.now(UTC))
     with Launch(WORKFLOWS[record.workflow], record.title, earlier.folder, flags) as launch:
         launch.tell("Continues", f"{record.id} ({earlier.outcome.status})")
         _take_the_turn(launch, earlier.store)
-        now = earlier.as_it_is_now()
+        now = earlier.as_it_is_now(pull)
         launch.from_run(record, now.record, base=now.base)
         if now.has_moved:
             origin = now.record.origin

@@ -81,8 +81,8 @@ class PreviousRun:
             )
         return here
 
-    def as_it_is_now(self) -> Present:
-        """Its work with all that the user has built on it. A conflict between the two is refused."""
+    def as_it_is_now(self, pull: tuple[str, str] | None = None) -> Present:
+        """Its work with all that has been built on it, here or at a pull request's URL and head. Or a refusal."""
         checkout, clone, record = self.checkout, self.checkout.clone, self.record
         ended = {name: getattr(self.outcome, name) for name in ("status", "summary", "tree", "commits")}
         left = {"assumptions": self.view.assumptions, "questions": self.view.about.questions}
@@ -96,7 +96,7 @@ class PreviousRun:
         trees = [*record.earlier_trees, last.tree, tree, tree]
 
         now = Present(record.model_copy(update={"chain": links}), self.base, has_moved=False, is_in_the_checkout=False)
-        origin, chain = self._where_it_lies(here, branches, trees) or (record.origin, None)
+        origin, chain = self._where_it_lies(here, branches, trees, pull) or (record.origin, None)
         if chain and (origin.head != record.origin.head or origin.tree not in trees[trees.index(record.origin.tree) :]):
             tree, conflicts = chain.merged_into(origin.tree)
             if conflicts:
@@ -107,7 +107,10 @@ class PreviousRun:
                 )
             before = merge_favouring(clone, chain.last_taken, origin.tree, winner=record.first_tree)
             links = [_moved_onto(chain, clone, link) for link in links]
-            origin = origin.model_copy(update={"setup_tree": record.origin.setup_tree})
+            setup_tree = (
+                record.origin.tree_for_setup if pull else record.origin.setup_tree
+            )  # The user has not taken it.
+            origin = origin.model_copy(update={"setup_tree": setup_tree})
             moved = {"origin": origin, "chain": links, "before_the_chain": before if before != origin.tree else None}
             base = self._base_of(origin) if self._reviews_a_branch else before
             now = Present(record.model_copy(update=moved), base, True, is_in_the_checkout=tree == here.tree)
@@ -122,7 +125,7 @@ class PreviousRun:
         return self.base != self.record.first_tree
 
     def _where_it_lies(
-        self, here: Origin, branches: dict[str, str], trees: list[TreeId]
+        self, here: Origin, branches: dict[str, str], trees: list[TreeId], pull: tuple[str, str] | None
     ) -> tuple[Origin, Chain] | None:
         """Where it has been applied. A run that judges a branch, or has changed nothing, follows that branch."""
         checkout, clone, first = self.checkout, self.checkout.clone, trees[0]
@@ -139,6 +142,8 @@ class PreviousRun:
 
             return Chain(clone, trees, place.tree, is_applied)
 
+        if pull:
+            return (place := self._at(*pull)), chain_on(place)
         names = [name for tree in reversed(trees[1:-1]) for name in applied_on(checkout, tree, branches)]
         others = (name for name in dict.fromkeys([*names, self.record.origin.branch]) if name and name != here.branch)
         for place in (here, *(self._at(name, branches[name]) for name in others if name in branches)):

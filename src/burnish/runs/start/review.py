@@ -27,14 +27,14 @@ from burnish.runs.results import finished_view, restore_branch
 from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.previous_run import PreviousRun
 from burnish.runs.start.standard import find_standard
-from burnish.runs.start.target import Target, find_target, fork_point
+from burnish.runs.start.target import Target, default_branches, find_target, fork_point, named_commit
 from burnish.sandbox.isolation import can_confine
 from burnish.settings import load_settings
 from burnish.workflows.registry import PLAN, REVIEW
 from burnish.workflows.review_loop.activities import holding_on
 from burnish.workflows.review_loop.agents import REVIEWER
 from burnish.workflows.review_loop.dismissals import Dismissal
-from burnish.workflows.review_loop.finding import Entry
+from burnish.workflows.review_loop.finding import INHERITED, Entry
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.record import ReviewRequest, ReviewResult
 from burnish.workflows.review_loop.standard import Standard
@@ -63,8 +63,19 @@ def round_cost(settings: Settings, reviewers: int, *, standard: int, diff: int) 
     return parts * (warming + reviewers * sum(cost_of(choice, call) or 0 for call in calls))
 
 
-def dismissals_for(launch: Launch, tree: TreeId | None = None) -> list[Dismissal]:
-    return holding_on(Tree(launch.checkout.clone, tree or launch.origin.tree), Dismissals(launch.checkout).all())
+class NothingToReview(BurnishError):
+    def __init__(self, fact: str) -> None:
+        super().__init__(f"{fact}; name a branch, or pass --base")
+        self.fact = fact
+
+
+def dismissals_for(launch: Launch, tree: TreeId | None = None, base_tip: str | None = None) -> list[Dismissal]:
+    """The user's own, and those committed to the base branch: a change cannot excuse itself."""
+    checkout, dismissals, base = launch.checkout, Dismissals(launch.checkout), launch.settings.base
+    with suppress(BurnishError):  # An edit needs no base branch.
+        base_tip = base_tip or named_commit(checkout, base or default_branches(checkout)[0])
+    known = {one.id: one for one in (*(dismissals.committed(base_tip) if base_tip else ()), *dismissals.all())}
+    return holding_on(Tree(checkout.clone, tree or launch.origin.tree), list(known.values()))
 
 
 def start_review(
@@ -133,9 +144,7 @@ def review_request(launch: Launch, target: Target, *, fix: bool, intent: str = "
     if all(item.file.skipped for item in patches):
         unseen = [*skipped, *launch.origin.left_out]
         only = f" but for {listing(unseen)}" if unseen else ""
-        raise BurnishError(
-            f"Nothing to review: there is no difference from {target.base_name}{only}; name a branch, or pass --base"
-        )
+        raise NothingToReview(f"Nothing to review: there is no difference from {target.base_name}{only}")
     require_reviewable(patches)
     launch.tell("Change", count(len(patches), "file") + (f"; skipped: {listing(skipped)}" if skipped else ""))
     if fix and settings.max_rounds < settings.dry_rounds:
@@ -154,7 +163,8 @@ def review_request(launch: Launch, target: Target, *, fix: bool, intent: str = "
         description=storable(target.description),
         intent=launch.store.put(intent) if intent else None,
         findings=ledger.entries,
-        dismissals=dismissals_for(launch),
+        dismissals=dismissals_for(launch, base_tip=target.base_tip),
+        posted=target.posted,
         must_be_green=target.must_be_green,
         is_pull_request=target.is_pull_request,
         before_applying=target.before_applying,
@@ -208,7 +218,7 @@ def _open_objections(edit: EditResult | None, tree: TreeId) -> list[Entry]:
     """What an edit's reviewers held against it. A failed verify needs no entry, since the loop runs that itself."""
     last = edit.last_version if edit else None
     objections = last.model_copy(update={"verify": None}).objections if last and last.tree == tree else []
-    return [Entry(id="", source="inherited", path=WHOLE_CHANGE, severity="major", claim=claim) for claim in objections]
+    return [Entry(id="", source=INHERITED, path=WHOLE_CHANGE, severity="major", claim=claim) for claim in objections]
 
 
 def whole_intent(clone: Clone, target: Target, stated: str) -> str:

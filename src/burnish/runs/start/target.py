@@ -13,22 +13,21 @@ from burnish.core.record import RunRecord
 from burnish.documents import within_limit
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.command import GitError
 from burnish.runs.lookup import find_run, open_checkout
 from burnish.runs.results import restore_branch
-from burnish.tickets import is_url, load_ticket, without_credentials
-from burnish.workflows.review_loop.finding import Entry
+from burnish.tickets import is_url, load_ticket
+from burnish.workflows.review_loop.finding import INHERITED, Entry
 from burnish.workflows.review_loop.submissions import WHOLE_CHANGE
 
 if TYPE_CHECKING:
-    from burnish.github.api import Thread
+    from burnish.github.pulls import Thread
 
 _USUAL_DEFAULTS = ("main", "master", "develop", "trunk")
 
 
 def default_branches(checkout: Checkout) -> list[str]:
     """The default branch's remote copies. The local one may be behind them, and counts only if there are none."""
-    git, names = checkout.git, list(remotes_of(checkout)) or ["origin"]
+    git, names = checkout.git, list(checkout.remotes()) or ["origin"]
     rows = git.text("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes").split("\n")
     refs = {ref: target for ref, _, target in (row.partition(" ") for row in rows)}
 
@@ -69,35 +68,6 @@ def nearest_merge_base(checkout: Checkout, head: tuple[str, str], bases: Sequenc
     raise BurnishError(f"no merge base between {head[0]} and {bases[0][0]}: {cause} pass --base")
 
 
-def remotes_of(checkout: Checkout) -> dict[str, str]:
-    """Each remote's URL, the one that pull requests most likely go to first."""
-    rows = (checkout.git.maybe("config", "--get-regexp", r"^remote\..*\.url$") or "").splitlines()
-    urls = {
-        key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in (row.partition(" ") for row in rows)
-    }
-    return {name: urls[name] for name in sorted(urls, key=lambda name: (name != "upstream", name != "origin"))}
-
-
-def rewritten_url(checkout: Checkout, remote: str) -> str:
-    """After the user's `insteadOf` rules."""
-    return checkout.git.text("ls-remote", "--get-url", "--", remote)
-
-
-def fetch_pull_request(checkout: Checkout, remote: str, wanted: dict[str, str]) -> None:
-    """Get each ref whose commit is missing. A partial clone gets their files too, since a branch will hold them."""
-    refs = [ref for ref, commit in wanted.items() if not checkout.clone.has(commit)]
-    if not refs:
-        return
-    try:
-        checkout.fetch_privately(remote, refs, "fetch", "--no-filter")
-    except GitError as error:
-        raise BurnishError(f"cannot fetch the pull request from {remote} ({error}); fetch it yourself first") from error
-    if missing := [commit for commit in wanted.values() if not checkout.clone.has(commit)]:
-        raise BurnishError(
-            f"{remote} does not have commit {missing[0][:12]}; if the pull request has just moved, try again"
-        )
-
-
 @dataclass
 class Target:
     name: str
@@ -114,6 +84,9 @@ class Target:
     before_applying: list[str] = field(default_factory=list)
     follows_fixes: bool = False
     findings: list[Entry] = field(default_factory=list)
+    posted: list[Entry] = field(default_factory=list)
+    base_tip: str | None = None
+    """Of a pull request's base branch."""
     unread: dict[str, str] = field(default_factory=dict)
     """What GitHub would not tell of a pull request."""
     judged_tree: TreeId | None = None
@@ -154,40 +127,25 @@ def fork_point(checkout: Checkout, head: tuple[str, str], base: str | None) -> t
 
 
 def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
-    from burnish.github.api import item_at, project_at, pull_request
+    from burnish.github.pulls import Pull
 
-    remotes = remotes_of(checkout)
-    projects = {
-        remote: project
-        for remote, url in remotes.items()
-        if (project := project_at(url) or project_at(rewritten_url(checkout, remote)))
-    }
-    own_server = "for a server of your own, set GITHUB_API_URL=https://HOST/api/v3"
-    if is_url(name):
-        if not (item := item_at(name)) or item.kind != "pull":
-            raise BurnishError(f"{name} is not a GitHub pull request; {own_server}")
-        project, number = item.project, item.number
-    elif projects:
-        project, number = next(iter(projects.values())), int(name.removeprefix("#"))
-    else:
-        raise BurnishError(
-            f"this repository has no remote on GitHub to find pull request {name} on; pass its URL, or {own_server}"
-        )
-    try:
-        pull = pull_request(project, number)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise BurnishError("the server did not answer with a pull request; check GITHUB_API_URL") from error
-    remote = next((one for one in projects if projects[one].is_same(project)), next(iter(remotes), "origin"))
-    wanted = {f"refs/pull/{number}/head": pull.head} | ({} if base else {f"refs/heads/{pull.base_branch}": pull.base})
-    fetch_pull_request(checkout, remote, wanted)
-    against = (base, named_commit(checkout, base)) if base else (pull.base_branch, pull.base)
-    base, merge_base = nearest_merge_base(checkout, (f"pull request {number}", pull.head), [against])
-    target = Target(f"PR {number}", pull.head, base, merge_base, is_pull_request=True)
-    target.branch = without_credentials(name) if is_url(name) else name
-    target.description, target.unread = pull.description, pull.unread
-    target.findings = [_inherited(number, thread) for number, thread in enumerate(pull.comments, start=1)]
-    target.before_applying = [f"gh pr checkout {number}"] if pull.head != checkout.commit("HEAD") else []
+    pull = Pull.named(checkout, name)
+    pull.fetch(checkout, with_base=not base)
+    number, head = pull.number, pull.facts.head.sha
+    against = (base, named_commit(checkout, base)) if base else (pull.facts.base.ref, pull.facts.base.sha)
+    target = Target(f"PR {number}", head, *nearest_merge_base(checkout, (f"pull request {number}", head), [against]))
+    target.is_pull_request, target.branch, target.base_tip = True, pull.url, against[1]
+    target.description, target.unread = pull.facts.description, pull.unread
+    target.findings = [_entry(f"F{n}", thread) for n, thread in enumerate(pull.objections(), start=1)]
+    target.posted = [_entry(thread.first.marks[1], thread) for thread in pull.own_threads]
+    target.before_applying = [f"gh pr checkout {number}"] if head != checkout.commit("HEAD") else []
     return target
+
+
+def _entry(name: str, thread: "Thread") -> Entry:
+    path, claim = thread.first.path or WHOLE_CHANGE, one_line(thread.first.text, 300) or "(no text)"
+    failure = "" if thread.first.marks else thread.text
+    return Entry(id=name, source=INHERITED, path=path, line=thread.line, severity="minor", claim=claim, failure=failure)
 
 
 def stated_intent(text: str | None, ticket: str | None) -> str:
@@ -195,15 +153,3 @@ def stated_intent(text: str | None, ticket: str | None) -> str:
         raise BurnishError("--intent is empty; say what the change is for")
     said = [within_limit(storable(text), "--intent")] if text else []
     return "\n\n".join(one.strip() for one in [*said, *([load_ticket(ticket)] if ticket is not None else [])])
-
-
-def _inherited(number: int, thread: "Thread") -> Entry:
-    return Entry(
-        id=f"F{number}",
-        source="inherited",
-        path=thread.path or WHOLE_CHANGE,
-        line=thread.line,
-        severity="minor",
-        claim=one_line(thread.opening, 300) or "(no text)",
-        failure=thread.whole,
-    )

@@ -1,0 +1,13 @@
+- id: burnish
+  name: burnish
+  description: Review what is about to be pushed, and stop the push if a fault is confirmed.
+  language: python
+  # The project's own commands must not find the hook's Python first.
+  entry: >-
+    sh -c 'burnish=$(command -v burnish); PATH=${PATH#"$VIRTUAL_ENV/bin:"}; unset VIRTUAL_ENV;
+    exec "$burnish" review-loop "${PRE_COMMIT_TO_REF:-${PRE_COMMIT_LOCAL_BRANCH:-HEAD}}"
+    --no-fix --allow-empty --preset quick "$@"' --
+  stages: [pre-push]
+  always_run: true
+  pass_filenames: false
+  minimum_pre_commit_version: "3.2.0"
