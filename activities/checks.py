@@ -3,19 +3,20 @@
 from pydantic import BaseModel
 
 from burnish.activities.agent_scope import Role
-from burnish.activities.durable import current_store, durable_in_thread, is_cancelled
+from burnish.activities.durable import current_store, decided_install, durable_in_thread, is_cancelled
 from burnish.activities.rendering import render
 from burnish.activities.tools.reading import REVIEWING
 from burnish.content.diffs import Change, FilePatch, Part, numbered, split
 from burnish.content.ids import Ref, TreeId
 from burnish.content.rulebook import RULEBOOK, Rulebook
 from burnish.core.agent import Facts
-from burnish.core.commands import CommandResult
+from burnish.core.commands import CommandResult, Install
 from burnish.environment import redact
 from burnish.git.changes import file_patches, require_reviewable
 from burnish.git.clone import Clone
 from burnish.sandbox import checking
 from burnish.sandbox.execution import USUAL_TERMS, Terms
+from burnish.sandbox.installs import carry_out
 from burnish.sandbox.setup import ensure_setup
 from burnish.store.runs import RunStore
 from burnish.verify.losses import MOST_ENTRIES, Docket, LossRuling, LossRulings
@@ -31,6 +32,8 @@ class Check(BaseModel):
     earlier: list[TreeId] = []
     """For a verify command: the tree that the change starts from, and its versions since."""
     criteria: Ref | None = None
+    is_for_verdict: bool = False
+    """The tree is the run's own, so the user is asked about its dependencies."""
 
 
 class RulingsOn(BaseModel):
@@ -40,8 +43,13 @@ class RulingsOn(BaseModel):
 
 
 @durable_in_thread("run_setup")
-def run_setup(command: str) -> None:
-    ensure_setup(current_store(), is_cancelled, command)
+def run_setup(_command: str) -> None:
+    ensure_setup(current_store(), is_cancelled)
+
+
+@durable_in_thread("install")
+def install_dependencies(install: Install) -> Install:
+    return carry_out(current_store(), install, is_cancelled)
 
 
 @durable_in_thread("run_check")
@@ -53,8 +61,10 @@ def verify(store: RunStore, check: Check, terms: Terms = USUAL_TERMS, first: Rep
     start, *since = check.earlier
     if check.tree not in (start, store.record.origin.tree):
         since = [*(commit.tree for link in store.record.chain for commit in link.commits), *since]
+    install = decided_install(store, check.tree) if check.is_for_verdict else None
     verifier = Verifier(store, check.command, is_cancelled, terms)
     result = verifier.verify(check.tree, [start, *since], first)
+    result.dependency_fault = install.fault if install else ""
     if not (result.tests and (entries := verifier.losses)):
         return result
     for place in range(0, min(len(entries), MOST_ENTRIES), _ENTRIES_FOR_ONE_REVIEWER):

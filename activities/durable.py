@@ -14,9 +14,10 @@ from typing import Any, TypeVar
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from burnish.content.ids import trees_in
+from burnish.content.ids import TreeId, trees_in
 from burnish.content.text import one_line
 from burnish.core.agent import Brief
+from burnish.core.commands import INSTALL_WANTED, Install, Installation
 from burnish.core.signals import HEARTBEAT_TIMEOUT, HEARTBEATS_MISSED
 from burnish.environment import hide_keys_of, redact
 from burnish.errors import BurnishError
@@ -24,6 +25,7 @@ from burnish.git.clone import Clone
 from burnish.git.command import GitError
 from burnish.git.packs import distrust_clone, fetch_checkpoints, keep_checkpoints
 from burnish.providers.backend import ModelBackend
+from burnish.sandbox.installs import install_for, proposed
 from burnish.store.base import Store, StoreFault
 from burnish.store.home import home_path, is_disk_full
 from burnish.store.runs import RunStore
@@ -93,6 +95,14 @@ def current_store() -> RunStore:
     store = ACTIVITYS_STORE.get(None) or RunStore.of_workflow(activity.info().workflow_id or "", ADAPTERS.get().store)
     hide_keys_of(store.record.settings)
     return store
+
+
+def decided_install(store: RunStore, tree: TreeId) -> Install | None:
+    """If the user has yet to decide, the run asks, and then makes this activity again."""
+    if (install := install_for(store, tree)) and install.state is Installation.OPEN:
+        asked = proposed(store, install).model_dump()
+        raise ApplicationError("the dependencies have changed", asked, type=INSTALL_WANTED, non_retryable=True)
+    return install
 
 
 In = TypeVar("In")

@@ -76,7 +76,7 @@ def follow(store: RunStore, *, detach: bool, as_json: bool, may_ask: bool = True
             and can_ask()
             and (answers := ask_questions(steering.open_questions(store).questions))
         ):
-            steering.answer(store, AnswerSignal(answers=answers))
+            steering.answer(store, AnswerSignal(answers=answers), may_install=True)
             view = _until_it_needs_the_user(follower)
     except KeyboardInterrupt:
         say(f'Detached. The run goes on; "burnish attach {store.id}" follows it again.')

@@ -1,11 +1,14 @@
-"""What a worker wraps around every activity: admission, adapters, heartbeats and patience with the store."""
+"""What a worker wraps around every activity: admission, adapters, heartbeats, patience with the store and traces."""
 
 import asyncio
 import hashlib
 import json
+import logging
+import os
+import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, timedelta
 from typing import Any
 
@@ -13,6 +16,7 @@ from temporalio import activity
 from temporalio.api.common.v1 import Payload
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.client import Client
+from temporalio.client import Interceptor as ClientInterceptor
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import (
@@ -211,3 +215,39 @@ def _answers(store: Store) -> bool:
         store.get("probes/none")
         return True
     return False
+
+
+_LAST_CHANCE_SECONDS = 0.5
+
+
+@contextmanager
+def tracing(span_name: str | None = None) -> Iterator[list[ClientInterceptor]]:
+    """What carries an OpenTelemetry trace through Temporal. With a name, the block is a new trace's root."""
+    if not (os.environ.get("OTEL_EXPORTER_OTLP_ENDPOINT") or os.environ.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")):
+        yield []
+        return
+
+    from opentelemetry import trace
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.resources import Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+    from temporalio.contrib.opentelemetry import TracingInterceptor
+
+    if span_name:  # A command's output is for its user. A worker's log is the place for a collector's troubles.
+        logging.getLogger("opentelemetry").setLevel(logging.CRITICAL)
+    resource = Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME", "burnish")})
+    provider = TracerProvider(resource=resource, shutdown_on_exit=False)
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    try:
+        if span_name:
+            with provider.get_tracer("burnish").start_as_current_span(span_name):
+                yield [TracingInterceptor(provider.get_tracer("burnish"))]
+        else:
+            trace.set_tracer_provider(provider)  # The model SDK finds it there, and adds the GenAI spans.
+            yield [TracingInterceptor()]
+    finally:
+        # The exporter retries for many seconds, and a dead collector must not hold anything up.
+        flush = threading.Thread(target=provider.shutdown, daemon=True)
+        flush.start()
+        flush.join(_LAST_CHANCE_SECONDS)

@@ -20,9 +20,8 @@ from burnish.store.runs import RunStore
 from burnish.worker.assembly import MAX_ACTIVITIES, build_worker, default_adapters
 from burnish.worker.connection import Temporal
 from burnish.worker.daemon import installed_build, until_replaced
-from burnish.worker.interceptors import heartbeat_interval
+from burnish.worker.interceptors import heartbeat_interval, tracing
 from burnish.worker.own import until_not_needed
-from burnish.worker.telemetry import tracing
 
 _EVERY_SECONDS = 600
 _SETUP_KEPT_SECONDS = 2 * 24 * 3600

@@ -93,7 +93,7 @@ def _what_to_send(view: RunView) -> str:
 
 def _asking(question: Question) -> Iterator[str]:
     yield f"**{question.id}** {for_web_ui(question.title)}"
-    yield for_web_ui(question.description)
+    yield (block if question.is_install else for_web_ui)(question.description)
     yield for_web_ui(question.question)
     yield "\n".join(f"{number}. {for_web_ui(option)}" for number, option in enumerate(question.options, start=1))
     yield question.recommended and f"Recommended: {for_web_ui(question.recommended)}"

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from burnish.activities.agent_scope import AgentScope, Tool
 from burnish.activities.durable import durable_in_thread
-from burnish.activities.tools.running import RunCommand, files_for
+from burnish.activities.tools.running import RunCommand, files_for, follow_dependencies, has_other_dependencies
 from burnish.content.ids import Ref
 from burnish.content.sizes import SUBMISSION_BYTES
 from burnish.content.text import one_line, storable
@@ -39,6 +39,11 @@ def use_tool(use: ToolUse) -> TurnResult:
     scope = AgentScope.current()
     call = tool_calls(scope.conversation.message(use.reply))[use.index]
     scope.show(use.state, describe(call))
+    if call["name"] == scope.role.submission.tool:
+        state, news = follow_dependencies(scope, use.state)
+        if news:
+            state = state.but(head=scope.conversation.tell(state.head, tool_result(call, news, is_error=True)))
+        return carry_on(scope, state, use.reply, use.index + bool(news))
     state = _answer(scope, use.state, call)
     scope.show(state, describe(call))
     return carry_on(scope, state, use.reply, use.index + 1)
@@ -51,7 +56,8 @@ def carry_on(scope: AgentScope, state: AgentState, reply: Ref, start: int) -> Tu
     """
     calls = tool_calls(scope.conversation.message(reply))
     for index, call in enumerate(calls[start:], start):
-        if issubclass(_tool_for(scope, call) or Tool, RunCommand):
+        must_ask = call["name"] == scope.role.submission.tool and has_other_dependencies(scope, state)
+        if must_ask or issubclass(_tool_for(scope, call) or Tool, RunCommand):
             return TurnResult(state=state, pending=PendingCall(reply=reply, index=index, summary=describe(call)))
         scope.show(state, describe(call))
         if call["name"] != scope.role.submission.tool:

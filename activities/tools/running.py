@@ -7,26 +7,52 @@ from pydantic import Field
 from temporalio import activity
 
 from burnish.activities.agent_scope import AgentScope, Tool
-from burnish.activities.durable import is_cancelled
+from burnish.activities.durable import decided_install, is_cancelled
 from burnish.content.file_kinds import is_test
 from burnish.content.paths import is_within
 from burnish.content.sizes import SCRATCH_BYTES, SCRATCH_FILES
+from burnish.content.text import listing
 from burnish.core.agent import AgentState, ScratchFile
-from burnish.core.commands import Obstacle, sandbox_causes
+from burnish.core.commands import Installation, Obstacle, sandbox_causes
 from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths
 from burnish.git.command import GitError
 from burnish.git.tree import FILE, FOLDER, Tree, TreeEntry
 from burnish.sandbox.execution import execute, keep_changes
+from burnish.sandbox.installs import install_for
 from burnish.sandbox.setup import catch_up_on_setup, ensure_setup
 from burnish.sandbox.workspace import Workspace
+
+
+def has_other_dependencies(scope: AgentScope, state: AgentState) -> bool:
+    """Than those of which the agent knows whether they are installed."""
+    install = install_for(scope.store, state.tree) if scope.role.writes else None
+    return (install.key if install else "") != state.dependencies
+
+
+def follow_dependencies(scope: AgentScope, state: AgentState) -> tuple[AgentState, str]:
+    """Once the user has decided on them, and with what the agent must be told if they are not installed."""
+    if not has_other_dependencies(scope, state):
+        return state, ""
+    if not (install := decided_install(scope.store, state.tree)):
+        return state.but(dependencies="", workspace=None), ""
+    state, tree = state.but(dependencies=install.key, workspace=None), scope.tree(state)
+    if install.state is Installation.APPROVED:
+        locks = {path: Tree(tree.clone, install.tree).entry(path) for path in install.locks}
+        return state.but(tree=tree.with_entries(locks) if locks else tree.id), ""
+    advice = "Mend that" if install.state is Installation.FAILED else "Do without, and undo that change"
+    return state, (
+        f"[The changed dependencies in {listing(install.manifests)} were not installed: {install.remark}. "
+        f"{advice}; if you cannot, say so when you submit.]"
+    )
 
 
 class RunCommand(Tool):
     """Run a shell command, by default at the repository's root, with no terminal and no input; expect no network.
 
     Files that it changes are kept, except ignored files, installed dependencies, submodules and LFS files. Processes
-    end when it does. Git is read-only and your work is saved for you: `git diff HEAD` shows it.
+    end when it does. Git is read-only and your work is saved for you: `git diff HEAD` shows it. To get a new
+    package, declare it in the project's manifest: the user is asked to have it installed before your next command.
     """
 
     tool = "run"
@@ -34,10 +60,13 @@ class RunCommand(Tool):
 
     def use(self, scope: AgentScope, state: AgentState) -> tuple[str, AgentState]:
         settings = scope.store.record.settings
-        catch_up_on_setup(scope.store, is_cancelled)
+        state, news = follow_dependencies(scope, state)
+        wanted = install_for(scope.store, scope.work(state))
+        install = wanted if wanted and wanted.state is Installation.APPROVED else None
+        catch_up_on_setup(scope.store, is_cancelled, install)
         # The worker of an earlier attempt may only be frozen, and will go on in its folder when it wakes.
         is_retry = activity.in_activity() and activity.info().attempt > 1
-        workspace = Workspace(scope.store, None if is_retry else state.workspace)
+        workspace = Workspace(scope.store, None if is_retry else state.workspace, install=install)
         try:
             self.prepare(workspace, scope, state)
         except GitError:
@@ -46,7 +75,12 @@ class RunCommand(Tool):
             return RunCommand.use(self, scope, state.but(workspace=None))  # The last command left the folder unusable.
         exit_code, output, obstacle, hidden_paths = execute(workspace, self.command, is_cancelled)
         ending = f"timed out after {settings.command_timeout:g} s" if exit_code is None else f"exit code {exit_code}"
-        notes = [output.rstrip("\n"), *(f"[{cause}]" for cause in sandbox_causes(None, hidden_paths)), f"[{ending}]"]
+        notes = [
+            *filter(None, [news]),
+            output.rstrip("\n"),
+            *(f"[{cause}]" for cause in sandbox_causes(None, hidden_paths)),
+            f"[{ending}]",
+        ]
         if obstacle is Obstacle.LIMIT:
             workspace.remove()
             return "\n".join([*notes, "[Its changes were dropped.]"]), state.but(workspace=None)

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rich.console import Console
 from rich.text import Text
@@ -48,5 +48,10 @@ def show_patch(patch: bytes) -> None:
     if not sys.stdout.isatty():
         sys.stdout.buffer.write(patch)
         return
-    for line in printable(patch.decode(errors="replace")).splitlines():
-        stdout.print(Text(line, next((style for start, style in _STYLES.items() if line.startswith(start)), "")))
+    for line in patch_lines(patch.decode(errors="replace")):
+        stdout.print(line)
+
+
+def patch_lines(patch: str) -> Iterator[Text]:
+    for line in printable(patch).splitlines():
+        yield Text(line, next((style for start, style in _STYLES.items() if line.startswith(start)), ""))

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from rich.text import Text
 
-from burnish.cli.display.console import labelled, print_json, stdout
+from burnish.cli.display.console import labelled, patch_lines, print_json, stdout
 from burnish.content.text import count, one_line, printable
 from burnish.core.progress import Status, Step
 from burnish.core.questions import Question
@@ -99,7 +99,9 @@ def show_run(view: RunView, *, as_json: bool) -> None:
 
 def question_lines(question: Question) -> Iterator[Text]:
     yield from _wrapped(f"{question.id}. {question.question}", "bold", hanging=4)
-    yield from (Text("    ") + line for line in _wrapped(question.description, "dim", margin=4))
+    is_diff = question.is_install
+    described = patch_lines(question.description) if is_diff else _wrapped(question.description, "dim", margin=4)
+    yield from (Text("    ") + line for line in described)
     for number, option in enumerate(question.options, start=1):
         yield Text.assemble(
             f"    {number}. {one_line(option)}",

@@ -1,6 +1,6 @@
 import pytest
 
-from burnish.runs.init import Project, Proposal, propose
+from burnish.content.projects import Project, Proposal, propose
 
 SCRIPTS = '{"scripts": {"test": "jest", "build": "tsc"}, "devDependencies": {}}'
 

@@ -47,6 +47,7 @@ TRIES = [
     ("read tools' configuration", "cd; grep mirror .npmrc && grep mirror .m2/s* && grep mirror .cargo/c*", KINDS),
     ("know git's user", "git config user.name | grep 'A Name' && git log", KINDS),
     ("run a toolchain on PATH", "compiler", KINDS),
+    ("read Go's defaults, which are named like a secret", "grep . $REAL_HOME/sdk/go.env", KINDS),
     ("run what a link on PATH leads to", "linked && ~/.local/bin/linked", KINDS),
     ("run a script on PATH with its interpreter", "scripted", KINDS),
     ("read a cache", "cat ~/.cargo/registry/crate", KINDS),
@@ -108,7 +109,7 @@ def machine(repo, tmp_path, monkeypatch, put_on_path):
     repo.write({"node_modules/dep/index.js": "", ".env": "PRIVATE", tmp_path / "data/file": "PRIVATE"})
     repo.write({home / name: "PRIVATE" for name in [*PRIVATE, "work/other/lib/code", "work/other/.git/HEAD"]})
     repo.write({home / name: "PRIVATE" for name in ("shared/answers", "sdk/credentials.json")})
-    repo.write({home / name: text for name, text in CONFIGURATION.items()})
+    repo.write({home / name: text for name, text in (CONFIGURATION | {"sdk/go.env": "GOPROXY=off"}).items()})
     repo.write({home / name: "" for name in (".cargo/registry/crate", "shared/file", "work/other/bin/x")})
     for name in ("sdk/bin/compiler", "apps/one/bin/linked", "apps/two/bin/interpreter"):
         library = (home / name).parent.parent / "lib/part"

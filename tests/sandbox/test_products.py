@@ -81,11 +81,8 @@ def test_what_setup_does_to_tracked_files_is_not_under_verify(desk):
 
 def test_a_changed_manifest_is_named(desk):
     agent = desk()
-    agent("write_file", path="web/package.json", content="{}")
-    assert agent.verify("true").evidence() == [
-        "verify: true (exit 0) in the repository's root",
-        "tested against the old dependencies, though these changed: web/package.json",
-    ]
+    agent("write_file", path="web/package.json", content='{"dependencies": {"new": "1"}}')
+    assert agent.verify("true").evidence()[-1].endswith("the old dependencies, though these changed: web/package.json")
 
 
 def test_every_command_runs_in_the_workdir_with_its_programs(repo, desk, sandbox):

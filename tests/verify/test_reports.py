@@ -143,3 +143,15 @@ def test_a_report_is_read(tmp_path, name, content):
 def test_a_report_that_cannot_be_read_is_a_failure(tmp_path, monkeypatch, name, content):
     monkeypatch.setattr(reports, "REPORTS_BYTES", 1000)
     assert [case.result for case in read(tmp_path, name, content.encode()).values()] == ["failed"]
+
+
+@pytest.mark.parametrize("sandbox", ["landlock", "off"])
+@pytest.mark.parametrize(
+    "command", ["pytest -qq > /dev/null", "python -m unittest test_it 2> /dev/null", "node --test > /dev/null"]
+)
+def test_without_bubblewrap_too_each_test_is_known_and_so_is_what_a_skipped_one_may_lack(
+    report, monkeypatch, sandbox, command
+):
+    monkeypatch.setenv("APP_SECRET_KEY", "the-value-of-it")
+    ran = report(f"{command}; true", sandbox=sandbox)
+    assert results(ran.cases) == ONE_OF_EACH and ran.result.withheld_variables == ["APP_SECRET_KEY"]

@@ -5,7 +5,7 @@ from temporalio import workflow
 from burnish.activities.durable import ACTIVITIES
 from burnish.worker.assembly import DEFINITIONS
 
-SIGNALS = {"cancel", "resume", "stage_progress"}
+SIGNALS = {"answer", "cancel", "resume", "stage_progress"}
 
 
 def test_the_workflow_types_and_their_signals():
@@ -13,8 +13,8 @@ def test_the_workflow_types_and_their_signals():
     assert {one.name: set(filter(None, one.signals)) for one in definitions} == {
         "Agent": set(),
         "Deliver": SIGNALS,
-        "Recipe": SIGNALS | {"answer"},
-        "RefinePlan": SIGNALS | {"answer"},
+        "Recipe": SIGNALS,
+        "RefinePlan": SIGNALS,
         "ReviewLoop": SIGNALS,
         "ReviewedEdit": SIGNALS,
     }
@@ -27,6 +27,7 @@ def test_the_activity_types():
         "count_notes",
         "deliver",
         "find_earlier_verify",
+        "install",
         "keep_standing",
         "look_for_files",
         "notify",

@@ -7,7 +7,7 @@ from posixpath import join
 from pydantic import BaseModel
 
 from burnish.activities.checks import Check, verify
-from burnish.activities.durable import current_store, durable_in_thread, is_cancelled
+from burnish.activities.durable import current_store, decided_install, durable_in_thread, is_cancelled
 from burnish.activities.rendering import render
 from burnish.content.ids import Ref, TreeId
 from burnish.content.text import listing, one_line
@@ -71,14 +71,15 @@ class StageTask(BaseModel):
 @durable_in_thread("run_command_step")
 def run_command_step(call: CommandCall) -> Result:
     store = current_store()
+    install = decided_install(store, call.tree)
     with PreparedTree(store, call.tree, is_cancelled) as prepared:
-        result = _run(store, prepared, call)
+        result = _run(store, prepared, call, install.fault if install else "")
     if result.tree != call.tree:
         keep_checkpoints(store, [result.tree], after=[call.tree])
     return note_visit(store, call.occasion, result)
 
 
-def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
+def _run(store: RunStore, prepared: PreparedTree, call: CommandCall, dependency_fault: str) -> Result:
     given, made, own = (prepared.workspace.folder / name for name in ("input", "output", "workflow"))
     for folder in (given, made, own):
         folder.mkdir(parents=True)
@@ -95,7 +96,7 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall) -> Result:
         else Reported(result=prepared.check(call.script, terms))
     )
     ran = verify(store, call.verify, terms, first) if call.verify else first.result
-    ran.time_limit = "the step's `timeout`"
+    ran.time_limit, ran.dependency_fault = "the step's `timeout`", dependency_fault
 
     tree, ending, passed, outputs = call.tree, ran.ending, ran.passed, {}
     notes = [store.get(ran.tests.details)] if ran.tests and ran.tests.details else []

@@ -8,7 +8,7 @@ from burnish.activities.checks import Aim
 from burnish.content.text import headline, one_line, slugify
 from burnish.core.evidence import Gate, verification
 from burnish.core.progress import Conclusion, Next, Outcome, Status
-from burnish.core.questions import AnswerSheet, Question
+from burnish.core.questions import Question
 from burnish.core.record import RunContext
 from burnish.workflows.markdown.activities import (
     CommandCall,
@@ -62,7 +62,6 @@ class MarkdownWorkflow(Run):
         self.step = request.first_step
         self.returns_to: Terminal | None = None
         self.went_back_for = 0
-        self.answers: dict[str, str] = {}
 
     @workflow.run
     async def run(self, context: RunContext, request: MarkdownRequest) -> Outcome:
@@ -204,9 +203,8 @@ class MarkdownWorkflow(Run):
         return await self.said(occasion, route, text, caveats=caveats)
 
     async def ask(self, step: Ask, occasion: StepContext) -> Result:
-        """Each asking has its own id, so that an answer sent twice cannot settle the next question too."""
         question = Question(
-            id=f"Q{len(self.answers) + 1}",
+            id=self.next_question,
             title=step.name,
             description=self.trail.last_words,
             question=step.question,
@@ -214,9 +212,7 @@ class MarkdownWorkflow(Run):
             recommended="",
             only_options=True,
         )
-        self.sheet = AnswerSheet(questions={question.id: question})
-        await self.wait_for_answers()
-        answer = self.answers[question.id] = self.sheet.answers[question.id]
+        answer = await self.choice(question)
         occasion.has_users_words = bool(self.sheet.text)
         text = f"{step.question}\nThe user answered: {answer}\n{self.sheet.text}"
         return await self.said(occasion, answer, text.strip())
@@ -235,5 +231,5 @@ class MarkdownWorkflow(Run):
         )
 
     def details(self) -> MarkdownResult:
-        asking = self.asking.model_copy(update={"answers": self.answers | self.sheet.answers})
+        asking = self.asking.model_copy(update={"answers": self.choices})
         return MarkdownResult.at(self.step, self.trail.visits, self.request, asking)

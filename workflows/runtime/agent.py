@@ -21,6 +21,7 @@ from burnish.workflows.runtime.calls import (
     Calls,
     Cancelled,
     Incomplete,
+    InstallWanted,
     Refused,
     Versioned,
     label,
@@ -50,6 +51,8 @@ class Agent(Versioned):
             return TurnResult(state=self.state, failure="it was cancelled")
         except Refused as refusal:
             return TurnResult(state=self.settled, pause=refusal.pause)
+        except InstallWanted as wanted:
+            return TurnResult(state=self.settled, install=wanted.install)
         except Incomplete as fault:
             return TurnResult(state=self.state, failure=str(fault))
 
@@ -141,7 +144,9 @@ class AgentPool:
         max_turns = self._settings.for_role(brief.role).max_turns or max_turns
         async with self._places:
             move: TurnResult | None = None
-            while move is None or move.pause:
+            while move is None or move.pause or move.install:
+                if move and (failed := await self._decide_on_install(move)):
+                    return failed
                 try:
                     await self._calls.until(self._may_start)
                     if self.fault:
@@ -161,6 +166,15 @@ class AgentPool:
                         raise
                     return TurnResult(state=move.state, failure="it was cancelled")
             return move
+
+    async def _decide_on_install(self, move: TurnResult) -> TurnResult | None:
+        """If the run ends meanwhile, the agent's last move, with the edits of the turn that it was to take again."""
+        if move.install and self._calls.decide_on:
+            try:
+                await self._calls.decide_on(move.install)
+            except (Cancelled, Incomplete) as ending:
+                return TurnResult(state=move.state.but(tree=move.install.tree), failure=str(ending))
+        return None
 
     async def _run_child(self, name: str, job: AgentJob) -> TurnResult:
         resumptions = self._resumptions

@@ -11,6 +11,7 @@ from temporalio.exceptions import ActivityError, ApplicationError, FailureError
 
 from burnish.content.markdown import for_web_ui
 from burnish.content.text import one_line
+from burnish.core.commands import INSTALL_WANTED, Install
 from burnish.core.record import Release, WorkflowInput
 from burnish.core.signals import HEARTBEAT_TIMEOUT
 from burnish.core.spend import STORE_REFUSED, Pause
@@ -46,6 +47,11 @@ class Refused(Incomplete):
         return Pause(reason=f"A worker cannot go on: {self}.")
 
 
+class InstallWanted(Exception):
+    def __init__(self, install: Install) -> None:
+        self.install = install
+
+
 class Stopped(Incomplete):
     """A child was ended from outside, and could not hand back its work."""
 
@@ -77,6 +83,8 @@ class Calls:
         self.cancelled = False
         self.pause: Callable[[Pause], Awaitable[None]] | None = None
         """How to wait for the user. Without it, a refusal is raised."""
+        self.decide_on: Callable[[Install], Awaitable[None]] | None = None
+        """Likewise for an install."""
         self.waits = 0
         """How often the workflow has begun to wait. Whatever it does between two waits takes no time."""
 
@@ -110,6 +118,10 @@ class Calls:
                 if not self.pause:
                     raise
                 await self.pause(refusal.pause)
+            except InstallWanted as wanted:
+                if not self.decide_on:
+                    raise
+                await self.decide_on(wanted.install)
 
     async def finish(self, handle: "asyncio.Task[Out]", what: str) -> Out:
         """The result, even of something that was cancelled: an agent answers with its last checkpoint."""
@@ -122,6 +134,8 @@ class Calls:
             self.stop_if_cancelled()
             if refusal := refusal_in(error):
                 raise refusal from error
+            if isinstance(error.cause, ApplicationError) and error.cause.type == INSTALL_WANTED:
+                raise InstallWanted(Install.model_validate(error.cause.details[0])) from error
             cause = error.cause if isinstance(error.cause, FailureError) else error
             if isinstance(error, ActivityError):
                 raise Incomplete(f'"{one_line(what, 60)}" could not be done: {cause.message}') from error

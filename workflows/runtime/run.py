@@ -19,6 +19,7 @@ from burnish.activities.checks import (
     Comparison,
     LossFacts,
     RulingsOn,
+    install_dependencies,
     prepare_change,
     rule_on_lost_tests,
     run_check,
@@ -26,12 +27,12 @@ from burnish.activities.checks import (
 )
 from burnish.content.diffs import Change
 from burnish.content.ids import Ref, TreeId
-from burnish.content.text import count, one_line, printable
+from burnish.content.text import count, listing, one_line, printable
 from burnish.core.agent import AgentState, Brief, Facts
-from burnish.core.commands import CommandResult
+from burnish.core.commands import CommandResult, Install, Installation
 from burnish.core.evidence import AGENTS, NOTES, Decision, Evidence, Gate, decide, framed
 from burnish.core.progress import Commit, Conclusion, Next, Outcome, Progress, Status, Step
-from burnish.core.questions import AnswerSheet, Asking
+from burnish.core.questions import INSTALL, AnswerSheet, Asking, Question
 from burnish.core.record import RunContext
 from burnish.core.signals import RESUME
 from burnish.core.spend import Limits
@@ -82,12 +83,13 @@ class Run(Versioned):
         self.evidence: list[Evidence] = []
         self.steps: list[Step] = []
         self.sheet, self.is_asking = AnswerSheet(questions={}), False
+        self.choices = dict(context.choices)
         self.ignored: list[str] = []
         self.signals_seen, self.refusal = 0, ""
         self.product: Ref | None = None
         self.calls = Calls()
         self.agents = AgentPool(context, self.calls)
-        self.calls.pause = self.agents.wait_for_resume
+        self.calls.pause, self.calls.decide_on = self.agents.wait_for_resume, self.decide_on
         self.stages = Stages(self.calls)
         self.start_check = StartCheck(self.steps, context.verify_at_start)
 
@@ -125,6 +127,7 @@ class Run(Versioned):
 
     def progress(self) -> Progress:
         details = self.details()
+        asked = self.asking.model_dump(mode="json", include={"questions"}) if self.is_asking else {}
         own = Progress(
             **dict(self._own_situation()),
             tree=self.tree,
@@ -134,7 +137,8 @@ class Run(Versioned):
             signals_seen=self.signals_seen,
             waits=self.calls.waits,
             notes_read=self.notes_read,
-            details=details.model_dump(mode="json", include=details.live),
+            choices=self.choices,
+            details=details.model_dump(mode="json", include=details.live) | asked,
         )
         return self.stages.combined_with(own)
 
@@ -177,6 +181,7 @@ class Run(Versioned):
         self.hear_signal()
         if self.is_asking and not self.sheet.is_final:
             self.take_answer(payloads[0] if len(payloads) == 1 else payloads or {})
+            self.choices |= self.sheet.answers if self.sheet.is_final else {}
         elif not self.stages.forward("answer", payloads):
             self.ignore("an answer that came when no question was open")
 
@@ -310,6 +315,31 @@ class Run(Versioned):
         finally:
             self.is_asking = False
 
+    @property
+    def next_question(self) -> str:
+        """Each has its own id, so that an answer sent twice cannot settle the next question too."""
+        return f"Q{len(self.choices) + 1}"
+
+    async def choice(self, question: Question) -> str:
+        self.sheet = AnswerSheet(questions={question.id: question})
+        await self.wait_for_answers()
+        return self.choices[question.id]
+
+    async def decide_on(self, install: Install) -> None:
+        if not install.command:
+            refusal = "there is no `setup` command to install them with"
+        elif self.settings.install != "ask":
+            refusal = "the user's settings allow no install" if self.settings.install == "never" else ""
+        elif await self.choice(Question.about(install, self.next_question)) == INSTALL:
+            refusal = ""
+        else:
+            refusal = f"the user refused{self.sheet.text and f', saying: {self.sheet.text}'}"
+        install.state, install.remark = Installation.REFUSED if refusal else Installation.APPROVED, refusal
+        title = one_line(f"install for {listing(install.manifests)}", 100)
+        done = await self.calls.activity(install_dependencies, install, title)
+        ok = {Installation.APPROVED: True, Installation.FAILED: False}.get(done.state)
+        self.steps.insert(-1, Step(title=title, result=one_line(done.remark or done.command, 400), ok=ok))
+
     async def has_unread_notes(self, *, is_last_look: bool = False) -> bool:
         self.notes_sent = await self.calls.activity(count_notes, is_last_look, "look for notes")
         return self.notes_sent > self.notes_read
@@ -353,12 +383,13 @@ class Run(Versioned):
 
     async def stage(self, story: Callable[..., Any], name: str, request: BaseModel) -> Outcome:
         """Run another workflow on this run's tree and budget, and take over its work and its evidence."""
-        now = {"tree": self.tree, "limits": self.agents.limits, "notes_read": self.notes_read}
+        now = {"tree": self.tree, "limits": self.agents.limits, "notes_read": self.notes_read, "choices": self.choices}
         # Its verdict counts for the whole tree, so it must judge all that the run has changed.
         now |= {"first_tree": self.first_tree, "versions": self.versions, "verify_at_start": self.start_check.result}
         outcome = await self.stages.run(story, name, self.context.model_copy(update=now), request)
         self.notes_sent = self.notes_read = outcome.notes_read
         self.tree = outcome.tree
+        self.choices |= outcome.choices
         self.commits += outcome.commits
         self.steps += outcome.steps
         self.ignored += outcome.ignored
@@ -405,8 +436,8 @@ class Run(Versioned):
 
     def verification_of(self, command: str, tree: TreeId) -> Check:
         history = [self.aim.base, self.first_tree, *self.versions]
-        earlier = history if tree == self.tree else [*takewhile(tree.__ne__, history), tree]
-        return Check(command=command, tree=tree, earlier=earlier, criteria=self.aim.criteria)
+        earlier = history if (is_own := tree == self.tree) else [*takewhile(tree.__ne__, history), tree]
+        return Check(command=command, tree=tree, earlier=earlier, criteria=self.aim.criteria, is_for_verdict=is_own)
 
     async def review_lost_tests(self, result: CommandResult) -> CommandResult:
         if not (result.tests and result.tests.to_review):

@@ -72,7 +72,7 @@ class Stages:
         if (stage := self._progress) is None:
             return own
         both = {name: getattr(own, name) + getattr(stage, name) for name in ("steps", "ignored", "waits")}
-        both |= {"signals_seen": own.signals_seen, "details": stage.over(own).details}
+        both |= {"signals_seen": own.signals_seen, "details": stage.over(own).details, "choices": stage.choices}
         return (self.current or own).model_copy(update=both)
 
     async def _carry_mail(self, child: "workflow.ChildWorkflowHandle[Any, Outcome]") -> None:

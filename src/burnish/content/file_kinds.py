@@ -49,7 +49,7 @@ _is_secret_name = named("""
     credentials credentials.json credentials.y*ml credentials.toml *-credentials.json *_credentials.json
     secrets.json secrets.y*ml secrets.toml secrets.txt .secrets* *.secret client_secret*.json service[-_]account*.json
     token.json .token *.token *password*.txt *api[-_]key*.txt *.tfvars *.tfstate*
-    !credentials/ !.env/ !*.example !*.sample !*.template !*.dist
+    !credentials/ !.env/ !go.env !*.example !*.sample !*.template !*.dist
 """)
 
 

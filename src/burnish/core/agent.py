@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 from pydantic_core import from_json
 
 from burnish.content.ids import Ref, TreeId
+from burnish.core.commands import Install
 from burnish.core.record import WorkflowInput
 from burnish.core.spend import Limits, Pause
 from burnish.errors import ToolError
@@ -65,6 +66,8 @@ class AgentState(BaseModel, frozen=True):
     """Submissions that were sent back."""
     workspace: str | None = None
     """The folder of the last command that finished."""
+    dependencies: str = ""
+    """The key of the install that it last heard of."""
     draft: Ref | None = None
     notes: int = 0
     """How many of the user's notes it had when it last replied."""
@@ -122,6 +125,8 @@ class TurnResult(BaseModel):
     is_hopeless: bool = False
     """Another agent with the same brief would fail in the same way."""
     pause: Pause | None = None
+    install: Install | None = None
+    """Once the user has decided on it, the agent goes on."""
     pending: PendingCall | None = None
     state: AgentState
 

@@ -87,6 +87,42 @@ def sandbox_causes(obstacle: Obstacle | None, hidden_paths: Sequence[str], withh
     return [*([secrets] if withheld else []), *([f"the sandbox is the likely cause: {why}"] if why else [])]
 
 
+class Installation(StrEnum):
+    OPEN = "open"
+    APPROVED = "installed"
+    REFUSED = "refused"
+    FAILED = "failed"
+
+
+class Install(BaseModel):
+    """Of the dependencies that a tree declares, where those are not what the run began with."""
+
+    key: str
+    tree: TreeId
+    manifests: list[str]
+    dropped: list[str]
+    """What was declared, and no longer is in that form."""
+    diff: str = ""
+    command: str = ""
+    state: Installation = Installation.OPEN
+    remark: str = ""
+    """Why it was refused, or how it failed."""
+    locks: list[str] = []
+    """The lock files that it rewrote. They are in `tree`."""
+
+    @property
+    def fault(self) -> str:
+        """Why no command can pass on that tree."""
+        if self.state is Installation.FAILED:
+            return "its dependencies could not be installed"
+        is_stale = self.dropped and self.state is not Installation.APPROVED
+        return f"tested with dependencies that it no longer declares: {listing(self.dropped)}" if is_stale else ""
+
+
+INSTALL_WANTED = "InstallWanted"
+"""The type of the error by which an activity has its run ask the user. It is then made again."""
+
+
 class Preparation(StrEnum):
     """What is done to a tree before a command is run on it."""
 
@@ -128,6 +164,10 @@ class CommandResult(BaseModel):
     old_copies: list[str] = []
     """Installed copies of packages that this tree changes, which could not be brought up to date."""
     changed_manifests: list[str] = []
+    """Those whose new dependencies were not installed."""
+    installed_by: str = ""
+    """The command that installed them, if they were."""
+    dependency_fault: str = ""
     obstacle: Obstacle | None = None
     hidden_paths: list[str] = []
     withheld_variables: list[str] = []
@@ -150,10 +190,12 @@ class CommandResult(BaseModel):
 
     @property
     def passed(self) -> bool:
-        return self.is_green and not (self.tests and self.tests.has_losses)
+        return self.is_green and not (self.tests and self.tests.has_losses) and not self.dependency_fault
 
     def fails_only_as(self, before: "CommandResult") -> bool:
         """Whether it is no worse than that result. A red test excuses only itself."""
+        if self.dependency_fault not in ("", before.dependency_fault):
+            return False
         if before.passed or not self.tests:
             return not before.passed
         now, then = self.tests, before.tests or Tally()
@@ -166,7 +208,7 @@ class CommandResult(BaseModel):
         ending = "timed out" if self.exit_code is None else f"exit {self.exit_code}"
         if self.stopped_in:
             return f"{ending} {_PREPARATIONS[self.stopped_in]}"
-        return f"{ending}, {self.tests.fault}" if self.tests and self.tests.fault else ending
+        return ", ".join(filter(None, [ending, self.tests.fault if self.tests else "", self.dependency_fault]))
 
     @property
     def place(self) -> str:
@@ -208,7 +250,8 @@ class CommandResult(BaseModel):
             "verify changed files, and its changes were not kept": self.changed,
         }
         lines = [f"{what}: {listing(paths)}" for what, paths in about_paths.items() if paths]
-        return [f"build: {self.build}", *lines] if self.build else lines
+        commands = {"its new dependencies were installed by": self.installed_by, "build": self.build}
+        return [*(f"{what}: {command}" for what, command in commands.items() if command), *lines]
 
     def likely_causes(self) -> list[str]:
         """Why it may have failed here and would pass in the user's shell, each with its remedy."""

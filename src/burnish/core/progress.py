@@ -109,6 +109,8 @@ class Progress(Conclusion, frozen=True, serialize_by_alias=True, validate_by_nam
     waits: int = 0
     notes_read: int = 0
     """By agents that finished, and whose work was kept."""
+    choices: dict[str, str] = {}
+    """The answers to Q1, Q2 and so on. A run and its stages number those together."""
     details: dict[str, Any] = {}
     """What its workflow and its stages have found, as keys of the run's JSON."""
     private: dict[str, dict[str, Any]] = Field(default={}, alias="sections")

@@ -10,9 +10,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
-from burnish.content.text import one_line
+from burnish.content.text import listing, one_line
+from burnish.core.commands import Install
 from burnish.core.signals import ANSWER
 from burnish.errors import BurnishError, explain
+
+INSTALL, REFUSE = "install", "refuse"
 
 
 class Question(BaseModel):
@@ -23,6 +26,22 @@ class Question(BaseModel):
     options: list[str]
     recommended: str
     only_options: bool = Field(False, exclude_if=not_)
+    is_install: bool = Field(False, exclude_if=not_)
+    """Then its description is a diff. To approve it gives the network, which only the user may."""
+
+    @classmethod
+    def about(cls, install: Install, name: str) -> "Question":
+        return cls(
+            id=name,
+            is_install=True,
+            title="New dependencies",
+            description=install.diff,
+            question=f"The dependencies in {listing(install.manifests)} have changed. To install them, "
+            f"may this run on the edited files, with the network? {install.command}",
+            options=[INSTALL, REFUSE],
+            recommended="",
+            only_options=True,
+        )
 
     def spell_out(self, answer: str) -> str:
         """An option's number stands for the option, unless it is the text of another."""
@@ -196,6 +215,10 @@ class Asking(BaseModel):
         answered = {name: Question.model_validate({"id": name, **blank}) for name in self.answers}
         return AnswerSheet(questions=answered | {one.id: one for one in self.questions}, answers=self.answers)
 
+    def approves_an_install(self, signal: AnswerSignal) -> bool:
+        installs = (one for one in self.questions if one.is_install)
+        return any(one.spell_out(signal.by_id.get(one.id, "")) == INSTALL for one in installs)
+
     @property
     def assumption_lines(self) -> list[str]:
         return [f"{name} is an assumption: {self.answers[name]}" for name in self.assumed]
@@ -204,6 +227,6 @@ class Asking(BaseModel):
         """What of a signal will never count, because another came first."""
         given = {one.id: one.spell_out(text) for one in asked if (text := signal.by_id.get(one.id))}
         missing = [name for name, text in given.items() if self.answers.get(name) != text]
-        if signal.text and signal.text != self.answer_text:
+        if signal.text and signal.text != self.answer_text and not any(one.is_install for one in asked):
             missing.append("the free text")
         return missing if not self.questions or set(missing) & set(self.answers) else []

@@ -202,6 +202,7 @@ class RunContext(WorkflowInput):
     """Of the chain, in a run that continues another."""
     versions: list[TreeId] = []
     """For a stage, the trees that its run has had."""
+    choices: dict[str, str] = {}
     notes_read: int = 0
     """How many of the user's notes earlier runs and stages have dealt with."""
 

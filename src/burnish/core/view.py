@@ -80,13 +80,14 @@ class RunView(BaseModel):
     agents: list[AgentStatus] = []
     delays: list[str] = []
     """Why an open run is not moving."""
+    choices: dict[str, str] = Field({}, exclude=True)
     details: dict[str, Any] = Field(exclude=True)
     private: dict[str, dict[str, Any]] = Field(exclude=True)
     about: Description = Field(default_factory=Description, exclude=True)
 
     @property
     def asking(self) -> Asking:
-        return Asking.model_validate(self.details)
+        return Asking.model_validate(self.details | {"answers": self.details.get("answers", {}) | self.choices})
 
     @property
     def left(self) -> list[str]:

@@ -30,6 +30,7 @@ from burnish.runs.results import finished_view, restore_branch
 from burnish.runs.start.inheriting import Inheritance
 from burnish.runs.trust import require_trust
 from burnish.sandbox.checking import store_for_a_trial
+from burnish.sandbox.installs import install_as_in
 from burnish.store.runs import RunStore
 from burnish.verify.losses import named
 from burnish.verify.verifier import Verifier
@@ -122,7 +123,9 @@ def _verified(store: RunStore, view: RunView, checkout: Checkout, plan: Plan) ->
     origin.setup_tree = record.origin.setup_tree
     checkout.require_contents(plan.wanted)
     with store_for_a_trial(checkout, origin, settings) as trial:
+        install = install_as_in(store, trial, plan.wanted)
         fault, result = _fault_in(plan, Verifier(trial, settings.verify or ""), view, record)
+        fault = fault or (install.fault if install else "")
     MergeCheck(tree=plan.wanted, holds=not fault, ending=fault).keep(store)
     if fault:
         ways = f'have it mended with "{in_turn(Next.APPLY.of(store.id), Next.CONTINUE.of(store.id, _MEND))}"'

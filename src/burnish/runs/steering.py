@@ -32,8 +32,12 @@ def open_questions(store: RunStore) -> Asking:
     return view.asking
 
 
-def answer(store: RunStore, signal: AnswerSignal) -> None:
+def answer(store: RunStore, signal: AnswerSignal, *, may_install: bool = True) -> None:
+    """`may_install` is for the user's own word alone."""
     asking = open_questions(store)
+    if asking.approves_an_install(signal) and not may_install:
+        command = f"burnish answer {store.id} {asking.questions[0].id}=install"
+        raise BurnishError(f'nothing was sent: only the user can approve an install, by "{command}"')
     still_open = [question.id for question in asking.questions]
     if refusal := asking.sheet.refusal(signal):
         raise BurnishError(f"nothing was sent: {refusal}")

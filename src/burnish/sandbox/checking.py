@@ -9,11 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from burnish.content.file_kinds import is_manifest, seems_built
+from burnish.content.file_kinds import seems_built
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within
 from burnish.content.text import listing, storable
-from burnish.core.commands import CommandResult, Preparation, missed_files, tells_of_skips
+from burnish.core.commands import CommandResult, Installation, Preparation, missed_files, tells_of_skips
 from burnish.core.record import Origin, RunRecord
 from burnish.core.settings import Settings
 from burnish.environment import withheld_variables
@@ -23,6 +23,7 @@ from burnish.git.checkout import Checkout, outside_the_tree
 from burnish.git.command import Git
 from burnish.git.snapshot import freeze_git_facts
 from burnish.sandbox.execution import USUAL_TERMS, Finished, Terms, execute
+from burnish.sandbox.installs import install_for, installed_for
 from burnish.sandbox.own_packages import copies_in
 from burnish.sandbox.setup import IsCancelled, SetupFailed, ensure_setup, run_again
 from burnish.sandbox.workspace import OwnCopy, Workspace
@@ -78,14 +79,24 @@ def _result_of(
 class PreparedTree:
     """A new workspace, with everything in it made from one tree."""
 
-    def __init__(self, store: RunStore, tree: TreeId, is_cancelled: IsCancelled, *, as_edited: bool = False) -> None:
+    def __init__(
+        self,
+        store: RunStore,
+        tree: TreeId,
+        is_cancelled: IsCancelled,
+        *,
+        as_edited: bool = False,
+        like: TreeId | None = None,
+    ) -> None:
+        """It has the dependencies of the tree that it is `like`, if the user has had those installed."""
         self._store, self._tree, self._is_cancelled = store, tree, is_cancelled
         self._settings, self._origin = store.record.settings, store.record.origin
-        self._products = ensure_setup(store, is_cancelled)
-        self.workspace = Workspace(store)
-        origin = self._origin
-        installed_from = origin.tree_for_setup if self._products.command else origin.checkout_tree or origin.tree
-        self._edited = changed_paths(self.workspace.clone, installed_from, tree)
+        wanted, origin = install_for(store, like or tree), self._origin
+        install = wanted if wanted and wanted.state is Installation.APPROVED else None
+        self._not_installed = wanted.manifests if wanted and not install else []
+        self._products = ensure_setup(store, is_cancelled, install)
+        self.workspace = Workspace(store, install=install)
+        self._edited = changed_paths(self.workspace.clone, install.tree if install else installed_for(store), tree)
         self._to_remake = self._products.remade if self._edited else []
         # A base with setup's products would be no fair match for a change without them.
         keeps_all = tree == origin.tree_for_setup == origin.tree and not (as_edited or self._settings.build)
@@ -111,8 +122,8 @@ class PreparedTree:
         if outside := [copy.path for copy in self._old_copies if Path(copy.path).is_absolute()]:
             why = f"{listing(outside)} was installed before this change, outside the checkout, and cannot be replaced"
             return Preparation.OLD_COPIES, Finished(1, why)
-        if self._old_copies:
-            finished = execute(workspace, ":", self._is_cancelled, keep=True, discard=self._old_copies)
+        if old := [copy.path for copy in self._old_copies]:
+            finished = execute(workspace, ":", self._is_cancelled, keep=True, discard=old)
             if finished.exit_code != 0:
                 return Preparation.OLD_COPIES, finished
         if self._to_remake:
@@ -141,7 +152,8 @@ class PreparedTree:
         result.withheld = _some(self._withheld)
         result.copied_products = _some(filter(seems_built, self._origin.copied))
         result.old_copies = _some(copy.path for copy in self._old_copies)
-        result.changed_manifests = _some(filter(is_manifest, self._edited))
+        result.changed_manifests = _some(self._not_installed)
+        result.installed_by = self.workspace.install.command if self.workspace.install else ""
         if not result.passed:
             result.missed_files = _some(missed_files(finished.output, self._only_in_checkout()))
         return result

@@ -27,7 +27,7 @@ from burnish.sandbox.isolation import isolation_for
 from burnish.sandbox.own_packages import copies_in, discarding, following, python_variables
 from burnish.sandbox.process import Meter, after, run_process, shell
 from burnish.sandbox.view import MOVED_BY, View, toolchains_behind, view_for
-from burnish.sandbox.workspace import OwnCopy, Workspace
+from burnish.sandbox.workspace import Workspace
 from burnish.store.home import SOCAT, find_program, home_path, remove_folder
 
 
@@ -63,13 +63,13 @@ def execute(
     *,
     keep: bool = False,
     installs: bool = False,
-    discard: Sequence[OwnCopy] = (),
+    discard: Sequence[str] = (),
     terms: Terms = USUAL_TERMS,
 ) -> Finished:
     """Run the command in the run's `workdir`.
 
     With `keep`, the workspace's later commands see what it writes into dependency folders and caches. One that
-    `installs` gets dependencies and caches of its own also where they cannot be overlaid. The copies to `discard` are
+    `installs` gets dependencies and caches of its own also where they cannot be overlaid. The paths to `discard` are
     deleted first.
     """
     settings = workspace.store.record.settings

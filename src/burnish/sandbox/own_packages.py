@@ -6,16 +6,19 @@ import os
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from importlib.metadata import distributions
 from pathlib import Path
 from posixpath import dirname, join, normpath
 from urllib.parse import unquote, urlsplit
 
 from pydantic import BaseModel, Field, ValidationError
 
+from burnish.content.file_kinds import covering
 from burnish.content.ids import TreeId
+from burnish.content.manifests import package_of
 from burnish.core.record import Origin
 from burnish.errors import BurnishError
 from burnish.git.clone import Clone
@@ -229,9 +232,34 @@ def following(copies: Sequence[OwnCopy]) -> list[str]:
     return [_FUNCTIONS, *calls] if calls else []
 
 
-def discarding(copies: Sequence[OwnCopy]) -> list[str]:
+def discarding(paths: Sequence[str]) -> list[str]:
     """Likewise, to delete them."""
-    return [_FUNCTIONS, *(shlex.join(["discard", f"./{copy.path}"]) for copy in copies)] if copies else []
+    return [_FUNCTIONS, *(shlex.join(["discard", f"./{path}"]) for path in paths)] if paths else []
+
+
+def no_longer_declared(folders: Mapping[str, Path], dropped: Sequence[str]) -> Iterator[str]:
+    """The installed files of these dependencies, and of what only they need. pip would leave them all."""
+    names = set(map(package_of, dropped)) - {"pip"}
+    for path, folder in folders.items() if names else ():
+        modules = (str(one.relative_to(folder)) for pattern in ("*", "@*/*") for one in folder.glob(pattern))
+        yield from (f"{path}/{name}" for name in modules if folder.name == "node_modules" and package_of(name) in names)
+        for site in (*folder.glob(_SITE), *folder.glob(f"*/{_SITE}")):
+            found = {package_of(one.name or ""): one for one in distributions(path=[str(site)])}
+            needs = {
+                name: {package_of(entry) for entry in one.requires or () if "extra" not in entry.partition(";")[2]}
+                for name, one in found.items()
+            }
+            gone = more = names & found.keys()
+            while more:
+                kept = set().union(*(needs[name] for name in found.keys() - gone))
+                gone = gone | (
+                    more := set().union(*map(needs.__getitem__, gone)) & found.keys() - gone - kept - {"pip"}
+                )
+            files = {
+                str(file): name for name, one in found.items() for file in one.files or () if file.parts[0] != ".."
+            }
+            stale = covering({file for file, name in files.items() if name in gone}, files, ["."])
+            yield from (f"{path}/{site.relative_to(folder)}/{one}" for one in stale if one != ".")
 
 
 def _copies(origin: Origin, installed: Sequence[Installed], checkouts: Sequence[Path]) -> list[OwnCopy]:

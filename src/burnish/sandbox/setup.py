@@ -2,6 +2,7 @@
 
 import filecmp
 from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
 from itertools import filterfalse
 from pathlib import Path
 
@@ -19,12 +20,13 @@ from burnish.content.file_kinds import (
     seems_translated,
 )
 from burnish.content.text import one_line
-from burnish.core.commands import sandbox_causes
+from burnish.core.commands import Install, sandbox_causes
 from burnish.core.settings import Settings
 from burnish.environment import withheld_variables
 from burnish.errors import BurnishError
 from burnish.git.checkout import is_dependency_folder, outside_the_tree
 from burnish.sandbox.execution import Finished, Terms, execute
+from burnish.sandbox.own_packages import no_longer_declared
 from burnish.sandbox.workspace import SetupLayer, Workspace, setup_marker
 from burnish.store.home import write_once
 from burnish.store.runs import RunStore
@@ -64,34 +66,31 @@ class SetupFailed(BurnishError):
         self.finished = finished
 
 
-def ensure_setup(store: RunStore, is_cancelled: IsCancelled, command: str | None = None) -> SetupProducts:
-    """Make sure that setup has been done on this machine."""
-    if not (store.record.shipment and (command or store.record.settings.setup)):
-        return _ensure_setup(store, is_cancelled, command)
-    store.write_once(_WAS_SET_UP, "yes")
-    folder = setup_marker(store).parent
-    folder.mkdir(parents=True, exist_ok=True)
-    folder.touch()  # One that has not been asked for in days is swept away.
-    with FileLock(folder / "lock"):
-        return _ensure_setup(store, is_cancelled, command)
-
-
-def catch_up_on_setup(store: RunStore, is_cancelled: IsCancelled) -> None:
-    """Do on this machine what another of a bucket's workers has done for the run."""
-    if store.record.shipment and store.record.settings.setup and store.read(_WAS_SET_UP):
-        ensure_setup(store, is_cancelled)
-
-
-def _ensure_setup(store: RunStore, is_cancelled: IsCancelled, command: str | None) -> SetupProducts:
-    marker = setup_marker(store)
-    sorted_marker = marker.with_name("setup-products.json")
-    if sorted_marker.exists():
-        return SetupProducts.model_validate_json(sorted_marker.read_bytes())
-    if not (command := command or store.record.settings.setup):
+def ensure_setup(store: RunStore, is_cancelled: IsCancelled, install: Install | None = None) -> SetupProducts:
+    """Make sure that setup, or that install, has been done on this machine."""
+    if not (command := install.command if install else store.record.settings.setup):
         return SetupProducts()
-    layer = marker.read_bytes() if marker.exists() else write_once(marker, _run(store, command, is_cancelled))
-    products = _Sorter(store, command, SetupLayer.model_validate_json(layer), is_cancelled).products()
-    return SetupProducts.model_validate_json(write_once(sorted_marker, products.model_dump_json()))
+    marker = setup_marker(store, install)
+    sorted_marker = marker.with_name("setup-products.json")
+    with ExitStack() as stack:
+        if store.record.shipment:
+            store.write_once(_WAS_SET_UP, "yes")
+            marker.parent.mkdir(parents=True, exist_ok=True)
+            marker.parent.touch()  # One that has not been asked for in days is swept away.
+            stack.enter_context(FileLock(marker.with_name("lock")))
+        if not marker.exists():
+            write_once(marker, _run(Workspace(store, is_for_setup=True, install=install), command, is_cancelled))
+        if not sorted_marker.exists():
+            layer = SetupLayer.model_validate_json(marker.read_bytes())
+            sorter = _Sorter(Workspace(store, layer.workspace, install=install), command, layer, is_cancelled)
+            write_once(sorted_marker, sorter.products().model_dump_json())
+    return SetupProducts.model_validate_json(sorted_marker.read_bytes())
+
+
+def catch_up_on_setup(store: RunStore, is_cancelled: IsCancelled, install: Install | None) -> None:
+    """Do on this machine what another of a bucket's workers has done for the run."""
+    if install or (store.record.shipment and store.record.settings.setup and store.read(_WAS_SET_UP)):
+        ensure_setup(store, is_cancelled, install)
 
 
 def run_again(workspace: Workspace, command: str, is_cancelled: IsCancelled) -> Finished:
@@ -99,12 +98,12 @@ def run_again(workspace: Workspace, command: str, is_cancelled: IsCancelled) -> 
     return execute(workspace, command, is_cancelled, keep=True, installs=True, terms=Terms(variables=_OFFLINE))
 
 
-def _run(store: RunStore, command: str, is_cancelled: IsCancelled) -> str:
-    workspace = Workspace(store, is_for_setup=True)
-    workspace.bring_to(store.record.origin.tree_for_setup, committed=True)
-    finished = execute(workspace, command, is_cancelled, keep=True, installs=True)
+def _run(workspace: Workspace, command: str, is_cancelled: IsCancelled) -> str:
+    workspace.bring_to(workspace.tree_for_setup, committed=True)
+    stale = list(no_longer_declared(workspace.dependencies(), workspace.install.dropped if workspace.install else []))
+    finished = execute(workspace, command, is_cancelled, keep=True, installs=True, discard=stale)
     if finished.exit_code != 0:
-        raise SetupFailed(finished, store.record.settings)
+        raise SetupFailed(finished, workspace.store.record.settings)
     made = outside_the_tree(workspace.git)
     folders = [path for path in made if is_dependency_folder(workspace.files / path)]
     files = [
@@ -118,9 +117,8 @@ def _run(store: RunStore, command: str, is_cancelled: IsCancelled) -> str:
 class _Sorter:
     """What setup makes again offline, on its own tree, is derived from the source. For the rest, names decide."""
 
-    def __init__(self, store: RunStore, command: str, layer: SetupLayer, is_cancelled: IsCancelled) -> None:
-        self._store, self._command, self._is_cancelled = store, command, is_cancelled
-        self._first = Workspace(store, layer.workspace)
+    def __init__(self, first: Workspace, command: str, layer: SetupLayer, is_cancelled: IsCancelled) -> None:
+        self._first, self._store, self._command, self._is_cancelled = first, first.store, command, is_cancelled
         self._metadata = list(filter(is_install_product, layer.files))
         self._tops = [path for path in layer.files if path not in self._metadata]
         leaves = (path for top in self._tops for path in _leaves(self._first.files, top))
@@ -154,10 +152,10 @@ class _Sorter:
 
     def _rehearse(self, given: Collection[str]) -> tuple[bool, set[str]]:
         """Whether setup works offline and spares the given files, and which files are there as after its first run."""
-        workspace = Workspace(self._store)
+        workspace = Workspace(self._store, install=self._first.install)
         try:
             files = [*self._metadata, *self._paths(given)]
-            workspace.bring_to(workspace.origin.tree_for_setup, committed=True, from_setup=files)
+            workspace.bring_to(workspace.tree_for_setup, committed=True, from_setup=files)
             works = run_again(workspace, self._command, self._is_cancelled).exit_code == 0
             pairs = {path: (self._first.files / path, workspace.files / path) for path in self._files}
             made = {path for path, (first, again) in pairs.items() if _is_made_again(first, again, exactly=not works)}

@@ -18,6 +18,7 @@ from pydantic import BaseModel
 from burnish.content.file_kinds import has_code_suffix
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within
+from burnish.core.commands import Install
 from burnish.git.checkout import NEVER_WORK, add_files, excluding, staged, unfit, untracked_work
 from burnish.git.clone import Clone
 from burnish.git.command import Git, GitError, nul_separated
@@ -55,22 +56,25 @@ class OwnCopy(NamedTuple):
         return self.source is None and any(self.package == "." or is_within(path, [self.package]) for path in changed)
 
 
-def setup_marker(store: RunStore) -> Path:
+def setup_marker(store: RunStore, install: Install | None = None) -> Path:
     """A bucket's worker keeps what setup made for every run that would make it from the same."""
     origin, settings = store.record.origin, store.record.settings
     if not store.record.shipment:
-        return workspaces_folder(store.id) / "setup.json"
+        return workspaces_folder(store.id) / (install.key if install else "") / "setup.json"
     how = settings.model_dump_json(include={"setup", "build", "workdir", "sandbox", "pass_env"})
-    made_from = repr([origin.root, origin.head, origin.tree_for_setup, how])
+    made_from = repr([origin.root, origin.head, origin.tree_for_setup, how, install and (store.id, install.key)])
     return setups_folder() / hashlib.sha256(made_from.encode()).hexdigest()[:16] / "setup.json"
 
 
 class Workspace:
-    def __init__(self, store: RunStore, name: str | None = None, *, is_for_setup: bool = False) -> None:
-        self.store = store
+    def __init__(
+        self, store: RunStore, name: str | None = None, *, is_for_setup: bool = False, install: Install | None = None
+    ) -> None:
+        """With an `install`, it has what that installed in place of what the run's setup did."""
+        self.store, self.install, self._marker = store, install, setup_marker(store, install)
         self.origin = store.record.origin
         self.clone = Clone(self.origin.git_dir)
-        places = runs_own, setups = workspaces_folder(store.id), setup_marker(store).parent
+        places = runs_own, setups = workspaces_folder(store.id), self._marker.parent
         known = (place / name for place in places if name and (place / name / "index").exists())
         self.folder = next(known, (setups if is_for_setup else runs_own) / uuid.uuid4().hex[:8])
         self.name = self.folder.name
@@ -87,12 +91,16 @@ class Workspace:
 
     @cached_property
     def layer(self) -> SetupLayer | None:
-        path = setup_marker(self.store)
+        path = self._marker
         return SetupLayer.model_validate_json(path.read_bytes()) if path.exists() and not self.is_for_setup else None
 
     @property
     def setup_folder(self) -> Path | None:
-        return setup_marker(self.store).parent / self.layer.workspace if self.layer else None
+        return self._marker.parent / self.layer.workspace if self.layer else None
+
+    @property
+    def tree_for_setup(self) -> TreeId:
+        return self.install.tree if self.install else self.origin.tree_for_setup
 
     @property
     def checkouts(self) -> list[Path]:

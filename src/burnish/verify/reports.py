@@ -16,6 +16,7 @@ from burnish.content.sizes import REPORTS_BYTES, megabytes
 from burnish.content.text import printable
 from burnish.core.commands import CommandResult
 from burnish.core.suite import Case, Cases, Result, by_id
+from burnish.environment import withheld_variables
 from burnish.sandbox.checking import PreparedTree
 from burnish.sandbox.execution import Terms
 
@@ -60,7 +61,11 @@ def run_reporting(prepared: PreparedTree, command: str, terms: Terms) -> Reporte
         files = [path for path, file in xml.items() if _is_junit(file)]
     reports += map(xml.__getitem__, files)
     result.command, result.changed = command, [path for path in result.changed if path not in files]
-    return Reported(result=result, cases=by_id(_read(reports)) if reports else None, files=files)
+    cases = by_id(_read(reports)) if reports else None
+    if any(case.result is not Result.PASSED for case in (cases or {}).values()):
+        said = "\n".join([result.tail, *(case.message for case in (cases or {}).values())])
+        result.withheld_variables = withheld_variables(workspace.store.record.settings.pass_env, said)
+    return Reported(result=result, cases=cases, files=files)
 
 
 def _install(folder: Path) -> Path:
@@ -106,7 +111,7 @@ def _junit(report: bytes) -> Iterator[Case]:
         verdicts = case.result
         faults = [one for one in verdicts if not isinstance(one, Skipped)]
         result = Result.FAILED if faults else Result.SKIPPED if verdicts else Result.PASSED
-        message = "\n".join(filter(None, (text for one in faults for text in (one.message, one.text))))
+        message = "\n".join(filter(None, (text for one in faults or verdicts for text in (one.message, one.text))))
         yield Case(case.classname or "", case.name or "", result, message)
 
 

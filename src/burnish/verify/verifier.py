@@ -11,7 +11,7 @@ from threading import Lock
 from burnish.content.file_kinds import is_manifest
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within, named_in
-from burnish.core.commands import CommandResult
+from burnish.core.commands import CommandResult, Installation
 from burnish.core.suite import Case, Cases, Comparison, Loss, Result, Tally, having
 from burnish.environment import redact
 from burnish.git.changes import changed_paths
@@ -19,6 +19,7 @@ from burnish.git.clone import Clone
 from burnish.git.tree import FOLDER, Tree, TreeEntry
 from burnish.sandbox.checking import PreparedTree, failed_setup
 from burnish.sandbox.execution import USUAL_TERMS, Terms
+from burnish.sandbox.installs import install_for
 from burnish.sandbox.setup import IsCancelled, SetupFailed
 from burnish.store.home import workspaces_folder, write_once
 from burnish.store.runs import RunStore
@@ -36,6 +37,9 @@ class Verifier:
     ) -> None:
         self._store, self._command, self._is_cancelled, self._terms = store, command, is_cancelled, terms
         self._clone, self._settings = Clone(store.record.origin.git_dir), store.record.settings
+        self._like: dict[TreeId, TreeId] = {}
+        """A tree that is made up of two has the dependencies of the one that is being verified."""
+        self._verified: Sequence[TreeId] = ()
         self.losses: list[Entry] = []
         """What the last `verify` leaves for a reviewer to rule on."""
 
@@ -49,6 +53,7 @@ class Verifier:
     def verify(self, tree: TreeId, earlier: Sequence[TreeId], first: Reported | None = None) -> CommandResult:
         """`earlier` is the starting tree, and then the versions since. `first` is a run that the caller has made."""
         start, *since = dict.fromkeys(earlier)
+        self._verified = [tree, *earlier]
         if tree == start:
             return self._told(self._keep(tree, first) if first else self._known(tree), None)
         now = first or self._run(tree)
@@ -140,7 +145,10 @@ class Verifier:
         paths = (path for path in changed_paths(self._clone, source, code) if path not in but)
         entries = {path: tests.entry(path) for path in paths if is_about_tests(path, self._command, workdir)}
         entries = {path: entry for path, entry in entries.items() if entry or path not in named}
-        return Tree(self._clone, code).with_entries(entries) if entries else code
+        made = Tree(self._clone, code).with_entries(entries) if entries else code
+        if made not in self._verified:
+            self._like[made] = self._verified[0]
+        return made
 
     def _has_other_tests(self, start: TreeId, version: TreeId) -> bool:
         changed = set(changed_paths(self._clone, start, version))
@@ -171,7 +179,9 @@ class Verifier:
     # Runs, each of which is made once on a machine.
 
     def _run(self, tree: TreeId, *, as_edited: bool = False) -> Reported:
-        with PreparedTree(self._store, tree, self._is_cancelled, as_edited=as_edited) as prepared:
+        with PreparedTree(
+            self._store, tree, self._is_cancelled, as_edited=as_edited, like=self._like.get(tree)
+        ) as prepared:
             return run_reporting(prepared, self._command, self._terms)
 
     def _known(self, tree: TreeId, which: str = "") -> Reported:
@@ -192,5 +202,7 @@ class Verifier:
         return ran
 
     def _cached(self, tree: TreeId, which: str = "") -> Path:
+        install = install_for(self._store, self._like.get(tree, tree))
+        which += install.key if install and install.state is Installation.APPROVED else ""
         key = hashlib.sha256(f"{tree}{which} {self._command}".encode(errors="replace")).hexdigest()[:32]
         return workspaces_folder(self._store.id) / "verified" / key

@@ -20,7 +20,7 @@ class Store(dict):
         self.id, self.shared, self.runs, self.commits = name, {one.id: one for one in earlier}, {}, []
         chain = [SimpleNamespace(run=one.id, commits=one.commits) for one in earlier]
         origin, settings = SimpleNamespace(git_dir=trees, tree=first_tree), SimpleNamespace(workdir="", test_reports=())
-        self.record = SimpleNamespace(origin=origin, settings=settings, chain=chain)
+        self.record = SimpleNamespace(origin=origin, settings=settings, chain=chain, before_the_chain=None)
         self.put = self.get = str
         self.write, self.require, self.notes = self.__setitem__, self.__getitem__, SimpleNamespace(all=list)
 
@@ -60,6 +60,7 @@ def verify_in_the_world(activities, check):
         "mentioning": lambda tree, words: sorted({path for path, line in trees[tree.id] if "test" in line}),
         "render": lambda store, template, facts: json.dumps([entry.model_dump() for entry in facts["entries"]]),
         "redact": str,
+        "install_for": lambda store, tree: None,
     }
     with ExitStack() as stack:
         for module in (checks, losses, sources, verifier):

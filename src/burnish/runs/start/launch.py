@@ -38,10 +38,9 @@ from burnish.store.base import StoreFault
 from burnish.store.home import FORMAT, note_started_here, remove_folder, run_folder
 from burnish.store.runs import REQUEST, RunStore
 from burnish.worker.connection import RPC_TIMEOUT, Temporal, start_listed
-from burnish.worker.interceptors import expect_start
+from burnish.worker.interceptors import expect_start, tracing
 from burnish.worker.own import own_worker, start_early, start_own_worker
 from burnish.worker.payloads import seal
-from burnish.worker.telemetry import tracing
 from burnish.worker.web_ui import static_details
 from burnish.workflows.registry import Registered, choices_for
 
