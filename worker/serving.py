@@ -1,4 +1,4 @@
-"""Running a worker until it is told to stop or, if it is one run's own, until that run has no need of it."""
+"""Putting a worker together, and running it until it is told to stop or its own run has no need of it."""
 
 import asyncio
 import gc
@@ -11,17 +11,71 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from pathlib import Path
 
+from temporalio.client import Client
+from temporalio.worker import Worker
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from burnish.activities.durable import ACTIVITIES, Adapters
 from burnish.core.record import own_queue
+from burnish.core.signals import HEARTBEAT_INTERVAL
 from burnish.errors import BurnishError
-from burnish.providers.routing import wire_of
+from burnish.providers.routing import Providers, wire_of
 from burnish.store.base import Store
-from burnish.store.home import home_path, is_started_here, open_home, remove_folder, setups_folder, workspaces_folder
+from burnish.store.home import (
+    home_path,
+    is_started_here,
+    open_home,
+    open_store,
+    remove_folder,
+    setups_folder,
+    workspaces_folder,
+)
 from burnish.store.runs import RunStore
-from burnish.worker.assembly import MAX_ACTIVITIES, build_worker, default_adapters
 from burnish.worker.connection import Temporal
 from burnish.worker.daemon import installed_build, until_replaced
-from burnish.worker.interceptors import heartbeat_interval, tracing
+from burnish.worker.interceptors import Admission, Heartbeats, Injection, StoreOutages, heartbeat_interval, tracing
 from burnish.worker.own import until_not_needed
+from burnish.worker.web_ui import Pages
+from burnish.workflows import legacy  # noqa: F401
+from burnish.workflows.markdown.agents import role_of
+from burnish.workflows.registry import WORKFLOWS
+from burnish.workflows.runtime.agent import Agent
+
+MAX_ACTIVITIES = 64
+DEFINITIONS = [*(one.definition for one in WORKFLOWS.values()), Agent]
+RUNNER = SandboxedWorkflowRunner(SandboxRestrictions.default.with_passthrough_modules("burnish", "opentelemetry"))
+"""The sandbox would import each workflow anew, from files that an upgrade may have replaced."""
+
+
+def default_adapters(run: str | None = None) -> Adapters:
+    return Adapters(store=open_store(run), models=Providers(), role_of=role_of)
+
+
+def build_worker(
+    client: Client, task_queue: str, drain: timedelta, adapters: Adapters, heartbeat: timedelta = HEARTBEAT_INTERVAL
+) -> Worker:
+    return Worker(
+        client,
+        task_queue=task_queue,
+        workflows=DEFINITIONS,
+        activities=list(ACTIVITIES.values()),
+        interceptors=[
+            StoreOutages(adapters.store),
+            Admission(client, adapters.store),
+            Injection(adapters),
+            Heartbeats(heartbeat),
+            Pages(adapters.store),
+        ],
+        workflow_runner=RUNNER,
+        max_concurrent_activities=MAX_ACTIVITIES,
+        max_cached_workflows=200,
+        graceful_shutdown_timeout=drain,
+        # A cancellation reaches an activity only in the answer to a heartbeat.
+        max_heartbeat_throttle_interval=HEARTBEAT_INTERVAL,
+        # How long a task waits for the worker that has its workflow cached, which may be dead.
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
+    )
+
 
 _EVERY_SECONDS = 600
 _SETUP_KEPT_SECONDS = 2 * 24 * 3600

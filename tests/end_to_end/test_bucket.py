@@ -117,6 +117,24 @@ def test_another_worker_finishes_for_one_that_died_with_its_cache_and_pays_for_n
     assert [request.turn for request in cast.of("notes")] == [0, 1, 2, 2, 3]
 
 
+def test_a_worker_repeats_an_install_that_another_made(team, repo):
+    queue, gate, use = uuid.uuid4().hex, Gate(notes()), "cat node_modules/new"
+    repo.commit({"yarn.lock": "", ".gitignore": "node_modules"})
+    setup = (
+        "mkdir -p node_modules; for name in $(cat *ments.txt); do echo $name | tee yarn.lock node_modules/$name; done"
+    )
+    team.cast(notes=turns([write("requirements.txt", "new\n"), run(use)], gate))
+    first = team.host(queue)
+    waiting = team.edit("--setup", setup, "--task-queue", queue, verify=use)
+    team("answer", waiting["run"], "Q1=install", "--detach")
+    with gate:
+        first.process.kill()
+    second = team.host(queue)
+    result = team.json("attach", waiting["run"])
+    second.process.kill()
+    assert result["status"] == "passed" and repo.show(result["branch"], "yarn.lock") == b"new\n"
+
+
 def test_a_cache_that_is_deleted_under_verify_is_no_verdict(team, repo):
     started = team.edit("--detach", verify="test -e new.txt && touch began && sleep 2 && test -e app.py")
     [host] = wait_for(lambda: [host for host in team.hosts if any(host.home.glob(f"runs/{started['run']}/**/began"))])

@@ -74,7 +74,7 @@ def test_the_config_file_can_name_the_store(bucket, monkeypatch, encoding):
 
 
 def test_the_library_is_not_loaded_for_the_home_folder():
-    code = "import sys, burnish.worker.assembly as it; it.default_adapters(); sys.exit('obstore' in sys.modules)"
+    code = "import sys, burnish.worker.serving as it; it.default_adapters(); sys.exit('obstore' in sys.modules)"
     assert subprocess.call([sys.executable, "-c", code]) == 0
 
 

@@ -19,7 +19,7 @@ from burnish.core.spend import Limits
 from burnish.git.checkout import Checkout
 from burnish.git.snapshot import freeze_git_facts, take_snapshot
 from burnish.store.runs import RunStore
-from burnish.worker.assembly import default_adapters
+from burnish.worker.serving import default_adapters
 
 
 class Desk:

@@ -10,7 +10,7 @@ from burnish.activities.durable import ADAPTERS
 from burnish.cli.demo.messages import call
 from burnish.core.messages import Message, text_block
 from burnish.core.spend import Limits
-from burnish.worker.assembly import default_adapters
+from burnish.worker.serving import default_adapters
 from tests.support.cast import Cast
 from tests.support.desk import Desk
 from tests.support.wires.server import model_of

@@ -18,8 +18,8 @@ from temporalio.service import ConnectConfig, RPCError, RPCStatusCode, ServiceCl
 from temporalio.testing import ActivityEnvironment
 
 from burnish.activities.durable import ACTIVITIES, ADAPTERS
-from burnish.worker.assembly import MAX_ACTIVITIES, default_adapters
 from burnish.worker.payloads import CONVERTER
+from burnish.worker.serving import MAX_ACTIVITIES, default_adapters
 from tests.support.contrary.server import Server
 
 _PAYLOADS, _FAILURES = CONVERTER.payload_converter, CONVERTER.failure_converter

@@ -3,7 +3,7 @@
 from temporalio import workflow
 
 from burnish.activities.durable import ACTIVITIES
-from burnish.worker.assembly import DEFINITIONS
+from burnish.worker.serving import DEFINITIONS
 
 SIGNALS = {"answer", "cancel", "resume", "stage_progress"}
 

@@ -8,8 +8,8 @@ from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 from temporalio.workflow import NondeterminismError
 
-from burnish.worker.assembly import DEFINITIONS, RUNNER
 from burnish.worker.payloads import CONVERTER
+from burnish.worker.serving import DEFINITIONS, RUNNER
 from tests.workflows.record import HISTORIES
 
 RECORDED = sorted(HISTORIES.rglob("*.json"))

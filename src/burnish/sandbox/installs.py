@@ -113,8 +113,8 @@ def carry_out(store: RunStore, install: Install, is_cancelled: IsCancelled) -> I
             install = install.model_copy(update={"state": Installation.FAILED, "remark": str(failure)})
     keep_checkpoints(store, [install.tree], after=[store.record.origin.tree])
     locked = install_for(store, install.tree) or install
-    for key in (locked.key, install.key):
-        store.write(f"installs/{key}.json", install.model_dump_json())
+    store.write(f"installs/{locked.key}.json", install.model_dump_json(exclude={"locks"}))  # That tree has them.
+    store.write(f"installs/{install.key}.json", install.model_dump_json())
     return install
 
 

@@ -14,8 +14,8 @@ from temporalio.bridge.proto.workflow_activation import WorkflowActivation, Work
 from temporalio.common import TypedSearchAttributes
 from temporalio.worker import UnsandboxedWorkflowRunner, WorkflowInstanceDetails
 
-from burnish.worker.assembly import DEFINITIONS
 from burnish.worker.payloads import CONVERTER
+from burnish.worker.serving import DEFINITIONS
 
 _PAYLOADS = CONVERTER.payload_converter
 _DEFINITIONS = {one.name: one for one in map(workflow._Definition.must_from_class, DEFINITIONS)}
