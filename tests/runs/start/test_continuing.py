@@ -12,6 +12,7 @@ from burnish.runs.start.continuing import continue_run, run_and_text
 from burnish.runs.start.launch import Launch
 from burnish.runs.start.previous_run import PreviousRun
 from tests.support.cast import Gate, finding, fixing, notes, once, plan_finding, plan_review, question, turns, write
+from tests.support.recipes import submit
 
 LOOP = ("review-loop", "--lenses", "correctness", "--dry-rounds", 1)
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -187,3 +188,15 @@ def test_of_two_continues_at_once_one_runs(burnish, repo, monkeypatch):
 )
 def test_a_lone_argument_is_the_text_unless_it_could_name_a_run(given, is_text):
     assert run_and_text(given, None) == ((None, given) if is_text else (given, None))
+
+
+def test_a_workflow_file_goes_on_from_the_checkout(burnish, repo):
+    burnish.cast(step=turns(write("new.txt", "new\n"), submit()))
+    burnish.json("run", "verified-edit", "-e", "task=Greet", "--verify", "test -e new.txt -o -e renamed.txt")
+    burnish("apply", "--commit")
+    repo.git("mv", "new.txt", "renamed.txt")
+    repo.commit()
+    burnish.cast(step=turns(write("more.txt", "more\n"), submit()))
+    second = burnish.json("continue", "Add more")
+    assert second.code == 0 and {"renamed.txt", "more.txt"} <= set(repo.files(second["branch"])) - {"new.txt"}
+    assert "Committed 1 file" in burnish("apply", "--commit").out
