@@ -102,10 +102,13 @@ class Checkout:
 
     def git_path(self, name: str) -> Path:
         """In this worktree's own git folder."""
-        from git import Repo
+        from git import InvalidGitRepositoryError, NoSuchPathError, Repo
 
-        with Repo(self.root, expand_vars=False) as repository:
-            return Path(repository.git_dir, name).resolve()
+        try:
+            with Repo(self.root, expand_vars=False) as repository:
+                return Path(repository.git_dir, name).resolve()
+        except (InvalidGitRepositoryError, NoSuchPathError) as error:
+            raise GitError(f"the repository has left {self.root}; run this again where it is now") from error
 
     def require_nothing_half_done(self) -> None:
         """While one of these is stopped, HEAD is not the branch that the user has in mind."""

@@ -60,6 +60,8 @@ class Git:
         with self.process(*args) as process:
             output, errors = process.communicate(stdin)
         if process.returncode not in (0, *allow):
+            if self.as_user and not self.folder.exists():
+                raise GitError(f"the repository has left {self.folder}; run this again where it is now")
             raise GitError(f"git failed in {self.folder}: {one_line(os.fsdecode(errors), 400)}")
         return output
 

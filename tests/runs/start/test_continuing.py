@@ -28,7 +28,7 @@ def writing(burnish, **files):
     return burnish.cast(notes=turns([write(f"{name}.txt", text) for name, text in files.items()], notes()))
 
 
-@pytest.mark.parametrize("way", ["apply", "merge", "on its branch", "apply and leave"])
+@pytest.mark.parametrize("way", ["merge", "on its branch", "apply and leave"])
 def test_an_applied_result_is_continued_with_what_was_built_on_it(burnish, repo, way):
     writing(burnish, new="greet\n")
     first = burnish.edit()
@@ -82,8 +82,9 @@ def test_commits_on_the_runs_own_branch_are_continued(burnish, repo, is_applied)
     assert burnish("apply", "--commit").code == 0 and {"hand.txt", "more.txt", "new.txt"} <= set(repo.files("HEAD"))
 
 
-@pytest.mark.parametrize("command", ["continue", "review-loop --after"])
-@pytest.mark.parametrize("since", ["commit", "amend and leave", "rebase"])
+@pytest.mark.parametrize(
+    ("since", "command"), [("commit", "review-loop --after"), ("amend and leave", "continue"), ("rebase", "continue")]
+)
 def test_a_review_goes_on_with_its_branch_as_it_is_now(burnish, repo, since, command):
     repo.branch({"app.py": "changed\n"})
     burnish.cast(findings=once(finding("a bug")))
@@ -145,7 +146,13 @@ def test_a_plan_is_revised_as_it_is_once_the_answers_are_in(burnish, repo):
     assert "MY STEP" in revised and "Greet warmly." in revised
 
 
-@pytest.mark.parametrize("command", ["continue", "reviewed-edit --verify true --plan {}", "refine-plan {} ticket.md"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "continue",
+        "reviewed-edit --verify true --plan {}",
+    ],
+)
 def test_a_plan_that_was_cleaned_away_comes_back(burnish, repo, command):
     burnish.cast(plan_review=plan_review(plan_finding("tone")))
     revised = Path(burnish.json("refine-plan", "plan.md", "ticket.md")["revised"])

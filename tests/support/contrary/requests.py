@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 from burnish.core.settings import Settings
 from burnish.runs.start.continuing import Continuation
+from burnish.runs.start.previous_run import Present
 from burnish.workflows.deliver.models import DeliverRequest
 from burnish.workflows.markdown.catalogue import SHIPPED, read_source
 from burnish.workflows.markdown.compiler import Written, compile_workflow
@@ -89,7 +90,8 @@ class _Continuation(Continuation):
 
 def continuation(run, outcome, settings, notes):
     """The product's own, given a start command and a store that do nothing."""
-    texts = SimpleNamespace(get=str, put=str)
+    sent = [SimpleNamespace(text="More.")] * notes
+    texts = SimpleNamespace(get=str, put=str, notes=SimpleNamespace(all=lambda: sent))
     launch = SimpleNamespace(
         workflow=WORKFLOWS[run.workflow],
         title=EDIT.title,
@@ -101,10 +103,15 @@ def continuation(run, outcome, settings, notes):
         rules=SimpleNamespace(holding_for=dict),
         tell=lambda *_: None,
     )
+    base = getattr(run.request, "base", None) or run.first_tree
+    now = Present(SimpleNamespace(starting_tree=outcome.tree, first_tree=run.first_tree), base, False, False)
     earlier = SimpleNamespace(
         outcome=outcome,
         view=SimpleNamespace(assumptions=[], about=SimpleNamespace(notes="")),
-        record=SimpleNamespace(starting_tree=run.tree, id="earlier", settings=launch.settings),
+        base=base,
+        record=SimpleNamespace(
+            starting_tree=run.tree, first_tree=run.first_tree, id="earlier", settings=launch.settings
+        ),
         store=texts,
         request=lambda model: model.model_validate_json(run.request.model_dump_json()),
     )
@@ -115,7 +122,7 @@ def continuation(run, outcome, settings, notes):
         patch("burnish.runs.start.markdown.find_standard", **found),
         patch("burnish.runs.start.markdown.dismissals_for", return_value=[]),
     ):
-        return _Continuation(launch, earlier, [SimpleNamespace(text="More.")] * notes, None).request()
+        return _Continuation(launch, earlier, now, None).request()
 
 
 @cache
