@@ -60,6 +60,7 @@ def verify_in_the_world(activities, check):
         "mentioning": lambda tree, words: sorted({path for path, line in trees[tree.id] if "test" in line}),
         "render": lambda store, template, facts: json.dumps([entry.model_dump() for entry in facts["entries"]]),
         "redact": str,
+        "decided_install": lambda store, tree: None,
         "install_for": lambda store, tree: None,
     }
     with ExitStack() as stack:
