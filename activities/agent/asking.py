@@ -186,7 +186,7 @@ def _reason_to_pause(store: RunStore, limits_at_start: Limits) -> Pause | None:
     if unreadable:
         line = one_line(unreadable[0].decode(errors="replace"), 60)
         return Pause(reason=f"What was spent is not known: mend or delete the line {line} in {store.address(SPEND)}.")
-    return limit_reached(charges, store.limits() or limits_at_start)
+    return limit_reached(charges, store.limits() or limits_at_start) or store.daily_limit_reached()
 
 
 def _wait_or_pause(store: RunStore, choice: ModelChoice, fault: Transient, call: str) -> Pause:

@@ -70,6 +70,9 @@ def run(
     cases: Annotated[Path, Argument(metavar="CASES", help='A file from "eval mine" or "eval import".')],
     budget: Annotated[float, Option(metavar="USD", help="For all reviews and the judge, over all restarts.")],
     config: Annotated[list[Path] | None, Option(metavar="FILE", help="Settings to try. Repeat it to compare.")] = None,
+    baseline: Annotated[
+        bool, Option("--baseline", help="Also try one agent with a shell and a one-line prompt.")
+    ] = False,
     repeat: Annotated[int, Option(metavar="N", min=1, max=100, help="Reviews of each case.")] = 1,
     limit: Annotated[int | None, Option(metavar="N", min=1, help="Only the first N cases.")] = None,
     judge: Annotated[str | None, Option(metavar="ID", help="The model that matches findings to faults.")] = None,
@@ -85,7 +88,14 @@ def run(
     from burnish.evals.running import Evaluation
 
     evaluation = Evaluation(
-        cases, budget, config or (), repeats=repeat, limit=limit, judge=judge, judge_provider=judge_provider
+        cases,
+        budget,
+        config or (),
+        repeats=repeat,
+        limit=limit,
+        judge=judge,
+        judge_provider=judge_provider,
+        baseline=baseline,
     )
     with headway_bar(evaluation) as show:
         result = evaluation.run(show, telling_once())

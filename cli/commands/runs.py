@@ -78,6 +78,18 @@ def list_runs(
     show_list(views_of(runs_in(None if every else repo, everyones=every)), as_json=json, with_repo=every)
 
 
+@commands.command(epilog=example("burnish spend --since 7d"))
+def spend(
+    since: Annotated[str | None, Option(metavar="WHEN", help="Such as 24h, 7d or a date. Default: all time.")] = None,
+    json: Json = False,
+) -> None:
+    """Show what runs have cost, by day, repository, workflow and model."""
+    from burnish.cli.display.lists import show_spend
+    from burnish.runs.spending import spend_since
+
+    show_spend(spend_since(since), as_json=json)
+
+
 @commands.command(epilog=example("burnish status edit-add-json --json"))
 def status(run: OptionalRun = None, repo: Repo = Path(), json: Json = False) -> None:
     """Show where a run is, and why if it is not moving."""

@@ -141,3 +141,14 @@ def keeper() -> None:
     from burnish.worker.own import keep_runs
 
     asyncio.run(keep_runs())
+
+
+@commands.command(epilog=example("burnish mcp"))
+def mcp() -> None:
+    """Serve Burnish to a coding agent, over MCP on stdin and stdout.
+
+    Your agent starts this itself, after a line such as: claude mcp add burnish -- burnish mcp
+    """
+    from burnish.cli.mcp import server
+
+    server().run()

@@ -15,6 +15,7 @@ from burnish.content.text import count, listing, one_line, storable
 from burnish.core.progress import Status
 from burnish.core.view import RunView
 from burnish.runs.results import AppliedBranch, Cleaned, GoneRepository
+from burnish.runs.spending import Spend, Sum
 from burnish.runs.workflow_files import Listed
 from burnish.workflows.markdown.graph import Graph, mermaid, outline
 from burnish.workflows.review_loop.record import ReviewResult
@@ -46,6 +47,24 @@ def show_list(
     # At its own width and not the terminal's, so that no id or path is cut.
     table.width = stdout.measure(table, options=stdout.options.update_width(_UNLIMITED)).maximum
     stdout.print(table)
+
+
+def show_spend(spend: Spend, *, as_json: bool) -> None:
+    if as_json:
+        print_json(spend.model_dump(mode="json"))
+        return
+    since = f" since {spend.since.astimezone():%Y-%m-%d %H:%M}" if spend.since else ""
+    stdout.print(f"{spend.cost} in {count(spend.calls, 'call')}{since}", style="bold")
+    if spend.unpriced_calls:
+        stdout.print(f"That leaves out {count(spend.unpriced_calls, 'call')} whose price is unknown.")
+    for by in ("day", "repository", "workflow", "model") if spend.calls else ():
+        sums: dict[str, Sum] = getattr(spend, f"by_{by}")
+        most, width = max(one.cost_usd or 0 for one in sums.values()) or 1, max(map(len, sums))
+        stdout.print(f"\n{by.upper()}", style="dim")
+        for name, one in sums.items():
+            bar = "█" * round((one.cost_usd or 0) / most * 24)
+            cost = "unknown" if one.unpriced_calls == one.calls else one.cost
+            stdout.print(Text.assemble(f"{one_line(name):{width}} {cost:>9} ", (bar, "cyan")))
 
 
 def show_graph(graph: Graph, file: Path, *, as_json: bool) -> None:

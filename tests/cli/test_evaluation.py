@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from burnish.cli.demo.messages import HttpError, Reply, call
@@ -6,7 +8,7 @@ from burnish.evals.account import EvaluationFolder
 from burnish.evals.cases import Case, Fault
 from burnish.evals.running import Evaluation, Halted
 from burnish.store.runs import RunStore
-from tests.support.cast import attempts, findings, text, turns
+from tests.support.cast import attempts, finding, findings, run, text, turns
 from tests.support.evaluating import judge, one_case, spotting
 
 
@@ -75,3 +77,15 @@ def test_a_review_that_fails_and_a_case_that_cannot_start_have_no_verdict(burnis
     [score] = Evaluation(cases, 1).run().scores
     assert [one.why.partition(":")[0] for one in score.no_verdict] == ["it did not start", "incomplete"]
     assert (score.runs, score.raised.recall) == (0, None)
+
+
+def test_a_baseline_is_one_agent_with_a_shell_whom_no_one_checks(burnish, cases):
+    def by_the_shell(request):
+        return findings(*(finding(f"{word} is returned") for word in re.findall(r"wrong_\w+", request.results[0])))
+
+    plain = turns(run("git show"), by_the_shell)
+    cast = burnish.cast(findings=lambda request: spotting if "Your lens" in request.prompt else plain, pairs=judge)
+    scores = burnish.json("eval", "run", cases, "--budget", 1, "--baseline")["scores"]
+    assert [(one["configuration"], one["confirmed"]["found"]) for one in scores] == [("default", 1), ("baseline", 1)]
+    assert [one.submits for one in cast.agents()] == ["findings", "ruling", "pairs", "findings", "pairs"]
+    assert [tool["name"] for tool in cast.agents("findings")[1].body["tools"]] == ["run", "submit_findings"]

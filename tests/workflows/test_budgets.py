@@ -1,6 +1,9 @@
 import threading
 import time
 import uuid
+from datetime import date
+
+import pytest
 
 from burnish.cli.demo.messages import Reply, call
 from tests.support.cast import findings, notes, turns, write
@@ -53,3 +56,19 @@ def test_concurrent_calls_are_capped_and_a_shared_prefix_is_written_once(burnish
     usage = burnish.json("review-loop", "--no-fix", env={"BURNISH_MAX_CONCURRENT_CALLS": "2"})["usage"]
     assert max(most) == 2
     assert usage["cache_read_tokens"] > 0.75 * usage["input_tokens"]
+
+
+def test_a_daily_budget_holds_across_runs_and_spend_adds_them_up(burnish, repo):
+    burnish.cast(notes=turns(costs_a_dollar(write("a", "a")), notes()))
+    first, second = (burnish.edit(env={"BURNISH_DAILY_BUDGET": "1.5"}) for _ in range(2))
+    assert (first.code, second.code) == (0, 4) and "daily_budget is $1.50" in second["summary"]
+    assert burnish.json("resume", second["run"], env={"BURNISH_DAILY_BUDGET": "1.5"}).code == 4
+    second = burnish.json("resume", second["run"], env={"BURNISH_DAILY_BUDGET": "5"})
+    spend = burnish.json("spend", "--since", "7d")
+    assert second.code == 0 and spend["cost_usd"] == pytest.approx(
+        sum(one["usage"]["cost_usd"] for one in (first, second))
+    )
+    groups = [[*spend[f"by_{by}"]] for by in ("day", "repository", "workflow", "model")]
+    assert groups == [[str(date.today())], [str(repo.path)], ["ReviewedEdit"], ["claude-sonnet-5-5"]]
+    assert "█" in burnish("spend").out and burnish.json("spend", "--since", "2999-01-01")["cost_usd"] == 0
+    assert burnish("spend", "--since", "soon").is_refusal("7d")

@@ -74,4 +74,5 @@ SKEPTIC = Role(
 )
 FIXER = Role("fixer", WRITING, Fixes, 100, facts=FixFacts)
 NOTE_CHECKER = Role("note_checker", REVIEWING, SpecVerdict, 40, facts=NoteFacts, heeds_notes=True)
-ROLES = (REVIEWER, MATCHER, SKEPTIC, FIXER, NOTE_CHECKER, TEST_REVIEWER)
+BASELINE = Role("baseline", (RunInScratch,), Findings, 40, facts=LensFacts)
+ROLES = (REVIEWER, BASELINE, MATCHER, SKEPTIC, FIXER, NOTE_CHECKER, TEST_REVIEWER)

@@ -57,6 +57,8 @@ class Judging:
         self.ledger.rule(entry, ruling.model_copy(update={"severity": None}))
 
     async def hear_a_skeptic(self, entry: Entry, name: str, *, is_closing: bool = False) -> Ruling:
+        if self.request.is_baseline:
+            return Ruling(ruling="confirmed", reason="No one checked it.")
         shown, dismissed = self.change.facts(self.change.part_with(entry.file)), self.ledger.dismissals_beside(entry)
         facts = ClaimFacts(**self.request.purpose, **shown, entry=entry, dismissed=dismissed, is_closing=is_closing)
         name, library = f"round-{self.round.round}-{name}-{entry.id}", self.request.standard.library

@@ -43,6 +43,8 @@ class ReviewRequest(Terms):
     standard: Standard
     fix: bool = True
     runs_commands: bool = True
+    is_baseline: bool = False
+    """What an evaluation compares with: one agent with a shell and a one-line prompt, whom no one checks."""
     findings: list[Entry] = []
     """Inherited from a pull request, or carried over from an earlier run."""
     dismissals: list[Dismissal] = []

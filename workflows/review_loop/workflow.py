@@ -10,7 +10,7 @@ from burnish.core.evidence import Gate
 from burnish.core.progress import Conclusion, Outcome
 from burnish.core.record import RunContext
 from burnish.workflows.review_loop.activities import Recall, recall_dismissals
-from burnish.workflows.review_loop.agents import MATCHER, REVIEWER, LensFacts, MatchFacts
+from burnish.workflows.review_loop.agents import BASELINE, MATCHER, REVIEWER, LensFacts, MatchFacts
 from burnish.workflows.review_loop.checking import Checking
 from burnish.workflows.review_loop.finding import Entry, State
 from burnish.workflows.review_loop.fixing import Fixing
@@ -91,10 +91,11 @@ class ReviewLoop(Run):
         async def read(lens: Lens, part: Part) -> Findings:
             facts = LensFacts(**self.request.purpose, **change.facts(part), lens=lens, order=order)
             name, library = f"round-{this.round}-review-{lens.name}{change.label(part)}", self.request.standard.library
-            return await self.agent(REVIEWER, name, facts, tries=TRIES, base=self.request.base, library=library)
+            return await self.agent(role, name, facts, tries=TRIES, base=self.request.base, library=library)
 
         # The run's id is random, so any order of the files is as likely in one round as in another.
         order, change = crc32(self.id.encode()) + this.round, self.change
+        role = BASELINE if self.request.is_baseline else REVIEWER
         self.begin_step(f"round {this.round}: review")
         seats = [(lens, part) for part in change.parts for lens in self.request.standard.lenses]
         seated = list(zip(seats, await together(read(*seat) for seat in seats), strict=True))

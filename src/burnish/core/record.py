@@ -122,6 +122,8 @@ class RunRecord(BaseModel):
     """By the earlier runs of its chain."""
     before_the_chain: TreeId | None = None
     """`origin` without the earlier runs' change, if the user had applied that."""
+    by_agent: bool = False
+    """It was started through MCP."""
     format: int = 1
     """The store's, when the run started."""
 

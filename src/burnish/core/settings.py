@@ -98,6 +98,8 @@ USER_ONLY = frozenset(
     {
         "provider",
         "providers",
+        "daily_budget",
+        "mcp_daily_budget",
         "sandbox",
         "network",
         "ports",
@@ -211,6 +213,8 @@ class Settings(BaseModel):
     context_window: PositiveInt | None = None
 
     budget: Positive = 10.0
+    daily_budget: Positive | None = None
+    mcp_daily_budget: Positive = 50.0
     max_tokens: PositiveInt | None = None
     prices: dict[str, Price] = {}
     max_concurrent_calls: PositiveInt = 8

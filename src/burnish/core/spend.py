@@ -1,6 +1,7 @@
 """What a run has spent, and when it must stop."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 
 from pydantic import BaseModel, PositiveInt
 
@@ -32,6 +33,7 @@ class Charge(BaseModel):
     model: str | None = None
     estimated: bool = False
     """The service gave no count, or the reply broke off before it did."""
+    when: datetime | None = None
     wasted_by: str | None = None
     """If it brought no reply, the call that it was a try at."""
 
@@ -132,3 +134,32 @@ def limit_reached(charges: Sequence[Charge], limits: Limits) -> Pause | None:
             resume_flags=f"--max-tokens {total.tokens * 2}",
         )
     return None
+
+
+def day_of(moment: datetime) -> str:
+    return str(moment.astimezone().date())
+
+
+class DailyLimits(BaseModel):
+    """The settings of these names, as they were at a run's start or its last resumption."""
+
+    daily_budget: float | None
+    mcp_daily_budget: float
+
+    def reached(self, spent_by: Callable[[bool], Iterable[Charge]], *, by_agent: bool) -> Pause | None:
+        """`spent_by` gives the day's charges: of agents' runs alone, or of all."""
+        for name, limit, of_agents in (
+            ("daily_budget", self.daily_budget, False),
+            ("mcp_daily_budget", self.mcp_daily_budget if by_agent else None, True),
+        ):
+            if limit and (spent := sum(map(_counted, spent_by(of_agents)))) >= limit:
+                whose = "Runs started through MCP" if of_agents else "All runs together"
+                used = f"{whose} have spent {dollars(spent)} today, and {name} is {dollars(limit)}"
+                return Pause(reason=f"{used}. Raise that setting, or go on tomorrow.")
+        return None
+
+
+def _counted(charge: Charge) -> float:
+    """An unknown price counts so that the token guard is worth the default budget."""
+    guess = (charge.prompt_tokens + charge.output_tokens) * Settings.model_fields["budget"].default / TOKEN_GUARD
+    return guess if charge.cost_usd is None else charge.cost_usd

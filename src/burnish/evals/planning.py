@@ -15,6 +15,7 @@ from burnish.git.command import Git, GitError
 from burnish.providers.choice import ModelChoice, choose_model, distinct
 from burnish.providers.pricing import has_price
 from burnish.providers.routing import require_ready
+from burnish.sandbox.isolation import can_confine
 from burnish.settings import load_settings, read_settings_file
 from burnish.store.home import home_path, remove_folder
 from burnish.workflows.review_loop.agents import FIXER, MATCHER, REVIEWER, SKEPTIC
@@ -43,9 +44,10 @@ def read_cases(file: Path) -> list[Case]:
     ]
 
 
-def read_configurations(files: Sequence[Path]) -> list[Configuration]:
+def read_configurations(files: Sequence[Path], *, baseline: bool = False) -> list[Configuration]:
     """With no file, there is one: the user's settings as they are."""
     configurations = [_configuration(file) for file in files] or [_configuration(None)]
+    configurations += [baseline_beside(configurations[0])] if baseline else []
     for place, one in enumerate(configurations):
         for other in configurations[:place]:
             if one.name == other.name:
@@ -53,6 +55,15 @@ def read_configurations(files: Sequence[Path]) -> list[Configuration]:
             if one.key == other.key:
                 raise BurnishError(f"{one.name} and {other.name} are the same settings; to run one again, use --repeat")
     return configurations
+
+
+def baseline_beside(other: Configuration) -> Configuration:
+    """With the same model, and the whole change for one agent."""
+    settings = load_settings(other.flags, None)
+    if not (settings.task_queue or can_confine(settings)):
+        raise BurnishError('the baseline has only a shell, and there is no sandbox for one; see "burnish doctor"')
+    flags = other.flags | {"is_baseline": True, "diff_part_bytes": 10**9}
+    return Configuration(name="baseline", flags=flags, key=digest("baseline", other.key))
 
 
 def _configuration(file: Path | None) -> Configuration:

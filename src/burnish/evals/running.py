@@ -131,6 +131,7 @@ class Evaluation:
         limit: int | None = None,
         judge: str | None = None,
         judge_provider: str | None = None,
+        baseline: bool = False,
     ) -> None:
         if not 0 < budget < float("inf"):
             raise BurnishError("--budget is not valid: it should be a number greater than 0")
@@ -138,7 +139,7 @@ class Evaluation:
         self.budget, self.folder, self._cases = budget, EvaluationFolder.of(cases), cases.resolve()
         self.plan = Plan(
             cases=read_cases(cases)[:limit],
-            configurations=read_configurations(configurations),
+            configurations=read_configurations(configurations, baseline=baseline),
             repeats=repeats,
             judge=judge,
         )

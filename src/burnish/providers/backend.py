@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import NamedTuple, Protocol
 
 from burnish.core.messages import Message, Transcript, text_block, tool_calls
@@ -53,6 +54,7 @@ class Meter:
             output_tokens=tokens.output,
             cost_usd=backend.cost(choice, tokens),
             estimated=self.is_estimate,
+            when=datetime.now(UTC),
         )
 
 

@@ -17,6 +17,7 @@ from burnish.providers.routing import require_ready
 from burnish.runs.following import Follower, glance
 from burnish.runs.lookup import runs_in
 from burnish.runs.status import Inspector, Observation, view_of
+from burnish.settings import load_settings
 from burnish.store.runs import REQUEST, RunStore
 from burnish.worker.own import held_environment, own_worker, start_own_worker
 from burnish.workflows.refine_plan.files import keep_latest_plan
@@ -73,8 +74,9 @@ def resume(store: RunStore, *, budget: float | None = None, max_tokens: int | No
         require_ready(choices_for(store.record.settings, store.record.workflow, store.record.roles).values())
     if limits:  # The run saves them too, but its agents may make another call before it does.
         store.save_limits((store.limits() or Limits.at_start(store.record.settings)).model_copy(update=limits))
-    if status is Status.PAUSED:  # Both have the old key.
-        worker.stop()
+    if status is Status.PAUSED:
+        store.save_daily_limits(load_settings({}, None))
+        worker.stop()  # Both have the old key.
         held_environment(store).stop()
     if status is Status.PAUSED or limits:
         asyncio.run(Inspector().signal(store, "resume", limits))

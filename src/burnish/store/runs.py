@@ -17,7 +17,8 @@ from burnish.content.ids import Ref, TreeId
 from burnish.content.text import one_line, storable
 from burnish.core.progress import Outcome, Progress
 from burnish.core.record import Place, RunRecord
-from burnish.core.spend import Charge, Limits
+from burnish.core.settings import Settings
+from burnish.core.spend import Charge, DailyLimits, Limits, Pause, day_of
 from burnish.core.view import AgentStatus
 from burnish.errors import BurnishError, explain
 from burnish.store.base import Backlog, Damaged, Store
@@ -45,6 +46,7 @@ RESULTS = "results"
 LOST_TESTS = "lost-tests"
 
 _MOVED = "moved.json"
+_DAILY_LIMITS = "daily-limits.json"
 _REF = re.compile(r"\b[0-9a-f]{32}\b")
 
 
@@ -283,6 +285,10 @@ class RunStore:
     # What it spends.
 
     def charge(self, charge: Charge) -> None:
+        # So that a day's spending is found without reading every run.
+        if charge.when and self.shared.memory.get(mark := f"days/{day_of(charge.when)}/{self.id}") is None:
+            self.shared.put(mark, b"")
+            self.shared.memory.put(mark, b"")
         self.shared.journal(self.key(SPEND)).append(charge.model_dump_json().encode())
 
     def spending(self) -> Spending:
@@ -294,6 +300,23 @@ class RunStore:
 
     def save_limits(self, limits: Limits) -> None:
         self.write("limits.json", limits.model_dump_json())
+
+    def save_daily_limits(self, settings: Settings) -> None:
+        self.write(_DAILY_LIMITS, DailyLimits(**dict(settings)).model_dump_json())
+
+    def daily_limit_reached(self) -> Pause | None:
+        record, today = self.record, day_of(datetime.now(UTC))
+
+        def spent_by(only_agents: bool) -> Iterator[Charge]:
+            for run in (RunStore(name, self.shared) for name in self.shared.list(f"days/{today}")):
+                with suppress(BurnishError):  # It has been deleted.
+                    if not only_agents or run.record.by_agent:
+                        yield from (one for one in run.spending().charges if one.when and day_of(one.when) == today)
+
+        if not (record.by_agent or record.settings.daily_budget):
+            return None
+        limits = self.read_model(_DAILY_LIMITS, DailyLimits) or DailyLimits(**dict(record.settings))
+        return limits.reached(spent_by, by_agent=record.by_agent)
 
 
 def state_to_go_on_from(agent: str, tree: str) -> str:

@@ -212,6 +212,7 @@ class Launch:
                 settings=settings,
                 configuration=self._configuration,
                 roles=roles,
+                by_agent=self._flags.get("by_agent", False),
                 server=temporal.name,
                 ui_url=temporal.ui_url(run, settings.ui_url),
                 shipment=self._shipment,

@@ -37,7 +37,7 @@ from burnish.workflows.review_loop.dismissals import Dismissal
 from burnish.workflows.review_loop.finding import INHERITED, Entry
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.record import ReviewRequest, ReviewResult
-from burnish.workflows.review_loop.standard import Standard
+from burnish.workflows.review_loop.standard import Lens, Standard
 from burnish.workflows.review_loop.submissions import WHOLE_CHANGE
 from burnish.workflows.reviewed_edit.models import EditResult
 
@@ -99,6 +99,8 @@ def start_review(
             launch.origin.setup_tree = target.earlier.origin.tree_for_setup
         if target.is_pull_request or is_a_case:
             confine_pull_request(launch, request, is_verify_asked_for=flags.get("verify") is not None)
+        if flags.get("is_baseline"):
+            request.is_baseline, request.standard.lenses = True, [Lens(name="baseline", title="baseline")]
         request.runs_commands = fix or bool(launch.settings.verify)
         return launch.start(request, runs_commands=request.runs_commands or _skeptics_run_here(launch.settings))
 
