@@ -51,9 +51,9 @@ def fault_of(way, folder):
     source.commit()
     WAYS[way](source.path, folder)
     if way != "editable":
-        shutil.rmtree(source.path)
-        if missing := missing_from(folder / "env"):
+        if missing := missing_from(folder / "env", source.path):
             return f"it lacks {missing}"
+        shutil.rmtree(source.path)
     with Rig(folder / "rig") as rig:
         rig.command = str(folder / "env/bin/burnish")
         demo = rig("demo", env={"TMPDIR": folder})

@@ -21,7 +21,7 @@ def test_installed_from_the_sdist_it_runs_the_demo_and_a_shipped_workflow(burnis
 
     locked = ("--constraint", ROOT / "requirements/runtime.txt")
     uv("pip", "install", "--python", tmp_path / "env", *locked, next(tmp_path.glob("*.whl")))
-    assert not missing_from(tmp_path / "env")
+    assert not missing_from(tmp_path / "env", tmp_path / "source")
     [record] = tmp_path.glob("env/lib/*/site-packages/burnish-*.dist-info/RECORD")
     assert {line.partition("/")[0] for line in record.read_text().splitlines()} == {"burnish", record.parent.name, ".."}
 

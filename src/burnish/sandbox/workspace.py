@@ -201,7 +201,7 @@ class Workspace:
         return False
 
     def _bring_checkout_files(self, tree: Tree, from_setup: Sequence[str] | None) -> None:
-        origin, clone = self.origin, self.clone if self.store.record.shipment else None
+        origin, clone = self.origin, self.clone
         for path in origin.submodules:
             if (entry := tree.entry(path)) and entry.mode == SUBMODULE:
                 _fill_submodule(self.files / path, origin.root / path, entry.id, clone)
@@ -274,13 +274,12 @@ def _copy_in(files: Path, source: Path, path: str, *, follow: bool = True) -> No
             shutil.copy2(source, files / path, follow_symlinks=follow)
 
 
-def _fill_submodule(target: Path, source: Path, commit: str, clone: Clone | None) -> None:
+def _fill_submodule(target: Path, source: Path, commit: str, clone: Clone) -> None:
     """With the commit that the tree records, since that is what is delivered. It stays empty if that is not at hand.
 
-    A bucket's worker has no checkout, and takes it from its `clone`.
+    A worker that has no checkout takes it from its `clone`.
     """
-    if not (git_dir := clone.folder if clone else source / ".git").exists():
-        return
+    git_dir = source / ".git" if (source / ".git").exists() else clone.folder
     with tempfile.TemporaryDirectory() as scratch, suppress(GitError):
         git = Git(target, as_user=True).using(
             GIT_DIR=git_dir, GIT_WORK_TREE=target, GIT_INDEX_FILE=Path(scratch, "index")
