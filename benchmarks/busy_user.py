@@ -28,6 +28,7 @@ def main():
             except AssertionError as objection:
                 print(f"seed {seed}: {objection}", flush=True)
                 wrong += 1
+        print(f"seed {seed} played", file=sys.stderr)
     print(f"{options.stories} stories, {wrong} wrong\n")
     print("\n".join(f"{number:6} {what}" for what, number in sorted(tally.items())))
     return int(bool(wrong))

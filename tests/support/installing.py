@@ -50,6 +50,8 @@ def missing_from(environment, source):
     """The files of a copy of this source, Python or not, that its installation lacks."""
     [package] = environment.glob("lib/*/site-packages/burnish")
     folders = ("src/burnish", "activities", "cli", "worker", "workflows")
-    files = (path for name in folders for path in (source / name).rglob("*") if path.is_file() and path.suffix != ".pyc")
+    files = (
+        path for name in folders for path in (source / name).rglob("*") if path.is_file() and path.suffix != ".pyc"
+    )
     names = (str(path.relative_to(source)).removeprefix("src/burnish/") for path in files)
     return [name for name in names if not (package / name).exists()]
