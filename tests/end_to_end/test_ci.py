@@ -20,6 +20,11 @@ ACTION = YAML(typ="safe").load(ROOT / "action.yml")
 WORKFLOW, HOOK = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text())
 
 
+@pytest.fixture
+def burnish(alone):
+    return alone
+
+
 def test_actionlint_accepts_the_manuals_workflow_with_the_action_and_the_actions_steps(tmp_path):
     """It reads an action's inputs and outputs but not its steps, so those are given to it as a workflow's."""
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
@@ -52,7 +57,8 @@ def job(burnish, repo, github, tmp_path):
         (outputs := tmp_path / "outputs").touch()
         env |= {"ANTHROPIC_API_KEY": "", "GITHUB_ACTION_PATH": ROOT, "RUNNER_TEMP": tmp_path}
         env |= {"GITHUB_OUTPUT": outputs, "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
-        code = subprocess.run(["bash", "-eo", "pipefail", "-c", step["run"]], cwd=repo.path, env=env).returncode
+        script = ["timeout", "120", "bash", "-eo", "pipefail", "-c", step["run"]]
+        code = subprocess.run(script, cwd=repo.path, env=env).returncode
         return code, outputs.read_text().strip(), (tmp_path / "summary").read_text()
 
     return run
