@@ -52,7 +52,7 @@ runs:
         [ -n "$PULL" ] || { echo "::error::Burnish reviews pull requests: use it with 'on: pull_request'."; exit 2; }
         [ -z "$MODEL_KEY" ] || export ANTHROPIC_API_KEY=$MODEL_KEY
         work=$(mktemp -d -p "$RUNNER_TEMP")
-        export BURNISH_HOME=$work/home
+        export BURNISH_HOME=$work/home BURNISH_INSTALL=${BURNISH_INSTALL:-never}
         xargs printf '%s\0' --budget "$INPUT_BUDGET" <<< "$INPUT_ARGS" > "$work/flags"
         mapfile -d '' flags < "$work/flags"
         [ "$INPUT_COMMENT" != true ] || flags+=(--comment)

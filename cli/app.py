@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from burnish.cli.commands import evaluation, publishing, results, runs, setup, start
+from burnish.cli.commands import evaluation, results, runs, setup, start
 
 app = typer.Typer(
     name="burnish",
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for group in (start, runs, results, publishing, evaluation, setup):
+for group in (start, runs, results, evaluation, setup):
     app.add_typer(group.commands)
 
 

@@ -56,7 +56,7 @@ def answer(
             ways = f'{questions[0].id}="...", --text, --file or --accept-recommended'
             raise BurnishError(f"no answers were given; pass {ways}")
         signal = AnswerSignal(answers=ask_questions(questions))
-    steering.answer(store, signal)
+    steering.answer(store, signal, may_install=True)
     follow(store, detach=detach, as_json=json, may_ask=False)
 
 

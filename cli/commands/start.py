@@ -19,7 +19,7 @@ from burnish.cli.commands.options import (
     example,
     setting_flags,
 )
-from burnish.cli.commands.publishing import comment_after
+from burnish.cli.commands.results import comment_after
 
 commands = Typer()
 

@@ -84,10 +84,13 @@ class Remark:
                 published(entry.reason, 2000),
             ]
         if in_full and entry.reproduced and entry.reproduction:
-            parts += ["<details><summary>To reproduce it</summary>", _code(entry.reproduction.command, 2000)]
+            parts += [
+                "<details><summary>A command that fails because of it</summary>",
+                _code(entry.reproduction.command, 2000),
+            ]
             for file in entry.reproduction.sources[:3]:
                 parts += [f"With {published(file.path, 300)}:", _code(file.text, 6000)]
-            parts += [published(f"On this commit {entry.shown}", 1000), "</details>"]
+            parts.append("</details>")
         return "\n\n".join(filter(None, parts))
 
 

@@ -33,7 +33,7 @@ def open_questions(store: RunStore) -> Asking:
     return view.asking
 
 
-def answer(store: RunStore, signal: AnswerSignal, *, may_install: bool = True) -> None:
+def answer(store: RunStore, signal: AnswerSignal, *, may_install: bool = False) -> None:
     """`may_install` is for the user's own word alone."""
     asking = open_questions(store)
     if asking.approves_an_install(signal) and not may_install:
