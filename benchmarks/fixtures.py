@@ -4,8 +4,8 @@ import time
 import uuid
 from itertools import pairwise
 
-from burnish.cli.demo.messages import Reply, call
 from tests.support.cast import Cast, as_reply, notes
+from tests.support.messages import Reply, call
 from tests.support.repository import Repository
 from tests.support.wires.server import ProviderServer
 

@@ -7,10 +7,10 @@ from statistics import median
 
 from benchmarks.fixtures import read, readable_repository
 from benchmarks.turns import PAIRS, row
-from burnish.cli.demo.messages import Reply, Request, tokens_in
-from burnish.cli.demo.server import Handler, message_for
 from burnish.core.settings import DEFAULT_MODEL
 from tests.support.cast import notes
+from tests.support.messages import Reply, Request, tokens_in
+from tests.support.scripted import Handler, message_for
 
 EARLY, LATE, AROUND = 60, 1000, 25
 LAST = LATE + AROUND

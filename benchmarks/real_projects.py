@@ -15,8 +15,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.real_tools import STORIES
-from burnish.cli.demo.messages import call
 from tests.support import cast
+from tests.support.messages import call
 from tests.support.repository import Repository
 from tests.support.rig import Rig
 

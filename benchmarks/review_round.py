@@ -4,8 +4,8 @@ import uuid
 from statistics import median
 
 from benchmarks.fixtures import read, readable_repository
-from burnish.cli.demo.messages import Reply
 from tests.support.cast import findings
+from tests.support.messages import Reply
 
 DIFF_TOKENS = 30_000
 LENSES = ("correctness", "security", "tests", "repository", "claims")

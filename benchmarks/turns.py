@@ -8,8 +8,8 @@ from statistics import median
 from subprocess import PIPE
 
 from benchmarks.fixtures import Stopwatch, edit, read, readable_repository, time_agent
-from burnish.cli.demo.messages import Reply
 from tests.support.cast import text
+from tests.support.messages import Reply
 
 TURNS = 60
 PAIRS = 5

@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from burnish.cli.demo.messages import Reply, call
-from burnish.cli.demo.script import BRANCH, VERIFY, demo_script
+from burnish.cli.demo.model import calls_for
 from tests.support.cast import as_reply, run, turns, write
+from tests.support.messages import Reply, call
 from tests.support.recipes import BAD, action, by_step, command, requiring, submit, workflow_text
 
+BRANCH, VERIFY = "add-paging", "python3 -m unittest"
 NOTE, MORE = "Keep the CSV as it is.", "Add nothing else."
 
 
@@ -54,7 +55,8 @@ def reply_to(request):
     if request.submits == "step":
         reply = Reply(as_reply(_ACTORS, request).content, seconds=0.35)
     else:
-        reply = demo_script(request)
+        calls = [call(name, **given) for one in calls_for(request.body) for name, given in one.items()]
+        reply = Reply(calls, seconds=0.35)
     is_writer = any(tool["name"] == "write_file" for tool in request.body["tools"])
     if is_writer and request.turn == 0:
         # Appending shows at once if a change is applied twice, or not at all.

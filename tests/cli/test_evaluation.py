@@ -2,7 +2,6 @@ import re
 
 import pytest
 
-from burnish.cli.demo.messages import HttpError, Reply, call
 from burnish.errors import BurnishError
 from burnish.evals.account import EvaluationFolder
 from burnish.evals.cases import Case, Fault
@@ -10,6 +9,7 @@ from burnish.evals.running import Evaluation, Halted
 from burnish.store.runs import RunStore
 from tests.support.cast import attempts, finding, findings, run, text, turns
 from tests.support.evaluating import judge, one_case, spotting
+from tests.support.messages import HttpError, Reply, call
 
 
 @pytest.fixture

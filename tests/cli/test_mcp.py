@@ -7,9 +7,9 @@ import pytest
 from mcp import Client
 from mcp.types import ElicitResult
 
-from burnish.cli.demo.messages import Reply
 from burnish.cli.mcp import server
 from tests.support.cast import finding, findings, notes, plan_review, question, turns, write
+from tests.support.messages import Reply
 
 
 @pytest.fixture

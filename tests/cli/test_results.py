@@ -1,5 +1,5 @@
-from burnish.cli.demo.messages import call
 from tests.support.cast import notes, plan_review, question, turns, write
+from tests.support.messages import call
 from tests.support.repository import Repository
 
 LINES = "".join(f"line {number}\n" for number in range(20))

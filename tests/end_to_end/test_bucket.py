@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from burnish.store.home import remove_folder
 from tests.support.bucket import Relay
 from tests.support.cast import Gate, notes, plan_review, question, run, turns, write
 from tests.support.hosts import Teammate, start_host, use_bucket
+from tests.support.messages import call
 from tests.support.recipes import OK, action, command, submit, workflow_text
 from tests.support.rig import Rig, wait_for
 

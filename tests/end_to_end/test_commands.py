@@ -4,7 +4,6 @@ import json
 import shlex
 from pathlib import Path
 
-from burnish.cli.demo.messages import HttpError, Reply
 from tests.support.cast import (
     Gate,
     attempts,
@@ -21,6 +20,7 @@ from tests.support.cast import (
     write,
 )
 from tests.support.loops import ONE_LENS, OVERFLOW, by_claim
+from tests.support.messages import HttpError, Reply
 from tests.support.recipes import by_step, submit
 
 

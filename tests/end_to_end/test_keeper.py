@@ -1,7 +1,7 @@
 """Runs that have no worker. test_web_ui.py has what the keeper does for their pages."""
 
-from burnish.cli.demo.messages import HttpError
 from tests.support.cast import Gate, notes, plan_review, question, turns, write
+from tests.support.messages import HttpError
 from tests.support.rig import wait_for
 from tests.upgrades.record import EXPENSIVE
 

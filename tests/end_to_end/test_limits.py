@@ -7,9 +7,9 @@ import json
 import pytest
 from temporalio.testing import WorkflowEnvironment
 
-from burnish.cli.demo.messages import call
 from burnish.store.home import TEMPORAL, find_program
 from tests.support.cast import attempts, finding, findings, notes, write
+from tests.support.messages import call
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import json
 
-from burnish.cli.demo.messages import Reply
 from tests.support.cast import Cast, Gate, notes, text, turns, write
+from tests.support.messages import Reply
 from tests.support.wires.server import KEY, KEY_VARIABLE
 
 

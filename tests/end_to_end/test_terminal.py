@@ -2,7 +2,6 @@
 
 import re
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import (
     Gate,
     attempts,
@@ -17,6 +16,7 @@ from tests.support.cast import (
     write,
 )
 from tests.support.loops import ONE_LENS
+from tests.support.messages import call
 from tests.support.rig import wait_for
 from tests.support.terminal import Terminal
 

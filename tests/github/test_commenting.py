@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import Gate, finding, findings, fixing, once, ruling, tagged, turns, write
+from tests.support.messages import call
 
 BASE = "".join(f"line_{number} = {number}\n" for number in range(1, 41))
 CHANGED = BASE.replace("= 5\n", "= -5\n").replace("= 6\n", "= -6\n").replace("= 20\n", "= -20\n")

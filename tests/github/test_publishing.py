@@ -2,8 +2,8 @@
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import finding, once, turns, write
+from tests.support.messages import call
 from tests.support.repository import Repository
 
 RISKY = "Greet @team\n\nFixes #12, closes team/app#3 with hunter2-secret."

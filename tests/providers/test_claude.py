@@ -2,8 +2,8 @@
 
 import pytest
 
-from burnish.cli.demo.messages import HttpError, Reply
 from tests.support.cast import finding, findings, notes, turns
+from tests.support.messages import HttpError, Reply
 from tests.support.talk import READ
 
 

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 import pytest
 
-from burnish.cli.demo.messages import HttpError, Reply, call
 from burnish.core.record import Note
 from tests.support.cast import attempts, notes, text, turns, write
+from tests.support.messages import HttpError, Reply, call
 from tests.support.talk import READ
 from tests.support.wires.server import KEY, WIRES
 

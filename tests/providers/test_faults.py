@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import pytest
 
-from burnish.cli.demo.messages import HttpError, Reply
 from burnish.providers.faults import (
     Broken,
     Busy,
@@ -21,6 +20,7 @@ from burnish.providers.faults import (
     classify,
 )
 from tests.support.cast import attempts, notes, turns
+from tests.support.messages import HttpError, Reply
 from tests.support.talk import READ
 
 INVALID = "invalid_request_error"

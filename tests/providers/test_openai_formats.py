@@ -10,8 +10,6 @@ from openai.types.responses import ResponseStreamEvent
 from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 from pydantic import TypeAdapter
 
-from burnish.cli.demo.messages import Reply
-from burnish.cli.demo.server import message_for
 from burnish.core.messages import tool_calls
 from burnish.core.settings import Settings
 from burnish.providers.choice import choose_model
@@ -19,6 +17,8 @@ from burnish.providers.endpoints import Endpoint
 from burnish.providers.openai_chat import ChatWire
 from burnish.providers.pricing import context_window
 from tests.support.cast import notes, text, turns
+from tests.support.messages import Reply
+from tests.support.scripted import message_for
 from tests.support.talk import READ
 from tests.support.wires.server import WIRES
 

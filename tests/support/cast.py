@@ -3,7 +3,7 @@
 import re
 import threading
 
-from burnish.cli.demo.messages import HttpError, Reply, call
+from tests.support.messages import HttpError, Reply, call
 
 
 def text(words):

@@ -10,7 +10,6 @@ from burnish.activities.agent_scope import AgentScope
 from burnish.activities.checks import Check, check_tree
 from burnish.activities.durable import ADAPTERS
 from burnish.activities.tools.dispatch import ToolUse, carry_on, use_tool
-from burnish.cli.demo.messages import call
 from burnish.core.agent import AgentJob, AgentState, Brief
 from burnish.core.messages import Message
 from burnish.core.record import RunRecord
@@ -20,6 +19,7 @@ from burnish.git.checkout import Checkout
 from burnish.git.snapshot import freeze_git_facts, take_snapshot
 from burnish.store.runs import RunStore
 from burnish.worker.serving import default_adapters
+from tests.support.messages import call
 
 
 class Desk:

@@ -2,9 +2,9 @@
 
 import re
 
-from burnish.cli.demo.messages import call
 from burnish.evals.cases import Case, Fault
 from tests.support.cast import finding, findings, tagged
+from tests.support.messages import call
 
 ONE_LENS = {"BURNISH_LENSES": "correctness"}
 

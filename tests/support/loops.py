@@ -1,7 +1,7 @@
 """What the tests of a whole review loop share."""
 
-from burnish.cli.demo.messages import Reply
 from tests.support.cast import ruling, text
+from tests.support.messages import Reply
 
 ONE_LENS = ("review-loop", "--lenses", "correctness")
 OVERFLOW = Reply([text("And then")], "model_context_window_exceeded")

@@ -3,12 +3,12 @@
 import json
 import re
 
-from burnish.cli.demo.messages import call
 from burnish.core.settings import Settings
 from burnish.workflows.markdown.catalogue import Catalogue
 from burnish.workflows.markdown.compiler import compile_workflow
 from burnish.workflows.markdown.source import Source
 from burnish.workflows.markdown.trail import Result, Trail
+from tests.support.messages import call
 
 OK = "{type: terminal, name: ok, outcome: success, summary: It holds.}"
 BAD = "{type: terminal, name: bad, outcome: failure, summary: It does not hold.}"

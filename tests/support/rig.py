@@ -14,10 +14,10 @@ from pathlib import Path
 import psutil
 from temporalio.client import Client
 
-from burnish.cli.demo.server import ScriptedServer
 from burnish.store.home import FOLDERS, TEMPORAL, find_program
 from tests.support.cast import Cast
 from tests.support.forking import can_fork, run_forked
+from tests.support.scripted import ScriptedServer
 
 BURNISH = str(Path(sys.executable).with_name("burnish"))
 _OF_PROVIDERS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "AWS_", "AZURE_", "GOOGLE_", "GCLOUD_", "CLOUDSDK_", "CLOUD_ML_")

@@ -7,12 +7,12 @@ from temporalio.testing import ActivityEnvironment
 from burnish.activities.agent.opening import _tool_definitions
 from burnish.activities.agent.turn import Turn, call_model
 from burnish.activities.durable import ADAPTERS
-from burnish.cli.demo.messages import call
 from burnish.core.messages import Message, text_block
 from burnish.core.spend import Limits
 from burnish.worker.serving import default_adapters
 from tests.support.cast import Cast
 from tests.support.desk import Desk
+from tests.support.messages import call
 from tests.support.wires.server import model_of
 
 READ = call("read_file", path="app.py")

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from burnish.cli.demo.messages import Reply
 from tests.support import cast as c
 from tests.support.installing import install, source_of
+from tests.support.messages import Reply
 from tests.support.rig import Rig
 from tests.workflows.record import HISTORIES, ONE_ROUND, RECIPE_STEP, create_project, record_histories
 

@@ -4,9 +4,9 @@ import json
 import re
 from pathlib import Path
 
-from burnish.cli.demo.messages import Reply
 from tests.support import cast as c
 from tests.support import recipes as r
+from tests.support.messages import Reply
 from tests.support.repository import Repository
 
 HISTORIES = Path(__file__).with_name("histories")

@@ -5,8 +5,8 @@ from datetime import date
 
 import pytest
 
-from burnish.cli.demo.messages import Reply, call
 from tests.support.cast import findings, notes, turns, write
+from tests.support.messages import Reply, call
 
 READ = call("read_file", path="app.py")
 

@@ -1,4 +1,3 @@
-from burnish.cli.demo.messages import Reply
 from tests.support.cast import (
     Gate,
     finding,
@@ -9,6 +8,7 @@ from tests.support.cast import (
     turns,
     write,
 )
+from tests.support.messages import Reply
 
 LOOP = ("--lenses", "correctness", "--dry-rounds", 1)
 

@@ -19,3 +19,7 @@ def test_the_oracle_notices_a_rule_that_is_taken_out():
     """The benchmark tries the others, which take more stories."""
     story = first_to_notice("a change that breaks verify is a blocker", range(200))
     assert "which a test would show" in story.objections[0]
+
+
+def test_a_note_that_was_found_ignored_is_not_checked_again_on_the_same_tree():
+    assert not Story(851).objections

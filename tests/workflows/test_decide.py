@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, fixes, ruling, tagged, turns, write
+from tests.support.messages import call
 
 ONCE = ("review-loop", "--preset", "quick", "--no-fix")
 APP = "def main():\n    return 2\n\n\ndef other():\n    return 0\n"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from burnish.store.runs import RunStore
 from burnish.worker.web_ui import current_details
 from tests.support.cast import finding, fixing, gaps, in_order, notes, once, run, turns, write
 from tests.support.loops import statuses
+from tests.support.messages import call
 from tests.support.recipes import by_step, submit
 
 UNITTEST, PYTEST = "python3 -m unittest", "python -m pytest -q -p no:cacheprovider"
@@ -97,7 +97,7 @@ def test_every_workflow_counts_and_names_its_tests_in_each_display(burnish, repo
     store = RunStore(result["run"])
     shown = [burnish(*words).out for words in (["status"], ["report"], ["report", "--format", "pr"])]
     for text in [*shown, current_details(store, store.outcome())]:
-        assert "3 passed" in text and "1 fail without the change" in text and "test_triple" in text
+        assert "3 passed" in text and "1 fails without the change" in text and "test_triple" in text
 
 
 def test_an_id_that_differs_from_run_to_run_is_no_loss(burnish, repo):

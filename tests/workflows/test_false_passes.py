@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import (
     attempts,
     finding,
@@ -20,6 +19,7 @@ from tests.support.cast import (
     write,
 )
 from tests.support.loops import statuses
+from tests.support.messages import call
 from tests.support.recipes import BAD, requiring, workflow_text
 
 LOOP = ("review-loop", "--lenses", "correctness", "--dry-rounds", 1)

@@ -2,7 +2,6 @@
 
 import pytest
 
-from burnish.cli.demo.messages import Reply, call
 from tests.support.cast import (
     Gate,
     attempts,
@@ -24,6 +23,7 @@ from tests.support.cast import (
     write,
 )
 from tests.support.loops import statuses
+from tests.support.messages import Reply, call
 
 QUICK = ("--preset", "quick")
 DELIVER = ("deliver", "plan.md", "ticket.md", "--verify", "true", *QUICK)

@@ -1,7 +1,7 @@
 import pytest
 
-from burnish.cli.demo.messages import HttpError, Reply, call
 from tests.support.cast import attempts, gaps, notes, text, turns, write
+from tests.support.messages import HttpError, Reply, call
 from tests.support.rig import wait_for
 
 READ = call("read_file", path="app.py")

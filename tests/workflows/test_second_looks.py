@@ -2,7 +2,6 @@
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import (
     attempts,
     finding,
@@ -18,6 +17,7 @@ from tests.support.cast import (
     write,
 )
 from tests.support.loops import statuses
+from tests.support.messages import call
 from tests.support.recipes import OK, action, by_step, command, requiring, submit, workflow_text
 
 LOOP = ("review-loop", "--lenses", "correctness", "--dry-rounds", 1)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import finding, fixes, once, plan_finding, plan_review, question, ruling, turns, write
+from tests.support.messages import call
 
 QUICK = ("review-loop", "--preset", "quick")
 MESSAGE = "feat(app): greet\n\nPeople asked for it."

@@ -39,9 +39,10 @@ class Checking:
     def __init__(self, run: Run, record: ReviewRecord) -> None:
         self.run, self.record = run, record
         self.results: dict[tuple[str, TreeId], CommandResult] = {}
-        self._notes_checked: tuple[TreeId, int] | None = None
+        self._notes_checked: dict[TreeId, int] = {}
+        """How many notes each tree was held against. To ask again about those would be asking until it is yes."""
         if (unmet := record.ledger.of_check(BY_NOTE)) and unmet.status is State.OPEN and unmet.confirmed_on:
-            self._notes_checked = unmet.confirmed_on, run.notes_read  # Asking again until it is yes would be no check.
+            self._notes_checked[unmet.confirmed_on] = run.notes_read
 
     async def check_the_tree(self) -> int:
         """Bring the ledger up to date with the present tree. Returns how many findings that opened."""
@@ -59,14 +60,14 @@ class Checking:
     async def check_the_notes(self, change: Change) -> int:
         """A fixer's word that it has done what the user asked is no evidence. Returns how many findings that opened."""
         run, read = self.run, self.run.notes_read
-        if read == (run.context.notes_read if run.is_stage else 0) or self._notes_checked == (run.tree, read):
+        if read == (run.context.notes_read if run.is_stage else 0) or self._notes_checked.get(run.tree, 0) >= read:
             return 0
         run.begin_step(self.step("check your notes"))
         facts = NoteFacts(**self.record.request.purpose, **change.facts(change.parts[0]))
         name = f"round-{len(self.record.rounds)}-check-notes"
         gaps = (await run.agent(NOTE_CHECKER, name, facts, tries=2, base=self.record.request.base)).gaps
         run.end_step(count(len(gaps), "gap") if gaps else "carried out", ok=not gaps)
-        run.notes_read, self._notes_checked = read, (run.tree, read)  # To be read by a judge is not to be carried out.
+        self._notes_checked[run.tree], run.notes_read = run.notes_read, read  # To be read is not to be carried out.
         self.record.note_gaps(gaps, run.tree)
         return int(bool(gaps))
 

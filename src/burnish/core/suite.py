@@ -213,7 +213,7 @@ class Tally(BaseModel):
         lines = [f"tests: {listing([f'{some.count:,} {how}' for how, some in counts.items() if some]) or 'none ran'}"]
         if self.new:
             new = count(self.new.count, "new test")
-            lines.append(f"{new}, of which {self.proved.count:,} fail without the change: {self.new}")
+            lines.append(f"{new}, of which {count(self.proved.count, 'fails', 'fail')} without the change: {self.new}")
         if 0 < self.proved.count < self.new.count:
             lines.append(f"new, and failing without the change: {self.proved}")
         return lines + [f"{count(some.count, 'test')} {how}: {some}" for how, some in named.items() if some]

@@ -1,7 +1,7 @@
 import pytest
 
-from burnish.cli.demo.messages import call
 from burnish.store.runs import latest_tree
+from tests.support.messages import call
 
 
 @pytest.fixture

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from burnish.core.agent import Circumstances
 from burnish.errors import ToolError
 from burnish.workflows.markdown.actors import StepResult
 from burnish.workflows.refine_plan.models import Draft, PlanReview, Revision
 from tests.support.cast import finding, findings, plan_finding, question
+from tests.support.messages import call
 
 COVERED = {"requirement": "Greets", "step": "1", "status": "Covered"}
 CLAIMED = {"finding": "X1", "resolution": "Step 1 says so."}

@@ -6,9 +6,9 @@ import itertools
 import pytest
 
 from burnish.activities.tools.reading import ReadFile
-from burnish.cli.demo.messages import HttpError, Reply, call
 from burnish.store.home import FolderStore
 from tests.support.cast import attempts, findings, notes, run, turns, write
+from tests.support.messages import HttpError, Reply, call
 from tests.support.talk import READ, read_on
 
 OUTAGE = HttpError(529, "overloaded_error")

@@ -6,7 +6,7 @@ import re
 import struct
 import zlib
 
-from burnish.cli.demo.server import events_of
+from tests.support.scripted import events_of
 
 FIELDS = {"max_tokens", "messages", "system", "tools", "output_config", "thinking"}
 OLDER = re.compile(r"claude-(3|[a-z]+-4(-[0-5])?(\b(?!-\d\b)))")

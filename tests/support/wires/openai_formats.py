@@ -3,7 +3,7 @@
 import json
 import re
 
-from burnish.cli.demo.messages import blocks_of
+from tests.support.messages import blocks_of
 
 
 def _merged(pairs):

@@ -4,8 +4,8 @@ import json
 import time
 from urllib.parse import unquote
 
-from burnish.cli.demo.messages import HttpError, Request
-from burnish.cli.demo.server import Handler, ScriptedServer, faults_in, message_for
+from tests.support.messages import HttpError, Request
+from tests.support.scripted import Handler, ScriptedServer, faults_in, message_for
 from tests.support.wires.claude import Bedrock, Messages, Vertex
 from tests.support.wires.openai_formats import Chat, Responses
 

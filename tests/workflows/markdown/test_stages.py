@@ -2,9 +2,9 @@
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import Gate, finding, findings, fixes, notes, ruling, turns, write
 from tests.support.loops import statuses
+from tests.support.messages import call
 from tests.support.recipes import BAD, OK, action, by_step, command, requiring, stage, submit, workflow_text
 
 QUICK = {"BURNISH_PRESET": "quick"}

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import plan_finding, plan_review, question, turns
+from tests.support.messages import call
 
 REFINE = ("refine-plan", "plan.md", "ticket.md")
 TWO_QUESTIONS = plan_review(question("layout"), plan_finding("a wrong path"), question("colour", recommended="2"))

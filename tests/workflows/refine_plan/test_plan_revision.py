@@ -2,8 +2,8 @@ import json
 import re
 from pathlib import Path
 
-from burnish.cli.demo.messages import HttpError, Reply, call
 from tests.support.cast import attempts, plan_finding, plan_review, question, revision, text, turns
+from tests.support.messages import HttpError, Reply, call
 
 REFINE = ("refine-plan", "plan.md", "ticket.md")
 

@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, fixes, in_order, once, run, turns, write
 from tests.support.loops import ONE_LENS, statuses
+from tests.support.messages import call
 
 pytestmark = pytest.mark.usefixtures("a_change")
 

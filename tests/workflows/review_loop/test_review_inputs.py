@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, ruling, turns
 from tests.support.loops import ONE_LENS, by_claim, statuses
+from tests.support.messages import call
 from tests.support.repository import Repository
 
 pytestmark = pytest.mark.usefixtures("a_change")

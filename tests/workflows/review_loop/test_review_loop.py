@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, findings, fixes, lens, tagged, turns, write
 from tests.support.loops import ONE_LENS, OVERFLOW, by_claim, curve, statuses
+from tests.support.messages import call
 
 pytestmark = pytest.mark.usefixtures("a_change")
 

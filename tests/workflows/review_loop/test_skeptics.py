@@ -2,8 +2,8 @@
 
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import attempts, finding, fixes, once, ruling, run, tagged, turns, write
+from tests.support.messages import call
 
 QUICK = ("review-loop", "--preset", "quick")
 SCRATCH = run("echo 'grep -v 2 app.py | grep return' > scratch.sh; echo litter > litter.txt")

@@ -1,7 +1,7 @@
 import pytest
 
-from burnish.cli.demo.messages import call
 from tests.support.cast import gaps, in_order, issues, notes, run, turns, versions, write
+from tests.support.messages import call
 
 
 def test_each_fix_gets_only_current_verdicts_and_goes_back_to_the_spec_review(burnish, repo):

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 from typing import Any, Self
 
-from burnish.cli.demo.messages import Block, HttpError, Reply, Request, blocks_of, tokens_in
+from tests.support.messages import Block, HttpError, Reply, Request, blocks_of, tokens_in
 
 _SHORTEST_TOKENS = 1024
 _LOOKS_BACK_BLOCKS = 20

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from burnish.cli.demo.messages import Request
-from burnish.cli.demo.server import PromptCache, faults_in
+from tests.support.messages import Request
+from tests.support.scripted import PromptCache, faults_in
 
 CACHED = {"cache_control": {"type": "ephemeral"}}
 ASK = {"role": "user", "content": "Hi"}
