@@ -102,5 +102,6 @@ def test_the_hook_stops_a_push_for_a_confirmed_fault_in_what_is_pushed(burnish, 
     assert run("git", "push", "origin", "locks").returncode == 0
     stopped = run("git", "push", "origin", "feature")
     assert stopped.returncode == 1 and "THE BUG" in stopped.stdout and "feature" not in github.remote.git("branch")
+    assert "Review feature" in stopped.stdout
     burnish.cast()
     assert run("git", "push", "origin", "feature").returncode == 0

@@ -45,7 +45,7 @@ def test_one_review_has_findings_on_their_lines_and_the_rest_in_its_body(burnish
     result = review(FIVE, FAR, flags=("1", "--no-fix", "--comment", "--dry-run"), ruling=skeptic)
     assert result.code == 1 and "app.py:5" in result.err and not github.writes
 
-    assert burnish("comment").code == burnish("comment").code == 0
+    assert burnish("comment").code == burnish("comment").code == burnish("pr").code == 0
     [summary], [comment], [_] = github.reviews, github.comments, github.writes
     assert comment["line"] == 5 and all(words in comment["body"] for words in ("FIVE IS", "sh check.sh", "exit 1"))
     assert "app.py:38: FAR OFF" in summary["body"] and "FIVE" not in summary["body"]

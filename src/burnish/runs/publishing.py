@@ -195,6 +195,7 @@ def _open(api: Api, checkout: Checkout, tip: str, done: Published) -> str:
 def _update(pull: Pull, checkout: Checkout, tip: str, done: Published, *, is_own: bool) -> None:
     """Work that did not pass is never on a pull request that can be merged, even for a moment."""
     facts = pull.facts
+    done.draft &= is_own or bool(done.commits)  # A review that adds nothing has no say in that.
     if done.draft and not facts.draft:
         pull.api.mutate("convertPullRequestToDraft", "pullRequestId", facts.node_id)
     if done.commits:
