@@ -141,7 +141,10 @@ class Story:
             self.reviewed[result["run"]] = branch
 
     def go_on(self):
-        earlier, here = self.dice.choice(self.runs or ["none"]), self.repo.git("branch", "--show-current")
+        earlier, here = (
+            self.dice.choice([*self.committed, *self.reviewed] * 3 + self.runs or ["none"]),
+            self.repo.git("branch", "--show-current"),
+        )
         is_in_head = earlier in self.committed and self._head_has(self.committed[earlier])
         branch = here if is_in_head else None if earlier in self.committed else self.reviewed.get(earlier)
         expected = self.user.files_in(branch) if branch else set()
