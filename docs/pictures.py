@@ -27,10 +27,10 @@ def as_html(screen: str) -> str:
 with tempfile.TemporaryDirectory(prefix="") as folder, Rig(folder) as rig:
     assert rig("demo", env={"TMPDIR": folder}).code == 0
     runs = {run["workflow"]: run for run in rig.json("list", "--all").json}
-    loop = runs["ReviewLoop"]["run"]
-    screen = rig("status", loop, env={"FORCE_COLOR": "1", "TERM": "xterm-256color", "COLUMNS": str(COLUMNS)}).out
+    edit = runs["ReviewedEdit"]["run"]
+    screen = rig("status", edit, env={"FORCE_COLOR": "1", "TERM": "xterm-256color", "COLUMNS": str(COLUMNS)}).out
     with browsing(viewport={"width": 1500, "height": 1250}) as ui:
-        ui.page.set_content(as_html(f"$ burnish status {loop}\n{screen}"))
+        ui.page.set_content(as_html(f"$ burnish status {edit}\n{screen}"))
         ui.page.locator("pre").screenshot(path=HERE / "terminal.png")
         ui.page.goto(runs["ReviewedEdit"]["ui_url"])
         ui.page.get_by_text("quality review 2").first.wait_for()

@@ -23,8 +23,12 @@ def test_every_setting_and_role_is_documented():
 
 def test_links_between_pages_lead_somewhere():
     for page in [PAGE.parents[1] / "README.md", *PAGE.parent.glob("*.md")]:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            file = page.parent / target if target else page
+            assert file.exists(), f"{page.name} links to {target}"
+            headings = re.findall(r"(?m)^#+ (.*)", file.read_text()) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
+            assert anchor in anchors, f"{page.name} links to {target}#{anchor}"
 
 
 def test_version_and_completion(monkeypatch):
