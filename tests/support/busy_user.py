@@ -95,10 +95,19 @@ class Story:
         self.burnish, self.repo, self.dice = burnish, repo, random.Random(seed)
         self.user, self.tally, self.names = User(repo, self.dice), Counter(), (f"r{number}" for number in count())
         self.runs, self.reviewed, self.committed, self.passed = [], {}, {}, {}
-        self.was_disturbed = False
+        self.disturbance, self.is_calm = None, False
 
     def play(self, steps):
-        self.edit()
+        """It opens with two changes that clash, and a commit on top of the first, which chance seldom brings about."""
+        self.edit(RENAME)
+        self.edit(CALL)
+        self.is_calm = True
+        for name in list(self.runs):
+            self.apply(name)
+        self.user.commit()
+        self.user.remember()
+        self.go_on(*self.runs[:1])
+        self.is_calm = False
         for _ in range(steps):
             self.dice.choice([self.edit, self.review, self.go_on, self.go_on, *[self.apply] * 3])()
             self.users_turn()
@@ -111,7 +120,7 @@ class Story:
             self.tally[f"the user's {self.user.act()}"] += 1
 
     def command(self, *words, may_be_disturbed=True):
-        with self._disturbing(self.dice.randrange(150) if may_be_disturbed else -1):
+        with self._disturbing(self.dice.randrange(150) if may_be_disturbed and not self.is_calm else -1):
             result = self.burnish(*words, cwd=self.repo.path)
         self.user.check()
         assert "Traceback" not in result.err, result
@@ -120,19 +129,19 @@ class Story:
     @contextmanager
     def _disturbing(self, moment):
         process, calls, own = Git.process, count(), threading.current_thread()
-        self.was_disturbed = False
+        self.disturbance = None
 
         def after_the_user(*arguments):
             if threading.current_thread() is own and next(calls) == moment:
-                self.was_disturbed = True
-                self.tally[f"the user's {self.user.act()}, within a command"] += 1
+                self.disturbance = self.user.act()
+                self.tally[f"the user's {self.disturbance}, within a command"] += 1
             return process(*arguments)
 
         with patch.object(Git, "process", after_the_user):
             yield
 
-    def edit(self):
-        self.follow("reviewed-edit", "Change it", "--verify", VERIFY)
+    def edit(self, change=None):
+        self.follow("reviewed-edit", "Change it", "--verify", VERIFY, change=change)
 
     def review(self):
         branch = self.repo.git("branch", "--show-current")
@@ -140,9 +149,9 @@ class Story:
         if result and self.is_exact:
             self.reviewed[result["run"]] = branch
 
-    def go_on(self):
+    def go_on(self, earlier=None):
         earlier, here = (
-            self.dice.choice([*self.committed, *self.reviewed] * 3 + self.runs or ["none"]),
+            earlier or self.dice.choice([*self.committed, *self.reviewed] * 3 + self.runs or ["none"]),
             self.repo.git("branch", "--show-current"),
         )
         is_in_head = earlier in self.committed and self._head_has(self.committed[earlier])
@@ -158,9 +167,9 @@ class Story:
     def _head_has(self, commit):
         return self.repo.git("merge-base", commit, "HEAD", check=False) == commit
 
-    def follow(self, *words):
+    def follow(self, *words, change=None):
         name = next(self.names)
-        change = self.dice.choice([RENAME, CALL, "sed -i '1s/.*/{0}/' shared.txt"]).format(name)
+        change = (change or self.dice.choice([RENAME, CALL, "sed -i '1s/.*/{0}/' shared.txt"])).format(name)
         self.cast = self.burnish.cast(
             notes=turns(run(change), notes()),
             fixes=fixing(write(f"fixes/{name}", name)),
@@ -169,13 +178,13 @@ class Story:
         gate = Gate(self.cast)
         self.burnish.model.script = lambda request: gate(request)(request)
         started = self.command(*words, "--detach", "--json")
-        self.is_exact = not self.was_disturbed
+        self.is_exact = self.disturbance != "switch"  # Then either branch may be meant.
         if started.code == 0:
             with gate:
                 self.users_turn()
         gate.opened.set()
         if started.code:
-            assert self.was_disturbed or re.search("Nothing to review|git merge|no run|undid", started.err), started
+            assert self.disturbance or re.search("Nothing to review|git merge|no run|undid", started.err), started
             self.tally[f"{words[0]} refused"] += 1
             for one in self.command("list", "--json", may_be_disturbed=False).json:
                 self.command("attach", one["run"], may_be_disturbed=False)
@@ -188,10 +197,10 @@ class Story:
         self.passed[result["run"]] = result["status"] == "passed"
         return result
 
-    def apply(self):
-        name, commits = self.dice.choice(self.runs[-2:] or ["none"]), self.dice.random() < 0.8
+    def apply(self, name=None):
+        name, commits = name or self.dice.choice(self.runs[-2:] or ["none"]), bool(name) or self.dice.random() < 0.8
         result = self.command("apply", name, *["--commit"] * commits)
-        assert result.code in (0, 1) or self.was_disturbed or not self.runs, result
+        assert result.code in (0, 1) or self.disturbance or not self.runs, result
         self.tally[f"apply{' --commit' * commits}: exit {result.code}"] += 1
         self.tally["verified on a merged tree"] += "verify runs" in result.err
         self.tally["failed on a merged tree"] += "does not pass verify" in result.err
