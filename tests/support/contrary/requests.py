@@ -110,7 +110,12 @@ def continuation(run, outcome, settings, notes):
         view=SimpleNamespace(assumptions=[], about=SimpleNamespace(notes="")),
         base=base,
         record=SimpleNamespace(
-            starting_tree=run.tree, first_tree=run.first_tree, id="earlier", settings=launch.settings
+            starting_tree=run.tree,
+            first_tree=run.first_tree,
+            id="earlier",
+            settings=launch.settings,
+            path_here=str,
+            may_read=lambda _: False,
         ),
         store=texts,
         request=lambda model: model.model_validate_json(run.request.model_dump_json()),
