@@ -96,8 +96,8 @@ class Role(Generic[S]):
     tools: tuple[type[Tool], ...]
     submission: type[S]
     max_turns: int
-    reads_dependencies: bool = False
     facts: type[Facts] = Facts
+    reads_dependencies: bool = False
     judges_by_rules: bool = False
     """Its tools show the rules as they were before the change."""
     prompt: str = ""

@@ -136,4 +136,4 @@ class LossFacts(Aim):
     lost: Ref
 
 
-TEST_REVIEWER = Role("test_reviewer", REVIEWING, LossRulings, 40, facts=LossFacts)
+TEST_REVIEWER = Role("test_reviewer", REVIEWING, LossRulings, 40, LossFacts)

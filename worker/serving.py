@@ -37,7 +37,7 @@ from burnish.worker.interceptors import Admission, Heartbeats, Injection, StoreO
 from burnish.worker.own import until_not_needed
 from burnish.worker.web_ui import Pages
 from burnish.workflows import legacy  # noqa: F401
-from burnish.workflows.markdown.agents import role_of
+from burnish.workflows.markdown.workflow import role_of
 from burnish.workflows.registry import WORKFLOWS
 from burnish.workflows.runtime.agent import Agent
 

@@ -22,7 +22,7 @@ from burnish.errors import BurnishError
 from burnish.store.base import Store
 from burnish.store.runs import RunStore
 from burnish.worker.connection import RPC_TIMEOUT, RUNS_WITHOUT_AGENTS, is_reset, is_running, progress_of
-from burnish.workflows.runtime.view import stored_view
+from burnish.workflows.registry import stored_view
 
 OPEN_RUNS = f"{RUNS_WITHOUT_AGENTS} AND ExecutionStatus = 'Running'"
 PAGE_QUERY = "__temporal_workflow_metadata"

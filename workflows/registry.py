@@ -1,17 +1,21 @@
-"""The workflows that there are. A folder is imported only when it is asked for, so that `status` stays quick.
+"""The workflows that there are, and the one view of a run, to which each adds its part.
 
-Each folder has workflow.py, report.md and, if it has agents of its own, agents.py with their ROLES.
+A folder is imported only when it is asked for, so that `status` stays quick. Each has workflow.py, report.md and, if
+it has agents of its own, agents.py with their ROLES.
 """
 
 from collections.abc import Iterable
 from importlib.util import find_spec
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from burnish.core.progress import Progress
+from burnish.content.text import storable
+from burnish.core.progress import Outcome, Progress
 from burnish.core.settings import Settings
-from burnish.core.view import Details
+from burnish.core.spend import usage_of
+from burnish.core.view import Description, Details, RunView
 from burnish.providers.choice import ModelChoice, choose_model
+from burnish.store.runs import REPORT, RunStore
 
 if TYPE_CHECKING:
     from burnish.activities.agent_scope import Role
@@ -30,13 +34,11 @@ class Registered(NamedTuple):
 
     @property
     def definition(self) -> type:
-        found: type = self._load(self.story_at)
-        return found
+        return cast("type", self._load(self.story_at))
 
     @property
     def details(self) -> type[Details]:
-        found: type[Details] = self._load(self.details_at)
-        return found
+        return cast("type[Details]", self._load(self.details_at))
 
     @property
     def roles(self) -> "tuple[Role[Any], ...]":
@@ -74,3 +76,31 @@ def choices_for(
         own = [role.name for role in WORKFLOWS[workflow].roles] if workflow in WORKFLOWS else []
         roles = own or [*all_roles(), *settings.roles]
     return {role: choose_model(settings, role) for role in roles}
+
+
+def stored_view(store: RunStore, state: Progress) -> RunView:
+    """What the terminal, the JSON, the report and the Web UI all show."""
+    record = store.record
+    has_ended = isinstance(state, Outcome)
+    view = RunView(
+        **{name: value for name, value in state if name in RunView.model_fields},
+        run=record.id,
+        workflow=record.workflow,
+        title=record.title,
+        repo=storable(str((record.shipment or record.origin).root)),
+        step="done" if has_ended else state.steps[-1].title if state.steps else "starting",
+        report=store.address(REPORT) if has_ended and store.read(REPORT) is not None else None,
+        usage=usage_of(store.spending().charges),
+        ui_url=record.ui_url,
+        continues=[link.run for link in record.chain],
+        assumptions=[line for link in record.chain for line in link.assumptions],
+        about=Description(questions=record.chain[-1].questions if record.chain else []),
+        notes=store.notes.all(),
+        started=record.started,
+    )
+    for workflow in workflows_in(state):
+        if details := workflow.details.of(state):
+            details.describe(view)
+    view.yours = list(dict.fromkeys([*view.yours, *view.about.questions]))
+    view.assumptions = list(dict.fromkeys(view.assumptions))
+    return view

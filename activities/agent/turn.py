@@ -51,11 +51,11 @@ async def call_model(turn: Turn) -> TurnResult:
             if isinstance(answer, Pause):
                 return TurnResult(state=state, pause=answer)
             reply, has_asked = answer, True
-        move = await asyncio.to_thread(_act_on, scope, state, reply)
-        if move.is_final or move.pending or move.state.exhausted(scope.job.max_turns) or not turn.goes_on:
-            return move
+        result = await asyncio.to_thread(_act_on, scope, state, reply)
+        if result.is_final or result.pending or result.state.exhausted(scope.job.max_turns) or not turn.goes_on:
+            return result
         # A search may come out otherwise on a retry, so the next reply is found by this one and not by its results.
-        state, key = move.state, move.state.but(head=reply)
+        state, key = result.state, result.state.but(head=reply)
 
 
 def _open() -> AgentScope:

@@ -21,7 +21,7 @@ from burnish.store.base import StoreRefused
 from burnish.store.home import note_started_here, run_folder
 from burnish.store.runs import RunStore
 from burnish.worker.own import start_own_worker
-from burnish.workflows.runtime.view import stored_view
+from burnish.workflows.registry import stored_view
 from tests.support.repository import Repository
 
 REVIEW = "20260101-000000Z_greeting_plan-review.md"

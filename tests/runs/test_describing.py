@@ -1,7 +1,7 @@
 from burnish.core.progress import Outcome
 from burnish.core.record import Link
 from burnish.runs.describing import pull_request_parts
-from burnish.workflows.runtime.view import stored_view
+from burnish.workflows.registry import stored_view
 
 QUESTION = {"id": "C1", "kind": "completeness", "focus": "ux", "title": "Order", "description": "Unsaid."}
 OPEN = QUESTION | {"id": "C2", "resolution": "user", "question": "Why?"}

@@ -67,7 +67,7 @@ def walk(steps, story, settings=None, **more):
     trail, tree = Trail(compiled(workflow_text(*steps, **more)), (), settings or Settings()), "0"
     for name, route, left in (word.split(":") for word in story.split()):
         result = Result(route=route, tree=left, headline=route, text="")
-        tree = trail.add(trail.occasion(trail.graph.step(name), tree), result).tree
+        tree = trail.add(trail.context_of(trail.graph.step(name), tree), result).tree
     return trail, tree
 
 

@@ -8,23 +8,23 @@ from temporalio import workflow
 
 from burnish.activities.checks import Aim
 from burnish.content.ids import Ref
+from burnish.content.text import one_line
 from burnish.core.commands import CommandResult
 from burnish.core.evidence import VERIFY, Gate, decide, verification
-from burnish.core.progress import Conclusion, Outcome, Status
+from burnish.core.progress import Conclusion, Next, Outcome, Status
 from burnish.core.record import RunContext
-from burnish.workflows.deliver.models import DeliverRequest, DeliverResult, Stage, conclude, stopped_at
+from burnish.workflows.deliver.models import DeliverRequest, DeliverResult, Stage
 from burnish.workflows.refine_plan.workflow import RefinePlan
 from burnish.workflows.review_loop.workflow import ReviewLoop
-from burnish.workflows.reviewed_edit.models import SPEC, EditResult, Version
-from burnish.workflows.reviewed_edit.reviews import Approving, spec_gate
-from burnish.workflows.reviewed_edit.workflow import ReviewedEdit
-from burnish.workflows.runtime.run import Run
+from burnish.workflows.reviewed_edit.models import EditResult, Version
+from burnish.workflows.reviewed_edit.workflow import SPEC, ReviewedEdit, Reviews, spec_gate
+from burnish.workflows.runtime.verifying import CodeRun
 
 PLAN, EDIT, LOOP = "refine-plan", "reviewed-edit", "review-loop"
 
 
 @workflow.defn(name="Deliver")
-class Deliver(Run):
+class Deliver(CodeRun):
     @workflow.init
     def __init__(self, context: RunContext, request: DeliverRequest) -> None:
         super().__init__(context)
@@ -39,11 +39,11 @@ class Deliver(Run):
     async def deliver(self) -> Conclusion:
         await self.verify_the_start(self.edit.verify)
         if not (await self.refine_plan() and await self.reviewed_edit() and await self.review_loop()):
-            return stopped_at(self.stages.outcomes)
+            return self.stopped()
         verify = self.final_verify = await self.verify("verify the final tree", self.edit.verify, self.tree)
         self.evidence.append(verification(verify))
         gaps = await self.gaps_after_the_loop() if verify.passed else []
-        return conclude(self.stages.outcomes, verify, gaps, self.id)
+        return self.conclude(verify, gaps)
 
     async def refine_plan(self) -> bool:
         if self.request.is_planned:
@@ -55,7 +55,7 @@ class Deliver(Run):
         return passed
 
     async def reviewed_edit(self) -> bool:
-        await self.start_check.finished(self.calls)
+        await self.wait_for_the_start()
         if passed := await self.passes(ReviewedEdit.run, EDIT, self.edit):
             self.record_evidence(SPEC, f"{SPEC}: compliant", holds=True)
             await self.save_state()
@@ -83,19 +83,42 @@ class Deliver(Run):
         await self.has_unread_notes()
         if decide([spec_gate(self)], self.evidence).is_pass:
             return []
-        edited, start = EditResult.of(self.stages.outcomes[EDIT]), self.first_tree
+        edited = EditResult.of(self.stages.outcomes[EDIT])
         notes = edited.versions[-1].notes if edited else ""
-        approving = Approving(self, self.edit, start, await self.change_since(start), notes)
-        verdict = await approving.spec_review("final-spec-review")
+        reviews = Reviews(self, self.edit, await self.change_since(self.first_tree), notes)
+        verdict = await reviews.spec_review("final-spec-review")
         if not verdict.gaps:
-            verdict = await approving.review_for_late_notes("final-spec-review") or verdict
+            verdict = await reviews.review_for_late_notes("final-spec-review") or verdict
         if verdict.gaps and edited:  # A later run's fixer starts from them.
             edited.versions.append(Version(tree=self.tree, notes=notes, spec=verdict))
             self.stages.outcomes[EDIT].details.update(edited.as_state().details)
         return verdict.gaps
 
+    @property
+    def yours(self) -> list[str]:
+        return [line for stage in self.stages.outcomes.values() for line in stage.yours]
+
+    def stopped(self) -> Conclusion:
+        *_, (name, stage) = self.stages.outcomes.items()
+        summary = f"Stopped at {name}. {stage.summary}"
+        return Conclusion(status=stage.status, summary=summary, evidence=stage.evidence, yours=self.yours)
+
+    def conclude(self, verify: CommandResult, gaps: list[str]) -> Conclusion:
+        if not verify.passed:
+            said = f"Every stage passed, but verify did not pass on the final tree ({verify.ending})."
+            said += f" {verify.last_words}"
+        elif gaps:
+            said = f"After the review's fixes the change no longer meets the ticket: {one_line('; '.join(gaps), 400)}"
+        else:
+            said = "The plan was refined, the edit approved, the review converged, and verify passed on the final tree."
+        return Conclusion(
+            status=Status.PASSED if verify.passed and not gaps else Status.FAILED,
+            summary=said,
+            evidence=[f"verified tree {verify.tree[:12]}"],
+            yours=[*self.yours, *gaps],
+            next=Next.APPLY.of(self.id),
+        )
+
     def details(self) -> DeliverResult:
-        stages = [
-            Stage(name=name, status=one.status, summary=one.summary) for name, one in self.stages.outcomes.items()
-        ]
+        stages = [Stage(name=name, **dict(outcome)) for name, outcome in self.stages.outcomes.items()]
         return DeliverResult(stages=stages, final_verify=self.final_verify, refined_plan=self.refined_plan)

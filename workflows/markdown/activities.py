@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from posixpath import join
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from burnish.activities.checks import Check, verify
 from burnish.activities.durable import current_store, decided_install, durable_in_thread, is_cancelled
@@ -22,42 +22,40 @@ from burnish.git.tree import Tree
 from burnish.sandbox.checking import PreparedTree
 from burnish.sandbox.execution import Terms, keep_changes
 from burnish.store.runs import RunStore, add_to_state, saved_state
-from burnish.verify.reports import Reported, run_reporting
+from burnish.verify.reports import run_reporting
 from burnish.workflows.markdown.catalogue import unpack
 from burnish.workflows.markdown.format import ARTIFACT_BYTES, FAILURE, SUCCESS, Command, FilesExist
 from burnish.workflows.markdown.trail import Result, StepContext, Visit
 
 
-def note_visit(store: RunStore, occasion: StepContext, result: Result) -> Result:
-    """A retry, or a reset in Temporal, writes over the visits from its place on."""
-    before = saved_state(store).details.get("visits", [])[: occasion.place - 1]
-    add_to_state(store, Progress(tree=result.tree, details={"visits": [*before, Visit.of(occasion, result)]}))
-    return result
+class StepCall(BaseModel, serialize_by_alias=True, validate_by_name=True):
+    context: StepContext = Field(alias="occasion")
+    tree: TreeId
+
+    def saved(self, store: RunStore, result: Result) -> Result:
+        """A retry, or a reset in Temporal, writes over the visits from its place on."""
+        before = saved_state(store).details.get("visits", [])[: self.context.place - 1]
+        add_to_state(store, Progress(tree=result.tree, details={"visits": [*before, Visit.of(self.context, result)]}))
+        return result
 
 
-class CommandCall(BaseModel):
-    occasion: StepContext
+class CommandCall(StepCall):
     step: Command
     script: str
-    tree: TreeId
     inputs: dict[str, Ref] = {}
     folder: Ref | None = None
     keeps_changes: bool = True
     verify: Check | None = None
 
 
-class FilesCall(BaseModel):
-    occasion: StepContext
+class FilesCall(StepCall):
     step: FilesExist
-    tree: TreeId
 
 
-class Words(BaseModel):
+class Words(StepCall):
     """A result whose texts are still to be stored."""
 
-    occasion: StepContext
     route: str
-    tree: TreeId
     text: str
     artifacts: dict[str, str] = {}
     caveats: list[str] = []
@@ -76,7 +74,7 @@ def run_command_step(call: CommandCall) -> Result:
         result = _run(store, prepared, call, install.fault if install else "")
     if result.tree != call.tree:
         keep_checkpoints(store, [result.tree], after=[call.tree])
-    return note_visit(store, call.occasion, result)
+    return call.saved(store, result)
 
 
 def _run(store: RunStore, prepared: PreparedTree, call: CommandCall, dependency_fault: str) -> Result:
@@ -90,12 +88,11 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall, dependency_
     # An empty folder would let a script that runs what is in it pass with nothing run.
     readable = {"RELAY_INPUT": given} | ({"RELAY_PLAN_DIR": own} if call.folder else {})
     terms = Terms(call.step.timeout, readable, {"RELAY_OUTPUT": made})
-    first = (
-        run_reporting(prepared, call.script, terms)
-        if call.verify
-        else Reported(result=prepared.check(call.script, terms))
-    )
-    ran = verify(store, call.verify, terms, first) if call.verify else first.result
+    if call.verify:
+        first = run_reporting(prepared, call.script, terms)
+        ran, reports = verify(store, call.verify, terms, first), first.files
+    else:
+        ran, reports = prepared.check(call.script, terms), []
     ran.time_limit, ran.dependency_fault = "the step's `timeout`", dependency_fault
 
     tree, ending, passed, outputs = call.tree, ran.ending, ran.passed, {}
@@ -104,7 +101,7 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall, dependency_
     try:
         outputs = {name: text for name in call.step.writes if (text := _output(made / name)) is not None}
         if call.keeps_changes and ran.changed:
-            tree, kept = keep_changes(prepared.workspace, call.tree, never=[*prepared.built, *first.files])
+            tree, kept = keep_changes(prepared.workspace, call.tree, never=[*prepared.built, *reports])
             notes += kept
     except BurnishError as error:
         ending, passed = f"{ending}, but what it made could not be kept", False
@@ -160,22 +157,15 @@ def look_for_files(call: FilesCall) -> Result:
     missing = [path for path in call.step.paths if not exists(path)]
     said = f"missing {listing(missing, len(missing))}" if missing else f"found {listing(call.step.paths)}"
     route = FAILURE if missing else SUCCESS
-    result = Result(route=route, tree=call.tree, headline=one_line(said, 200), text=store.put(said))
-    return note_visit(store, call.occasion, result)
+    return call.saved(store, Result(route=route, tree=call.tree, headline=one_line(said, 200), text=store.put(said)))
 
 
 @durable_in_thread("store_words")
 def store_words(words: Words) -> Result:
     store = current_store()
-    result = Result(
-        route=words.route,
-        tree=words.tree,
-        headline=one_line(words.text, 400),
-        text=store.put(words.text),
-        artifacts={name: store.put(text) for name, text in words.artifacts.items()},
-        caveats=words.caveats,
-    )
-    return note_visit(store, words.occasion, result)
+    artifacts = {name: store.put(text) for name, text in words.artifacts.items()}
+    stored = {"text": store.put(words.text), "artifacts": artifacts}
+    return words.saved(store, Result(**dict(words) | stored, headline=one_line(words.text, 400)))
 
 
 @durable_in_thread("write_stage_task")

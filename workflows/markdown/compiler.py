@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from burnish.content.text import listing, storable
-from burnish.workflows.markdown.actors import Actor
 from burnish.workflows.markdown.format import (
     COMMAND_BYTES,
     STEP_TYPES,
     STEPS,
     SUCCESS,
     Action,
+    Actor,
     Artifact,
     Ask,
     Body,

@@ -1,12 +1,12 @@
-"""What a workflow file can say. The keys are pi-relay's, with two step types and a few keys added."""
+"""What a workflow's or an actor's file can say. The keys are pi-relay's, with two step types and a few keys added."""
 
 import re
 from posixpath import normpath
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from burnish.core.settings import Text
+from burnish.core.settings import Effort, RoleSettings, Text
 
 SUCCESS, FAILURE = "success", "failure"
 """The routes of a step that nobody chooses a route for."""
@@ -43,6 +43,36 @@ class FrontMatter(BaseModel):
     name: Name
     description: Text
     parameters: list[Parameter] = []
+
+
+ToolName = Literal["read", "edit", "write", "grep", "find", "ls", "bash"]
+
+
+def _between_commas(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _as_effort(thinking: object) -> object:
+    return "low" if thinking in ("off", "minimal") else thinking
+
+
+class Actor(BaseModel, frozen=True):
+    """The front matter of an actor's file. The body is its prompt."""
+
+    name: Name
+    description: Text
+    tools: Annotated[tuple[ToolName, ...], BeforeValidator(_between_commas)] = ("read", "edit", "write", "bash")
+    model: Annotated[Text, Field(pattern="[^/]$")] | None = None
+    thinking: Annotated[Effort | None, BeforeValidator(_as_effort)] = None
+
+    @property
+    def writes(self) -> bool:
+        return "edit" in self.tools or "write" in self.tools
+
+    @property
+    def settings(self) -> RoleSettings:
+        """pi-relay's files can name a provider before the model. Here the provider is the user's to choose."""
+        return RoleSettings(model=self.model and self.model.removeprefix("anthropic/"), effort=self.thinking)
 
 
 class Artifact(BaseModel, serialize_by_alias=True):

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 
 from burnish.content.text import printable
-from burnish.workflows.markdown.actors import Actor
 from burnish.workflows.markdown.format import (
     SUCCESS,
     Action,
+    Actor,
     Artifact,
     Ask,
     Body,

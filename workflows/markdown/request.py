@@ -1,17 +1,19 @@
-"""What a run of a Markdown workflow starts from, what its actors are told, and its keys in the JSON."""
+"""What a run of a Markdown workflow starts from, what its actors are told and hand in, and its keys in the JSON."""
 
+import json
 from collections.abc import Sequence
+from typing import Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
 from burnish.content.ids import Ref, TreeId
-from burnish.core.agent import Facts
+from burnish.core.agent import Authored, Circumstances, Facts, Said
 from burnish.core.progress import Outcome, Progress, Status
 from burnish.core.questions import Asking
 from burnish.core.settings import Settings, Severity
 from burnish.core.view import Details, RunView
-from burnish.workflows.markdown.actors import Actor
-from burnish.workflows.markdown.format import Action, Artifact, Step, Terminal
+from burnish.errors import ToolError
+from burnish.workflows.markdown.format import Action, Actor, Artifact, Step, Terminal
 from burnish.workflows.markdown.graph import Graph
 from burnish.workflows.markdown.trail import Trail, Visit
 from burnish.workflows.review_loop.finding import Entry
@@ -56,6 +58,33 @@ class StepFacts(ActorFacts):
     writes: list[Artifact]
     news: list[Visit]
     cwd: str | None
+
+
+class StepResult(Authored):
+    """Finish this step, and say where the workflow goes next."""
+
+    tool = "submit_step"
+    route: Said = Field(description="One of the routes that your brief lists.")
+    summary: Said = Field(description="What you did or found, and why you chose that route.")
+    artifacts: dict[str, JsonValue] = Field({}, description="The value of each artifact that you write, by its name.")
+
+    def accept(self, circumstances: Circumstances) -> Self:
+        routes, writes = circumstances.ids["routes"], circumstances.ids["writes"]
+        if self.route not in routes:
+            raise ToolError(f"this step has no such route; use one of {', '.join(routes)}")
+        if strangers := [name[:128] for name in self.texts() if name not in writes]:
+            raise ToolError(f"this step may not write {strangers[0]}; it writes {', '.join(writes) or 'nothing'}")
+        if writes and "artifacts" not in self.model_fields_set and not circumstances.was_sent_back:
+            raise ToolError(f"artifacts is missing; give {', '.join(writes)} there, or {{}} if you have none to write")
+        return self
+
+    def texts(self) -> dict[str, str]:
+        """Each artifact as its readers get it. Models send null for what they mean to leave out."""
+        return {
+            name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for name, value in self.artifacts.items()
+            if value is not None
+        }
 
 
 class KeptLedger(BaseModel):
@@ -153,13 +182,7 @@ class MarkdownRequest(BaseModel, serialize_by_alias=True, validate_by_name=True)
 
     def facts_for(self, step: Action, trail: Trail) -> StepFacts:
         def reading(name: str) -> Reading:
-            values = [
-                Value(
-                    author=f"{visit.actor or visit.type}, in step {visit.step}, visit {visit.number}",
-                    text=visit.artifacts[name],
-                )
-                for visit in trail.writers(name)
-            ]
+            values = [Value(author=visit.author, text=visit.artifacts[name]) for visit in trail.writers(name)]
             return Reading(artifact=self.graph.artifact(name), values=values)
 
         return StepFacts(

@@ -65,18 +65,15 @@ class Result(BaseModel):
     def ruled(self, verify: CommandResult) -> "Result":
         """Once a reviewer has ruled on the tests that were lost."""
         route, said = SUCCESS if verify.passed else FAILURE, verify.tests and verify.tests.details
-        changes = {
-            "route": route,
-            "headline": f"{verify.ending} from {one_line(verify.command, 200)}",
-            "verify": verify,
-        }
-        return self.model_copy(update=changes | {"text": said if verify.is_green else self.text, "last_words": ""})
+        headline, text = f"{verify.ending} from {one_line(verify.command, 200)}", said if verify.is_green else self.text
+        changes = {"route": route, "headline": headline, "verify": verify, "text": text, "last_words": ""}
+        return self.model_copy(update=changes)
 
 
 class Visit(Result, StepContext):
     @classmethod
-    def of(cls, occasion: StepContext, result: Result) -> "Visit":
-        return cls(**dict(occasion), **dict(result))
+    def of(cls, context: StepContext, result: Result) -> "Visit":
+        return cls(**dict(context), **dict(result))
 
     @property
     def is_check(self) -> bool:
@@ -90,6 +87,10 @@ class Visit(Result, StepContext):
     def subject(self) -> TreeId:
         """A check speaks of the tree that it was run on, and anyone else of the tree that they left."""
         return self.tree_before if self.is_check else self.tree
+
+    @property
+    def author(self) -> str:
+        return f"{self.actor or self.type}, in step {self.step}, visit {self.number}"
 
     @property
     def in_short(self) -> str:
@@ -109,11 +110,8 @@ class Visit(Result, StepContext):
         """On whether the step takes this route."""
         gate = gate_of(self.step, route, self.subject, self.notes)
         why = [f'"{self.step}" objected to these very files before, and nothing that it reads has changed'] * gave_in
-        return Evidence(
-            gate=gate,
-            holds=self.route == route and not gave_in,
-            lines=[*why, self.line, *(self.verify.about_tests() if self.verify else []), *self.caveats],
-        )
+        lines = [*why, self.line, *(self.verify.about_tests() if self.verify else []), *self.caveats]
+        return Evidence(gate=gate, holds=self.route == route and not gave_in, lines=lines)
 
 
 def gate_of(step: str, route: str, tree: TreeId, notes: int = 0) -> Gate:
@@ -182,7 +180,7 @@ class Trail:
     def next_number(self, step: Work) -> int:
         return sum(visit.step == step.name for visit in self.visits) + 1
 
-    def occasion(self, step: Work, tree: TreeId) -> StepContext:
+    def context_of(self, step: Work, tree: TreeId) -> StepContext:
         return StepContext(
             **step.model_dump(include={"type", "actor"}),
             step=step.name,
@@ -192,8 +190,8 @@ class Trail:
             terms=self._terms if isinstance(step, Workflow) else "",
         )
 
-    def add(self, occasion: StepContext, result: Result) -> Visit:
-        self.visits.append(Visit.of(occasion, result))
+    def add(self, context: StepContext, result: Result) -> Visit:
+        self.visits.append(Visit.of(context, result))
         return self.visits[-1]
 
     def cap_reached(self, step: Work) -> str | None:
@@ -270,6 +268,41 @@ class Trail:
     def judge_to_ask(self, terminal: Terminal, tree: TreeId, notes: int) -> Step | None:
         return next((step for step in self.void_gates(terminal, tree, notes) if not isinstance(step, Check)), None)
 
+    def reservations(self, terminal: Terminal, first_tree: TreeId, tree: TreeId) -> Iterator[str]:
+        """What a pass must not hide, though it is no gate."""
+        if self.editors and tree == first_tree:
+            yield NO_CHANGE
+        gates = self.gates(terminal, tree)
+        for name, last in {visit.step: visit for visit in self.whole if visit.type != "ask"}.items():
+            if last.is_ok is False and name not in gates:
+                where = "the delivered tree" if last.subject == tree else "an earlier tree, and was not run again"
+                yield f"{name} failed on {where}: {last.headline}"
+            if last.type == "workflow" and last.tree == tree and name not in gates:
+                yield from last.caveats
+            on_it = [visit.route for visit in self.whole if visit.step == name and visit.subject == tree]
+            for route in dict.fromkeys(route for route in on_it if route != on_it[-1]):
+                times = count(on_it.count(route), "time")
+                yield f"{name} took the route {route} {times} on this very tree, and then {on_it[-1]}"
+
+    def void_approvals(self, terminal: Terminal, tree: TreeId, notes: int) -> Iterator[str]:
+        """Who changed the tree after each, or what it had read."""
+        visits = self.whole
+        last = {visit.step: place for place, visit in enumerate(visits)}
+        for judge in (step.name for step in self.void_gates(terminal, tree, notes) if step.name in last):
+            since, so = visits[last[judge] + 1 :], f'so continue asks "{judge}" again'
+            changers = {visit.step: visit for visit in since if visit.tree != visit.tree_before}
+            for name, visit in changers.items():
+                files = visit.changed or "files"
+                remedy = f'; if that is litter, give "{name}" `keep_changes: false`' if visit.is_check else ""
+                yield f'"{name}" changed {files} after "{judge}", {so}{remedy}'
+            for artifact in self.graph.reads_of(judge):
+                for visit in [one for one in since if artifact in one.artifacts][-1:]:
+                    yield f'"{visit.step}" wrote {artifact} after "{judge}" had read it, {so}'
+
+    def lost_words(self) -> Iterator[str]:
+        for visit in (one for one in self.untold if one.has_users_words):
+            yield f'no agent was given the text of your answer to "{visit.step}"; to have it acted on, continue with it'
+
 
 def _last(visits: Sequence[Visit], holds: Callable[[Visit], bool]) -> list[Visit]:
     return list(takewhile(holds, reversed(visits)))[::-1]
@@ -281,41 +314,3 @@ NO_CHANGE = "nothing was changed"
 def change_made(first_tree: TreeId, tree: TreeId) -> Evidence:
     is_changed = tree != first_tree
     return Evidence(gate=Gate(name="a change", subject=tree), holds=is_changed, lines=[] if is_changed else [NO_CHANGE])
-
-
-def reservations(trail: Trail, terminal: Terminal, first_tree: TreeId, tree: TreeId) -> Iterator[str]:
-    """What a pass must not hide, though it is no gate."""
-    if trail.editors and tree == first_tree:
-        yield NO_CHANGE
-    gates = trail.gates(terminal, tree)
-    for name, last in {visit.step: visit for visit in trail.whole if visit.type != "ask"}.items():
-        if last.is_ok is False and name not in gates:
-            where = "the delivered tree" if last.subject == tree else "an earlier tree, and was not run again"
-            yield f"{name} failed on {where}: {last.headline}"
-        if last.type == "workflow" and last.tree == tree and name not in gates:
-            yield from last.caveats
-        on_it = [visit.route for visit in trail.whole if visit.step == name and visit.subject == tree]
-        for route in dict.fromkeys(route for route in on_it if route != on_it[-1]):
-            times = count(on_it.count(route), "time")
-            yield f"{name} took the route {route} {times} on this very tree, and then {on_it[-1]}"
-
-
-def void_approvals(trail: Trail, terminal: Terminal, tree: TreeId, notes: int) -> Iterator[str]:
-    """Who changed the tree after each, or what it had read."""
-    visits = trail.whole
-    last = {visit.step: place for place, visit in enumerate(visits)}
-    for judge in (step.name for step in trail.void_gates(terminal, tree, notes) if step.name in last):
-        changers = {visit.step: visit for visit in visits[last[judge] + 1 :] if visit.tree != visit.tree_before}
-        for name, visit in changers.items():
-            files = visit.changed or "files"
-            remedy = f'; if that is litter, give "{name}" `keep_changes: false`' if visit.is_check else ""
-            yield f'"{name}" changed {files} after "{judge}", so continue asks "{judge}" again{remedy}'
-        for artifact in trail.graph.reads_of(judge):
-            for visit in [one for one in visits[last[judge] + 1 :] if artifact in one.artifacts][-1:]:
-                yield f'"{visit.step}" wrote {artifact} after "{judge}" had read it, so continue asks "{judge}" again'
-
-
-def lost_words(trail: Trail) -> Iterator[str]:
-    for visit in trail.untold:
-        if visit.has_users_words:
-            yield f'no agent was given the text of your answer to "{visit.step}"; to have it acted on, continue with it'

@@ -54,16 +54,7 @@ def _open(scope: AgentScope, state: AgentState, file: str) -> tuple[Draft, str]:
     return draft, text
 
 
-PLAN_REVIEWER = Role(
-    "plan_reviewer", READING, PlanReview, 30, reads_dependencies=True, facts=PlanFacts, heeds_notes=True
-)
-PLAN_REVISER = Role(
-    "plan_reviser",
-    (*READING, ReadPlan, EditPlan),
-    Revision,
-    30,
-    reads_dependencies=True,
-    facts=RevisionFacts,
-    heeds_notes=True,
-)
+_REVISING = (*READING, ReadPlan, EditPlan)
+PLAN_REVIEWER = Role("plan_reviewer", READING, PlanReview, 30, PlanFacts, reads_dependencies=True, heeds_notes=True)
+PLAN_REVISER = Role("plan_reviser", _REVISING, Revision, 30, RevisionFacts, reads_dependencies=True, heeds_notes=True)
 ROLES = (PLAN_REVIEWER, PLAN_REVISER)

@@ -20,14 +20,7 @@ from burnish.errors import BurnishError
 from burnish.git.checkout import is_in_place
 from burnish.git.delivery import PLAN_FILE, Delivery, post
 from burnish.store.runs import RunStore
-from burnish.workflows.refine_plan.models import (
-    Draft,
-    PlanRequest,
-    PlanReview,
-    Revision,
-    is_orchestration_plan,
-    questions_left_open,
-)
+from burnish.workflows.refine_plan.models import Draft, PlanRequest, PlanReview, Revision, is_orchestration_plan
 
 _SAYS_NOTHING = ("plan", "tasks", "spec", "design", "todo", "readme", "index")
 _LATEST_PLAN = "plan.json"
@@ -142,12 +135,11 @@ def write_review(plan: ReviewedPlan) -> Path:
 def write_revision(plan: RevisedPlan) -> WrittenPlan:
     store = current_store()
     draft = Draft.model_validate_json(store.get(plan.draft))
-    left_open = {question.id: question for question in questions_left_open(plan.sheet, plan.revision)}
+    left_open = {question.id: question for question in plan.revision.left_open(plan.sheet)}
     facts = {**dict(plan), "text": draft.plan, "findings": plan.review.by_id(), "left_open": left_open}
     text = without_earlier_appendices(render(store, "reports/plan_v2.md", facts))
-    path, *companion = _publish(
-        store, plan, "plan-v2", {".md": text} | ({".json": draft.companion} if draft.companion else {})
-    )
+    texts = {".md": text} | ({".json": draft.companion} if draft.companion else {})
+    path, *companion = _publish(store, plan, "plan-v2", texts)
     return WrittenPlan(path=path, text=store.put(text), companion=next(iter(companion), None))
 
 

@@ -69,14 +69,7 @@ _FOCUSES = {
     "completeness": ("ux", "technical", "behaviour"),
     "correctness": ("facts", "structure", "traceability"),
 }
-_FOCUS_STEMS = {
-    "ux": "ux",
-    "tech": "technical",
-    "beha": "behaviour",
-    "fact": "facts",
-    "stru": "structure",
-    "trac": "traceability",
-}
+_FOCUS_STEMS = {focus[:4]: focus for focuses in _FOCUSES.values() for focus in focuses}
 
 
 def _focus(value: object) -> object:
@@ -182,6 +175,13 @@ class PlanReview(Submission):
             found[f"{letter}{numbers[letter]}"] = finding
         return found
 
+    def questions(self) -> dict[str, Question]:
+        asked = [Question(id=name, **dict(one)) for name, one in self.by_id().items() if one.resolution == "user"]
+        for question in asked:
+            if question.recommended not in question.options:
+                question.recommended = question.spell_out(question.recommended.strip())
+        return {question.id: question for question in asked}
+
 
 class PlanChange(ModelInput):
     finding: Annotated[Said, BeforeValidator(lambda value: str(value).partition(":")[0])] = Field(description="Its id.")
@@ -205,10 +205,8 @@ class Revision(Submission):
         circumstances.require_known(resolved)
         if missing := [name for name in circumstances.ids["findings"] if name not in resolved]:
             raise ToolError(f"these findings are not accounted for: {', '.join(missing)}")
-        first, draft = (
-            Draft.model_validate_json(one or "") for one in (circumstances.first_draft, circumstances.draft)
-        )
-        if draft.reads_like(first) and self.edits_claimed:
+        draft = Draft.model_validate_json(circumstances.draft or "")
+        if draft.reads_like(Draft.model_validate_json(circumstances.first_draft or "")) and self.edits_claimed:
             raise ToolError(
                 f"the plan is unchanged; for each of {', '.join(self.edits_claimed)}, make the change with edit_plan, "
                 "or say in no_edit_needed why it needs none"
@@ -223,6 +221,12 @@ class Revision(Submission):
 
     def settles(self, findings: Iterable[str], *, is_edited: bool) -> bool:
         return {change.finding for change in self.changes} >= set(findings) and (is_edited or not self.edits_claimed)
+
+    def left_open(self, sheet: AnswerSheet) -> list[Question]:
+        """A question counts as answered by the free text only if the reviser can quote the answer from it."""
+        text = one_line(sheet.text).lower()
+        quoted = {one.finding for one in self.changes if (quote := one_line(one.quote)) and quote.lower() in text}
+        return [question for question in sheet.unanswered if question.id not in quoted]
 
     def account_of(self, finding: str) -> str:
         return " ".join(
@@ -273,27 +277,6 @@ def named_paths(text: str) -> list[str]:
         word for word in words if _FILE_NAME.search(word) or word.endswith("/") or ("/" in word and word in in_code)
     ]
     return list(dict.fromkeys([*paths, *spaced]))
-
-
-def questions_in(review: PlanReview) -> dict[str, Question]:
-    questions = {
-        name: Question(id=name, **finding.model_dump())
-        for name, finding in review.by_id().items()
-        if finding.resolution == "user"
-    }
-    for question in questions.values():
-        if question.recommended not in question.options:
-            question.recommended = question.spell_out(question.recommended.strip())
-    return questions
-
-
-def questions_left_open(sheet: AnswerSheet, revision: Revision) -> list[Question]:
-    """A question counts as answered by the free text only if the reviser can quote the answer from it."""
-    text = one_line(sheet.text).lower()
-    quoted = {
-        change.finding for change in revision.changes if (quote := one_line(change.quote)) and quote.lower() in text
-    }
-    return [question for question in sheet.unanswered if question.id not in quoted]
 
 
 class NamedPlanFinding(PlanFinding):

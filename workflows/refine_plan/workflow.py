@@ -10,23 +10,10 @@ from burnish.core.evidence import Gate, decide
 from burnish.core.progress import Conclusion, Next, Outcome, Status
 from burnish.core.questions import AnswerSheet, Question
 from burnish.core.record import RunContext
+from burnish.workflows.refine_plan import files
 from burnish.workflows.refine_plan.agents import PLAN_REVIEWER, PLAN_REVISER, PlanFacts, RevisionFacts
-from burnish.workflows.refine_plan.files import (
-    ReviewedPlan,
-    RevisedPlan,
-    WrittenPlan,
-    read_plan_again,
-    write_review,
-    write_revision,
-)
-from burnish.workflows.refine_plan.models import (
-    NamedPlanFinding,
-    PlanRequest,
-    PlanResult,
-    PlanReview,
-    questions_in,
-    questions_left_open,
-)
+from burnish.workflows.refine_plan.files import ReviewedPlan, RevisedPlan, WrittenPlan
+from burnish.workflows.refine_plan.models import NamedPlanFinding, PlanRequest, PlanResult, PlanReview
 from burnish.workflows.runtime.run import Run
 
 REVIEW, FINDINGS = "plan review", "plan findings"
@@ -70,7 +57,7 @@ class RefinePlan(Run):
 
     async def take_in_edits(self) -> None:
         """The user may have worked on the plan while it was reviewed, or while a question waited."""
-        self.request = await self.calls.activity(read_plan_again, self.request, "read the plan again")
+        self.request = await self.calls.activity(files.read_plan_again, self.request, "read the plan again")
 
     async def make_up_for_omissions(self) -> None:
         """Once, for a review that skipped a requirement or a revision that skipped a finding."""
@@ -97,8 +84,8 @@ class RefinePlan(Run):
         review = await self.agent(PLAN_REVIEWER, name, facts)
         whole = self.review.followed_by(review).with_gaps_as_findings()
         reviewed = ReviewedPlan(request=self.request, review=whole, moment=workflow.now())
-        self.written_review = await self.calls.activity(write_review, reviewed, "write the plan review")
-        self.review, self.sheet.questions = whole, questions_in(whole)
+        self.written_review = await self.calls.activity(files.write_review, reviewed, "write the plan review")
+        self.review, self.sheet.questions = whole, whole.questions()
         checked = f"the plan was checked against {count(len(review.coverage), 'requirement')}"
         self.record_evidence(REVIEW, checked, holds=review.is_whole, subject=self.reviewed)
         if review.findings or not whole.findings:
@@ -110,23 +97,20 @@ class RefinePlan(Run):
         self.begin_step("revise the plan")
         findings, first = self.review.by_id(), self.request.draft
         facts = RevisionFacts(request=self.request, findings=findings, sheet=self.sheet, coverage=self.review.coverage)
-        revision, state = await self.agent_and_state(
-            PLAN_REVISER, name, facts, draft=first, context={"findings": list(findings)}
-        )
+        revision = await self.agent(PLAN_REVISER, name, facts, draft=first, context={"findings": list(findings)})
         revised = RevisedPlan(
             request=self.request,
             review=self.review,
             moment=workflow.now(),
             sheet=self.sheet,
             revision=revision,
-            draft=state.draft or first,
+            draft=self.last_states[name].draft or first,
         )
-        self.written_plan = await self.calls.activity(write_revision, revised, "write plan-v2")
-        self.product, self.left_open = self.plan, questions_left_open(self.sheet, revision)
+        self.written_plan = await self.calls.activity(files.write_revision, revised, "write plan-v2")
+        self.product, self.left_open = self.plan, revision.left_open(self.sheet)
         settled = revision.settles(findings, is_edited=revised.draft != first)
-        self.record_evidence(
-            FINDINGS, f"plan-v2 accounts for {count(len(findings), 'finding')}", holds=settled, subject=self.plan
-        )
+        accounted = f"plan-v2 accounts for {count(len(findings), 'finding')}"
+        self.record_evidence(FINDINGS, accounted, holds=settled, subject=self.plan)
         self.end_step(self.written_plan.path.name)
         await self.save_state()
 

@@ -53,26 +53,11 @@ class FixFacts(Purpose):
     change: ShownPart | None = None
 
 
-REVIEWER = Role(
-    "reviewer",
-    (*INVESTIGATING, RunInScratch),
-    Findings,
-    40,
-    reads_dependencies=True,
-    facts=LensFacts,
-    judges_by_rules=True,
-)
-MATCHER = Role("matcher", READING, Matches, 10, facts=MatchFacts)
-SKEPTIC = Role(
-    "skeptic",
-    (*INVESTIGATING, RunInScratch),
-    Ruling,
-    25,
-    reads_dependencies=True,
-    facts=ClaimFacts,
-    judges_by_rules=True,
-)
-FIXER = Role("fixer", WRITING, Fixes, 100, facts=FixFacts)
-NOTE_CHECKER = Role("note_checker", REVIEWING, SpecVerdict, 40, facts=NoteFacts, heeds_notes=True)
-BASELINE = Role("baseline", (RunInScratch,), Findings, 40, facts=LensFacts)
+_TOOLS = (*INVESTIGATING, RunInScratch)
+REVIEWER = Role("reviewer", _TOOLS, Findings, 40, LensFacts, reads_dependencies=True, judges_by_rules=True)
+MATCHER = Role("matcher", READING, Matches, 10, MatchFacts)
+SKEPTIC = Role("skeptic", _TOOLS, Ruling, 25, ClaimFacts, reads_dependencies=True, judges_by_rules=True)
+FIXER = Role("fixer", WRITING, Fixes, 100, FixFacts)
+NOTE_CHECKER = Role("note_checker", REVIEWING, SpecVerdict, 40, NoteFacts, heeds_notes=True)
+BASELINE = Role("baseline", (RunInScratch,), Findings, 40, LensFacts)
 ROLES = (REVIEWER, BASELINE, MATCHER, SKEPTIC, FIXER, NOTE_CHECKER, TEST_REVIEWER)

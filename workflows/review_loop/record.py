@@ -1,6 +1,6 @@
 """What a review loop is asked, all that it has learnt, and when it stops."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from enum import Enum, auto
 from itertools import takewhile
 from typing import Any
@@ -12,7 +12,7 @@ from burnish.content.ids import Ref, TreeId
 from burnish.content.text import count, listing, one_line
 from burnish.core.commands import CommandResult
 from burnish.core.progress import Next
-from burnish.core.settings import Severity
+from burnish.core.settings import Settings, Severity
 from burnish.core.view import Details, RunView
 from burnish.workflows.review_loop.dismissals import Dismissal
 from burnish.workflows.review_loop.finding import BY_NOTE, BY_VERIFY, Entry, Proof, Repair, Result, State, named
@@ -86,36 +86,6 @@ class Stop(Enum):
     CAPPED = auto()
     CAME_BACK = auto()
     UNDONE = auto()
-
-
-class StoppingRule(BaseModel):
-    base: TreeId
-    dry_rounds: int
-    max_rounds: int
-    fix: bool
-
-    def may_fix(self, round_number: int) -> bool:
-        return self.fix and round_number <= self.max_rounds
-
-    def stop(self, rounds: Sequence[Round]) -> Stop | None:
-        if not rounds:
-            return None
-        last = rounds[-1]
-        changed = last.tree_after != last.tree
-        if not self.fix:
-            return Stop.SINGLE_PASS
-        if dry_streak(rounds) >= self.dry_rounds:
-            return Stop.CONVERGED
-        if changed and last.tree_after in {earlier.tree for earlier in rounds}:
-            return Stop.CAME_BACK
-        if last.tree_after == self.base:
-            return Stop.UNDONE
-        extra_rounds = 1 if changed and last.security_boundary else 0
-        return Stop.CAPPED if len(rounds) >= self.max_rounds + extra_rounds else None
-
-
-def dry_streak(rounds: Sequence[Round]) -> int:
-    return sum(1 for _ in takewhile(lambda one: one.dry, reversed(rounds)))
 
 
 class AppliedStandard(BaseModel):
@@ -216,6 +186,27 @@ class ReviewRecord(BaseModel):
         self.rounds.append(Round(round=len(self.rounds) + 1, tree=tree, tree_after=tree))
         return self.rounds[-1]
 
+    @property
+    def dry_streak(self) -> int:
+        return sum(1 for _ in takewhile(lambda one: one.dry, reversed(self.rounds)))
+
+    def stop(self, settings: Settings) -> Stop | None:
+        """Why no further round begins."""
+        if not self.rounds:
+            return None
+        last = self.rounds[-1]
+        changed = last.tree_after != last.tree
+        if not self.request.fix:
+            return Stop.SINGLE_PASS
+        if self.dry_streak >= settings.dry_rounds:
+            return Stop.CONVERGED
+        if changed and last.tree_after in {earlier.tree for earlier in self.rounds}:
+            return Stop.CAME_BACK
+        if last.tree_after == self.request.base:
+            return Stop.UNDONE
+        extra_rounds = 1 if changed and last.security_boundary else 0
+        return Stop.CAPPED if len(self.rounds) >= settings.max_rounds + extra_rounds else None
+
     def verify_blocks(self, tree: TreeId) -> bool:
         on_base = self.checks.get(self.request.base)
         is_excused = not self.must_be_green and on_base is not None and self.checks[tree].fails_only_as(on_base)
@@ -245,31 +236,19 @@ class ReviewRecord(BaseModel):
         finding = Finding(path=path, severity="blocker", claim=claim, failure=failure)
         self.ledger.open_for_check(source, finding, reason, tree, len(self.rounds))
 
-    def warnings(self) -> list[str]:
-        warnings = []
-        judged = self.ledger.having(
-            State.OPEN, State.FIXED, State.REFUTED, State.UNDECIDED, State.PARKED, State.PRE_EXISTING
-        )
-        refuted = self.ledger.having(State.REFUTED, State.UNDECIDED)
-        if judged and len(refuted) * 3 >= len(judged) * 2:
-            warnings.append(
-                f"Skeptics refuted {len(refuted)} of {count(len(judged), 'finding')}: the reviewers may be noisy, "
-                "or the skeptics too lenient. Read the rejections."
-            )
+    def warnings(self) -> Iterator[str]:
+        refuted = len(self.ledger.having(State.REFUTED, State.UNDECIDED))
+        judged = refuted + len(self.ledger.having(State.OPEN, State.FIXED, State.PARKED, State.PRE_EXISTING))
+        if judged and refuted * 3 >= judged * 2:
+            why = "the reviewers may be noisy, or the skeptics too lenient"
+            yield f"Skeptics refuted {refuted} of {count(judged, 'finding')}: {why}. Read the rejections."
         if self.first and self.latest and self.latest.lines > self.first.lines * 1.25:
-            warnings.append(
-                f"The fixes grew the diff by over a quarter, from {self.first.lines} to {self.latest.lines} lines."
-            )
+            yield f"The fixes grew the diff by over a quarter, from {self.first.lines} to {self.latest.lines} lines."
         if self.altered_by_fixes:
-            warnings.append(
-                f"The fixes changed or removed tests or their configuration: {listing(self.altered_by_fixes)}. "
-                "Check that they still test what they did."
-            )
+            altered = f"The fixes changed or removed tests or their configuration: {listing(self.altered_by_fixes)}."
+            yield f"{altered} Check that they still test what they did."
         for idle in (one for one in self.rounds if one.notes and one.tree_after == one.tree):
-            warnings.append(
-                f"The fixer of round {idle.round} read your {count(idle.notes, 'note')} and changed nothing."
-            )
-        return warnings
+            yield f"The fixer of round {idle.round} read your {count(idle.notes, 'note')} and changed nothing."
 
     def result(self, tree: TreeId) -> ReviewResult:
         standard, findings = self.request.standard, [entry.model_copy() for entry in self.ledger.entries]
@@ -288,7 +267,7 @@ class ReviewRecord(BaseModel):
                 min_severity=self.ledger.floor,
             ),
             coverage=ReviewCoverage(**dict(self.examined or {})),
-            warnings=self.warnings(),
+            warnings=list(self.warnings()),
             checked=self.checked,
             checks=list(self.checks.values()),
         )

@@ -24,7 +24,7 @@ BUILT_IN_LENSES = {
 
 class Lens(BaseModel):
     name: str
-    """Short, for ids. One without a checklist is described by activities/templates/prompts/lenses/<name>.md."""
+    """Short, for ids. One without a checklist is described by prompts/lenses/<name>.md."""
     title: str
     checklist: Ref | None = None
     path: str | None = None

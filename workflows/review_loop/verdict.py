@@ -2,19 +2,13 @@
 
 from collections.abc import Iterator
 
-from burnish.content.ids import TreeId
 from burnish.content.text import count, listing, one_line
-from burnish.core.evidence import READING, VERIFY, Evidence, Gate, reading_of, verification
+from burnish.core.evidence import Evidence, Gate, reading_of, verification
 from burnish.core.progress import Conclusion, Next, Status, in_turn
 from burnish.workflows.review_loop.finding import Entry, State, named
-from burnish.workflows.review_loop.record import ReviewRecord, Stop, dry_streak
+from burnish.workflows.review_loop.record import ReviewRecord, Stop
 
-REVIEW = "review"
-FIXES = "fixes"
-
-
-def gates_of(tree: TreeId, *, verifies: bool) -> list[Gate]:
-    return [Gate(name=name, subject=tree) for name in (REVIEW, FIXES, READING, *([VERIFY] if verifies else []))]
+REVIEW, FIXES = "review", "fixes"
 
 
 def evidence_of(record: ReviewRecord, stop: Stop) -> Iterator[Evidence]:
@@ -51,12 +45,14 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
     if (check := record.checks.get(tree)) and not check.passed:
         too = "" if record.verify_blocks(tree) else ", and fails on the base too"
         sentences.append(f"Verify fails on this change ({check.ending}){too}.")
+    request = record.request
+    steps = [*request.before_applying, *([Next.APPLY.of(run)] if has_fixes else [])]
     return Conclusion(
         status=Status.PASSED if passed else Status.FAILED,
         summary=" ".join(sentences),
         evidence=[] if check else ["no targeted checks ran"],
         yours=[entry.for_the_user for entry in parked + still_open],
-        next=_after_a_pass(record, run, has_fixes),
+        next=in_turn(*steps) if has_fixes or request.follows_fixes else Next.REPORT.of(run),
     )
 
 
@@ -68,19 +64,12 @@ def _is_quiet(record: ReviewRecord, stop: Stop) -> bool:
     return stop in (Stop.CONVERGED, Stop.SINGLE_PASS) and not record.ledger.having(State.OPEN, State.UNJUDGED)
 
 
-def _after_a_pass(record: ReviewRecord, run: str, has_fixes: bool) -> str:
-    request = record.request
-    if has_fixes:
-        return in_turn(*request.before_applying, Next.APPLY.of(run))
-    return in_turn(*request.before_applying) if request.follows_fixes else Next.REPORT.of(run)
-
-
 def _claim(record: ReviewRecord, stop: Stop) -> str:
     """What the reviews show, and no more."""
     lenses = f"using these lenses ({'; '.join(lens.title for lens in record.request.standard.lenses)})"
     if stop is Stop.SINGLE_PASS:
         finding = f"A single pass, {lenses}, confirmed {count(record.rounds[0].confirmed, 'finding')}"
-    elif streak := dry_streak(record.rounds):
+    elif streak := record.dry_streak:
         finding = f"{count(streak, 'fresh review')} in a row, {lenses}, confirmed nothing new"
     else:
         finding = f"The last round, {lenses}, was not dry, so nothing is claimed about findings"
@@ -95,7 +84,7 @@ def _ending(record: ReviewRecord, stop: Stop) -> str:
     if stop is Stop.SINGLE_PASS:
         return f"A single pass confirmed {count(last.confirmed, 'finding')}; nothing was fixed."
     if stop is Stop.CONVERGED:
-        return f"Converged after {rounds}, the last {dry_streak(record.rounds)} dry."
+        return f"Converged after {rounds}, the last {record.dry_streak} dry."
     if stop is Stop.CAME_BACK:
         return f"The review has not converged: round {last.round} brought back an earlier tree."
     if stop is Stop.UNDONE:

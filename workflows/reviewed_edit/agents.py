@@ -29,10 +29,9 @@ class QualityFacts(ShownPart):
     notes: str
 
 
-IMPLEMENTER = Role("implementer", WRITING, Notes, 150, facts=TaskFacts, learns_of_start=True)
-SPEC_REVIEWER = Role("spec_reviewer", (*REVIEWING, RunInScratch), SpecVerdict, 40, facts=SpecFacts, heeds_notes=True)
-QUALITY_REVIEWER = Role(
-    "quality_reviewer", (*REVIEWING, RunInScratch), QualityVerdict, 40, facts=QualityFacts, judges_by_rules=True
-)
-EDIT_FIXER = Role("edit_fixer", WRITING, Notes, 100, facts=ObjectionFacts)
+IMPLEMENTER = Role("implementer", WRITING, Notes, 150, TaskFacts, learns_of_start=True)
+_REVIEWING = (*REVIEWING, RunInScratch)
+SPEC_REVIEWER = Role("spec_reviewer", _REVIEWING, SpecVerdict, 40, SpecFacts, heeds_notes=True)
+QUALITY_REVIEWER = Role("quality_reviewer", _REVIEWING, QualityVerdict, 40, QualityFacts, judges_by_rules=True)
+EDIT_FIXER = Role("edit_fixer", WRITING, Notes, 100, ObjectionFacts)
 ROLES = (IMPLEMENTER, SPEC_REVIEWER, QUALITY_REVIEWER, EDIT_FIXER, TEST_REVIEWER)

@@ -6,10 +6,9 @@ from typing import Self
 from pydantic import BaseModel, Field, StrictBool
 
 from burnish.content.ids import Ref, TreeId
-from burnish.content.text import count, headline, one_line
+from burnish.content.text import headline
 from burnish.core.agent import Authored, Circumstances, ModelInput, Said, Submission
 from burnish.core.commands import CommandResult
-from burnish.core.progress import Conclusion, Next, Status
 from burnish.core.view import Details, RunView
 from burnish.errors import ToolError
 
@@ -168,64 +167,3 @@ class EditResult(Details):
             about.open += last.quality.issues
         if last.quality and last.quality.approved:
             view.yours += [f"The quality reviewer approved, but raised this: {one}" for one in last.quality.issues]
-
-
-SPEC = "spec review"
-QUALITY = "quality review"
-
-
-class EditRecord(BaseModel):
-    run: str
-    start: TreeId
-    max_fixes: int
-    max_verify_fixes: int
-    rejected_earlier: list[TreeId] = []
-    versions: list[Version] = []
-
-    def may_fix(self, version: Version) -> bool:
-        """A lost test is an objection like a reviewer's. Only a red verify counts against `fix_verify`."""
-        red = [one for one in self.versions if one.verify and not one.verify.is_green]
-        return len(self.versions) <= self.max_fixes and (version not in red or len(red) <= self.max_verify_fixes)
-
-    def dead_end(self, before: Version, fixed: Version) -> str | None:
-        if fixed.tree == before.tree:
-            return "The fix changed nothing"
-        earlier = [self.start, *self.rejected_earlier, *(version.tree for version in self.versions[:-1])]
-        return "The fix brought back an earlier tree" if fixed.tree in earlier else None
-
-    def result(self, request: EditRequest, tree: TreeId, at_start: CommandResult | None) -> EditResult:
-        verify = next((one.verify for one in reversed(self.versions) if one.tree == tree and one.spec), None)
-        return EditResult(request=request, versions=self.versions, verify=verify, verify_at_start=at_start)
-
-    def passed(self) -> Conclusion:
-        fixes = f" after {count(len(self.versions) - 1, 'fix', 'fixes')}" if len(self.versions) > 1 else ""
-        return Conclusion(
-            status=Status.PASSED,
-            summary=f"The spec review and the quality review approved{fixes}, and verify passed.",
-            evidence=[f"reviewed and verified tree {self.versions[-1].tree[:12]}"],
-            next=Next.APPLY.of(self.run),
-        )
-
-    def nothing_changed(self) -> Conclusion:
-        summary = f"The implementer changed nothing. Its notes: {one_line(self.versions[-1].notes, 400)}"
-        return Conclusion(status=Status.FAILED, summary=summary)
-
-    def verify_failed(self, verify: CommandResult, at_start: CommandResult | None, dead_end: str | None) -> Conclusion:
-        already = "It passes" if at_start and at_start.passed else "It was failing already"
-        if at_start and at_start.likely_causes():
-            already = "It may pass in your shell, but as Burnish runs it, it also fails"
-        verdict = f"The reviewers approved, but verify did not pass ({verify.ending})."
-        if verify.is_green:
-            return Conclusion(status=Status.FAILED, summary=f"{verdict} {dead_end or 'No fix was left'}.")
-        verdict += f" {already} on the starting tree."
-        summary = " ".join([verdict, *([f"{dead_end}."] if dead_end else []), verify.last_words])
-        return Conclusion(status=Status.FAILED, summary=summary)
-
-    def unresolved(self, version: Version, dead_end: str | None) -> Conclusion:
-        why = dead_end or f"Still not approved after {count(self.max_fixes, 'fix', 'fixes')}"
-        return Conclusion(
-            status=Status.FAILED,
-            summary=f"{why}. Open objections: {one_line('; '.join(version.objections), 400)}",
-            evidence=["verify was not run on this tree"],
-            yours=version.objections,
-        )

@@ -13,10 +13,8 @@ from burnish.content.ids import Ref
 from burnish.content.text import slugify
 from burnish.core.agent import AgentJob, AgentState, Brief, TurnResult
 from burnish.core.record import RunContext
-from burnish.core.signals import WORKFLOW_TASK_TIMEOUT
 from burnish.core.spend import Limits, Pause
 from burnish.workflows.runtime.calls import (
-    REPLACE_AFTER_A_RESET,
     RETRY_THROUGH_OUTAGES,
     Calls,
     Cancelled,
@@ -24,8 +22,8 @@ from burnish.workflows.runtime.calls import (
     InstallWanted,
     Refused,
     Versioned,
-    label,
     start_activity,
+    start_child,
 )
 from burnish.workflows.runtime.saving import save_limits
 
@@ -62,29 +60,27 @@ class Agent(Versioned):
         while not (failure := self.state.exhausted(self.job.max_turns)):
             if workflow.info().is_continue_as_new_suggested() and not self.calls.cancelled:
                 workflow.continue_as_new(self.job.model_copy(update={"state": self.state}))
-            move = await self.take_turn()
-            if move.is_final:
-                return move
+            if (result := await self.take_turn()).is_final:
+                return result
         return TurnResult(state=self.state, failure=failure)
 
     async def take_turn(self) -> TurnResult:
         self.settled = self.state
-        move = await self.call_model()
-        self.state = move.state
-        while call := move.pending:
+        result = await self.call_model()
+        self.state = result.state
+        while call := result.pending:
             use = ToolUse(state=self.state, reply=call.reply, index=call.index)
-            move = await self.calls.activity(use_tool, use, call.summary)
-            self.state = move.state
-        return move
+            result = await self.calls.activity(use_tool, use, call.summary)
+            self.state = result.state
+        return result
 
     async def call_model(self) -> TurnResult:
         """It takes as many turns as it can without a command, in a few seconds."""
         self.calls.stop_if_cancelled()
         turn = Turn(state=self.state, limits=self.job.limits, goes_on=self.takes_many_turns)
+        title = f"model, turn {turn.state.turn + 1}"
         try:
-            return await self.calls.activity(
-                call_model, turn, f"model, turn {turn.state.turn + 1}", RETRY_THROUGH_OUTAGES
-            )
+            return await self.calls.activity(call_model, turn, title, RETRY_THROUGH_OUTAGES)
         except (Cancelled, Incomplete) as ending:
             if turn.goes_on and not isinstance(ending, Refused):
                 with suppress(ActivityError):
@@ -127,9 +123,6 @@ class AgentPool:
         except ActivityError as error:
             self._pause = Pause(reason=f"The new limits could not be saved ({error.cause}). Give them again.")
 
-    def _may_start(self) -> bool:
-        return self._pause is None and (self._saving is None or self._saving.done())
-
     async def wait_for_resume(self, pause: Pause) -> None:
         self._pause = pause
         await self._calls.until(lambda: self._pause is None)
@@ -140,60 +133,37 @@ class AgentPool:
         return self.fault
 
     async def work(self, name: str, title: str, brief: Brief, max_turns: int) -> TurnResult:
-        """One agent's last move, however often it pauses on the way. A name is used once in a workflow."""
+        """One agent's last result, however often it stops for the user. A name is used once in a workflow."""
         max_turns = self._settings.for_role(brief.role).max_turns or max_turns
+        job = AgentJob(title=title, brief=brief, max_turns=max_turns, limits=self.limits, release=self._release)
         async with self._places:
-            move: TurnResult | None = None
-            while move is None or move.pause or move.install:
-                if move and (failed := await self._decide_on_install(move)):
-                    return failed
+            result = await self._run_child(name, job)
+            while result.pause or result.install:
+                if result.install and self._calls.ask_to_install:
+                    try:
+                        await self._calls.ask_to_install(result.install)
+                    except (Cancelled, Incomplete) as ending:  # The edits of the turn that was to be repeated stay.
+                        return TurnResult(state=result.state.but(tree=result.install.tree), failure=str(ending))
+                job.state = result.state
                 try:
-                    await self._calls.until(self._may_start)
-                    if self.fault:
-                        raise self.fault
-                    state = move.state if move else None
-                    job = AgentJob(
-                        title=title,
-                        brief=brief,
-                        max_turns=max_turns,
-                        limits=self.limits,
-                        release=self._release,
-                        state=state,
-                    )
-                    move = await self._run_child(name, job)
+                    result = await self._run_child(name, job)
                 except Cancelled:
-                    if move is None:
-                        raise
-                    return TurnResult(state=move.state, failure="it was cancelled")
-            return move
-
-    async def _decide_on_install(self, move: TurnResult) -> TurnResult | None:
-        """If the run ends meanwhile, the agent's last move, with the edits of the turn that it was to take again."""
-        if move.install and self._calls.decide_on:
-            try:
-                await self._calls.decide_on(move.install)
-            except (Cancelled, Incomplete) as ending:
-                return TurnResult(state=move.state.but(tree=move.install.tree), failure=str(ending))
-        return None
+                    return TurnResult(state=result.state, failure="it was cancelled")
+            return result
 
     async def _run_child(self, name: str, job: AgentJob) -> TurnResult:
-        resumptions = self._resumptions
+        await self._calls.until(lambda: self._pause is None and (self._saving is None or self._saving.done()))
+        if self.fault:
+            raise self.fault
+        job.limits, resumptions = self.limits, self._resumptions
         self._working += 1
         try:
             # The id stays the same after a pause, because stored replies are found by it.
-            child_id = f"{workflow.info().workflow_id}/{slugify(name, 80)}"
-            child = await workflow.start_child_workflow(
-                Agent.run,
-                job,
-                id=child_id,
-                id_reuse_policy=REPLACE_AFTER_A_RESET,
-                static_summary=label(job.title),
-                task_timeout=WORKFLOW_TASK_TIMEOUT,
-            )
-            move: TurnResult = await self._calls.finish(child, job.title)
+            child = await start_child(Agent.run, slugify(name, 80), job.title, job)
+            result: TurnResult = await self._calls.finish(child, job.title)
         finally:
             self._working -= 1
         # An agent that stopped at limits which have been raised since need not wait for another resume.
-        if move.pause and resumptions == self._resumptions and not self.fault:
-            self._pause = move.pause
-        return move
+        if result.pause and resumptions == self._resumptions and not self.fault:
+            self._pause = result.pause
+        return result

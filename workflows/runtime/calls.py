@@ -13,7 +13,7 @@ from burnish.content.markdown import for_web_ui
 from burnish.content.text import one_line
 from burnish.core.commands import INSTALL_WANTED, Install
 from burnish.core.record import Release, WorkflowInput
-from burnish.core.signals import HEARTBEAT_TIMEOUT
+from burnish.core.signals import HEARTBEAT_TIMEOUT, WORKFLOW_TASK_TIMEOUT
 from burnish.core.spend import STORE_REFUSED, Pause
 
 In = TypeVar("In")
@@ -22,9 +22,6 @@ Out = TypeVar("Out")
 # Crashes use up attempts too, so the interval does not grow. A model outage names its own delays, and has no cap.
 _RETRY = RetryPolicy(initial_interval=timedelta(milliseconds=300), backoff_coefficient=1, maximum_attempts=100)
 RETRY_THROUGH_OUTAGES = RetryPolicy(initial_interval=_RETRY.initial_interval, backoff_coefficient=1)
-
-REPLACE_AFTER_A_RESET = WorkflowIDReusePolicy.TERMINATE_IF_RUNNING
-"""A child of the execution that was reset may still be running under the same id."""
 
 
 class Cancelled(Exception):
@@ -47,16 +44,16 @@ class Refused(Incomplete):
         return Pause(reason=f"A worker cannot go on: {self}.")
 
 
+class Stopped(Incomplete):
+    """A child was ended from outside, and could not hand back its work."""
+
+
 class InstallWanted(Exception):
     def __init__(self, install: Install) -> None:
         self.install = install
 
 
-class Stopped(Incomplete):
-    """A child was ended from outside, and could not hand back its work."""
-
-
-def label(text: str) -> str:
+def _label(text: str) -> str:
     """The Web UI shows a summary as Markdown in one place and as it is in another. The server allows it 400 bytes."""
     line = one_line(text, 80)
     return line if for_web_ui(line) == line else f"`{line.replace('`', '')}`"
@@ -68,11 +65,25 @@ def start_activity(
     return workflow.start_activity(
         activity,
         argument,
-        summary=label(summary),
+        summary=_label(summary),
         start_to_close_timeout=timedelta(days=1),
         heartbeat_timeout=HEARTBEAT_TIMEOUT,
         retry_policy=retry,
         cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    )
+
+
+async def start_child(
+    story: Callable[..., Any], name: str, title: str, *arguments: object
+) -> "workflow.ChildWorkflowHandle[Any, Any]":
+    return await workflow.start_child_workflow(
+        story,
+        args=arguments,
+        id=f"{workflow.info().workflow_id}/{name}",
+        # A child of the execution that was reset may still be running under the same id.
+        id_reuse_policy=WorkflowIDReusePolicy.TERMINATE_IF_RUNNING,
+        static_summary=_label(title),
+        task_timeout=WORKFLOW_TASK_TIMEOUT,
     )
 
 
@@ -83,7 +94,7 @@ class Calls:
         self.cancelled = False
         self.pause: Callable[[Pause], Awaitable[None]] | None = None
         """How to wait for the user. Without it, a refusal is raised."""
-        self.decide_on: Callable[[Install], Awaitable[None]] | None = None
+        self.ask_to_install: Callable[[Install], Awaitable[None]] | None = None
         """Likewise for an install."""
         self.waits = 0
         """How often the workflow has begun to wait. Whatever it does between two waits takes no time."""
@@ -119,9 +130,9 @@ class Calls:
                     raise
                 await self.pause(refusal.pause)
             except InstallWanted as wanted:
-                if not self.decide_on:
+                if not self.ask_to_install:
                     raise
-                await self.decide_on(wanted.install)
+                await self.ask_to_install(wanted.install)
 
     async def finish(self, handle: "asyncio.Task[Out]", what: str) -> Out:
         """The result, even of something that was cancelled: an agent answers with its last checkpoint."""

@@ -1,62 +1,35 @@
-"""What every workflow shares: signals, progress, agents, commits and delivery."""
+"""What every workflow shares: its life from start to delivery, its steps, agents and evidence, and its progress."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from itertools import takewhile
 from typing import Any, TypedDict, Unpack
 
-from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 from temporalio import workflow
-from temporalio.common import RawValue
-from temporalio.exceptions import ActivityError
+from temporalio.common import SearchAttributeKey
+from temporalio.exceptions import ActivityError, FailureError
 
 from burnish.activities.agent_scope import Role, S
-from burnish.activities.checks import (
-    TEST_REVIEWER,
-    Aim,
-    Check,
-    Comparison,
-    LossFacts,
-    RulingsOn,
-    install_dependencies,
-    prepare_change,
-    rule_on_lost_tests,
-    run_check,
-    run_setup,
-)
-from burnish.content.diffs import Change
 from burnish.content.ids import Ref, TreeId
-from burnish.content.text import count, listing, one_line, printable
+from burnish.content.text import one_line, printable
 from burnish.core.agent import AgentState, Brief, Facts
-from burnish.core.commands import CommandResult, Install, Installation
 from burnish.core.evidence import AGENTS, NOTES, Decision, Evidence, Gate, decide, framed
 from burnish.core.progress import Commit, Conclusion, Next, Outcome, Progress, Status, Step
-from burnish.core.questions import INSTALL, AnswerSheet, Asking, Question
 from burnish.core.record import RunContext
-from burnish.core.signals import RESUME
-from burnish.core.spend import Limits
+from burnish.core.signals import STATUS_ATTRIBUTE
 from burnish.core.view import Details
-from burnish.workflows.runtime.agent import AgentPool
-from burnish.workflows.runtime.calls import (
-    Calls,
-    Cancelled,
-    Hopeless,
-    Incomplete,
-    Stopped,
-    Versioned,
-    refusal_in,
-    start_activity,
-    together,
-)
-from burnish.workflows.runtime.publishing import STAGE_PROGRESS, Cues, Publisher
-from burnish.workflows.runtime.saving import count_notes, recover_work, save_result, save_state
-from burnish.workflows.runtime.stages import Stages
-from burnish.workflows.runtime.start_check import RedStart, StartCheck
+from burnish.workflows.runtime.calls import Cancelled, Hopeless, Incomplete, Stopped, refusal_in, start_activity
+from burnish.workflows.runtime.saving import count_notes, notify, recover_work, save_result, save_state
+from burnish.workflows.runtime.steering import STAGE_PROGRESS, Steerable
 
 _SHOWN = 40
 """The memo is written again and again, so an open run shows only its last steps."""
-_ONLY_COMMANDS = ("tell", "continue", "decide", "apply")
+_STATUS = SearchAttributeKey.for_keyword(STATUS_ATTRIBUTE)
+
+
+class NotBegun(Exception):
+    """What the run needs in order to start does not hold. Its arguments are the summary and the evidence."""
 
 
 class Extras(TypedDict, total=False):
@@ -68,181 +41,98 @@ class Extras(TypedDict, total=False):
     context: dict[str, Any]
 
 
-class Run(Versioned):
+class Run(Steerable):
     """A workflow hands its story to `run_and_save`. As a child it is a stage, and delivers nothing."""
 
     def __init__(self, context: RunContext) -> None:
-        self.context = context
-        self.id, self.settings = context.id, context.settings
+        super().__init__(context)
         self.tree = context.tree
-        self.first_tree = context.first_tree or context.tree
-        """What the change is measured from, which in a chain is where its first run began."""
-        self.notes_sent = self.notes_read = context.notes_read
-        self.notes_given: dict[str, int] = {}
+        self.product: Ref | None = None
+        self.steps: list[Step] = []
         self.commits: list[Commit] = []
         self.evidence: list[Evidence] = []
-        self.steps: list[Step] = []
-        self.sheet, self.is_asking = AnswerSheet(questions={}), False
-        self.choices = dict(context.choices)
-        self.ignored: list[str] = []
-        self.signals_seen, self.refusal = 0, ""
-        self.product: Ref | None = None
-        self.calls = Calls()
-        self.agents = AgentPool(context, self.calls)
-        self.calls.pause, self.calls.decide_on = self.agents.wait_for_resume, self.decide_on
-        self.stages = Stages(self.calls)
-        self.start_check = StartCheck(self.steps, context.verify_at_start)
+        self.notes_sent = self.notes_read = context.notes_read
+        self.last_states: dict[str, AgentState] = {}
+        """Of the agents that have submitted, by name."""
 
     @property
     def is_stage(self) -> bool:
         return workflow.info().parent is not None
 
-    # What a workflow says about itself.
+    # What each workflow says about itself.
 
     def gates(self) -> list[Gate]:
         """What must hold of that which is delivered. A workflow only proposes `passed`: these decide."""
         return [Gate(name=AGENTS, subject=self.tree)]
 
-    @property
-    def aim(self) -> Aim:
-        return Aim(base=self.first_tree)
-
     def details(self) -> Details:
         """It is asked for at any moment, and however the run ends."""
         raise NotImplementedError
 
-    def situation(self) -> Conclusion:
-        if self.is_asking and not self.sheet.is_final:
-            summary = f"Waiting for your answers to {count(len(self.sheet.unanswered), 'question')}."
-            return Conclusion(status=Status.WAITING, summary=summary, next=Next.ANSWER.of(self.id))
-        if pause := self.agents.pause:
-            resume = Next.RESUME.of(self.id, *pause.resume_flags.split())
-            return Conclusion(status=Status.PAUSED, summary=pause.reason, next=resume)
-        return Conclusion(status=Status.RUNNING)
+    # What a story is written in.
 
-    @property
-    def asking(self) -> Asking:
-        sheet, questions = self.sheet, self.sheet.unanswered if self.is_asking else []
-        return Asking(questions=questions, answers=sheet.answers, assumed=sheet.assumed, answer_text=sheet.text)
+    def begin_step(self, title: str) -> None:
+        self.steps.append(Step(title=one_line(title, 100)))
 
-    def progress(self) -> Progress:
-        details = self.details()
-        asked = self.asking.model_dump(mode="json", include={"questions"}) if self.is_asking else {}
-        own = Progress(
-            **dict(self._own_situation()),
-            tree=self.tree,
-            steps=self.steps[-_SHOWN:],
-            ignored=self.ignored[-_SHOWN:],
-            refusal=self.refusal,
-            signals_seen=self.signals_seen,
-            waits=self.calls.waits,
-            notes_read=self.notes_read,
-            choices=self.choices,
-            details=details.model_dump(mode="json", include=details.live) | asked,
-        )
-        return self.stages.combined_with(own)
+    def end_step(self, result: str, *, ok: bool | None = True) -> None:
+        self.steps[-1] = Step(title=self.steps[-1].title, result=one_line(result, 100), ok=ok)
 
-    def _own_situation(self) -> Conclusion:
-        return Conclusion(status=Status.RUNNING) if self.calls.cancelled else self.situation()
-
-    def _state(self) -> Progress:
-        """The progress, with all that this workflow and its stages have found."""
-        found = self.details().as_state().over(*self.stages.outcomes.values())
-        return self.progress().model_copy(update={"details": found.details, "private": found.private})
-
-    # Signals. They take anything, because a payload that failed to parse would be dropped without a trace.
-
-    @workflow.signal(name="cancel")
-    def cancel(self, *_: Any) -> None:
-        self.calls.cancelled = True
-
-    @workflow.signal(name="resume")
-    def resume(self, *payloads: Any) -> None:
-        self.hear_signal()
-        raised = payloads[0] if payloads and payloads[0] is not None else {}
+    async def agent(
+        self, role: Role[S], name: str, facts: Facts, title: str = "", tries: int = 1, **extras: Unpack[Extras]
+    ) -> S:
+        """A fresh agent's submission. Its name is its id, which histories hold; its title is only shown."""
+        shown = title or name.replace("-", " ")
+        brief = Brief(role=role.name, tree=self.tree, facts=Facts(**to_jsonable_python(facts)), **extras)
         try:
-            wanted = dict(self.agents.limits) | raised if isinstance(raised, dict) else raised
-            self.agents.resume(Limits.model_validate(wanted))
-        except ValidationError as error:
-            self.refuse_resume(error)
-            return
-        if raised:
-            self.save_limits()
-        self.stages.forward("resume", [self.agents.limits])
+            result = await self.agents.work(name, shown, brief, role.max_turns)
+            if role.writes:
+                self.tree = result.state.tree
+            if result.submission is None:
+                self.calls.stop_if_cancelled()
+                failure = Hopeless if result.is_hopeless else Incomplete
+                raise failure(f"the {role.name.replace('_', ' ')} failed ({shown}): {result.failure}")
+        except Incomplete as fault:
+            if tries == 1 or isinstance(fault, Hopeless):
+                raise self.agents.give_up(fault) from None
+            return await self.agent(role, f"{name}-again", facts, f"{shown} again", tries - 1, **extras)
+        self.last_states[name] = result.state
+        self.notes_read = max(self.notes_read, result.state.notes)
+        self.notes_sent = max(self.notes_sent, self.notes_read)
+        return role.submission.model_validate(result.submission)
 
-    def refuse_resume(self, error: ValidationError) -> None:
-        self.ignore(RESUME.malformed(error))
+    def commit(self, message: str, proposal: str = "", *, covers_all: bool = False) -> None:
+        if self.tree != (self.commits[-1].tree if self.commits else self.context.tree):
+            made = {"message": printable(message), "proposal": printable(proposal).strip()}
+            self.commits.append(Commit(tree=self.tree, covers_all=covers_all, **made))
 
-    def save_limits(self) -> None:
-        self.agents.tell_working_agents()
+    def record_evidence(self, gate: str, *lines: str, holds: bool, subject: str | None = None, notes: int = 0) -> None:
+        """Record a judgement of the present tree, or of another subject."""
+        about = Gate(name=gate, subject=subject or self.tree, notes=notes)
+        self.evidence.append(Evidence(gate=about, holds=holds, lines=[*lines]))
 
-    @workflow.signal(name="answer")
-    def answer(self, *payloads: Any) -> None:
-        self.hear_signal()
-        if self.is_asking and not self.sheet.is_final:
-            self.take_answer(payloads[0] if len(payloads) == 1 else payloads or {})
-            self.choices |= self.sheet.answers if self.sheet.is_final else {}
-        elif not self.stages.forward("answer", payloads):
-            self.ignore("an answer that came when no question was open")
+    async def save_state(self) -> None:
+        """After a judgement that a later run must not forget, however this one ends."""
+        await self.calls.activity(save_state, self._state(), "keep what was found")
 
-    def take_answer(self, payload: object) -> None:
-        for remark in self.sheet.record(payload):
-            self.ignore(remark)
-
-    @workflow.signal(name=STAGE_PROGRESS)
-    def stage_progress(self, progress: Any) -> None:
-        self.stages.hear(Progress.model_validate(progress))
-
-    @workflow.signal(dynamic=True)
-    def unknown_signal(self, name: str, payloads: Sequence[RawValue]) -> None:
-        self.hear_signal()
-        if self.stages.forward(name, payloads):
-            return
-        if name in _ONLY_COMMANDS:
-            self.ignore(f'the signal "{name}", which only a command can do: `burnish {name} {self.id} ...`')
-        else:
-            self.ignore(f'the unknown signal "{name}"')
-
-    def hear_signal(self) -> None:
-        self.signals_seen, self.refusal = self.signals_seen + 1, ""
-
-    def ignore(self, what: str) -> None:
-        self.refusal = one_line(what, 300)
-        self.ignored.append(self.refusal)
+    async def has_unread_notes(self, *, is_last_look: bool = False) -> bool:
+        self.notes_sent = await self.calls.activity(count_notes, is_last_look, "look for notes")
+        return self.notes_sent > self.notes_read
 
     # The life of a run.
 
     async def run_and_save(self, story: Callable[[], Awaitable[Conclusion]]) -> Outcome:
         async def from_start_to_delivery() -> Outcome:
-            self.publisher = Publisher(self.progress, self.cues(), notifies=self.settings.notify is not None)
+            publisher = Publisher(self)
             conclusion = await self._conclude(story)
             made = {"steps": self.steps, "commits": self.commits, "product": self.product}
             outcome = Outcome(**dict(self._state()) | dict(conclusion) | made, grounds=self._decision().grounds)
             if not self.is_stage:
                 outcome = await self._deliver(outcome)
             last_word = {name: getattr(outcome, name) for name in Conclusion.model_fields}
-            await self.publisher.close(self.progress().model_copy(update=last_word))
+            await publisher.close(self.progress().model_copy(update=last_word))
             return outcome
 
         return await self.calls.shield(from_start_to_delivery())
-
-    def cues(self) -> Cues:
-        """By what the run does, so that any step or word can be changed under an open run."""
-
-        def events() -> object:
-            waiting = self.calls.waits, self.calls.cancelled, self.start_check.is_running
-            return (
-                (self.stages.current or self._own_situation()).status,
-                self.signals_seen,
-                self.stages.reports,
-                waiting,
-            )
-
-        return Cues(to_publish=events, to_notify=lambda progress: (progress.status, progress.waits))
-
-    async def close_notes(self) -> None:
-        """From here on `tell` is refused, so a note is either counted or never accepted."""
-        await self.has_unread_notes(is_last_look=not self.is_stage)
 
     async def _conclude(self, story: Callable[[], Awaitable[Conclusion]]) -> Conclusion:
         try:
@@ -254,8 +144,8 @@ class Run(Versioned):
             ending = proposal.held_to(self._decision(), self.id)
             about_it = [one for one in self.evidence if one.gate.subject == self.tree]
             return ending.model_copy(update={"summary": framed(ending.summary, about_it)})
-        except RedStart as red:
-            summary, lines = f"{red} {red.result.last_words}", red.result.evidence()
+        except NotBegun as why:
+            summary, lines = why.args
             return Conclusion(status=Status.FAILED, summary=summary, evidence=lines, next=Next.REPORT.of(self.id))
         except Cancelled:
             status, summary = Status.CANCELLED, "Cancelled. The work so far is on the branch, with no verdict."
@@ -264,11 +154,18 @@ class Run(Versioned):
             if isinstance(fault, Stopped):
                 self.tree = await start_activity(recover_work, None, "recover the last checkpoint")
         finally:
-            await self.start_check.stop()
+            await self.wind_up()
         if self.steps and not self.steps[-1].result:
             self.end_step(status, ok=False)
         self.commit(f"Keep unfinished work\n\n{summary}")
         return Conclusion(status=status, summary=summary, next=Next.CONTINUE.of(self.id))
+
+    async def close_notes(self) -> None:
+        """From here on `tell` is refused, so a note is either counted or never accepted."""
+        await self.has_unread_notes(is_last_look=not self.is_stage)
+
+    async def wind_up(self) -> None:
+        """End whatever goes on beside the story."""
 
     def _decision(self) -> Decision:
         read, sent = (Gate(name=NOTES, subject=self.id, notes=n) for n in (self.notes_read, self.notes_sent))
@@ -286,168 +183,76 @@ class Run(Versioned):
             summary = f"The result could not be saved ({error.cause}). Before that: {outcome.summary}"
             return outcome.model_copy(update={"status": Status.INCOMPLETE, "summary": summary})
 
-    # What a workflow is written in.
+    # What the user sees of it.
 
-    def begin_step(self, title: str) -> None:
-        self.steps.append(Step(title=one_line(title, 100)))
-
-    def end_step(self, result: str, *, ok: bool | None = True) -> None:
-        self.steps[-1] = Step(title=self.steps[-1].title, result=one_line(result, 100), ok=ok)
-
-    def commit(self, message: str, proposal: str = "", *, covers_all: bool = False) -> None:
-        if self.tree != (self.commits[-1].tree if self.commits else self.context.tree):
-            made = {"message": printable(message), "proposal": printable(proposal).strip()}
-            self.commits.append(Commit(tree=self.tree, covers_all=covers_all, **made))
-
-    def record_evidence(self, gate: str, *lines: str, holds: bool, subject: str | None = None, notes: int = 0) -> None:
-        """Record a judgement of the present tree, or of another subject."""
-        about = Gate(name=gate, subject=subject or self.tree, notes=notes)
-        self.evidence.append(Evidence(gate=about, holds=holds, lines=[*lines]))
-
-    async def save_state(self) -> None:
-        """After a judgement that a later run must not forget, however this one ends."""
-        await self.calls.activity(save_state, self._state(), "keep what was found")
-
-    async def wait_for_answers(self) -> None:
-        self.is_asking = True
-        try:
-            await self.calls.until(lambda: self.sheet.is_complete)
-        finally:
-            self.is_asking = False
-
-    @property
-    def next_question(self) -> str:
-        """Each has its own id, so that an answer sent twice cannot settle the next question too."""
-        return f"Q{len(self.choices) + 1}"
-
-    async def choice(self, question: Question) -> str:
-        self.sheet = AnswerSheet(questions={question.id: question})
-        await self.wait_for_answers()
-        return self.choices[question.id]
-
-    async def decide_on(self, install: Install) -> None:
-        if not install.command:
-            refusal = "there is no `setup` command to install them with"
-        elif self.settings.install != "ask":
-            refusal = "the user's settings allow no install" if self.settings.install == "never" else ""
-        elif await self.choice(Question.about(install, self.next_question)) == INSTALL:
-            refusal = ""
-        else:
-            refusal = f"the user refused{self.sheet.text and f', saying: {self.sheet.text}'}"
-        install.state, install.remark = Installation.REFUSED if refusal else Installation.APPROVED, refusal
-        title = one_line(f"install for {listing(install.manifests)}", 100)
-        done = await self.calls.activity(install_dependencies, install, title)
-        ok = {Installation.APPROVED: True, Installation.FAILED: False}.get(done.state)
-        self.steps.insert(-1, Step(title=title, result=one_line(done.remark or done.command, 400), ok=ok))
-
-    async def has_unread_notes(self, *, is_last_look: bool = False) -> bool:
-        self.notes_sent = await self.calls.activity(count_notes, is_last_look, "look for notes")
-        return self.notes_sent > self.notes_read
-
-    async def agent(
-        self,
-        role: Role[S],
-        name: str,
-        facts: Facts | dict[str, Any],
-        *,
-        title: str = "",
-        tries: int = 1,
-        **extras: Unpack[Extras],
-    ) -> S:
-        """A fresh agent's submission. Its name is its id, which histories hold; its title is only shown."""
-        try:
-            return (await self.agent_and_state(role, name, facts, title=title, **extras))[0]
-        except Incomplete as fault:
-            if tries == 1 or isinstance(fault, Hopeless):
-                raise self.agents.give_up(fault) from None
-            return await self.agent(
-                role, f"{name}-again", facts, title=title and f"{title} again", tries=tries - 1, **extras
-            )
-
-    async def agent_and_state(
-        self, role: Role[S], name: str, facts: Facts | dict[str, Any], *, title: str = "", **extras: Unpack[Extras]
-    ) -> tuple[S, AgentState]:
-        title = title or name.replace("-", " ")
-        brief = Brief(role=role.name, tree=self.tree, facts=Facts(**to_jsonable_python(facts)), **extras)
-        move = await self.agents.work(name, title, brief, role.max_turns)
-        if role.writes:
-            self.tree = move.state.tree
-        if move.submission is None:
-            self.calls.stop_if_cancelled()
-            fault = Hopeless if move.is_hopeless else Incomplete
-            raise fault(f"the {role.name.replace('_', ' ')} failed ({title}): {move.failure}")
-        self.notes_given[name] = move.state.notes
-        self.notes_read = max(self.notes_read, move.state.notes)
-        self.notes_sent = max(self.notes_sent, self.notes_read)
-        return role.submission.model_validate(move.submission), move.state
-
-    async def stage(self, story: Callable[..., Any], name: str, request: BaseModel) -> Outcome:
-        """Run another workflow on this run's tree and budget, and take over its work and its evidence."""
-        now = {"tree": self.tree, "limits": self.agents.limits, "notes_read": self.notes_read, "choices": self.choices}
-        # Its verdict counts for the whole tree, so it must judge all that the run has changed.
-        now |= {"first_tree": self.first_tree, "versions": self.versions, "verify_at_start": self.start_check.result}
-        outcome = await self.stages.run(story, name, self.context.model_copy(update=now), request)
-        self.notes_sent = self.notes_read = outcome.notes_read
-        self.tree = outcome.tree
-        self.choices |= outcome.choices
-        self.commits += outcome.commits
-        self.steps += outcome.steps
-        self.ignored += outcome.ignored
-        self.evidence += outcome.grounds
-        return outcome
-
-    async def set_up(self) -> None:
-        if command := self.settings.setup:
-            self.begin_step("setup")
-            await self.calls.activity(run_setup, command, f"setup: {command}")
-            self.end_step("done")
-        if self._needs_green_start:
-            await self.verify_the_start(self.settings.verify)
-
-    @property
-    def _needs_green_start(self) -> bool:
-        """A stage's start is its run's own work, which may be red on purpose."""
-        return self.settings.green_start and not self.is_stage
-
-    async def verify_the_start(self, command: str | None) -> None:
-        """It goes on beside what follows, unless the start must be green."""
-        if command:
-            self.start_check.begin(command, self.first_tree)
-            if self._needs_green_start:
-                await self.start_check.require_green(self.calls)
-
-    async def change_since(self, base: TreeId) -> Change:
-        return await self.calls.activity(prepare_change, Comparison(base=base, tree=self.tree), "prepare the diff")
-
-    async def check(self, title: str, command: str, tree: TreeId) -> CommandResult:
-        return await self.calls.activity(run_check, Check(command=command, tree=tree), f"{title}: {command}")
-
-    async def verify(self, title: str, command: str, tree: TreeId) -> CommandResult:
-        self.begin_step(title)
-        result = await self.calls.activity(run_check, self.verification_of(command, tree), f"{title}: {command}")
-        if tree == self.tree:
-            result = await self.review_lost_tests(result)
-        self.end_step(result.ending, ok=result.passed)
-        return result
-
-    @property
-    def versions(self) -> list[TreeId]:
-        return [*self.context.versions, self.context.tree, *(commit.tree for commit in self.commits)]
-
-    def verification_of(self, command: str, tree: TreeId) -> Check:
-        history = [self.aim.base, self.first_tree, *self.versions]
-        earlier = history if (is_own := tree == self.tree) else [*takewhile(tree.__ne__, history), tree]
-        return Check(command=command, tree=tree, earlier=earlier, criteria=self.aim.criteria, is_for_verdict=is_own)
-
-    async def review_lost_tests(self, result: CommandResult) -> CommandResult:
-        if not (result.tests and result.tests.to_review):
-            return result
-        name, aim = f"lost-tests-{len(self.notes_given)}", self.aim
-        reviews = await together(
-            self.agent(
-                TEST_REVIEWER, f"{name}-{number}", LossFacts(**dict(aim), lost=lost), title="lost tests", base=aim.base
-            )
-            for number, lost in enumerate(result.tests.to_review, start=1)
+    def progress(self) -> Progress:
+        details = self.details()
+        asked = self.asking.model_dump(mode="json", include={"questions"}) if self.is_asking else {}
+        own = Progress(
+            **dict(self.situation()),
+            tree=self.tree,
+            steps=self.steps[-_SHOWN:],
+            ignored=self.ignored[-_SHOWN:],
+            refusal=self.refusal,
+            signals_seen=self.signals_seen,
+            waits=self.calls.waits,
+            notes_read=self.notes_read,
+            choices=self.choices,
+            details=details.model_dump(mode="json", include=details.live) | asked,
         )
-        ruled = RulingsOn(result=result, criteria=aim.criteria, rulings=[one for of in reviews for one in of.rulings])
-        return await self.calls.activity(rule_on_lost_tests, ruled, "note the rulings on lost tests")
+        return self.stages.combined_with(own)
+
+    def _state(self) -> Progress:
+        """The progress, with all that this workflow and its stages have found."""
+        found = self.details().as_state().over(*self.stages.outcomes.values())
+        return self.progress().model_copy(update={"details": found.details, "private": found.private})
+
+    def events(self) -> object:
+        """Progress is published when this changes. It has no words, so that any can be changed under an open run."""
+        status = (self.stages.current or self.situation()).status
+        return status, self.signals_seen, self.stages.reports, self.calls.waits, self.calls.cancelled
+
+    def news(self, progress: Progress) -> object:
+        """The user is notified once for each value of this."""
+        return progress.status, progress.waits
+
+
+class Publisher:
+    """Watches a run, and tells its memo, its parent and the notify command, so that no story has to remember to.
+
+    Publishing is a command in the history, so when it happens must be the same on every replay.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._is_closing = run, False
+        self._published: object = None
+        self._notified: object = None
+        self._notifications: list[asyncio.Task[None]] = []
+        self._watcher = asyncio.create_task(self._watch())
+
+    async def close(self, last: Progress) -> None:
+        self._is_closing = True
+        await self._watcher
+        self._publish(last)
+        await asyncio.gather(*self._notifications, return_exceptions=True)
+
+    async def _watch(self) -> None:
+        while True:
+            await workflow.wait_condition(lambda: self._is_closing or self._run.events() != self._published)
+            if self._is_closing:
+                return
+            self._publish(progress := self._run.progress())
+            if parent := workflow.info().parent:
+                with suppress(FailureError):
+                    await workflow.get_external_workflow_handle(parent.workflow_id).signal(STAGE_PROGRESS, progress)
+
+    def _publish(self, progress: Progress) -> None:
+        self._published = self._run.events()
+        workflow.upsert_memo({"progress": progress})
+        # A run has the attribute if it was started with it, which takes a server that knows it.
+        if workflow.info().typed_search_attributes.get(_STATUS) not in (None, progress.status.value):
+            workflow.upsert_search_attributes([_STATUS.value_set(progress.status.value)])
+        news, notifies = self._run.news(progress), self._run.settings.notify and not self._run.is_stage
+        if notifies and progress.status is not Status.RUNNING and news != self._notified:
+            self._notified = news
+            self._notifications.append(start_activity(notify, progress, f"notify: {progress.status}"))

@@ -1,5 +1,6 @@
-"""What a run stores of itself: its state as it goes, and at its end its branch, its report and its result."""
+"""The activities of every run: saving its state as it goes, notifying the user, and delivering at its end."""
 
+import json
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -13,16 +14,18 @@ from burnish.content.markdown import harmless
 from burnish.content.text import count, listing, storable
 from burnish.core.progress import Commit, Next, Outcome, Progress, Status
 from burnish.core.spend import Limits, Total
-from burnish.environment import redact
+from burnish.environment import notify_environment, redact
 from burnish.git.changes import file_patches
 from burnish.git.clone import Clone
 from burnish.git.command import GitError
 from burnish.git.delivery import Delivery, branch_warning
 from burnish.git.packs import fetch_checkpoints, keep_results
-from burnish.store.home import FORMAT, remove_folder, workspaces_folder
+from burnish.sandbox.process import run_process, shell
+from burnish.store.home import FORMAT, home_path, remove_folder, workspaces_folder
 from burnish.store.runs import REPORT, REQUEST, RunStore, add_to_state, latest_tree, saved_state
-from burnish.workflows.registry import WORKFLOWS, workflows_in
-from burnish.workflows.runtime.view import stored_view
+from burnish.workflows.registry import WORKFLOWS, stored_view, workflows_in
+
+_NOTIFY_WITHIN_SECONDS = 10
 
 
 @durable_in_thread("keep_standing")
@@ -39,6 +42,24 @@ def save_limits(limits: Limits) -> None:
 def count_notes(is_last_look: bool) -> int:
     notes = current_store().notes
     return notes.seal() if is_last_look else notes.count()
+
+
+@durable_in_thread("notify")
+def notify(progress: Progress) -> None:
+    """A command that fails or hangs is logged, and changes nothing about the run."""
+    store = current_store()
+    view = stored_view(store, progress if progress.status.is_open else store.outcome() or progress)
+    root = store.record.origin.root
+    exit_code, output = run_process(
+        shell(store.record.settings.notify or ":"),
+        root if root.is_dir() else home_path(),
+        notify_environment(store.record.settings),
+        _NOTIFY_WITHIN_SECONDS,
+        activity.is_cancelled,
+        stdin=json.dumps(view.as_json()).encode() + b"\n",
+    )
+    if exit_code != 0:
+        activity.logger.warning("The notify command ended with %s: %s", exit_code or "a timeout", output)
 
 
 @durable_in_thread("deliver")
@@ -96,11 +117,9 @@ def _save(store: RunStore, outcome: Outcome) -> Outcome:
 
 
 def _changed_files(store: RunStore, outcome: Outcome) -> list[ChangedFile]:
-    origin, generated = store.record.origin, store.record.settings.generated
+    record, clone = store.record, Clone(store.record.origin.git_dir)
     with suppress(GitError):  # A report is worth most when something is broken.
-        return [
-            item.file for item in file_patches(Clone(origin.git_dir), store.record.first_tree, outcome.tree, generated)
-        ]
+        return [item.file for item in file_patches(clone, record.first_tree, outcome.tree, record.settings.generated)]
     return []
 
 

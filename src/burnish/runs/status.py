@@ -34,7 +34,7 @@ from burnish.worker.connection import (
 from burnish.worker.embedded import ServerDoesNotStart
 from burnish.worker.own import replace_outdated_worker, start_own_worker
 from burnish.worker.web_ui import end_if_a_copy
-from burnish.workflows.runtime.view import stored_view
+from burnish.workflows.registry import stored_view
 
 Answer = TypeVar("Answer")
 

@@ -4,7 +4,7 @@ import pytest
 
 from burnish.core.agent import Circumstances
 from burnish.errors import ToolError
-from burnish.workflows.markdown.actors import StepResult
+from burnish.workflows.markdown.request import StepResult
 from burnish.workflows.refine_plan.models import Draft, PlanReview, Revision
 from tests.support.cast import finding, findings, plan_finding, question
 from tests.support.messages import call

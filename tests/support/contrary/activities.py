@@ -22,8 +22,8 @@ from burnish.core.spend import Limits, Pause
 from burnish.errors import ToolError
 from burnish.verify.losses import Docket
 from burnish.workflows.markdown.activities import CommandCall, StageTask, Words
-from burnish.workflows.markdown.agents import role_of
 from burnish.workflows.markdown.trail import Result
+from burnish.workflows.markdown.workflow import role_of
 from burnish.workflows.refine_plan.files import RevisedPlan, WrittenPlan
 from burnish.workflows.refine_plan.models import PlanRequest
 from burnish.workflows.review_loop import activities as baseline

@@ -8,14 +8,14 @@ from burnish.core.suite import Comparison, Loss, Tally
 from burnish.verify.reports import Reported
 from burnish.verify.verifier import Verifier
 from burnish.workflows.deliver import workflow as deliver
-from burnish.workflows.legacy.second import SecondChecking, SecondTrail
+from burnish.workflows.legacy import SecondChecking, SecondTrail
 from burnish.workflows.markdown.trail import Trail, gate_of
-from burnish.workflows.review_loop.checking import Checking
 from burnish.workflows.review_loop.finding import Entry, Judgement, State
+from burnish.workflows.review_loop.fixing import Checking
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.record import ReviewRecord
-from burnish.workflows.reviewed_edit.models import SPEC, SpecVerdict
-from burnish.workflows.reviewed_edit.reviews import Approving
+from burnish.workflows.reviewed_edit.models import SpecVerdict
+from burnish.workflows.reviewed_edit.workflow import SPEC, Reviews
 from tests.support.contrary.story import Story
 from tests.support.contrary.verifying import Store
 
@@ -38,7 +38,7 @@ def _is_trusted_or_checked(entry, tree):
     return entry.proof == _TRUSTED or _is_checked_on(entry, tree)
 
 
-class _ApprovedAlready(Approving):
+class _ApprovedAlready(Reviews):
     async def spec_review(self, name):
         self.run.record_evidence(SPEC, holds=True, notes=self.run.notes_sent)
         return SpecVerdict(compliant=True)
@@ -66,7 +66,7 @@ REPAIRS = {
         patch.object(Ledger, "carry_over", _trusting_carry_over),
         patch.object(Entry, "is_checked_on", _is_trusted_or_checked),
     ],
-    "deliver repeats the spec review after fixes": [patch.object(deliver, "Approving", _ApprovedAlready)],
+    "deliver repeats the spec review after fixes": [patch.object(deliver, "Reviews", _ApprovedAlready)],
     "a test that fails is a failure, whatever the exit code": [
         patch.object(CommandResult, "is_green", property(lambda result: result.exit_code == 0))
     ],

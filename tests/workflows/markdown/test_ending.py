@@ -1,6 +1,6 @@
 import pytest
 
-from burnish.workflows.markdown.trail import change_made, lost_words, reservations, void_approvals
+from burnish.workflows.markdown.trail import change_made
 from tests.support.recipes import OK, action, ask, command, requiring, stage, walk
 
 STEPS = (
@@ -29,13 +29,13 @@ STEPS = (
 )
 def test_what_speaks_against_a_pass_is_said(story, said):
     trail, tree = walk([*STEPS, requiring()], story)
-    assert list(reservations(trail, trail.graph.step("ok"), "0", tree)) == said
+    assert list(trail.reservations(trail.graph.step("ok"), "0", tree)) == said
 
 
 def test_a_built_in_workflows_evidence_is_shown_though_it_is_no_gate():
     trail, tree = walk([stage("loop", "review-loop", on_failure="ok"), OK], "loop:success:1")
     trail.visits[0].caveats = ["a warning"]
-    assert list(reservations(trail, trail.graph.step("ok"), "0", tree)) == ["a warning"]
+    assert list(trail.reservations(trail.graph.step("ok"), "0", tree)) == ["a warning"]
 
 
 def test_a_change_is_measured_from_the_first_tree():
@@ -45,7 +45,7 @@ def test_a_change_is_measured_from_the_first_tree():
 def test_the_step_that_voided_an_approval_is_named_with_its_files():
     trail, tree = walk([*STEPS, requiring("review")], "work:done:1 review:approve:1 lint:success:1 test:success:2")
     trail.visits[-1].changed = "junit.xml"
-    (line,) = void_approvals(trail, trail.graph.step("ok"), tree, 0)
+    (line,) = trail.void_approvals(trail.graph.step("ok"), tree, 0)
     assert line.startswith('"test" changed junit.xml after "review"') and "keep_changes: false" in line
 
 
@@ -53,4 +53,4 @@ def test_the_step_that_voided_an_approval_is_named_with_its_files():
 def test_words_that_reached_no_agent_are_owned_up_to(story, lost):
     trail, _ = walk([ask("sure", yes="work", no="ok"), action("work"), OK], story)
     trail.visits[0].has_users_words = True
-    assert len(list(lost_words(trail))) == lost
+    assert len(list(trail.lost_words())) == lost

@@ -57,7 +57,7 @@ def steps_until_it_ends(graph, dice):
     trail, step = Trail(graph, (), Settings()), graph.entry
     while not (isinstance(step, Terminal) or trail.cap_reached(step)):
         route = dice.choice([route for route, to in step.routes.items() if to != "ok"] or list(step.routes))
-        trail.add(trail.occasion(step, "tree"), Result(route=route, tree="tree", headline="", text=""))
+        trail.add(trail.context_of(step, "tree"), Result(route=route, tree="tree", headline="", text=""))
         step = graph.step(step.routes[route])
     return len(trail.visits)
 

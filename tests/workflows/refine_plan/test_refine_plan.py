@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from temporalio import workflow
 
-from burnish.core.agent import AgentState
+from burnish.core.agent import AgentState, TurnResult
 from burnish.core.evidence import decide
 from burnish.core.record import RunContext
 from burnish.core.settings import Settings
 from burnish.core.spend import Limits
-from burnish.workflows.legacy.first import FirstPlan
+from burnish.workflows.legacy import FirstPlan
 from burnish.workflows.refine_plan.files import WrittenPlan, write_review
 from burnish.workflows.refine_plan.models import PlanRequest
 from burnish.workflows.runtime.saving import count_notes
@@ -40,9 +40,9 @@ def holds_after(stored, monkeypatch, *, has_ended=False):
     context = RunContext(id="r", settings=Settings(), limits=Limits(budget=1), tree="t")
     run, left = FirstPlan(context, PlanRequest(**refs, companion=None, orchestration=False)), list(stored)
 
-    async def agent(role, *_, **__):
+    async def work(*_):
         submission, draft = left.pop(0)
-        return role.submission.model_validate(submission), AgentState(head="h", tree="t", draft=draft)
+        return TurnResult(submission=submission, state=AgentState(head="h", tree="t", draft=draft))
 
     async def activity(function, *_):
         if function is count_notes:
@@ -51,7 +51,7 @@ def holds_after(stored, monkeypatch, *, has_ended=False):
 
     monkeypatch.setattr(workflow, "now", lambda: datetime.now(UTC))
     monkeypatch.setattr(workflow, "patched", lambda _: False)
-    run.agent_and_state, run.calls.activity, run.has_caught_up = agent, activity, lambda: not has_ended
+    run.agents.work, run.calls.activity, run.has_caught_up = work, activity, lambda: not has_ended
     asyncio.run(run.refine())
     assert not left
     return decide(run.gates(), run.evidence).is_pass

@@ -1,7 +1,7 @@
 import pytest
 
 from burnish.core.commands import CommandResult
-from burnish.workflows.review_loop.finding import Result, judge_proof
+from burnish.workflows.review_loop.finding import Proof, Result
 
 
 def ran(exit_code):
@@ -22,4 +22,4 @@ def ran(exit_code):
     ],
 )
 def test_a_proof_is_proved_unproved_or_disproved(after, before, result):
-    assert judge_proof(ran(after), before).result is result
+    assert Proof.by_test(ran(after), before).result is result

@@ -1,34 +1,105 @@
-"""The first release's steps. A run that it left open ends by today's rules of evidence, once its story is over."""
+"""The steps of earlier releases, for their open runs. Importing this puts them in force; only the worker does.
+
+Each class overrides the steps that its release took otherwise, and inherits from the next release's class.
+"""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
 from temporalio import workflow
 
 from burnish.activities.durable import current_store, durable_in_thread
-from burnish.core.progress import Status
-from burnish.core.questions import AnswerSheet
+from burnish.content.diffs import Change
+from burnish.content.ids import TreeId
+from burnish.core.commands import CommandResult
+from burnish.core.evidence import Gate
+from burnish.core.progress import Progress, Status
+from burnish.core.questions import AnswerSheet, RacingAnswerSignal
 from burnish.core.record import Release, RunContext
 from burnish.store.runs import RunStore
 from burnish.workflows.deliver.workflow import Deliver
-from burnish.workflows.legacy.second import SecondLoop, SecondPlan
+from burnish.workflows.markdown.format import SUCCESS
+from burnish.workflows.markdown.request import MarkdownRequest
+from burnish.workflows.markdown.trail import Trail, gate_of
+from burnish.workflows.markdown.workflow import MarkdownWorkflow
 from burnish.workflows.refine_plan.models import PlanRequest
 from burnish.workflows.refine_plan.workflow import RefinePlan
 from burnish.workflows.registry import DELIVER, EDIT
 from burnish.workflows.review_loop.finding import Entry, State
-from burnish.workflows.review_loop.fixing import Fixing
+from burnish.workflows.review_loop.fixing import Checking, Fixing
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.record import Round
 from burnish.workflows.review_loop.submissions import Finding, weight
 from burnish.workflows.review_loop.workflow import ReviewLoop
 from burnish.workflows.reviewed_edit.models import Version
-from burnish.workflows.reviewed_edit.reviews import Approving
-from burnish.workflows.reviewed_edit.workflow import ReviewedEdit
+from burnish.workflows.reviewed_edit.workflow import ReviewedEdit, Reviews
 from burnish.workflows.runtime.agent import Agent
-from burnish.workflows.runtime.publishing import Cues
 from burnish.workflows.runtime.run import Run
-from burnish.workflows.runtime.stages import Stages
+from burnish.workflows.runtime.steering import Stages
+
+
+class SecondChecking(Checking):
+    async def verified(self, name: str, tree: TreeId) -> CommandResult:
+        if (at_start := self.run.verify_at_start) and at_start.passed and at_start.tree == tree:
+            self.record.checks.setdefault(tree, at_start)
+        return await super().verified(name, tree)
+
+    async def check_the_notes(self, change: Change) -> int:
+        return 0
+
+
+class SecondLoop(ReviewLoop, stands_in_for=ReviewLoop, until=Release.SECOND):
+    checking_type = SecondChecking
+
+    def needs_a_matcher(self, *_: object) -> bool:
+        return True
+
+    async def look_again(self, name: str) -> None:
+        pass
+
+
+class SecondTrail(Trail):
+    def gates_by_default(self, tree: TreeId) -> dict[str, Gate]:
+        """The last command that succeeded, which was not run again for its own changes."""
+        last = [visit for visit in self.whole if visit.type == "command" and visit.route == SUCCESS][-1:]
+        return {one.step: gate_of(one.step, SUCCESS, one.subject if one.tree == tree else tree) for one in last}
+
+
+class SecondAskingRun(Run):
+    def take_answer(self, payload: object) -> None:
+        """It took what was sound of a signal. That holds only for the signals that it has taken already."""
+        with suppress(ValidationError):
+            signal = RacingAnswerSignal.model_validate(payload)
+            if self.sheet.refusal(signal) and not workflow.patched(f"whole-answer-{self.signals_seen}"):
+                sound = {name: text for name, text in signal.by_id.items() if not self.sheet.objection_to(name, text)}
+                payload = signal.model_copy(update={"answers": sound})
+        super().take_answer(payload)
+
+
+class SecondPlan(SecondAskingRun, RefinePlan, stands_in_for=RefinePlan, until=Release.SECOND):
+    async def take_in_edits(self) -> None:
+        if workflow.patched("plan-read-again"):
+            await super().take_in_edits()
+
+
+class SecondStages(Stages):
+    def takes(self, signal: str) -> bool:
+        """It passed on no answer, as none of its stages could wait for one."""
+        is_asked_for = self.current is not None and self.current.status is Status.WAITING
+        return super().takes(signal) and (signal != "answer" or is_asked_for)
+
+
+class SecondMarkdown(SecondAskingRun, MarkdownWorkflow, stands_in_for=MarkdownWorkflow, until=Release.SECOND):
+    trail_type = SecondTrail
+
+    def __init__(self, context: RunContext, request: MarkdownRequest) -> None:
+        super().__init__(context, request)
+        self.stages = SecondStages(self.calls)
+
+
+# A run that the first release left open ends by today's rules of evidence, once its story is over.
 
 
 @durable_in_thread("find_earlier_verify")
@@ -49,22 +120,24 @@ class FirstStages(Stages):
 
 
 class FirstRun(Run):
+    is_caught_up = False
+
     def __init__(self, context: RunContext, *request: Any) -> None:
         super().__init__(context, *request)
         self.stages = FirstStages(self.calls)
 
     def has_caught_up(self) -> bool:
         """Asked when the story is over. False only on the replay of an ending that the first release ran."""
-        if caught_up := workflow.patched("evidence"):
-            self.publisher.cues = super().cues()
-        return caught_up
+        self.is_caught_up = workflow.patched("evidence")
+        return self.is_caught_up
 
-    def cues(self) -> Cues:
+    def events(self) -> object:
         """It went by what the progress says."""
-        return Cues(
-            lambda: self.progress().model_copy(update={"waits": 0}),
-            lambda now: (now.status, now.steps[-1:], now.status is Status.PAUSED and now.summary),
-        )
+        return super().events() if self.is_caught_up else self.progress().model_copy(update={"waits": 0})
+
+    def news(self, progress: Progress) -> object:
+        said = progress.status, progress.steps[-1:], progress.status is Status.PAUSED and progress.summary
+        return super().news(progress) if self.is_caught_up else said
 
     def refuse_resume(self, error: ValidationError) -> None:
         super().refuse_resume(error)
@@ -86,9 +159,9 @@ class FirstRun(Run):
 
 
 class FirstEdit(FirstRun, ReviewedEdit, stands_in_for=ReviewedEdit, until=Release.FIRST):
-    async def heed_late_notes(self, version: Version, approving: Approving, number: int) -> None:
+    async def heed_late_notes(self, version: Version, reviews: Reviews, number: int) -> None:
         if self.has_caught_up():
-            await super().heed_late_notes(version, approving, number)
+            await super().heed_late_notes(version, reviews, number)
 
 
 class FirstDeliver(FirstRun, Deliver, stands_in_for=Deliver, until=Release.FIRST):
@@ -139,7 +212,7 @@ class FirstFixing(Fixing):
         """The commands that it ran after a fix decide nothing: the run's end checks each fix."""
         fixed = await super().fix()
         for repair in [one.repair for one in fixed if one.repair and one.repair.fix.regression_command.strip()]:
-            self.run.begin_step(self.checking.step(f"prove {repair.fix.finding}"))
+            self.checking.begin_step(f"prove {repair.fix.finding}")
             baseline = await self.checking.baseline(repair)
             for tree in (baseline.tree, repair.after) if baseline.tree else ():
                 key = repair.fix.regression_command.strip(), tree
