@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from temporalio import activity
 
@@ -20,7 +20,7 @@ from burnish.core.messages import Block, Message, Transcript
 from burnish.core.view import AgentStatus
 from burnish.git.clone import Clone
 from burnish.git.tree import Tree
-from burnish.sandbox.isolation import can_confine
+from burnish.sandbox.execution import can_confine
 from burnish.store.runs import RunStore, agent_statuses
 
 _MOST_KEPT = 32
@@ -96,7 +96,7 @@ class Role(Generic[S]):
     tools: tuple[type[Tool], ...]
     submission: type[S]
     max_turns: int
-    facts: type[Facts] = Facts
+    facts: type[Facts]
     reads_dependencies: bool = False
     judges_by_rules: bool = False
     """Its tools show the rules as they were before the change."""
@@ -135,8 +135,7 @@ class AgentScope:
 
     @property
     def role(self) -> Role[Any]:
-        role: Role[Any] = ADAPTERS.get().role_of(self.job.brief)
-        return role
+        return cast("Role[Any]", ADAPTERS.get().role_of(self.job.brief))
 
     @cached_property
     def can_run(self) -> bool:
@@ -153,9 +152,17 @@ class AgentScope:
         """What the agent has made of the run's tree. One that is not there to write has only a scratch copy."""
         return state.tree if self.role.writes else self.job.brief.tree
 
-    def tree(self, state: AgentState) -> Tree:
-        origin = self.store.record.origin
-        return Tree(Clone(origin.git_dir), state.tree, origin.root)
+    def tree(self, tree: TreeId) -> Tree:
+        return Tree(self.clone, tree, self.store.record.origin.root)
+
+    @property
+    def clone(self) -> Clone:
+        return Clone(self.store.record.origin.git_dir)
+
+    @property
+    def base(self) -> TreeId:
+        """The tree from before the change."""
+        return self.job.brief.base or self.job.brief.tree
 
     def stored_reply(self, state: AgentState) -> Ref | None:
         """For this agent, turn and request alone: a second dry round must not be answered by the first."""

@@ -14,12 +14,12 @@ from burnish.core.commands import CommandResult, Install
 from burnish.environment import redact
 from burnish.git.changes import file_patches, require_reviewable
 from burnish.git.clone import Clone
-from burnish.sandbox import checking
+from burnish.sandbox.checking import check_tree
 from burnish.sandbox.execution import USUAL_TERMS, Terms
 from burnish.sandbox.installs import carry_out
 from burnish.sandbox.setup import ensure_setup
 from burnish.store.runs import RunStore
-from burnish.verify.losses import MOST_ENTRIES, Docket, LossRuling, LossRulings
+from burnish.verify.losses import MOST_ENTRIES, LossRuling, LossRulings, LostTestRulings
 from burnish.verify.reports import Reported
 from burnish.verify.verifier import Verifier
 
@@ -54,7 +54,8 @@ def install_dependencies(install: Install) -> Install:
 
 @durable_in_thread("run_check")
 def run_check(check: Check) -> CommandResult:
-    return verify(current_store(), check) if check.earlier else check_tree(current_store(), check)
+    store = current_store()
+    return verify(store, check) if check.earlier else check_tree(store, check.command, check.tree, is_cancelled)
 
 
 def verify(store: RunStore, check: Check, terms: Terms = USUAL_TERMS, first: Reported | None = None) -> CommandResult:
@@ -70,12 +71,12 @@ def verify(store: RunStore, check: Check, terms: Terms = USUAL_TERMS, first: Rep
     for place in range(0, min(len(entries), MOST_ENTRIES), _ENTRIES_FOR_ONE_REVIEWER):
         facts = {"entries": entries[place : place + _ENTRIES_FOR_ONE_REVIEWER], "notes": store.notes.all()}
         result.tests.to_review.append(store.put(redact(render(store, "prompts/parts/lost_tests.md", facts))))
-    return Docket(store, result, check.criteria).open(entries)
+    return LostTestRulings(store, result, check.criteria).open(entries)
 
 
 @durable_in_thread("rule_on_lost_tests")
 def rule_on_lost_tests(ruled: RulingsOn) -> CommandResult:
-    return Docket(current_store(), ruled.result, ruled.criteria).close(ruled.rulings)
+    return LostTestRulings(current_store(), ruled.result, ruled.criteria).close(ruled.rulings)
 
 
 @durable_in_thread("verify_start")
@@ -89,10 +90,6 @@ def verify_start(check: Check) -> CommandResult:
 
 def result_at_start(tree: TreeId) -> str:
     return f"starts/{tree}.json"
-
-
-def check_tree(store: RunStore, check: Check) -> CommandResult:
-    return checking.check_tree(store, check.command, check.tree, is_cancelled)
 
 
 class Comparison(BaseModel):

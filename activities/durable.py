@@ -18,7 +18,6 @@ from burnish.content.ids import TreeId, trees_in
 from burnish.content.text import one_line
 from burnish.core.agent import Brief
 from burnish.core.commands import INSTALL_WANTED, Install, Installation
-from burnish.core.signals import HEARTBEAT_TIMEOUT, HEARTBEATS_MISSED
 from burnish.environment import hide_keys_of, redact
 from burnish.errors import BurnishError
 from burnish.git.clone import Clone
@@ -32,6 +31,11 @@ from burnish.store.runs import RunStore
 
 Out = TypeVar("Out")
 
+HEARTBEAT_INTERVAL = timedelta(seconds=1)
+CLOUD_HEARTBEAT_INTERVAL = timedelta(seconds=10)
+"""Temporal Cloud bills each heartbeat as an action."""
+HEARTBEATS_MISSED = 6
+HEARTBEAT_TIMEOUT = HEARTBEAT_INTERVAL * HEARTBEATS_MISSED
 _WAIT_FOR_RETRY_SECONDS = 15
 
 

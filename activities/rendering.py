@@ -17,7 +17,7 @@ _FEATURES = sorted(_ROOT.glob("workflows/*"))
 # Read now, because an upgrade can replace the files under a live worker.
 _TEMPLATES = {
     path.relative_to(folder).as_posix(): path.read_text("utf-8")
-    for folder in (_ROOT / "activities", _ROOT / "evals", *_FEATURES)
+    for folder in (_ROOT / "activities", _ROOT / "evals", _ROOT / "worker", *_FEATURES)
     for kind in ("prompts", "reports")
     for path in (folder / kind).rglob("[!.]*.md")
 } | {f"reports/{path.parent.name}.md": path.read_text("utf-8") for path in _ROOT.glob("workflows/*/report.md")}
@@ -46,6 +46,7 @@ def _environment() -> Environment:
         inline=markdown.inline,
         cell=markdown.cell,
         block=markdown.block,
+        web=markdown.for_web_ui,
         line=text.one_line,
         counted=text.count,
     )

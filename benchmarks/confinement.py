@@ -6,8 +6,7 @@ import time
 from statistics import median
 from unittest import mock
 
-from burnish.sandbox.execution import execute
-from burnish.sandbox.isolation import isolation_for
+from burnish.sandbox.execution import execute, isolation_for
 from burnish.sandbox.process import shell
 from burnish.sandbox.workspace import Workspace
 from tests.support.desk import Desk

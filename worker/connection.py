@@ -25,8 +25,7 @@ from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, Tele
 from temporalio.service import RPCError, RPCStatusCode
 
 from burnish.content.text import one_line, storable
-from burnish.core.progress import Progress, Status
-from burnish.core.signals import STATUS_ATTRIBUTE
+from burnish.core.progress import STATUS_ATTRIBUTE, Progress, Status
 from burnish.errors import BurnishError
 from burnish.worker.embedded import EmbeddedServer
 from burnish.worker.payloads import CONVERTER, SEALED_CONVERTER, SealedSignals

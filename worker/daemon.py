@@ -120,12 +120,12 @@ class Daemon:
 
 ROOT = Path(__file__).parent.parent
 BURNISH_COMMAND = (sys.executable, "-P", "-m", "burnish")
-_SUFFIXES = (".py", ".md")
+_SUFFIXES = (".py", ".md", ".toml", ".yaml", ".jinja", ".attributes", ".sh", ".cjs")
 _LOOK_EVERY_SECONDS = 3
 
 
 def installed_build(root: Path = ROOT) -> str:
-    """A digest of the code and the templates that are on the disk now."""
+    """A digest of the code, the templates and the data that are on the disk now."""
     digest = hashlib.sha256()
     for path in sorted(path for part in root.iterdir() for path in (part, *part.rglob("*"))):
         if path.suffix in _SUFFIXES and not path.name.startswith("."):

@@ -18,11 +18,6 @@ from burnish.store.home import TEMPORAL, find_program, home_path, replace_file
 from burnish.worker.daemon import BURNISH_COMMAND, Daemon, installed_build
 
 
-class Maker(NamedTuple):
-    program: str
-    version: str
-
-
 class Database:
     def __init__(self, folder: Path) -> None:
         self.path = folder / "temporal.db"
@@ -30,12 +25,13 @@ class Database:
         self._unfinished = folder / "unfinished"
 
     @property
-    def maker(self) -> Maker | None:
-        return Maker(**json.loads(self._maker.read_bytes())) if self._maker.exists() else None
+    def maker(self) -> dict[str, str]:
+        """The program that made it, and its version."""
+        return json.loads(self._maker.read_bytes()) if self._maker.exists() else {}
 
     def program(self) -> Path:
-        if (maker := self.maker) and os.access(maker.program, os.X_OK):
-            return Path(maker.program)
+        if os.access(maker := self.maker.get("program", ""), os.X_OK):
+            return Path(maker)
         found = find_program(*TEMPORAL).absolute()
         # A package manager's link moves on to the next version. A link to another name is a launcher that reads it.
         return found.resolve() if found.resolve().name == found.name else found
@@ -51,7 +47,7 @@ class Database:
     def note_maker(self, program: Path) -> None:
         if not self._maker.exists():
             version = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
-            replace_file(self._maker, json.dumps(Maker(str(program), version.strip())._asdict()))
+            replace_file(self._maker, json.dumps({"program": str(program), "version": version.strip()}))
 
     def mark_finished(self) -> None:
         self._unfinished.unlink(missing_ok=True)
@@ -60,10 +56,9 @@ class Database:
         """What to do if the server does not start because of this file."""
         if self._unfinished.exists():
             return None
-        maker = self.maker
-        restore = f"put {maker.version} back at {maker.program}" if maker else "put the temporal that made it on PATH"
+        restore = "put {version} back at {program}" if self.maker else "put the temporal that made it on PATH"
         return (
-            f"If it cannot open its database, {restore}, or move {self.path} away: "
+            f"If it cannot open its database, {restore.format_map(self.maker)}, or move {self.path} away: "
             "closed runs stay whole, and open ones end with their last checkpoint"
         )
 

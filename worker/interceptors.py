@@ -30,8 +30,13 @@ from temporalio.worker import (
 )
 from temporalio.workflow import ActivityHandle
 
-from burnish.activities.durable import ADAPTERS, Adapters
-from burnish.core.signals import CLOUD_HEARTBEAT_INTERVAL, HEARTBEAT_INTERVAL, HEARTBEATS_MISSED
+from burnish.activities.durable import (
+    ADAPTERS,
+    CLOUD_HEARTBEAT_INTERVAL,
+    HEARTBEAT_INTERVAL,
+    HEARTBEATS_MISSED,
+    Adapters,
+)
 from burnish.core.spend import STORE_REFUSED
 from burnish.environment import redact
 from burnish.errors import BurnishError
@@ -44,6 +49,9 @@ _FIRST_EXECUTION = "first-execution"
 _CLOCKS_DIFFER_BY = timedelta(minutes=5)
 _ROUNDING = timedelta(milliseconds=1)
 _REMEMBERED = 10_000
+_ASK_EVERY_SECONDS = 1
+_LEAST_SHARE = 0.02
+"""Of a hold, because a store that can be read may still fail every write."""
 
 
 def expect_start(store: RunStore, workflow: str, task_queue: str, arguments: Sequence[Any]) -> None:
@@ -56,7 +64,7 @@ def _digest(workflow: str, task_queue: str, arguments: Sequence[Payload]) -> byt
     return hashlib.sha256(json.dumps([workflow, task_queue, values]).encode()).hexdigest().encode()
 
 
-class Admission(Interceptor):
+class Admission:
     """Acts only for executions that a run's starter began. Whoever can reach Temporal can start others on any queue.
 
     Every side effect is an activity, so that is where it is checked, and replay is untouched.
@@ -65,19 +73,6 @@ class Admission(Interceptor):
     def __init__(self, client: Client, store: Store) -> None:
         self._client, self._store = client, store
         self._admitted: set[tuple[str, str]] = set()
-
-    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
-        admits = self.admits
-
-        class IfAdmitted(ActivityInboundInterceptor):
-            async def execute_activity(self, input: ExecuteActivityInput) -> Any:
-                name, execution = activity.info().workflow_id, activity.info().workflow_run_id
-                if not (name and execution and await admits(name, execution)):
-                    why = "this worker's store has no run that was started with this input, so nothing was done"
-                    raise ApplicationError(why, type="NotAdmitted", non_retryable=True)
-                return await self.next.execute_activity(input)
-
-        return IfAdmitted(next)
 
     async def admits(self, workflow_id: str, execution: str) -> bool:
         if (workflow_id, execution) not in self._admitted:
@@ -103,9 +98,8 @@ class Admission(Interceptor):
         event = await anext(history.fetch_history_events(page_size=1, rpc_timeout=RPC_TIMEOUT))
         start, store = event.workflow_execution_started_event_attributes, RunStore.of_workflow(workflow_id, self._store)
         if (parent := start.parent_workflow_execution).workflow_id:
-            return workflow_id.startswith(f"{parent.workflow_id}/") and await self.admits(
-                parent.workflow_id, parent.run_id
-            )
+            is_its_child = workflow_id.startswith(f"{parent.workflow_id}/")
+            return is_its_child and await self.admits(parent.workflow_id, parent.run_id)
         if start.continued_execution_run_id:
             return await self.admits(workflow_id, start.first_execution_run_id)
         if workflow_id != store.id:
@@ -132,19 +126,51 @@ class Admission(Interceptor):
         return store.write_once(_FIRST_EXECUTION, first) == first
 
 
-class Injection(Interceptor):
-    def __init__(self, adapters: Adapters) -> None:
-        self._adapters = adapters
+class AroundActivities(Interceptor):
+    """Each one is admitted, is given its adapters, and has patience with the store."""
+
+    def __init__(self, client: Client, adapters: Adapters) -> None:
+        self._adapters, self._admission = adapters, Admission(client, adapters.store)
 
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
-        adapters = self._adapters
+        adapters, admits = self._adapters, self._admission.admits
 
-        class WithAdapters(ActivityInboundInterceptor):
+        class Inbound(ActivityInboundInterceptor):
             async def execute_activity(self, input: ExecuteActivityInput) -> Any:
-                ADAPTERS.set(adapters)
-                return await self.next.execute_activity(input)
+                name, execution = activity.info().workflow_id, activity.info().workflow_run_id
+                try:
+                    if not (name and execution and await admits(name, execution)):
+                        why = "this worker's store has no run that was started with this input, so nothing was done"
+                        raise ApplicationError(why, type="NotAdmitted", non_retryable=True)
+                    ADAPTERS.set(adapters)
+                    return await self.next.execute_activity(input)
+                except StoreRefused as fault:
+                    raise ApplicationError(redact(str(fault)), type=STORE_REFUSED, non_retryable=True) from None
+                except StoreDown as fault:
+                    # At first another worker may do better. Later, attempts are held so that 100 last for days.
+                    await _hold(adapters.store, (activity.info().attempt - 1) ** 2)
+                    raise ApplicationError(redact(str(fault)), type="StoreDown") from None
 
-        return WithAdapters(next)
+        return Inbound(next)
+
+
+async def _hold(store: Store, seconds: float) -> None:
+    """Until the store answers, or for so long."""
+    began = time.monotonic()
+    while time.monotonic() - began < seconds:
+        asking = asyncio.create_task(asyncio.to_thread(_answers, store))
+        while not asking.done():
+            activity.heartbeat()
+            await asyncio.sleep(_ASK_EVERY_SECONDS)
+        if asking.result() and time.monotonic() - began > seconds * _LEAST_SHARE:
+            return
+
+
+def _answers(store: Store) -> bool:
+    with suppress(StoreFault):
+        store.get("probes/none")
+        return True
+    return False
 
 
 def heartbeat_interval(seconds: float | None, *, on_cloud: bool) -> timedelta:
@@ -170,51 +196,6 @@ class Heartbeats(Interceptor):
 
     def workflow_interceptor_class(self, input: WorkflowInterceptorClassInput) -> type[WorkflowInboundInterceptor]:
         return self._inbound
-
-
-_ASK_EVERY_SECONDS = 1
-_LEAST_SHARE = 0.02
-"""Of a hold, because a store that can be read may still fail every write."""
-
-
-class StoreOutages(Interceptor):
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
-        store = self._store
-
-        class Patient(ActivityInboundInterceptor):
-            async def execute_activity(self, input: ExecuteActivityInput) -> Any:
-                try:
-                    return await self.next.execute_activity(input)
-                except StoreRefused as fault:
-                    raise ApplicationError(redact(str(fault)), type=STORE_REFUSED, non_retryable=True) from None
-                except StoreDown as fault:
-                    # At first another worker may do better. Later, attempts are held so that 100 last for days.
-                    await _hold(store, (activity.info().attempt - 1) ** 2)
-                    raise ApplicationError(redact(str(fault)), type="StoreDown") from None
-
-        return Patient(next)
-
-
-async def _hold(store: Store, seconds: float) -> None:
-    """Until the store answers, or for so long."""
-    began = time.monotonic()
-    while time.monotonic() - began < seconds:
-        asking = asyncio.create_task(asyncio.to_thread(_answers, store))
-        while not asking.done():
-            activity.heartbeat()
-            await asyncio.sleep(_ASK_EVERY_SECONDS)
-        if asking.result() and time.monotonic() - began > seconds * _LEAST_SHARE:
-            return
-
-
-def _answers(store: Store) -> bool:
-    with suppress(StoreFault):
-        store.get("probes/none")
-        return True
-    return False
 
 
 _LAST_CHANCE_SECONDS = 0.5

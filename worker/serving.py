@@ -15,9 +15,8 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from burnish.activities.durable import ACTIVITIES, Adapters
+from burnish.activities.durable import ACTIVITIES, HEARTBEAT_INTERVAL, Adapters
 from burnish.core.record import own_queue
-from burnish.core.signals import HEARTBEAT_INTERVAL
 from burnish.errors import BurnishError
 from burnish.providers.routing import Providers, wire_of
 from burnish.store.base import Store
@@ -33,7 +32,7 @@ from burnish.store.home import (
 from burnish.store.runs import RunStore
 from burnish.worker.connection import Temporal
 from burnish.worker.daemon import installed_build, until_replaced
-from burnish.worker.interceptors import Admission, Heartbeats, Injection, StoreOutages, heartbeat_interval, tracing
+from burnish.worker.interceptors import AroundActivities, Heartbeats, heartbeat_interval, tracing
 from burnish.worker.own import until_not_needed
 from burnish.worker.web_ui import Pages
 from burnish.workflows import legacy  # noqa: F401
@@ -59,13 +58,7 @@ def build_worker(
         task_queue=task_queue,
         workflows=DEFINITIONS,
         activities=list(ACTIVITIES.values()),
-        interceptors=[
-            StoreOutages(adapters.store),
-            Admission(client, adapters.store),
-            Injection(adapters),
-            Heartbeats(heartbeat),
-            Pages(adapters.store),
-        ],
+        interceptors=[AroundActivities(client, adapters), Heartbeats(heartbeat), Pages(adapters.store)],
         workflow_runner=RUNNER,
         max_concurrent_activities=MAX_ACTIVITIES,
         max_cached_workflows=200,
@@ -86,7 +79,7 @@ async def keep_sweeping(store: Store) -> None:
         try:
             await asyncio.to_thread(sweep, store)
         except (BurnishError, OSError) as error:
-            logging.getLogger("burnish").warning("The cache was not swept: %s", error)
+            _log.warning("The cache was not swept: %s", error)
         await asyncio.sleep(_EVERY_SECONDS)
 
 
@@ -127,9 +120,8 @@ def run_own_worker(run: str, provider_kind: str = "", starter: str = "") -> None
         if str(os.getppid()) != starter:
             return
         time.sleep(0.01)
-    asyncio.run(
-        serve(own_queue(run), _OWN_DRAIN_SECONDS, run, RunStore(run).record.settings.heartbeat, installed_build())
-    )
+    heartbeat = RunStore(run).record.settings.heartbeat
+    asyncio.run(serve(own_queue(run), _OWN_DRAIN_SECONDS, run, heartbeat, installed_build()))
 
 
 def _load_sdk(provider_kind: str) -> None:

@@ -1,7 +1,7 @@
 """A run as the Temporal Web UI shows it, and the copies that are started from there."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -12,12 +12,11 @@ from temporalio.common import RawValue
 from temporalio.converter import PayloadConverter
 from temporalio.worker import HandleQueryInput, Interceptor, WorkflowInboundInterceptor, WorkflowInterceptorClassInput
 
+from burnish.activities.rendering import render
 from burnish.content.markdown import block, for_web_ui
-from burnish.core.progress import Progress, Status
-from burnish.core.questions import Asking, Question
+from burnish.core.progress import STATUS_ATTRIBUTE, Progress, Status
+from burnish.core.questions import ANSWER, RESUME
 from burnish.core.record import RunRecord, own_queue
-from burnish.core.signals import ANSWER, RESUME, STATUS_ATTRIBUTE
-from burnish.core.view import RunView
 from burnish.errors import BurnishError
 from burnish.store.base import Store
 from burnish.store.runs import RunStore
@@ -60,52 +59,7 @@ def signals_for(progress: Progress) -> list[str]:
 def current_details(store: RunStore, progress: Progress, *, is_stage: bool = False) -> str:
     """Made when the page asks, since only the store knows of notes and of the cost so far."""
     view = stored_view(store, progress if progress.status.is_open or is_stage else store.outcome() or progress)
-    facts = {"Changes": view.changes, "Branch": view.branch, "Cost": view.usage.cost}
-    paragraphs = [
-        view.refusal and f"**Ignored:** {for_web_ui(view.refusal)}",
-        f"**{view.status.capitalize()}**" + (f": {for_web_ui(view.step)}" if view.status.is_open else ""),
-        for_web_ui(view.summary),
-        *(paragraph for question in view.asking.questions for paragraph in _asking(question)),
-        _what_to_send(view),
-        _bullets(view.left),
-        _bullets([f"Your note, {'read' if note.read else 'not read'}: {note.text[:500]}" for note in view.notes]),
-        _bullets([f"Ignored: {line}" for line in view.ignored if line != view.refusal]),
-        _bullets(_answers(view.asking)),
-        _bullets([f"{step.title}: {step.result}" for step in view.steps if step.result]),
-        _bullets(view.evidence),
-        _bullets([f"{label}: {text}" for label, text in facts.items() if text]),
-    ]
-    return "\n\n".join(filter(None, paragraphs))
-
-
-def _what_to_send(view: RunView) -> str:
-    command = f", or run `{view.next}`" if view.next else ""
-    if questions := view.asking.questions:
-        example = f'{{"answers": {{"{questions[0].id}": "..."}}}}'
-        return f"Send the signal `answer` with `{example}`, where an option's number will do{command}."
-    if view.status is Status.PAUSED:
-        return (
-            f'Send the signal `resume`, with `{RESUME.example}` or `{{"max_tokens": 9000000}}` to set a new total'
-            f"{command}. Only the command can give the run another key."
-        )
-    return ""
-
-
-def _asking(question: Question) -> Iterator[str]:
-    yield f"**{question.id}** {for_web_ui(question.title)}"
-    yield (block if question.is_install else for_web_ui)(question.description)
-    yield for_web_ui(question.question)
-    yield "\n".join(f"{number}. {for_web_ui(option)}" for number, option in enumerate(question.options, start=1))
-    yield question.recommended and f"Recommended: {for_web_ui(question.recommended)}"
-
-
-def _answers(sheet: Asking) -> list[str]:
-    given = [f"{name}{' (assumed)' * (name in sheet.assumed)}: {answer}" for name, answer in sheet.answers.items()]
-    return [f"Answered {line}" for line in [*given, *([f"in words: {sheet.answer_text}"] if sheet.answer_text else [])]]
-
-
-def _bullets(lines: list[str]) -> str:
-    return "\n".join(f"- {for_web_ui(line)}" for line in lines)
+    return render(store, "reports/web_ui.md", {"run": view, "resume": RESUME.example}).strip()
 
 
 class Pages(Interceptor):

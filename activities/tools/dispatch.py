@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from burnish.activities.agent_scope import AgentScope, Tool
 from burnish.activities.durable import durable_in_thread
-from burnish.activities.tools.running import RunCommand, files_for, follow_dependencies, has_other_dependencies
+from burnish.activities.tools.editing import RunCommand, files_for, follow_dependencies, has_other_dependencies
 from burnish.content.ids import Ref
 from burnish.content.sizes import SUBMISSION_BYTES
 from burnish.content.text import one_line, storable
@@ -19,7 +19,6 @@ from burnish.core.agent import AgentState, Circumstances, PendingCall, TurnResul
 from burnish.core.messages import Block, tool_calls
 from burnish.errors import ToolError, explain
 from burnish.git.packs import keep_checkpoints
-from burnish.git.tree import Tree
 
 _DURATION = re.compile(r"\d[\d.]* ?m?s\b")
 _GOING_IN_CIRCLES = (
@@ -116,23 +115,17 @@ def _submission(scope: AgentScope, state: AgentState, call: Block, *, is_last: b
         raise ToolError("an earlier call in this reply failed; read its error, then submit again")
     if len(json.dumps(call["input"])) > SUBMISSION_BYTES:
         raise ToolError(f"it is over {SUBMISSION_BYTES:,} bytes; be briefer")
-    circumstances = _circumstances(scope, state)
     try:
-        given = scope.role.submission.from_call(call["input"], {**circumstances.ids, "draft": circumstances.draft})
+        given = scope.role.submission.from_call(call["input"])
     except ValidationError as error:
         raise ToolError(explain(error)) from error
-    accepted: BaseModel = scope.role.submission.accept(given, circumstances)
-    return accepted.model_dump(mode="json")
-
-
-def _circumstances(scope: AgentScope, state: AgentState) -> Circumstances:
-    brief, tree = scope.job.brief, scope.tree(state)
-    trees = (tree, Tree(tree.clone, brief.base or brief.tree))
-    return Circumstances(
+    brief, tree, base = scope.job.brief, scope.tree(state.tree), scope.tree(scope.base)
+    circumstances = Circumstances(
         ids=brief.context,
-        has_path=lambda path: any(one.entry(path, into_submodules=True) for one in trees),
+        has_path=lambda path: any(one.entry(path, into_submodules=True) for one in (tree, base)),
         first_draft=brief.draft and scope.store.get(brief.draft),
         draft=state.draft and scope.store.get(state.draft),
         was_sent_back=state.rejections > 0,
-        take_from_scratch=partial(files_for, reviewed=Tree(tree.clone, brief.tree), scratch=tree),
+        take_from_scratch=partial(files_for, reviewed=scope.tree(brief.tree), scratch=tree),
     )
+    return dict(given.accept(circumstances).model_dump(mode="json"))

@@ -1,7 +1,6 @@
 import pytest
 
-from burnish.content.manifests import declared_in, package_of
-from burnish.content.projects import Project, install_command
+from burnish.content.projects import Project, declared_in, install_command, package_of
 
 # Each has a dependency at version @DEP, and something else at @OWN.
 FILES = {

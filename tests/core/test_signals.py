@@ -3,8 +3,7 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from burnish.core.questions import AnswerSignal
-from burnish.core.signals import ANSWER, RESUME
+from burnish.core.questions import ANSWER, RESUME, AnswerSignal
 from burnish.core.spend import Limits
 
 MODELS = {"answer": AnswerSignal, "resume": Limits}

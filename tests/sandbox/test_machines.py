@@ -9,7 +9,7 @@ from burnish.core.commands import Obstacle, obstacle_in
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError
 from burnish.runs.start.preflight import usable_isolation
-from burnish.sandbox import bubblewrap, in_place, isolation
+from burnish.sandbox import bubblewrap, execution, in_place
 from tests.support.rig import processes_with
 
 
@@ -71,7 +71,7 @@ from burnish.runs.init import Trial
 flags = dict(sandbox="required", setup={setup!r}, verify={verify!r} + " && echo ok")
 print(Trial(Path({str(repo.path)!r}), flags).run().tail)
 """
-    container = [isolation.isolation_for(Settings(sandbox="required")).bwrap, "--dev-bind", "/", "/", *mounts]
+    container = [execution.isolation_for(Settings(sandbox="required")).bwrap, "--dev-bind", "/", "/", *mounts]
     seen = subprocess.check_output(
         [*container, sys.executable, "-c", program], text=True, cwd=Path(__file__).parents[2]
     )
@@ -92,9 +92,9 @@ def test_without_user_namespaces_landlock_confines_and_without_that_a_run_is_ref
     (tmp_path / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     for probe in ("_working_bwrap", "_fault_in_place"):
-        monkeypatch.setattr(isolation, probe, getattr(isolation, probe).__wrapped__)
-    assert isolation.isolation_for(Settings()).description == "Landlock sandbox, no network"
+        monkeypatch.setattr(execution, probe, getattr(execution, probe).__wrapped__)
+    assert execution.isolation_for(Settings()).description == "Landlock sandbox, no network"
     monkeypatch.setattr(in_place, "find_spec", lambda _: None)
     with pytest.raises(BurnishError, match=r"nothing can confine.*uid map.*Landlock.*--sandbox off"):
-        isolation.isolation_for(Settings())
-    assert isolation.isolation_for(Settings(sandbox="off")).description.startswith("no sandbox")
+        execution.isolation_for(Settings())
+    assert execution.isolation_for(Settings(sandbox="off")).description.startswith("no sandbox")

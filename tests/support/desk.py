@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 from temporalio.testing import ActivityEnvironment
 
 from burnish.activities.agent_scope import AgentScope
-from burnish.activities.checks import Check, check_tree
 from burnish.activities.durable import ADAPTERS
 from burnish.activities.tools.dispatch import ToolUse, carry_on, use_tool
 from burnish.core.agent import AgentJob, AgentState, Brief
@@ -17,6 +16,7 @@ from burnish.core.settings import Settings
 from burnish.core.spend import Limits
 from burnish.git.checkout import Checkout
 from burnish.git.snapshot import freeze_git_facts, take_snapshot
+from burnish.sandbox.checking import check_tree
 from burnish.store.runs import RunStore
 from burnish.worker.serving import default_adapters
 from tests.support.messages import call
@@ -64,14 +64,14 @@ class Desk:
         return self("run", command=command)
 
     def verify(self, command):
-        return check_tree(self.store, Check(command=command, tree=self.state.tree))
+        return check_tree(self.store, command, self.state.tree)
 
     def entry(self, path):
-        return self.scope.tree(self.state).entry(path)
+        return self.scope.tree(self.state.tree).entry(path)
 
     def content(self, path):
-        return self.scope.tree(self.state).read(self.entry(path))
+        return self.scope.tree(self.state.tree).read(self.entry(path))
 
     @property
     def files(self):
-        return self.scope.tree(self.state).files(self.entry(""))
+        return self.scope.tree(self.state.tree).files(self.entry(""))

@@ -5,7 +5,7 @@ import uuid
 from typing import NamedTuple
 
 from burnish.core.settings import Settings
-from burnish.sandbox.isolation import isolation_for
+from burnish.sandbox.execution import isolation_for
 from tests.support.repository import Repository
 
 

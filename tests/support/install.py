@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from burnish.core.settings import Settings
-from burnish.sandbox.isolation import isolation_for
+from burnish.sandbox.execution import isolation_for
 from burnish.store.home import FOLDERS, TEMPORAL, fetched_program, find_program
 
 ACTIONLINT = ("actionlint", "actionlint")

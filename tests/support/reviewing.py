@@ -1,5 +1,5 @@
-from burnish.activities.agent.opening import open_conversation
 from burnish.activities.checks import Comparison, prepare_change
+from burnish.activities.opening import open_conversation
 from burnish.core.agent import AgentJob, Brief
 from burnish.core.spend import Limits
 from burnish.git.snapshot import freeze_git_facts

@@ -4,9 +4,9 @@ import dataclasses
 from temporalio.exceptions import ApplicationError
 from temporalio.testing import ActivityEnvironment
 
-from burnish.activities.agent.opening import _tool_definitions
-from burnish.activities.agent.turn import Turn, call_model
 from burnish.activities.durable import ADAPTERS
+from burnish.activities.opening import _tool_definitions
+from burnish.activities.turn import Turn, call_model
 from burnish.core.messages import Message, text_block
 from burnish.core.spend import Limits
 from burnish.worker.serving import default_adapters

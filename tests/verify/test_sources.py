@@ -1,6 +1,6 @@
 import pytest
 
-from burnish.verify.sources import _definitions
+from burnish.verify.losses import _definitions
 
 TESTS = {
     "test_it": '    @mark.parametrize("x", [1])\n    def test_it(\n        self,\n    ):\n        a()\n\n        b()',

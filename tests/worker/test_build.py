@@ -1,4 +1,4 @@
-from burnish.worker.daemon import installed_build
+from burnish.worker.daemon import ROOT, installed_build
 
 
 def test_an_edit_or_a_move_is_another_build_and_a_cache_is_not(tmp_path):
@@ -14,3 +14,12 @@ def test_an_edit_or_a_move_is_another_build_and_a_cache_is_not(tmp_path):
     edited = installed_build(tmp_path)
     prompt.rename(prompt.with_name("moved.md"))
     assert len({first, edited, installed_build(tmp_path)}) == 3
+
+
+def test_every_kind_of_file_that_is_shipped_counts(tmp_path):
+    shipped = (path for part in ROOT.iterdir() for path in (part, *part.rglob("[!.]*.*")))
+    builds = [installed_build(tmp_path)]
+    for suffix in {path.suffix for path in shipped if path.is_file() and "__pycache__" not in path.parts}:
+        (tmp_path / f"file{suffix}").touch()
+        assert installed_build(tmp_path) not in builds, suffix
+        builds.append(installed_build(tmp_path))

@@ -6,9 +6,8 @@ from temporalio import workflow
 
 from burnish.activities.agent_scope import Role, Tool
 from burnish.activities.checks import Aim
-from burnish.activities.tools.editing import DeleteFile, EditFile, WriteFile
+from burnish.activities.tools.editing import DeleteFile, EditFile, RunCommand, WriteFile
 from burnish.activities.tools.reading import ListFiles, ReadDiff, ReadFile, Search
-from burnish.activities.tools.running import RunCommand
 from burnish.content.text import headline, one_line, slugify
 from burnish.core.agent import Brief
 from burnish.core.evidence import Gate, verification

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from burnish.activities.agent_scope import AgentScope, Role, Tool
-from burnish.activities.tools.reading import READING, Paged, numbered_page
+from burnish.activities.tools.reading import READING, Paged
 from burnish.content.edits import replace_once
 from burnish.content.ids import Ref
 from burnish.core.agent import AgentState, Facts
@@ -29,7 +29,7 @@ class ReadPlan(Paged):
     file: Literal["plan", "companion"] = "plan"
 
     def use(self, scope: AgentScope, state: AgentState) -> str:
-        return numbered_page(_open(scope, state, self.file)[1], self)
+        return self.numbered_page(_open(scope, state, self.file)[1])
 
 
 class EditPlan(Tool):

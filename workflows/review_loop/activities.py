@@ -5,7 +5,6 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from burnish.activities.checks import Check, check_tree
 from burnish.activities.durable import current_store, durable_in_thread, is_cancelled
 from burnish.content.edits import keeps_edit
 from burnish.content.file_kinds import is_test
@@ -16,7 +15,8 @@ from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths
 from burnish.git.clone import Clone
 from burnish.git.tree import FILE, Tree
-from burnish.sandbox.isolation import can_confine
+from burnish.sandbox.checking import check_tree
+from burnish.sandbox.execution import can_confine
 from burnish.sandbox.setup import ensure_setup
 from burnish.workflows.review_loop.dismissals import Dismissal
 from burnish.workflows.review_loop.finding import Repair
@@ -100,15 +100,13 @@ def run_reproduction(trial: ReproductionCall) -> CommandResult | None:
     if not can_confine(store.record.settings):
         return None
     tree = Tree(Clone(store.record.origin.git_dir), trial.tree)
-    files = {
-        file.path: tree.store(file.text.encode(), _EXECUTABLE if file.is_executable else FILE)
-        for file in trial.reproduction.sources
-    }
+    sources = trial.reproduction.sources
+    files = {one.path: tree.store(one.text.encode(), _EXECUTABLE if one.is_executable else FILE) for one in sources}
     try:
         ensure_setup(store, is_cancelled)
     except BurnishError:
         return None
-    result = check_tree(store, Check(command=trial.reproduction.command, tree=tree.with_entries(files)))
+    result = check_tree(store, trial.reproduction.command, tree.with_entries(files), is_cancelled)
     return result.model_copy(update={"tree": trial.tree})
 
 

@@ -2,9 +2,8 @@
 
 from burnish.activities.agent_scope import Role
 from burnish.activities.checks import TEST_REVIEWER
-from burnish.activities.tools.editing import WRITING
+from burnish.activities.tools.editing import WRITING, RunInScratch
 from burnish.activities.tools.reading import INVESTIGATING, READING, REVIEWING
-from burnish.activities.tools.running import RunInScratch
 from burnish.content.ids import Ref
 from burnish.core.agent import Facts, ShownPart
 from burnish.core.commands import CommandResult

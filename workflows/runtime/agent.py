@@ -6,9 +6,9 @@ from contextlib import suppress
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
-from burnish.activities.agent.opening import open_conversation
-from burnish.activities.agent.turn import Turn, call_model
+from burnish.activities.opening import open_conversation
 from burnish.activities.tools.dispatch import ToolUse, use_tool
+from burnish.activities.turn import Turn, call_model
 from burnish.content.ids import Ref
 from burnish.content.text import slugify
 from burnish.core.agent import AgentJob, AgentState, Brief, TurnResult

@@ -9,11 +9,11 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import ActivityError, ApplicationError, FailureError
 
+from burnish.activities.durable import HEARTBEAT_TIMEOUT
 from burnish.content.markdown import for_web_ui
 from burnish.content.text import one_line
 from burnish.core.commands import INSTALL_WANTED, Install
-from burnish.core.record import Release, WorkflowInput
-from burnish.core.signals import HEARTBEAT_TIMEOUT, WORKFLOW_TASK_TIMEOUT
+from burnish.core.record import WORKFLOW_TASK_TIMEOUT, Release, WorkflowInput
 from burnish.core.spend import STORE_REFUSED, Pause
 
 In = TypeVar("In")

@@ -15,9 +15,8 @@ from burnish.content.ids import Ref, TreeId
 from burnish.content.text import one_line, printable
 from burnish.core.agent import AgentState, Brief, Facts
 from burnish.core.evidence import AGENTS, NOTES, Decision, Evidence, Gate, decide, framed
-from burnish.core.progress import Commit, Conclusion, Next, Outcome, Progress, Status, Step
+from burnish.core.progress import STATUS_ATTRIBUTE, Commit, Conclusion, Next, Outcome, Progress, Status, Step
 from burnish.core.record import RunContext
-from burnish.core.signals import STATUS_ATTRIBUTE
 from burnish.core.view import Details
 from burnish.workflows.runtime.calls import Cancelled, Hopeless, Incomplete, Stopped, refusal_in, start_activity
 from burnish.workflows.runtime.saving import count_notes, notify, recover_work, save_result, save_state

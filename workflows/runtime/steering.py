@@ -12,9 +12,8 @@ from temporalio.exceptions import FailureError
 
 from burnish.content.text import count, one_line
 from burnish.core.progress import Conclusion, Next, Outcome, Progress, Status
-from burnish.core.questions import AnswerSheet, Asking, Question
+from burnish.core.questions import RESUME, AnswerSheet, Asking, Question
 from burnish.core.record import RunContext
-from burnish.core.signals import RESUME
 from burnish.core.spend import Limits
 from burnish.workflows.runtime.agent import AgentPool
 from burnish.workflows.runtime.calls import Calls, Versioned, start_child

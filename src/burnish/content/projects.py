@@ -1,10 +1,15 @@
-"""Proposing a project's commands from its own files."""
+"""What a project's own files say: the commands that set it up and test it, and the dependencies that it declares."""
 
+import ast
 import json
 import re
-from collections.abc import Callable, Collection
-from typing import NamedTuple
+import tomllib
+from collections.abc import Callable, Collection, Iterator
+from configparser import Error, RawConfigParser
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
 
+from burnish.content.file_kinds import GENERATED, is_manifest, path_filter
 from burnish.errors import BurnishError
 
 
@@ -147,3 +152,69 @@ def _make(project: Project) -> Proposal | None:
 
 
 _MAKE_TARGETS = ("test", "tests", "check"), ("build", "all")
+
+
+_FORMATS = tomllib.loads(Path(__file__).with_name("manifests.toml").read_text("utf-8"))
+_SECTIONS, _PATTERNS = _FORMATS["sections"], _FORMATS["patterns"]
+
+
+def is_lock_file(path: str) -> bool:
+    return is_manifest(path) and path_filter(GENERATED)(path)
+
+
+def declared_in(path: str, text: str) -> set[str]:
+    """Where Python or Node reads them, each begins with its package's name."""
+    file = PurePosixPath(path.removesuffix(".kts"))
+    try:
+        if section := _SECTIONS.get(file.name):
+            found = list(_sections(_parsed(file.name, text), section)) if text.strip() else []
+        elif file.name == "setup.py":
+            found = list(_required_by(text))
+        else:
+            found = re.findall(_PATTERNS.get(file.name) or _PATTERNS.get(file.suffix) or ".+", text)
+    except (ValueError, SyntaxError, Error, RecursionError):
+        found = text.splitlines()
+    return {" ".join(re.sub(r"(^|\s)#.*", "", entry).split()) for entry in found} - {""}
+
+
+def package_of(entry: str) -> str:
+    """Python takes these signs for one another."""
+    return re.sub(r"[-_.]+", "-", re.split(r"(?<=.)[^\w./-]", entry)[0]).lower()
+
+
+def _parsed(name: str, text: str) -> Any:
+    if not name.endswith((".cfg", ".ini")):
+        return json.loads(text) if name.endswith(".json") else tomllib.loads(text)
+    (parser := RawConfigParser(strict=False)).read_string(text)
+    return {section: {key: value.splitlines() for key, value in keys.items()} for section, keys in parser.items()}
+
+
+def _sections(table: Any, section: str, above: str = "") -> Iterator[str]:
+    for key, value in table.items() if isinstance(table, dict) else ():
+        is_section = re.fullmatch(section, above + key)
+        yield from _entries(value) if is_section else _sections(value, section, f"{above}{key}.")
+
+
+def _entries(section: Any) -> Iterator[str]:
+    """A lock file lists the project itself too, whose version is no dependency."""
+    if isinstance(section, dict):
+        for name, value in section.items():
+            is_group = isinstance(value, list) and all(isinstance(one, str) or "include-group" in one for one in value)
+            yield from _entries(value) if is_group else [f"{name} {_plain(value)}"] if name else []
+    for item in section if isinstance(section, list) else ():
+        is_own = (
+            isinstance(item, dict) and "version" in item and not re.search("registry|git|url", str(item.get("source")))
+        )
+        yield from [] if is_own else [_plain(item)]
+
+
+def _plain(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, sort_keys=True, default=str)
+
+
+def _required_by(script: str) -> Iterator[str]:
+    for node in ast.walk(ast.parse(script)):
+        if isinstance(node, ast.keyword | ast.Assign):
+            name = node.arg if isinstance(node, ast.keyword) else ast.unparse(node.targets[0])
+            if re.search(r"(?i)(?<!python_)requir|deps|dependenc", name or ""):
+                yield from (str(one.value) for one in ast.walk(node.value) if isinstance(one, ast.Constant))

@@ -1,8 +1,5 @@
 """The sizes that Burnish accepts and hands to a model. docs/security.md lists them."""
 
-from collections.abc import Iterable
-from itertools import islice
-
 DOCUMENT_BYTES = 1024 * 1024
 """A plan, ticket, task, criteria, answer, settings or rules file."""
 
@@ -46,21 +43,3 @@ SUBMISSION_BYTES = 256 * 1024
 
 def megabytes(size: int) -> str:
     return f"{size / 1024 / 1024:.3g} MB"
-
-
-def page(lines: Iterable[str], offset: int, limit: int | None, column: int = 1, *, numbered: bool = False) -> str:
-    """Lines from number `offset` on, the first from `column` on, and how to go on if they do not all fit."""
-    shown: list[str] = []
-    room = PAGE_BYTES
-    for number, whole_line in enumerate(islice(lines, offset - 1, None), start=offset):
-        line = whole_line if shown else whole_line[column - 1 :]
-        label = f"{number}\t" if numbered else ""
-        size = len(label) + len(line.encode()) + 1
-        if shown and (size > room or len(shown) == limit):
-            return "\n".join([*shown, f"[There is more: go on with offset={number}.]"])
-        if size > room:
-            piece = line.encode()[:room].decode(errors="ignore")
-            return f"{label}{piece}\n[The line is longer: go on with offset={number}, column={column + len(piece)}.]"
-        shown.append(label + line)
-        room -= size
-    return "\n".join(shown)

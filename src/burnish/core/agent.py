@@ -168,13 +168,13 @@ class ModelInput(BaseModel):
         return given
 
     @classmethod
-    def from_call(cls, arguments: Any, context: Mapping[str, Any] | None = None) -> Self:
+    def from_call(cls, arguments: Any) -> Self:
         """An argument that went unheard would leave the model believing in what did not happen."""
         names = [one.alias or name for name, one in cls.model_fields.items()]
-        given = arguments if isinstance(arguments, dict) and cls.model_config.get("extra") != "allow" else {}
+        given = arguments if isinstance(arguments, dict) else {}
         if unknown := [name for name, value in given.items() if name not in names and value is not None]:
             raise ToolError(f"there is no argument {', '.join(unknown)}; this tool takes {', '.join(names)}")
-        return cls.model_validate(arguments, context=context)
+        return cls.model_validate(arguments)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """The result of running a command on a checkpoint, and the signs that the sandbox stopped it."""
 
 import re
+import tomllib
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, Field, computed_field
 
@@ -23,15 +24,7 @@ class Obstacle(StrEnum):
     LIMIT = "limit"
 
 
-_SIGNS = {
-    Obstacle.NO_DNS: r"name resolution|(could not|couldn't|cannot) resolve host|name or service not known|EAI_AGAIN"
-    r"|\bENOTFOUND|UnknownHostException|unknown host|no such host|dns error|failed to lookup address|dial tcp: lookup",
-    Obstacle.NO_CONNECTION: r"connection ?refused|ECONNREFUSED|(could not|couldn't|failed to) connect"
-    r"|network is unreachable|ENETUNREACH",
-    Obstacle.READ_ONLY: r"read-only file system|\bEROFS",
-    Obstacle.NO_SOCKETS: r"operation not permitted|\bEPERM|(connect|bind|listen)\b.*(permission denied|EACCES)",
-    Obstacle.DENIED: r"permission denied|\bEACCES|AccessDeniedException",
-}
+_OBSTACLES = tomllib.loads(Path(__file__).with_name("obstacles.toml").read_text("utf-8"))
 _ABSENCE = re.compile(
     r"no such file|ENOENT|not ?found|(cannot|can't|could not|couldn't) (find|open|read|import)|no module named"
     r"|does not exist|missing",
@@ -46,7 +39,7 @@ def obstacle_in(output: str, *, offline: bool, is_mounted: bool) -> Obstacle | N
         possible += [*([Obstacle.NO_CONNECTION] if offline else []), Obstacle.READ_ONLY]
     else:
         possible += [Obstacle.NO_SOCKETS, Obstacle.DENIED]
-    return next((obstacle for obstacle in possible if re.search(_SIGNS[obstacle], output, re.IGNORECASE)), None)
+    return next((one for one in possible if re.search("|".join(_OBSTACLES[one]["signs"]), output, re.IGNORECASE)), None)
 
 
 def tells_of_skips(output: str) -> bool:
@@ -67,22 +60,10 @@ def missed_files(output: str, absent: Iterable[str]) -> list[str]:
 
 OLD_COPY_REMEDY = "install it editable or as a link, or have `build` install it again"
 
-_OBSTACLES = {
-    Obstacle.NO_DNS: "it has no DNS and no network; fetch what is needed in `setup`, or set `network = true`",
-    Obstacle.NO_CONNECTION: "it cannot connect to anything outside itself; "
-    "list the port of a service on this machine under `ports`, or set `network = true`",
-    Obstacle.READ_ONLY: "git, and all outside the checkout but /tmp and its own home folder, is read-only in it; "
-    'have the command write elsewhere, or set `sandbox = "off"`',
-    Obstacle.NO_SOCKETS: "without user namespaces it can neither connect nor listen, even on loopback; "
-    "list a fixed port under `ports`, or set `network = true`",
-    Obstacle.DENIED: "it can write only to the checkout's own files, $TMPDIR and its own home folder, "
-    "and cannot read your other files; name what it must read under `visible`",
-}
-
 
 def sandbox_causes(obstacle: Obstacle | None, hidden_paths: Sequence[str], withheld: Sequence[str] = ()) -> list[str]:
     hiding = hidden_paths and f"it hides {listing(hidden_paths)}; name what commands need under `visible`"
-    why = hiding or (obstacle and _OBSTACLES.get(obstacle))
+    why = hiding or _OBSTACLES.get(str(obstacle), {}).get("advice")
     secrets = f"if it needs a variable that was withheld as a secret, name it under `pass_env`: {listing(withheld)}"
     return [*([secrets] if withheld else []), *([f"the sandbox is the likely cause: {why}"] if why else [])]
 
@@ -117,6 +98,10 @@ class Install(BaseModel):
             return "its dependencies could not be installed"
         is_stale = self.dropped and self.state is not Installation.APPROVED
         return f"tested with dependencies that it no longer declares: {listing(self.dropped)}" if is_stale else ""
+
+
+def approved(install: Install | None) -> Install | None:
+    return install if install and install.state is Installation.APPROVED else None
 
 
 INSTALL_WANTED = "InstallWanted"

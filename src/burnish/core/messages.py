@@ -77,9 +77,8 @@ class Transcript:
             if "tokens" in message:
                 self._counted = message["tokens"], self.characters
             if self.turns and self.turns[-1]["role"] == message["role"] == "user":
-                self.turns[-1] = Message(
-                    parent=None, role="user", content=self.turns[-1]["content"] + message["content"]
-                )
+                joined = self.turns[-1]["content"] + message["content"]
+                self.turns[-1] = Message(parent=None, role="user", content=joined)
             else:
                 self.turns.append(message)
 

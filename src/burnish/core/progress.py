@@ -11,6 +11,8 @@ from burnish.content.ids import Ref, TreeId
 from burnish.core.evidence import Decision, Evidence
 from burnish.core.spend import Total
 
+STATUS_ATTRIBUTE = "BurnishStatus"
+
 
 class Next(StrEnum):
     ANSWER = "answer"
@@ -18,7 +20,6 @@ class Next(StrEnum):
     ATTACH = "attach"
     CONTINUE = "continue"
     DECIDE = "decide"
-    DIFF = "diff"
     REPORT = "report"
     RESUME = "resume"
     REVIEWED_EDIT = "reviewed-edit"

@@ -1,4 +1,4 @@
-"""The questions that a run waits on, and the user's answers, by signal or in a file."""
+"""The signals that steer a run, the questions that it waits on, and the user's answers, by signal or in a file."""
 
 import json
 import re
@@ -6,16 +6,42 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import dropwhile, starmap
 from operator import not_
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field, StrictBool, ValidationError
 
 from burnish.content.text import listing, one_line
 from burnish.core.commands import Install
-from burnish.core.signals import ANSWER
 from burnish.errors import BurnishError, explain
 
 INSTALL, REFUSE = "install", "refuse"
+
+
+class SignalForm(NamedTuple):
+    name: str
+    example: str
+    fields: dict[str, str]
+    """What each one should be."""
+
+    def malformed(self, error: ValidationError) -> str:
+        field = next((str(part) for part in error.errors()[0]["loc"]), None)
+        if field is None:
+            fault = "it should be one JSON object"
+        elif field in self.fields:
+            fault = f'"{field}" should be {self.fields[field]}'
+        else:
+            fault = f'"{one_line(field, 30)}" is not one of {", ".join(self.fields)}'
+        return f"a malformed {self.name}: {fault}, as in `{self.example}`"
+
+
+ANSWER = SignalForm(
+    "answer",
+    '{"answers": {"C1": "2"}}',
+    {"answers": "an object with a text for each question's id", "text": "text", "accept_recommended": "true or false"},
+)
+RESUME = SignalForm(
+    "resume", '{"budget": 20}', {"budget": "a number of dollars above 0", "max_tokens": "a whole number above 0"}
+)
 
 
 class Question(BaseModel):

@@ -1,6 +1,6 @@
 """What a run starts from, and the notes that the user adds to it."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import IntEnum
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
@@ -185,6 +185,7 @@ class Release(IntEnum):
 
 
 THIS_RELEASE = Release.THIRD
+WORKFLOW_TASK_TIMEOUT = timedelta(seconds=6)
 
 
 class WorkflowInput(BaseModel, serialize_by_alias=True, validate_by_name=True):

@@ -4,7 +4,7 @@ import json
 import re
 from hashlib import sha256
 from posixpath import normpath
-from typing import Annotated, Literal, NamedTuple, get_args
+from typing import Annotated, Literal, NamedTuple, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -94,32 +94,9 @@ class Provider(BaseModel, frozen=True, extra="forbid"):
 
 DEFAULT_MODEL = "claude-sonnet-5-5"
 
-USER_ONLY = frozenset(
-    {
-        "provider",
-        "providers",
-        "daily_budget",
-        "mcp_daily_budget",
-        "sandbox",
-        "network",
-        "ports",
-        "pass_env",
-        "visible",
-        "hidden",
-        "install",
-        "command_memory",
-        "command_disk",
-        "command_processes",
-        "notify",
-        "prices",
-        "task_queue",
-        "store",
-        "heartbeat",
-        "ui_url",
-        "base",
-    }
-)
-"""Settings that widen trust, could switch off the budget, or choose what is reviewed. A repository cannot set them."""
+T = TypeVar("T")
+UserOnly = Annotated[T, "user only"]
+"""A setting that widens trust, could switch off the budget, or chooses what is reviewed. A repository cannot set it."""
 
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Severity = Literal["blocker", "major", "minor", "nit"]
@@ -202,8 +179,8 @@ _PLAYED_LIKE = {"test_reviewer": ("spec_reviewer", "skeptic"), "note_checker": (
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, serialize_by_alias=True)
 
-    provider: Word = DEFAULT_PROVIDER
-    providers: dict[Word, Provider] = {}
+    provider: UserOnly[Word] = DEFAULT_PROVIDER
+    providers: UserOnly[dict[Word, Provider]] = {}
     model: Text = DEFAULT_MODEL
     fallback_model: Text | None = None
     effort: Effort | None = None
@@ -213,10 +190,10 @@ class Settings(BaseModel):
     context_window: PositiveInt | None = None
 
     budget: Positive = 10.0
-    daily_budget: Positive | None = None
-    mcp_daily_budget: Positive = 50.0
+    daily_budget: UserOnly[Positive | None] = None
+    mcp_daily_budget: UserOnly[Positive] = 50.0
     max_tokens: PositiveInt | None = None
-    prices: dict[str, Price] = {}
+    prices: UserOnly[dict[str, Price]] = {}
     max_concurrent_calls: PositiveInt = 8
     max_retry_wait: Positive = 120.0
     stream_timeout: Positive = 600.0
@@ -236,7 +213,7 @@ class Settings(BaseModel):
     max_fixes: PositiveInt = 5
     fix_verify: NonNegativeInt = 0
 
-    base: Text | None = None
+    base: UserOnly[Text | None] = None
     preset: Preset = "standard"
     dry_rounds: PositiveInt = PRESETS["standard"]["dry_rounds"]
     max_rounds: PositiveInt = PRESETS["standard"]["max_rounds"]
@@ -245,23 +222,23 @@ class Settings(BaseModel):
     engine: Text | None = None
     min_severity: Severity = "minor"
 
-    sandbox: Literal["auto", "required", "landlock", "off"] = "auto"
+    sandbox: UserOnly[Literal["auto", "required", "landlock", "off"]] = "auto"
     """Runs have stored "required", which is what "auto" now means."""
-    network: bool = False
-    ports: Annotated[tuple[Port, ...], BeforeValidator(_as_list), Field(max_length=32)] = ()
-    pass_env: Names = ()
-    visible: Paths = ()
-    hidden: Paths = ()
-    install: Literal["ask", "always", "never"] = "ask"
-    command_memory: Size = ByteSize(8 * 10**9)
-    command_disk: Size = ByteSize(20 * 10**9)
-    command_processes: Annotated[int, Field(ge=10)] = 2000
-    notify: Text | None = None
-    task_queue: Annotated[Text | None, BeforeValidator(lambda name: name or None)] = None
-    store: Annotated[Text | None, Field(exclude=True)] = None
+    network: UserOnly[bool] = False
+    ports: UserOnly[Annotated[tuple[Port, ...], BeforeValidator(_as_list), Field(max_length=32)]] = ()
+    pass_env: UserOnly[Names] = ()
+    visible: UserOnly[Paths] = ()
+    hidden: UserOnly[Paths] = ()
+    install: UserOnly[Literal["ask", "always", "never"]] = "ask"
+    command_memory: UserOnly[Size] = ByteSize(8 * 10**9)
+    command_disk: UserOnly[Size] = ByteSize(20 * 10**9)
+    command_processes: UserOnly[Annotated[int, Field(ge=10)]] = 2000
+    notify: UserOnly[Text | None] = None
+    task_queue: UserOnly[Annotated[Text | None, BeforeValidator(lambda name: name or None)]] = None
+    store: UserOnly[Annotated[Text | None, Field(exclude=True)]] = None
     """Not frozen with the rest: a run is in its store."""
-    heartbeat: Annotated[float, Field(ge=1, le=600)] | None = None
-    ui_url: Text | None = None
+    heartbeat: UserOnly[Annotated[float, Field(ge=1, le=600)] | None] = None
+    ui_url: UserOnly[Text | None] = None
 
     @property
     def is_sandboxed(self) -> bool:
@@ -293,3 +270,6 @@ class Settings(BaseModel):
             effort=own.effort or self.effort,
             max_turns=own.max_turns or self.max_turns,
         )
+
+
+USER_ONLY = frozenset(name for name, field in Settings.model_fields.items() if "user only" in field.metadata)

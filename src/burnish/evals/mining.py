@@ -25,8 +25,7 @@ from burnish.git.command import Git, GitError
 from burnish.git.rule_files import SteeringFiles
 from burnish.git.snapshot import take_snapshot
 from burnish.sandbox.checking import PreparedTree, store_for_a_trial
-from burnish.sandbox.execution import USUAL_TERMS
-from burnish.sandbox.isolation import isolation_for
+from burnish.sandbox.execution import USUAL_TERMS, isolation_for
 from burnish.settings import load_settings
 from burnish.store.home import open_home
 from burnish.verify.reports import Reported, run_reporting

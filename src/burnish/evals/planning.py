@@ -15,7 +15,7 @@ from burnish.git.command import Git, GitError
 from burnish.providers.choice import ModelChoice, choose_model, distinct
 from burnish.providers.pricing import has_price
 from burnish.providers.routing import require_ready
-from burnish.sandbox.isolation import can_confine
+from burnish.sandbox.execution import can_confine
 from burnish.settings import load_settings, read_settings_file
 from burnish.store.home import home_path, remove_folder
 from burnish.workflows.review_loop.agents import FIXER, MATCHER, REVIEWER, SKEPTIC

@@ -13,7 +13,7 @@ from burnish.content.file_kinds import seems_built
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within
 from burnish.content.text import listing, storable
-from burnish.core.commands import CommandResult, Installation, Preparation, missed_files, tells_of_skips
+from burnish.core.commands import CommandResult, Preparation, approved, missed_files, tells_of_skips
 from burnish.core.record import Origin, RunRecord
 from burnish.core.settings import Settings
 from burnish.environment import withheld_variables
@@ -25,7 +25,7 @@ from burnish.git.snapshot import freeze_git_facts
 from burnish.sandbox.execution import USUAL_TERMS, Finished, Terms, execute
 from burnish.sandbox.installs import install_for, installed_for
 from burnish.sandbox.own_packages import copies_in
-from burnish.sandbox.setup import IsCancelled, SetupFailed, ensure_setup, run_again
+from burnish.sandbox.setup import IsCancelled, ensure_setup, run_again
 from burnish.sandbox.workspace import OwnCopy, Workspace
 from burnish.store.home import FolderStore, remove_folder, run_folder
 from burnish.store.runs import RunStore
@@ -37,10 +37,6 @@ def check_tree(store: RunStore, command: str, tree: TreeId, is_cancelled: IsCanc
     """In a fresh folder, so that the command cannot pass on files that no one reviews or receives."""
     with PreparedTree(store, tree, is_cancelled) as prepared:
         return prepared.check(command)
-
-
-def failed_setup(store: RunStore, command: str, tree: TreeId, failure: SetupFailed) -> CommandResult:
-    return _result_of(store, command, tree, failure.finished, Preparation.FIRST_SETUP)
 
 
 @contextmanager
@@ -57,7 +53,7 @@ def store_for_a_trial(checkout: Checkout, origin: Origin, settings: Settings) ->
             remove_folder(run_folder(store.id))
 
 
-def _result_of(
+def result_of(
     store: RunStore, command: str, tree: TreeId, finished: Finished, stopped_in: Preparation | None
 ) -> CommandResult:
     is_in_doubt = finished.exit_code != 0 or tells_of_skips(finished.output)
@@ -92,7 +88,7 @@ class PreparedTree:
         self._store, self._tree, self._is_cancelled = store, tree, is_cancelled
         self._settings, self._origin = store.record.settings, store.record.origin
         wanted, origin = install_for(store, like or tree), self._origin
-        install = wanted if wanted and wanted.state is Installation.APPROVED else None
+        install = approved(wanted)
         self._not_installed = wanted.manifests if wanted and not install else []
         self._products = ensure_setup(store, is_cancelled, install)
         self.workspace = Workspace(store, install=install)
@@ -145,7 +141,7 @@ class PreparedTree:
             self.built = outside_the_tree(self.workspace.git) if self._to_remake or self._settings.build else []
             stopped_in, finished = None, execute(self.workspace, command, self._is_cancelled, terms=terms)
             changed = [path for path in self._changed() if not is_within(path, self.built)]
-        result = _result_of(self._store, command, self._tree, finished, stopped_in)
+        result = result_of(self._store, command, self._tree, finished, stopped_in)
         result.changed = _some(changed)
         result.remade = _some(self._to_remake)
         result.downloaded = _some(self._products.downloaded)

@@ -1,12 +1,15 @@
-"""Running one command in a workspace."""
+"""Running one command in a workspace, as confined as this machine allows."""
 
 import os
 import re
 import shlex
+import shutil
 import signal
+import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path, PurePosixPath
 from threading import Lock
 from typing import NamedTuple
@@ -14,21 +17,21 @@ from typing import NamedTuple
 from burnish.content.file_kinds import path_filter
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within
-from burnish.content.text import listing, slugify
+from burnish.content.text import listing, one_line, slugify
 from burnish.core.commands import Obstacle, obstacle_in
+from burnish.core.settings import Settings
 from burnish.environment import command_environment, home_variables
 from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths
 from burnish.git.snapshot import required_filters
 from burnish.git.tree import Tree
-from burnish.sandbox.bubblewrap import home_in_bubblewrap, in_bubblewrap
+from burnish.sandbox.bubblewrap import fault_of, home_in_bubblewrap, in_bubblewrap
 from burnish.sandbox.in_place import link_dependencies, make_home, rules_for
-from burnish.sandbox.isolation import isolation_for
 from burnish.sandbox.own_packages import copies_in, discarding, following, python_variables
 from burnish.sandbox.process import Meter, after, run_process, shell
 from burnish.sandbox.view import MOVED_BY, View, toolchains_behind, view_for
 from burnish.sandbox.workspace import Workspace
-from burnish.store.home import SOCAT, find_program, home_path, remove_folder
+from burnish.store.home import BUBBLEWRAP, SOCAT, fetched_program, find_program, home_path, remove_folder
 
 
 class Terms(NamedTuple):
@@ -99,8 +102,8 @@ def execute(
             make_home(workspace, view, installs=installs)
             rules = rules_for(view := view._replace(writable=[*view.writable, workspace.home, scratch]))
             env = home_variables(env, workspace.home, scratch, MOVED_BY.values())
-        if not offline or settings.ports:
-            stack.enter_context(_one_at_a_time(workspace, is_cancelled))
+        if not offline or settings.ports:  # Two test runs would fail each other, over a port or a database.
+            stack.enter_context(one_at_a_time(workspace.store.id, is_cancelled))
         meter, timeout = Meter(settings, workspace.folder), terms.timeout or settings.command_timeout
         exit_code, output = run_process(argv, workspace.files, env, timeout, is_cancelled, meter=meter, rules=rules)
 
@@ -146,12 +149,9 @@ def _hidden_paths(output: str, view: View, root: Path) -> list[str]:
 
 
 @contextmanager
-def _one_at_a_time(workspace: Workspace, is_cancelled: Callable[[], bool]) -> Iterator[None]:
-    """Two test runs that can reach this machine's ports would fail each other, over a port or a database.
-
-    It is no file lock, which a frozen worker would keep from its successor.
-    """
-    lock = _TURNS.setdefault(workspace.store.id, Lock())
+def one_at_a_time(key: str, is_cancelled: Callable[[], bool]) -> Iterator[None]:
+    """It is no file lock, which a frozen worker would keep from its successor."""
+    lock = _TURNS.setdefault(key, Lock())
     while not lock.acquire(timeout=0.2):
         if is_cancelled():
             raise InterruptedError("the command was cancelled")
@@ -197,3 +197,59 @@ def keep_changes(workspace: Workspace, start: TreeId, never: Collection[str] = (
     kept = sorted(set(changed) - set(undone))
     remarks = {"Changed": kept, "Protected, so put back": protected, "Not kept": left_out}
     return tree, [f"[{label}: {listing(paths, 30)}]" for label, paths in remarks.items() if paths]
+
+
+_IN_PLACE = "Landlock" if sys.platform == "linux" else "Seatbelt"
+
+
+class Isolation(NamedTuple):
+    bwrap: str | None
+    description: str
+
+
+def isolation_for(settings: Settings) -> Isolation:
+    """Raises a BurnishError where commands would run unconfined without the user having asked for that."""
+    if not settings.is_sandboxed:
+        return Isolation(None, 'no sandbox (sandbox = "off"): commands run plainly, with your rights')
+    bwrap, why_not = (None, "") if settings.sandbox == "landlock" else _working_bwrap()
+    if not bwrap and (fault := _fault_in_place(() if settings.network else settings.ports)):
+        faults = "; ".join(filter(None, [why_not, f"{_IN_PLACE}: {fault}"]))
+        raise BurnishError(
+            f"nothing can confine commands on this machine ({faults}); "
+            "to run them with your rights and the network, pass --sandbox off"
+        )
+    ports = f" but for loopback {'ports' if settings.ports[1:] else 'port'} {', '.join(map(str, settings.ports))}"
+    network = "with network" if settings.network else f"no network{ports if settings.ports else ''}"
+    return Isolation(bwrap, f"{'bubblewrap' if bwrap else _IN_PLACE} sandbox, {network}")
+
+
+def can_confine(settings: Settings) -> bool:
+    with suppress(BurnishError):
+        return settings.is_sandboxed and bool(isolation_for(settings))
+    return False
+
+
+@cache
+def _working_bwrap() -> tuple[str | None, str]:
+    if sys.platform != "linux":
+        return None, ""
+    bwrap = shutil.which("bwrap")
+    if bwrap is None or "Unknown option" in (fault := _first_fault(bwrap)):  # Overlays came with version 0.11.
+        try:
+            bwrap = str(fetched_program(*BUBBLEWRAP))
+        except BurnishError as error:
+            return None, str(error)
+        fault = _first_fault(bwrap)
+    return (None, fault) if fault else (bwrap, "")
+
+
+def _first_fault(bwrap: str) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        return fault_of(bwrap, ["--overlay-src", folder, "--tmp-overlay", folder])
+
+
+@cache
+def _fault_in_place(ports: tuple[int, ...]) -> str:
+    rules = rules_for(View([Path("/")], [], [], network=False, ports=ports))
+    exit_code, output = run_process(shell(":"), Path("/"), {}, 60, bool, rules=rules)
+    return "" if exit_code == 0 else one_line(output or f"exit {exit_code}", 200)

@@ -11,10 +11,9 @@ from pathlib import PurePosixPath
 from burnish.content.edits import source_text
 from burnish.content.file_kinds import is_manifest, is_vendored, path_filter
 from burnish.content.ids import TreeId
-from burnish.content.manifests import declared_in, is_lock_file
-from burnish.content.projects import Project, install_command
+from burnish.content.projects import Project, declared_in, install_command, is_lock_file
 from burnish.content.text import one_line, printable, storable
-from burnish.core.commands import Install, Installation
+from burnish.core.commands import Install, Installation, approved
 from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths, diff_text
 from burnish.git.checkout import unfit
@@ -121,8 +120,8 @@ def carry_out(store: RunStore, install: Install, is_cancelled: IsCancelled) -> I
 def install_as_in(run: RunStore, trial: RunStore, tree: TreeId) -> Install | None:
     """For a later check of a run's work, what the user let that run install."""
     install = install_for(trial, tree)
-    answered = run.read_model(f"installs/{install.key}.json", Install) if install else None
-    return carry_out(trial, answered, bool) if answered and answered.state is Installation.APPROVED else install
+    answered = approved(run.read_model(f"installs/{install.key}.json", Install)) if install else None
+    return carry_out(trial, answered, bool) if answered else install
 
 
 def _with_lock_files(store: RunStore, install: Install) -> Install:

@@ -14,11 +14,11 @@ from pathlib import Path
 from posixpath import dirname, join, normpath
 from urllib.parse import unquote, urlsplit
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from burnish.content.file_kinds import covering
 from burnish.content.ids import TreeId
-from burnish.content.manifests import package_of
+from burnish.content.projects import package_of
 from burnish.core.record import Origin
 from burnish.errors import BurnishError
 from burnish.git.clone import Clone
@@ -26,9 +26,9 @@ from burnish.git.command import Git
 from burnish.sandbox.workspace import Installed, OwnCopy, Workspace
 from burnish.store.home import home_path
 
-
-class _Publishing(BaseModel):
-    directory: str = ""
+# Read now, because an upgrade can replace the files under a live worker.
+_HOOK = Path(__file__).with_name("sitecustomize_redirect.py").read_bytes()
+_FUNCTIONS = Path(__file__).with_suffix(".sh").read_text("utf-8")
 
 
 class _Manifest(BaseModel):
@@ -36,7 +36,7 @@ class _Manifest(BaseModel):
     dependencies: dict[str, str] = {}
     development: dict[str, str] = Field({}, alias="devDependencies")
     optional: dict[str, str] = Field({}, alias="optionalDependencies")
-    publishing: _Publishing = Field(_Publishing(), alias="publishConfig")
+    published: str = Field("", validation_alias=AliasPath("publishConfig", "directory"))
 
 
 def node_copies(clone: Clone, tree: TreeId, installed: Sequence[Installed]) -> Iterator[OwnCopy]:
@@ -65,7 +65,7 @@ def node_copies(clone: Clone, tree: TreeId, installed: Sequence[Installed]) -> I
         for store in contents.glob(".pnpm/*file+*"):
             for name in (name for name in named if name and _is_copy(store / "node_modules" / name)):
                 package = max(named[name], key=lambda one: f"file+{one.replace('/', '+')}" in store.name)
-                published = normpath(join(package, manifests[package].publishing.directory))
+                published = normpath(join(package, manifests[package].published))
                 source = local[name][1] if name in local else published
                 yield OwnCopy(f"{path}/.pnpm/{store.name}/node_modules/{name}", package, source)
 
@@ -102,20 +102,16 @@ def editable_roots(origin: Origin, *, is_mounted: bool = False) -> list[Path]:
     for site in _site_folders(origin.root / folder for folder in origin.dependencies):
         found = [path.resolve() for path in _import_roots(site)]
         for metadata, project, is_editable in () if is_mounted else _local_projects(site):
-            if (
-                is_editable
-                and project.is_relative_to(origin.root)
-                and not any(path.is_relative_to(project) for path in found)
-            ):
+            is_found = any(path.is_relative_to(project) for path in found)
+            if is_editable and project.is_relative_to(origin.root) and not is_found:
                 raise BurnishError(
                     f"{metadata.stem} is installed editable in {site} in a way that cannot be redirected, so "
                     "without bubblewrap its tests would not run on the edited code; reinstall it with a "
                     'path file (for setuptools: "pip install -e . --config-settings editable_mode=compat")'
                 )
         for path in (path for path in found if not path.is_relative_to(site.resolve())):
-            if (checkout := next(filter(path.is_relative_to, checkouts), None)) and not (
-                is_mounted and checkout == origin.root
-            ):
+            checkout = next(filter(path.is_relative_to, checkouts), None)
+            if checkout and not (is_mounted and checkout == origin.root):
                 roots.append(path.relative_to(checkout))
     return list(dict.fromkeys(roots))
 
@@ -193,31 +189,6 @@ def _local_projects(site: Path) -> Iterator[tuple[Path, Path, bool]]:
             yield file.parent, Path(archive["project"]).resolve(), False
 
 
-# What the old copy had and the source lacks, such as dist/, becomes a link, which is live once the command builds it.
-# The test of the real path keeps a link in a workspace without mounts from leading the deletion into the checkout.
-_FUNCTIONS = """
-top=$(pwd -P)
-ours() { case $(cd "$(dirname "$1")" && pwd -P)/ in "$top"/*) ;; *) echo "cannot replace $1"; exit 126 ;; esac; }
-discard() { if [ -e "$1" ]; then ours "$1"; rm -rf "$1" || exit 126; fi; }
-follow() {
-  if [ -f "$1" ]; then
-    discard "$1"
-    [ ! -f "$2" ] || cp "$2" "$1" || exit 126
-  elif [ -d "$1" ] && [ ! -L "$1" ]; then
-    ours "$1"
-    [ -d "$2" ] || { discard "$1"; return; }
-    for old in "$1"/* "$1"/.[!.]*; do
-      name=${old##*/}
-      [ -e "$old" ] || [ -L "$old" ] && [ "$name" != node_modules ] || continue
-      rm -rf "$old" || exit 126
-      [ -e "$2/$name" ] || [ "$name" = __pycache__ ] || ln -s "$top/$2/$name" "$old"
-    done
-    tar -C "$2" -cf - --exclude node_modules --exclude .git --exclude .venv . | tar -C "$1" -xof - || exit 126
-  fi
-}
-"""
-
-
 def copies_in_checkout(origin: Origin) -> list[OwnCopy]:
     return _copies(origin, [Installed(path, origin.root / path) for path in origin.dependencies], [origin.root])
 
@@ -252,9 +223,8 @@ def no_longer_declared(folders: Mapping[str, Path], dropped: Sequence[str]) -> I
             gone = more = names & found.keys()
             while more:
                 kept = set().union(*(needs[name] for name in found.keys() - gone))
-                gone = gone | (
-                    more := set().union(*map(needs.__getitem__, gone)) & found.keys() - gone - kept - {"pip"}
-                )
+                more = set().union(*(needs[name] for name in gone)) & (found.keys() - gone - kept - {"pip"})
+                gone = gone | more
             files = {
                 str(file): name for name, one in found.items() for file in one.files or () if file.parts[0] != ".."
             }
@@ -265,10 +235,6 @@ def no_longer_declared(folders: Mapping[str, Path], dropped: Sequence[str]) -> I
 def _copies(origin: Origin, installed: Sequence[Installed], checkouts: Sequence[Path]) -> list[OwnCopy]:
     found = [*node_copies(Clone(origin.git_dir), origin.tree, installed), *python_copies(installed, checkouts)]
     return list(dict.fromkeys(found))
-
-
-# Read now, because an upgrade can replace the file under a live worker.
-_HOOK = Path(__file__).with_name("sitecustomize_redirect.py").read_bytes()
 
 
 def python_variables(workspace: Workspace, python_path: str, *, is_mounted: bool, offline: bool) -> dict[str, str]:

@@ -82,7 +82,7 @@ def ensure_setup(store: RunStore, is_cancelled: IsCancelled, install: Install | 
             write_once(marker, _run(Workspace(store, is_for_setup=True, install=install), command, is_cancelled))
         if not sorted_marker.exists():
             layer = SetupLayer.model_validate_json(marker.read_bytes())
-            sorter = _Sorter(Workspace(store, layer.workspace, install=install), command, layer, is_cancelled)
+            sorter = _ProductSorter(Workspace(store, layer.workspace, install=install), command, layer, is_cancelled)
             write_once(sorted_marker, sorter.products().model_dump_json())
     return SetupProducts.model_validate_json(sorted_marker.read_bytes())
 
@@ -114,7 +114,7 @@ def _run(workspace: Workspace, command: str, is_cancelled: IsCancelled) -> str:
     return SetupLayer(workspace=workspace.name, dependencies=filled, files=files).model_dump_json()
 
 
-class _Sorter:
+class _ProductSorter:
     """What setup makes again offline, on its own tree, is derived from the source. For the rest, names decide."""
 
     def __init__(self, first: Workspace, command: str, layer: SetupLayer, is_cancelled: IsCancelled) -> None:

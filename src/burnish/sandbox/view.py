@@ -1,10 +1,12 @@
 """What a command may see, write and reach. Each kind of confinement enforces this one description.
 
-A command has a home folder of its own. Of the user's it is lent toolchains, caches and tools' configuration.
+A command has a home folder of its own. Of the user's it is lent toolchains, caches and tools' configuration,
+which view.toml lists.
 """
 
 import os
 import re
+import tomllib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -16,60 +18,14 @@ from burnish.core.record import RunRecord
 from burnish.environment import without_credentials
 from burnish.store.home import home_path
 
-_SYSTEM = """
-    /usr /bin /sbin /lib /lib32 /lib64 /etc /sys /nix /gnu /snap /run/current-system /var/lib/snapd/snap
-    /System /Library /Applications /private/var/db /private/var/select
-""".split()
-_IN_THE_SYSTEM = tuple(f"{folder}/" for folder in _SYSTEM)
-_FOR_ROOT_ALONE = "/etc/shadow /etc/shadow- /etc/gshadow /etc/gshadow- /etc/ssh /etc/ssl/private".split()
-_NAMING_A_TOOLCHAIN = """
-    JAVA_HOME MAVEN_HOME M2_HOME GOROOT RUSTUP_HOME PYENV_ROOT NVM_DIR CONDA_PREFIX VIRTUAL_ENV DOTNET_ROOT ANDROID_HOME
-    ASDF_DATA_DIR MISE_DATA_DIR UV_PYTHON_INSTALL_DIR PLAYWRIGHT_BROWSERS_PATH LD_LIBRARY_PATH PKG_CONFIG_PATH NODE_PATH
-    PIP_FIND_LINKS PIP_CERT SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE NODE_EXTRA_CA_CERTS
-""".split()
+_TABLES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
+_PATHS = {kind: paths.split() for kind, paths in _TABLES["paths"].items()}
+TOOLCHAINS, STORES, CACHES = _PATHS["toolchains"], _PATHS["stores"], _PATHS["caches"]
+MOVED_BY: dict[str, str] = _TABLES["moved_by"]
+_IN_THE_SYSTEM = tuple(f"{folder}/" for folder in _PATHS["system"])
 _TOOL_BY_ITS_PATH = re.compile(
     r"(?<![\w.])~?/[^\s'\"]*/bin/(?:python|pytest|tox|nox|node|npm|java|mvn|go|cargo)[\d.]*\b"
 )
-
-# These start at the home folder.
-TOOLCHAINS = """
-    .rustup .cargo/bin .pyenv .nvm .rbenv .asdf .sdkman/candidates .volta .fnm .jdks .conda/envs .virtualenvs .local/lib
-    .local/share/mise .local/share/fnm .local/share/virtualenvs .local/share/hatch .local/share/gem/ruby .gem/ruby
-""".split()
-STORES = """
-    .cargo/registry .cargo/git go/pkg .m2/repository .m2/wrapper .ivy2/cache .nuget/packages .local/share/uv/python
-    .cache/pypoetry .cache/node .cache/node-gyp .cache/ms-playwright .cache/Cypress .cache/puppeteer .cache/deno
-    .cache/huggingface/hub
-""".split()
-"""What is downloaded to these is needed offline."""
-CACHES = """
-    .npm .cache/pip .cache/uv .cache/go-build .cache/yarn .cache/pnpm .cache/pre-commit .cache/ccache
-    .local/share/pnpm/store .yarn/berry .bun/install/cache .gradle/caches .gradle/wrapper .gradle/jdks
-""".split()
-"""Tools write to these whenever they run."""
-_CONFIGURATION = """
-    .gitconfig .config/git/config .config/git/ignore .npmrc .yarnrc .yarnrc.yml .bunfig.toml .config/pnpm/rc
-    .pip/pip.conf .config/pip/pip.conf .config/uv/uv.toml .config/pypoetry/config.toml .condarc .cargo/config
-    .cargo/config.toml .config/go/env .m2/settings.xml .m2/toolchains.xml .gradle/gradle.properties .tool-versions
-    .config/mise/config.toml
-""".split()
-MOVED_BY = {
-    ".cache": "XDG_CACHE_HOME",
-    ".config": "XDG_CONFIG_HOME",
-    ".local/share": "XDG_DATA_HOME",
-    ".local/state": "XDG_STATE_HOME",
-    ".cargo": "CARGO_HOME",
-    ".gradle": "GRADLE_USER_HOME",
-    "go": "GOPATH",
-    "go/pkg/mod": "GOMODCACHE",
-    ".cache/go-build": "GOCACHE",
-    ".cache/pip": "PIP_CACHE_DIR",
-    ".cache/uv": "UV_CACHE_DIR",
-    ".npm": "npm_config_cache",
-    ".npmrc": "NPM_CONFIG_USERCONFIG",
-    ".config/pip/pip.conf": "PIP_CONFIG_FILE",
-}
-"""The variables with which a user puts these elsewhere. In a command's home they are at the usual place."""
 
 
 class View(NamedTuple):
@@ -92,7 +48,8 @@ def view_for(record: RunRecord, readable: Iterable[Path], writable: Iterable[Pat
     wanted = [*toolchains, *(one for path in settings.visible for one in _spellings(os.path.expanduser(path)))]
     paths = {path for path in wanted if not f"{path}/".startswith(f"{origin.root}/")}
     paths.update(one for path in readable for one in _spellings(path))
-    named = [*map(str, (origin.root, origin.git_dir, home_path(), *secrets)), *_FOR_ROOT_ALONE, *settings.hidden]
+    named = [*map(str, (origin.root, origin.git_dir, home_path(), *secrets)), *settings.hidden]
+    named += _PATHS["for_root_alone"]
     hidden = {Path(path).expanduser().resolve() for path in named if os.access(os.path.expanduser(path), os.R_OK)}
     paths -= hidden
     return View(
@@ -115,7 +72,7 @@ def users(name: str) -> Path:
 def furnish(home: Path) -> None:
     for name in (*STORES, *CACHES):
         (home / name).mkdir(parents=True)
-    for name in _CONFIGURATION:
+    for name in _PATHS["configuration"]:
         with suppress(OSError):
             text = without_credentials(users(name).read_text("utf-8-sig", "replace"), is_xml=name.endswith(".xml"))
             (home / name).parent.mkdir(parents=True, exist_ok=True)
@@ -140,8 +97,8 @@ def _of_this_machine(run: str, commands: str) -> tuple[set[Path], list[Path]]:
                 found.add(_toolchain(Path(target).parent) or Path(target))
     found = {path for path in found if not (_is_systems(str(path)) or _is_too_wide(path))}
     secrets = [file for path in found for file in path.glob("*") if is_secret(file.name) and not _is_program(file)]
-    told = [Path(entry) for name in _NAMING_A_TOOLCHAIN for entry in _listed(name) if not _is_too_wide(Path(entry))]
-    wanted = [*map(Path, [*_SYSTEM, "/etc/resolv.conf"]), *map(users, [*TOOLCHAINS, *STORES]), *found, *told]
+    told = [Path(entry) for name in _PATHS["variables"] for entry in _listed(name) if not _is_too_wide(Path(entry))]
+    wanted = [*map(Path, [*_PATHS["system"], "/etc/resolv.conf"]), *map(users, [*TOOLCHAINS, *STORES]), *found, *told]
     return {one for path in wanted for one in _spellings(path)}, secrets
 
 

@@ -131,15 +131,8 @@ class Workspace:
             (git_dir / name).unlink(missing_ok=True)
         if not (packs := git_dir / "objects/pack").exists():
             packs.mkdir()
-            clone.git(
-                "pack-objects",
-                "--quiet",
-                "--revs",
-                "--window=0",
-                "--missing=allow-any",
-                packs / "pack",
-                stdin=f"{head}\n".encode(),
-            )
+            options = ("--quiet", "--revs", "--window=0", "--missing=allow-any")
+            clone.git("pack-objects", *options, packs / "pack", stdin=f"{head}\n".encode())
         (git_dir / "HEAD").write_text(f"{head}\n")
 
     @property
@@ -229,9 +222,8 @@ class Workspace:
 
     def _show_git(self, head: str) -> None:
         git_dir = self.visible_git_dir
-        (git_dir / "objects/info").mkdir(parents=True, exist_ok=True)
-        (git_dir / "refs").mkdir(exist_ok=True)
-        (git_dir / "info").mkdir(exist_ok=True)
+        for folder in ("objects/info", "refs", "info"):
+            (git_dir / folder).mkdir(parents=True, exist_ok=True)
         (git_dir / "objects/info/alternates").write_bytes(bytes(self.clone.objects))
         (git_dir / "HEAD").write_text(f"{head}\n")
         (git_dir / "config").write_text((self.clone.folder / "config").read_text() + "[core]\n\tbare = false\n")

@@ -1,33 +1,29 @@
 """Verify on one tree, and the further runs that show what has become of the earlier trees' tests."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from pathlib import Path
-from threading import Lock
 
 from burnish.content.file_kinds import is_manifest
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within, named_in
-from burnish.core.commands import CommandResult, Installation
+from burnish.core.commands import CommandResult, Preparation, approved
 from burnish.core.suite import Case, Cases, Comparison, Loss, Result, Tally, having
 from burnish.environment import redact
 from burnish.git.changes import changed_paths
 from burnish.git.clone import Clone
 from burnish.git.tree import FOLDER, Tree, TreeEntry
-from burnish.sandbox.checking import PreparedTree, failed_setup
-from burnish.sandbox.execution import USUAL_TERMS, Terms
+from burnish.sandbox.checking import PreparedTree, result_of
+from burnish.sandbox.execution import USUAL_TERMS, Terms, one_at_a_time
 from burnish.sandbox.installs import install_for
 from burnish.sandbox.setup import IsCancelled, SetupFailed
 from burnish.store.home import workspaces_folder, write_once
 from burnish.store.runs import RunStore
-from burnish.verify.losses import Entry, entries_for, named
+from burnish.verify.losses import Entry, Sources, entries_for, is_about_tests, mentioning, named
 from burnish.verify.reports import Reported, run_reporting
-from burnish.verify.sources import Sources, is_about_tests, mentioning
 
-_UNDER_WAY = defaultdict[str, Lock](Lock)
 _MOST_MESSAGES = 30
 
 
@@ -48,7 +44,7 @@ class Verifier:
         try:
             return self._told(self._known(tree), None)
         except SetupFailed as failure:
-            return failed_setup(self._store, self._command, tree, failure)
+            return result_of(self._store, self._command, tree, failure.finished, Preparation.FIRST_SETUP)
 
     def verify(self, tree: TreeId, earlier: Sequence[TreeId], first: Reported | None = None) -> CommandResult:
         """`earlier` is the starting tree, and then the versions since. `first` is a run that the caller has made."""
@@ -62,19 +58,16 @@ class Verifier:
         versions = [one for one in since if one != tree and (one == applied or self._has_other_tests(start, one))]
         needed = [start, *versions] if now.cases is not None or self._may_have_tests(start) else []
         before = [self._known(one) for one in (start, *since) if one in needed or self._cached(one).exists()]
-        red = set(having(Result.FAILED, before[0].cases)) if needed else set[str]()
-        red.difference_update(*(having(Result.PASSED, one.cases) for one in before))
+        passed = {name for one in before for name in having(Result.PASSED, one.cases)}
+        red = set(having(Result.FAILED, before[0].cases)) - passed if needed else set[str]()
 
         def newly_fails(ran: Reported) -> bool:
             if ran.cases is None and any(one.cases for one in before):
                 ran.cases = {}
             was_better = not before or any(one.is_green for one in before)
-            has_stopped = not having(Result.PASSED, ran.cases) and any(
-                having(Result.PASSED, one.cases) for one in before
-            )
-            return not ran.is_green and (
-                was_better or has_stopped or not red.issuperset(having(Result.FAILED, ran.cases))
-            )
+            has_stopped = bool(passed) and not having(Result.PASSED, ran.cases)
+            has_others = not red.issuperset(having(Result.FAILED, ran.cases))
+            return not ran.is_green and (was_better or has_stopped or has_others)
 
         again = self._run(tree) if newly_fails(now) else None
         flake, now = (now, again) if again and not newly_fails(again) else (None, now)
@@ -120,17 +113,15 @@ class Verifier:
         old_tests, new_tests = (Sources(Tree(self._clone, tree), changed) for tree in (old, new))
         restored = self._with_tests_of(old, new)
         if restored != new and before and not any(case.suite for case in (self._known(restored).cases or {}).values()):
-            restored = self._with_tests_of(
-                old, new, but=set(filter(is_manifest, changed))
-            )  # It may need them to build.
+            needed_to_build = set(filter(is_manifest, changed))
+            restored = self._with_tests_of(old, new, but=needed_to_build)
         as_written = now if restored == new else self._known(restored).cases or {}
         if before and not as_written:
             as_written = {"": Case("", "", Result.FAILED, self._known(restored).result.tail)}
         if set(having(Result.FAILED, as_written)) - set(having(Result.FAILED, now)):
             second = self._known(restored, "again").cases or {}
-            as_written = as_written | {
-                name: second[name] for name in having(Result.PASSED, second) if name in as_written
-            }
+            flaky = {name: second[name] for name in having(Result.PASSED, second) if name in as_written}
+            as_written = as_written | flaky
         rewritten = old_tests.changed_in(new_tests, changed_paths(self._clone, old, restored))
         comparison = Comparison(before, now, as_written, before, old_tests.text_of, new_tests.text_of, rewritten)
         renewed = {case.suite for name, case in now.items() if name not in before}
@@ -179,30 +170,22 @@ class Verifier:
     # Runs, each of which is made once on a machine.
 
     def _run(self, tree: TreeId, *, as_edited: bool = False) -> Reported:
-        with PreparedTree(
-            self._store, tree, self._is_cancelled, as_edited=as_edited, like=self._like.get(tree)
-        ) as prepared:
+        like = self._like.get(tree)
+        with PreparedTree(self._store, tree, self._is_cancelled, as_edited=as_edited, like=like) as prepared:
             return run_reporting(prepared, self._command, self._terms)
 
     def _known(self, tree: TreeId, which: str = "") -> Reported:
-        """The lock is no file's, which a frozen worker would keep from its successor."""
-        lock = _UNDER_WAY[str(file := self._cached(tree, which))]
-        while not lock.acquire(timeout=0.2):
-            if self._is_cancelled():
-                raise InterruptedError("the command was cancelled")
-        try:
+        with one_at_a_time(str(file := self._cached(tree, which)), self._is_cancelled):
             if file.exists():
                 return Reported.model_validate_json(file.read_bytes())
             return self._keep(tree, self._run(tree, as_edited=True), which)
-        finally:
-            lock.release()
 
     def _keep(self, tree: TreeId, ran: Reported, which: str = "") -> Reported:
         write_once(self._cached(tree, which), ran.model_dump_json())
         return ran
 
     def _cached(self, tree: TreeId, which: str = "") -> Path:
-        install = install_for(self._store, self._like.get(tree, tree))
-        which += install.key if install and install.state is Installation.APPROVED else ""
+        install = approved(install_for(self._store, self._like.get(tree, tree)))
+        which += install.key if install else ""
         key = hashlib.sha256(f"{tree}{which} {self._command}".encode(errors="replace")).hexdigest()[:32]
         return workspaces_folder(self._store.id) / "verified" / key

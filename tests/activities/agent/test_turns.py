@@ -17,7 +17,7 @@ REFUSAL = Reply([READ], "refusal", thinks=False)
 
 @pytest.fixture(autouse=True)
 def _however_slow_this_machine_is(monkeypatch):
-    monkeypatch.setattr("burnish.activities.agent.turn._REPORT_BACK_SECONDS", 600)
+    monkeypatch.setattr("burnish.activities.turn._REPORT_BACK_SECONDS", 600)
 
 
 def test_reading_and_editing_share_an_activity_and_a_command_ends_it(talk):

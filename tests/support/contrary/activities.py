@@ -12,15 +12,15 @@ from unittest.mock import patch
 
 from pydantic import ValidationError
 
-from burnish.activities.agent.turn import Turn
 from burnish.activities.checks import Check, Comparison, RulingsOn
+from burnish.activities.turn import Turn
 from burnish.content.diffs import Change, Part
 from burnish.core.agent import AgentJob, AgentState, Circumstances, ScratchFile, TurnResult
 from burnish.core.commands import CommandResult
 from burnish.core.progress import Outcome, Progress
 from burnish.core.spend import Limits, Pause
 from burnish.errors import ToolError
-from burnish.verify.losses import Docket
+from burnish.verify.losses import LostTestRulings
 from burnish.workflows.markdown.activities import CommandCall, StageTask, Words
 from burnish.workflows.markdown.trail import Result
 from burnish.workflows.markdown.workflow import role_of
@@ -173,7 +173,7 @@ class Activities:
         return verify_in_the_world(self, check)
 
     def rule_on_lost_tests(self, _, ruled: RulingsOn):
-        return Docket(self.store, ruled.result, ruled.criteria).close(ruled.rulings)
+        return LostTestRulings(self.store, ruled.result, ruled.criteria).close(ruled.rulings)
 
     def run_reproduction(self, _, trial: ReproductionCall):
         files = [(file.path, file.text) for file in trial.reproduction.sources]

@@ -8,7 +8,7 @@ from unittest.mock import patch
 from burnish.activities import checks
 from burnish.core.commands import CommandResult
 from burnish.core.suite import Case, Result, by_id
-from burnish.verify import losses, sources, verifier
+from burnish.verify import losses, verifier
 from burnish.verify.reports import Reported
 from tests.support.contrary.world import GitTree, changed_paths, run_tests
 
@@ -64,7 +64,7 @@ def verify_in_the_world(activities, check):
         "install_for": lambda store, tree: None,
     }
     with ExitStack() as stack:
-        for module in (checks, losses, sources, verifier):
+        for module in (checks, losses, verifier):
             stack.enter_context(
                 patch.multiple(module, **{name: one for name, one in stand_ins.items() if name in vars(module)})
             )

@@ -16,9 +16,8 @@ from burnish.content.file_kinds import path_filter
 from burnish.content.ids import TreeId, trees_in
 from burnish.content.markdown import for_web_ui
 from burnish.content.text import count, headline, listing, slugify
-from burnish.core.record import THIS_RELEASE, Link, Origin, RunContext, RunRecord, Shipment
+from burnish.core.record import THIS_RELEASE, WORKFLOW_TASK_TIMEOUT, Link, Origin, RunContext, RunRecord, Shipment
 from burnish.core.settings import Settings
-from burnish.core.signals import WORKFLOW_TASK_TIMEOUT
 from burnish.core.spend import Limits
 from burnish.documents import take_guessed_encodings
 from burnish.errors import BurnishError

@@ -21,8 +21,8 @@ from burnish.git.tree import FOLDER, SUBMODULE, Tree
 from burnish.providers.choice import ModelChoice, distinct
 from burnish.providers.endpoints import Endpoint
 from burnish.sandbox.bubblewrap import require_mountable
+from burnish.sandbox.execution import Isolation, isolation_for
 from burnish.sandbox.in_place import require_usable
-from burnish.sandbox.isolation import Isolation, isolation_for
 from burnish.sandbox.own_packages import copies_in_checkout
 from burnish.store.home import SOCAT, find_program
 from burnish.worker.connection import Temporal

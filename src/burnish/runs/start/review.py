@@ -28,7 +28,7 @@ from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.previous_run import PreviousRun
 from burnish.runs.start.standard import find_standard
 from burnish.runs.start.target import Target, default_branches, find_target, fork_point, named_commit
-from burnish.sandbox.isolation import can_confine
+from burnish.sandbox.execution import can_confine
 from burnish.settings import load_settings
 from burnish.workflows.registry import PLAN, REVIEW
 from burnish.workflows.review_loop.activities import holding_on

@@ -16,9 +16,9 @@ from filelock import FileLock, Timeout
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
-from burnish.activities.agent.opening import hand_over, notes_block, tell_of_start
 from burnish.activities.agent_scope import AgentScope
 from burnish.activities.durable import ADAPTERS, times_seen
+from burnish.activities.opening import hand_over, notes_block, tell_of_start
 from burnish.content.ids import Ref
 from burnish.content.text import count, one_line
 from burnish.core.agent import AgentState
@@ -38,7 +38,7 @@ _lock = threading.Lock()
 _waiting: dict[str, deque[Write]] = {}
 
 
-def save(run: str, *writes: Write) -> None:
+def _save(run: str, *writes: Write) -> None:
     """Do these in order. If one fails, it and the rest are kept."""
     left = deque(writes)
     try:
@@ -84,7 +84,7 @@ _STILL_CACHED_SECONDS = 240
 
 
 @asynccontextmanager
-async def turn_to_warm(folder: Path, prefix: str) -> AsyncIterator[Callable[[], None]]:
+async def _warming_the_cache(folder: Path, prefix: str) -> AsyncIterator[Callable[[], None]]:
     """Wait while another request is writing this prefix. Yields what to call once our own response has begun.
 
     Requests sent at the same instant each pay for the write; an entry can be read as soon as its response begins.
@@ -131,7 +131,7 @@ async def ask(scope: AgentScope, state: AgentState, limits: Limits, *, store_und
     choice, head, transcript, notes = await asyncio.to_thread(_prepare, scope, state)
     system, opening = transcript.turns[:2]
     shared = json.dumps([choice.provider_name, choice.model, system, opening["content"][0]]) if state.turn == 0 else ""
-    async with turn_to_warm(workspaces_folder(scope.store.id) / "warming", shared) as begun:
+    async with _warming_the_cache(workspaces_folder(scope.store.id) / "warming", shared) as begun:
         if pause := await asyncio.to_thread(_reason_to_pause, scope.store, limits):
             return pause
         meter, reply, fault = Meter(on_begin=begun), None, None
@@ -214,5 +214,5 @@ def _keep(scope: AgentScope, key: AgentState, choice: ModelChoice, meter: Meter,
         writes.append(partial(scope.store.charge, charge))
     if reply:
         writes.append(lambda: stored.append(scope.store_reply(key, scope.conversation.add(reply))))
-    save(scope.store.id, *writes)
+    _save(scope.store.id, *writes)
     return next(iter(stored), None)

@@ -10,10 +10,10 @@ import time
 from pydantic import BaseModel
 from temporalio import activity
 
-from burnish.activities.agent.asking import ask, model_for, save_waiting
-from burnish.activities.agent.opening import hand_over
 from burnish.activities.agent_scope import AgentScope
+from burnish.activities.asking import ask, model_for, save_waiting
 from burnish.activities.durable import ADAPTERS, durable
+from burnish.activities.opening import hand_over
 from burnish.activities.tools.dispatch import carry_on, tool_result
 from burnish.content.ids import Ref
 from burnish.content.text import one_line

@@ -11,7 +11,7 @@ from burnish.activities.checks import result_at_start
 from burnish.activities.durable import durable_in_thread
 from burnish.activities.rendering import render, render_blocks
 from burnish.activities.tools.dispatch import describe
-from burnish.activities.tools.running import RunCommand
+from burnish.activities.tools.editing import RunCommand
 from burnish.content.ids import Ref
 from burnish.core.agent import AgentJob, AgentState
 from burnish.core.commands import CommandResult
@@ -19,7 +19,6 @@ from burnish.core.messages import Block, Message, text_block, tool_calls
 from burnish.core.record import Note
 from burnish.git import changes
 from burnish.git.changes import changed_paths
-from burnish.git.clone import Clone
 from burnish.store.runs import state_to_go_on_from
 
 _COMMITS_SHOWN = 6
@@ -49,23 +48,19 @@ def open_conversation(job: AgentJob) -> AgentState:
         return state  # An upgrade harmed the run, and it was taken back.
     scope.begin(job)
     facts = scope.role.facts.model_validate(brief.facts.model_dump())
-    prompt = render_blocks(
-        scope.store,
-        f"prompts/{scope.role.prompt or brief.role}.md",
-        _further_rules(scope) | {"can_run": scope.can_run} | dict(facts),
-    )
+    told = _further_rules(scope) | {"can_run": scope.can_run} | dict(facts)
+    prompt = render_blocks(scope.store, f"prompts/{scope.role.prompt or brief.role}.md", told)
     if scope.can_run and any(issubclass(tool, RunCommand) for tool in scope.role.tools):
         about_commands = render(scope.store, "prompts/parts/commands.md", {"settings": scope.store.record.settings})
         prompt["system"] = f"{prompt['system']}\n{about_commands}".strip()
     if scope.role.writes:
-        origin = scope.store.record.origin
-        latest = changes.log(Clone(origin.git_dir), origin.head, most=_COMMITS_SHOWN) if origin.head else []
+        commit = scope.store.record.origin.head
+        latest = changes.log(scope.clone, commit, most=_COMMITS_SHOWN) if commit else []
         prompt["request"] += "\n\n" + render(scope.store, "prompts/parts/commit.md", {"log": latest}).strip()
     system = Message(parent=None, role="system", content=[text_block(prompt["system"])], tools=_tool_definitions(scope))
     opening = [text_block(prompt[name]) for name in ("shared", "request") if name in prompt]
-    state = AgentState(
-        head=scope.conversation.tell(scope.conversation.add(system), *opening), tree=brief.tree, draft=brief.draft
-    )
+    head = scope.conversation.tell(scope.conversation.add(system), *opening)
+    state = AgentState(head=head, tree=brief.tree, draft=brief.draft)
     scope.show(state, "starting")
     return state
 
@@ -75,8 +70,7 @@ def _further_rules(scope: AgentScope) -> dict[str, Any]:
     brief, rulebook = scope.job.brief, scope.rulebook
     if not brief.base or not rulebook.rules:
         return {"local_rules": {}, "other_rules": rulebook.others()}
-    changed = changed_paths(Clone(scope.store.record.origin.git_dir), brief.base, brief.tree)
-    return {"local_rules": rulebook.local(changed), "other_rules": []}
+    return {"local_rules": rulebook.local(changed_paths(scope.clone, brief.base, brief.tree)), "other_rules": []}
 
 
 def notes_block(scope: AgentScope, notes: Sequence[Note]) -> Block:
@@ -99,13 +93,12 @@ def hand_over(scope: AgentScope, state: AgentState) -> Ref:
     _, opening, *rest = scope.conversation.messages(state.head)
     replies = [message for message in rest if message["role"] == "assistant"]
     facts = {
-        "paths": changed_paths(scope.tree(state).clone, scope.job.brief.tree, state.tree),
+        "paths": changed_paths(scope.clone, scope.job.brief.tree, state.tree),
         "remarks": [block["text"] for reply in replies for block in reply["content"] if block["type"] == "text"],
         "actions": [describe(call) for reply in replies for call in tool_calls(reply)],
     }
     digest = [text_block(render(scope.store, "prompts/parts/handover.md", facts))]
     if state.notes:
         digest.append(notes_block(scope, scope.store.notes.all()[: state.notes]))
-    return scope.conversation.add(
-        Message(parent=scope.conversation.add(opening), role="user", content=digest, continues=state.head)
-    )
+    start = scope.conversation.add(opening)
+    return scope.conversation.add(Message(parent=start, role="user", content=digest, continues=state.head))

@@ -1,1 +1,0 @@
-"""One agent at work: its conversation, its turns and its tools."""
