@@ -15,7 +15,7 @@ from burnish.environment import redact
 from burnish.git.changes import file_patches, require_reviewable
 from burnish.git.clone import Clone
 from burnish.sandbox.checking import check_tree
-from burnish.sandbox.execution import USUAL_TERMS, Terms
+from burnish.sandbox.execution import NO_OPTIONS, ExecuteOptions
 from burnish.sandbox.installs import carry_out
 from burnish.sandbox.setup import ensure_setup
 from burnish.store.runs import RunStore
@@ -58,12 +58,14 @@ def run_check(check: Check) -> CommandResult:
     return verify(store, check) if check.earlier else check_tree(store, check.command, check.tree, is_cancelled)
 
 
-def verify(store: RunStore, check: Check, terms: Terms = USUAL_TERMS, first: Reported | None = None) -> CommandResult:
+def verify(
+    store: RunStore, check: Check, options: ExecuteOptions = NO_OPTIONS, first: Reported | None = None
+) -> CommandResult:
     start, *since = check.earlier
     if check.tree not in (start, store.record.origin.tree):
         since = [*(commit.tree for link in store.record.chain for commit in link.commits), *since]
     install = decided_install(store, check.tree) if check.is_for_verdict else None
-    verifier = Verifier(store, check.command, is_cancelled, terms)
+    verifier = Verifier(store, check.command, is_cancelled, options)
     result = verifier.verify(check.tree, [start, *since], first)
     result.dependency_fault = install.fault if install else ""
     if not (result.tests and (entries := verifier.losses)):
@@ -92,13 +94,13 @@ def result_at_start(tree: TreeId) -> str:
     return f"starts/{tree}.json"
 
 
-class Comparison(BaseModel):
+class TreePair(BaseModel):
     base: TreeId
     tree: TreeId
 
 
 @durable_in_thread("prepare_change")
-def prepare_change(comparison: Comparison) -> Change:
+def prepare_change(comparison: TreePair) -> Change:
     store = current_store()
     settings = store.record.settings
     patches = file_patches(Clone(store.record.origin.git_dir), comparison.base, comparison.tree, settings.generated)
@@ -120,7 +122,7 @@ def prepare_change(comparison: Comparison) -> Change:
     )
 
 
-class Aim(Facts):
+class ChangeGoal(Facts):
     """What a change starts from, and what it is for."""
 
     base: TreeId
@@ -129,7 +131,7 @@ class Aim(Facts):
     description: str = ""
 
 
-class LossFacts(Aim):
+class LossFacts(ChangeGoal):
     lost: Ref
 
 

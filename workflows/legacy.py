@@ -25,7 +25,7 @@ from burnish.workflows.markdown.request import MarkdownRequest
 from burnish.workflows.markdown.trail import Trail, gate_of
 from burnish.workflows.markdown.workflow import MarkdownWorkflow
 from burnish.workflows.refine_plan.models import PlanRequest
-from burnish.workflows.refine_plan.workflow import RefinePlan
+from burnish.workflows.refine_plan.workflow import FINDINGS, REVIEW, RefinePlan
 from burnish.workflows.registry import DELIVER, EDIT
 from burnish.workflows.review_loop.finding import Entry, State
 from burnish.workflows.review_loop.fixing import Checking, Fixing
@@ -82,6 +82,19 @@ class SecondPlan(SecondAskingRun, RefinePlan, stands_in_for=RefinePlan, until=Re
     async def take_in_edits(self) -> None:
         if workflow.patched("plan-read-again"):
             await super().take_in_edits()
+
+    async def settle_findings(self, name: str) -> None:
+        await super().settle_findings(name)
+        if name == "plan-revision":
+            await self.make_up_for_omissions()
+
+    async def make_up_for_omissions(self) -> None:
+        """Once, for a review that skipped a requirement or a revision a finding, which are now sent back."""
+        if self.holds(REVIEW, FINDINGS):
+            return
+        if not self.holds(REVIEW):
+            await self.review_plan("plan-review-again")
+        await self.settle_findings("plan-revision-again")
 
 
 class SecondStages(Stages):

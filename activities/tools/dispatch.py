@@ -15,7 +15,7 @@ from burnish.activities.tools.editing import RunCommand, files_for, follow_depen
 from burnish.content.ids import Ref
 from burnish.content.sizes import SUBMISSION_BYTES
 from burnish.content.text import one_line, storable
-from burnish.core.agent import AgentState, Circumstances, PendingCall, TurnResult
+from burnish.core.agent import AgentState, PendingCall, SubmissionContext, TurnResult
 from burnish.core.messages import Block, tool_calls
 from burnish.errors import ToolError, explain
 from burnish.git.packs import keep_checkpoints
@@ -120,7 +120,7 @@ def _submission(scope: AgentScope, state: AgentState, call: Block, *, is_last: b
     except ValidationError as error:
         raise ToolError(explain(error)) from error
     brief, tree, base = scope.job.brief, scope.tree(state.tree), scope.tree(scope.base)
-    circumstances = Circumstances(
+    context = SubmissionContext(
         ids=brief.context,
         has_path=lambda path: any(one.entry(path, into_submodules=True) for one in (tree, base)),
         first_draft=brief.draft and scope.store.get(brief.draft),
@@ -128,4 +128,4 @@ def _submission(scope: AgentScope, state: AgentState, call: Block, *, is_last: b
         was_sent_back=state.rejections > 0,
         take_from_scratch=partial(files_for, reviewed=scope.tree(brief.tree), scratch=tree),
     )
-    return dict(given.accept(circumstances).model_dump(mode="json"))
+    return dict(given.accept(context).model_dump(mode="json"))

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from burnish.activities.checks import Comparison, prepare_change
+from burnish.activities.checks import TreePair, prepare_change
 from burnish.git.changes import bring_submodule_commits, file_patches
 from burnish.git.checkout import Checkout
 from tests.support.repository import Repository
@@ -85,7 +85,7 @@ def test_a_submodule_whose_commits_are_not_at_hand_is_skipped(repo, library, des
     assert unread(patches(repo)) == {"vendor/lib": "submodule"}
     agent = desk()
     change = agent.activity(
-        prepare_change, Comparison(base=repo.git("rev-parse", "HEAD~^{tree}"), tree=agent.origin.tree)
+        prepare_change, TreePair(base=repo.git("rev-parse", "HEAD~^{tree}"), tree=agent.origin.tree)
     )
     assert (change.reviewed, change.skipped) == ([], {"vendor/lib": "submodule"})
 

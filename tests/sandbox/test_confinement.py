@@ -14,7 +14,7 @@ import pytest
 
 from burnish.core.commands import Obstacle
 from burnish.sandbox import in_place
-from burnish.sandbox.execution import Terms, execute
+from burnish.sandbox.execution import ExecuteOptions, execute
 from burnish.sandbox.workspace import Workspace
 
 BUBBLEWRAP, LANDLOCK, OLD_LANDLOCK = KINDS = ("bubblewrap", "landlock", "landlock before Linux 7.1")
@@ -197,8 +197,8 @@ def test_a_command_gets_the_folders_and_variables_of_its_terms(desk, sandbox, tm
     for folder in (given, made):
         folder.mkdir()
     (given / "file").write_text("given ")
-    terms = Terms(readable={"IN": given}, writable={"OUT": made}, variables={"WORD": "word"}, pipefail=True)
-    assert execute(workspace, "(cat $IN/file; echo $WORD; exit 3) | cat > $OUT/file", terms=terms).exit_code == 3
+    options = ExecuteOptions(readable={"IN": given}, writable={"OUT": made}, variables={"WORD": "word"}, pipefail=True)
+    assert execute(workspace, "(cat $IN/file; echo $WORD; exit 3) | cat > $OUT/file", options=options).exit_code == 3
     assert (made / "file").read_text() == "given word\n"
 
 

@@ -1,4 +1,4 @@
-from burnish.activities.checks import Comparison, prepare_change
+from burnish.activities.checks import TreePair, prepare_change
 from burnish.activities.opening import open_conversation
 from burnish.core.agent import AgentJob, Brief
 from burnish.core.spend import Limits
@@ -23,7 +23,7 @@ class Reviewing(Desk):
 
     def prompt_of(self, lens):
         request, tree = self.request, self.origin.tree
-        change = self.activity(prepare_change, Comparison(base=request.base, tree=tree))
+        change = self.activity(prepare_change, TreePair(base=request.base, tree=tree))
         part = {"overview": change.overview, "diff": change.parts[0].text, "part": 1, "parts": 1}
         facts = request.model_dump() | part | {"lens": request.standard.lenses[lens].model_dump()}
         brief = Brief(role="reviewer", tree=tree, facts=facts, base=request.base, library=request.standard.library)

@@ -7,7 +7,7 @@ import pytest
 
 from burnish.core.suite import by_id
 from burnish.sandbox.checking import PreparedTree
-from burnish.sandbox.execution import USUAL_TERMS
+from burnish.sandbox.execution import NO_OPTIONS
 from burnish.store.home import find_program
 from burnish.verify import reports
 from tests.support.install import NODE
@@ -49,7 +49,7 @@ def report(repo, desk, put_on_path):
         repo.commit(FILES)
         at = desk(**settings)
         with PreparedTree(at.store, at.origin.tree, lambda: False) as prepared:
-            return reports.run_reporting(prepared, command, USUAL_TERMS)
+            return reports.run_reporting(prepared, command, NO_OPTIONS)
 
     return run
 

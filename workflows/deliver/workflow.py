@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 from temporalio import workflow
 
-from burnish.activities.checks import Aim
+from burnish.activities.checks import ChangeGoal
 from burnish.content.ids import Ref
 from burnish.content.text import one_line
 from burnish.core.commands import CommandResult
@@ -66,8 +66,8 @@ class Deliver(CodeRun):
         return await self.passes(ReviewLoop.run, LOOP, review)
 
     @property
-    def aim(self) -> Aim:
-        return Aim(base=self.first_tree, task=self.edit.task, criteria=self.edit.criteria)
+    def goal(self) -> ChangeGoal:
+        return ChangeGoal(base=self.first_tree, task=self.edit.task, criteria=self.edit.criteria)
 
     def gates(self) -> list[Gate]:
         return [Gate(name=LOOP, subject=self.tree), spec_gate(self), Gate(name=VERIFY, subject=self.tree)]

@@ -20,7 +20,7 @@ from burnish.git.clone import Clone
 from burnish.git.packs import keep_checkpoints
 from burnish.git.tree import Tree
 from burnish.sandbox.checking import PreparedTree
-from burnish.sandbox.execution import Terms, keep_changes
+from burnish.sandbox.execution import ExecuteOptions, keep_changes
 from burnish.store.runs import RunStore, add_to_state, saved_state
 from burnish.verify.reports import run_reporting
 from burnish.workflows.markdown.catalogue import unpack
@@ -52,7 +52,7 @@ class FilesCall(StepCall):
     step: FilesExist
 
 
-class Words(StepCall):
+class TextCall(StepCall):
     """A result whose texts are still to be stored."""
 
     route: str
@@ -87,12 +87,12 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall, dependency_
         unpack(store.get(call.folder), own)
     # An empty folder would let a script that runs what is in it pass with nothing run.
     readable = {"RELAY_INPUT": given} | ({"RELAY_PLAN_DIR": own} if call.folder else {})
-    terms = Terms(call.step.timeout, readable, {"RELAY_OUTPUT": made})
+    options = ExecuteOptions(call.step.timeout, readable, {"RELAY_OUTPUT": made})
     if call.verify:
-        first = run_reporting(prepared, call.script, terms)
-        ran, reports = verify(store, call.verify, terms, first), first.files
+        first = run_reporting(prepared, call.script, options)
+        ran, reports = verify(store, call.verify, options, first), first.files
     else:
-        ran, reports = prepared.check(call.script, terms), []
+        ran, reports = prepared.check(call.script, options), []
     ran.time_limit, ran.dependency_fault = "the step's `timeout`", dependency_fault
 
     tree, ending, passed, outputs = call.tree, ran.ending, ran.passed, {}
@@ -161,7 +161,7 @@ def look_for_files(call: FilesCall) -> Result:
 
 
 @durable_in_thread("store_words")
-def store_words(words: Words) -> Result:
+def store_words(words: TextCall) -> Result:
     store = current_store()
     artifacts = {name: store.put(text) for name, text in words.artifacts.items()}
     stored = {"text": store.put(words.text), "artifacts": artifacts}

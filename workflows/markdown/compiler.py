@@ -25,19 +25,19 @@ from burnish.workflows.markdown.format import (
 )
 from burnish.workflows.markdown.graph import Graph
 from burnish.workflows.markdown.parameters import Filler, fill_command
-from burnish.workflows.markdown.source import Place, Source, Yaml
+from burnish.workflows.markdown.source import KeyPath, Source, Yaml
 
 _NOT_TAKEN = {"reviewed-edit": {"scope"}, "review-loop": {"task", "criteria"}}
 
 
-class Written(BaseModel):
+class WorkflowSources(BaseModel):
     """All that a graph was compiled from, so that a later run can compile it with another verify command."""
 
     workflow: Source
     values: dict[str, str]
     actors: dict[str, Source]
 
-    def verified_by(self, command: str) -> "Written":
+    def verified_by(self, command: str) -> "WorkflowSources":
         return (
             self.model_copy(update={"values": self.values | {"verify": command}}) if "verify" in self.values else self
         )
@@ -97,7 +97,7 @@ def _read_body(yaml: Yaml, data: Any) -> Body:
     return body
 
 
-def _read_step(yaml: Yaml, place: Place, item: Any) -> Step:
+def _read_step(yaml: Yaml, place: KeyPath, item: Any) -> Step:
     if not isinstance(item, dict) or "type" not in item:
         raise yaml.fault(place, f'this step has no "type"; give it one of {", ".join(STEP_TYPES)}')
     yaml.require_known((*place, "type"), "step type", str(item["type"]), STEP_TYPES)
@@ -115,7 +115,7 @@ class _Linker:
         self._artifacts = {artifact.name for artifact in graph.artifacts}
         self._written = {name for step in graph.steps if isinstance(step, Action | Command) for name in step.writes}
 
-    def resolve_names(self, place: Place, step: Step) -> None:
+    def resolve_names(self, place: KeyPath, step: Step) -> None:
         yaml = self._yaml
         for route, target in step.routes.items():
             chosen = {"action": ("routes", route), "ask": ("options", route)}
@@ -133,7 +133,7 @@ class _Linker:
             for key in sorted(step.model_fields_set & _NOT_TAKEN[step.workflow]):
                 raise yaml.fault((*place, key), f'{step.workflow} takes no "{key}"; take that out')
 
-    def fill_command(self, place: Place, step: Step) -> None:
+    def fill_command(self, place: KeyPath, step: Step) -> None:
         if not isinstance(step, Command):
             return
         place = (*place, "command")
@@ -147,14 +147,14 @@ class _Linker:
             raise self._yaml.fault(place, f"the command is over the limit of {COMMAND_BYTES:,} bytes; shorten it")
         self._graph.scripts[step.name] = script
 
-    def check_paths(self, place: Place, step: Step) -> None:
+    def check_paths(self, place: KeyPath, step: Step) -> None:
         graph = self._graph
         if step.name not in graph.reachable(graph.entry.name):
             raise self._yaml.fault(place, f'the step "{step.name}" cannot be reached; route to it, or take it out')
         if not any(isinstance(graph.step(name), Terminal) for name in graph.reachable(step.name)):
             raise self._yaml.fault(place, f'the step "{step.name}" cannot end; give it a way to a terminal')
 
-    def find_gates(self, place: Place, step: Step) -> None:
+    def find_gates(self, place: KeyPath, step: Step) -> None:
         if not isinstance(step, Terminal):
             return
         if step.outcome != SUCCESS and (step.requires is not None or step.must_change):

@@ -159,10 +159,10 @@ class Terminal(BaseModel):
         return {}
 
 
-Check = Command | FilesExist
+CheckStep = Command | FilesExist
 """A step that needs no model and no person, and so can simply be run again."""
 
-Work = Action | Check | Ask | Workflow
+Work = Action | CheckStep | Ask | Workflow
 Step = Work | Terminal
 STEP_TYPES: dict[str, type[Step]] = {
     "action": Action,

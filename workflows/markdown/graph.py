@@ -11,7 +11,7 @@ from burnish.workflows.markdown.format import (
     Artifact,
     Ask,
     Body,
-    Check,
+    CheckStep,
     Command,
     FilesExist,
     Step,
@@ -62,7 +62,7 @@ class Graph(Body):
 
     def judges(self, terminal: str) -> list[str]:
         """The gates that need an agent or a person, and so are not simply run again at the end."""
-        return [name for name in self.gates.get(terminal, {}) if not isinstance(self.step(name), Check)]
+        return [name for name in self.gates.get(terminal, {}) if not isinstance(self.step(name), CheckStep)]
 
     def passes_from(self, start: Step) -> list[str]:
         """The success terminals that it can lead to."""

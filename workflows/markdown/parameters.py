@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from burnish.content.text import one_line, storable
 from burnish.errors import BurnishError
 from burnish.workflows.markdown.format import FILLED_BYTES
-from burnish.workflows.markdown.source import Place, Yaml
+from burnish.workflows.markdown.source import KeyPath, Yaml
 
 PLACEHOLDER = re.compile(r"\{\{ *(?P<name>[A-Za-z_][A-Za-z0-9_-]*) *\}\}")
 
@@ -25,7 +25,7 @@ class Filler:
         self._sizes = {name: len(value.encode()) for name, value in values.items()}
         self._bytes = 0
 
-    def fill(self, data: Any, place: Place = ()) -> Any:
+    def fill(self, data: Any, place: KeyPath = ()) -> Any:
         """Everything but commands, where a value needs quoting."""
         if isinstance(data, dict):
             return {storable(key): self.fill(value, (*place, key)) for key, value in data.items()}
@@ -38,7 +38,7 @@ class Filler:
         is_command = len(place) == 3 and place[::2] == ("steps", "command")
         return text if is_command else PLACEHOLDER.sub(lambda found: self._values[found["name"]], text)
 
-    def _admit(self, text: str, place: Place) -> None:
+    def _admit(self, text: str, place: KeyPath) -> None:
         if "\0" in text:
             raise self._yaml.fault(place, "it holds a NUL character; take that out")
         self._bytes += len(text.encode())

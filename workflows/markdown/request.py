@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import BaseModel, Field, JsonValue
 
 from burnish.content.ids import Ref, TreeId
-from burnish.core.agent import Authored, Circumstances, Facts, Said
+from burnish.core.agent import Authored, Facts, Said, SubmissionContext
 from burnish.core.progress import Outcome, Progress, Status
 from burnish.core.questions import Asking
 from burnish.core.settings import Settings, Severity
@@ -68,13 +68,13 @@ class StepResult(Authored):
     summary: Said = Field(description="What you did or found, and why you chose that route.")
     artifacts: dict[str, JsonValue] = Field({}, description="The value of each artifact that you write, by its name.")
 
-    def accept(self, circumstances: Circumstances) -> Self:
-        routes, writes = circumstances.ids["routes"], circumstances.ids["writes"]
+    def accept(self, context: SubmissionContext) -> Self:
+        routes, writes = context.ids["routes"], context.ids["writes"]
         if self.route not in routes:
             raise ToolError(f"this step has no such route; use one of {', '.join(routes)}")
         if strangers := [name[:128] for name in self.texts() if name not in writes]:
             raise ToolError(f"this step may not write {strangers[0]}; it writes {', '.join(writes) or 'nothing'}")
-        if writes and "artifacts" not in self.model_fields_set and not circumstances.was_sent_back:
+        if writes and "artifacts" not in self.model_fields_set and not context.was_sent_back:
             raise ToolError(f"artifacts is missing; give {', '.join(writes)} there, or {{}} if you have none to write")
         return self
 

@@ -17,7 +17,7 @@ from burnish.errors import BurnishError
 from burnish.workflows.markdown.format import FILE_BYTES, YAML_DEPTH, YAML_VALUES
 
 Model = TypeVar("Model", bound=BaseModel)
-Place = tuple[str | int, ...]
+KeyPath = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
 _FENCE = re.compile(r"^---[ \t]*$", re.MULTILINE)
@@ -54,7 +54,7 @@ class Yaml:
     """Mappings, lists and strings. Only a model says what is a number, so `no` and `1.10` stay as they were typed."""
 
     file: str
-    lines: dict[Place, int]
+    lines: dict[KeyPath, int]
     data: Any = None
 
     @classmethod
@@ -77,16 +77,16 @@ class Yaml:
             raise yaml.fault((), f"this is not valid YAML ({one_line(str(error), 200)}); mend it") from error
         return yaml
 
-    def fault(self, place: Place, message: str) -> BurnishError:
+    def fault(self, place: KeyPath, message: str) -> BurnishError:
         while place not in self.lines:
             place = place[:-1]
         return BurnishError(f"{self.file}:{self.lines[place]}: {message}")
 
-    def require_known(self, place: Place, what: str, name: str, known: Collection[str]) -> None:
+    def require_known(self, place: KeyPath, what: str, name: str, known: Collection[str]) -> None:
         if name not in known:
             raise self.fault(place, unknown(what, name, known))
 
-    def validate(self, model: type[Model], data: Any, place: Place = ()) -> Model:
+    def validate(self, model: type[Model], data: Any, place: KeyPath = ()) -> Model:
         if not isinstance(data, dict):
             raise self.fault(place, f"expected keys with values here, such as {next(iter(model.model_fields))}: ...")
         keys = [field.alias or name for name, field in model.model_fields.items()]
@@ -104,7 +104,7 @@ class Yaml:
     def validate_each(self, model: type[Model], data: Any, key: str) -> list[Model]:
         return [self.validate(model, item, place) for place, item in self.items(data, key)]
 
-    def items(self, data: Any, key: str) -> list[tuple[Place, Any]]:
+    def items(self, data: Any, key: str) -> list[tuple[KeyPath, Any]]:
         items = data.get(key, []) if isinstance(data, dict) else []
         if not isinstance(items, list):
             raise self.fault((key,), f'"{key}" is not a list; begin each of its items with "- "')
@@ -139,7 +139,7 @@ class _Builder:
             raise self._fault(second, "a second YAML document begins here; take out the --- above it")
         return data
 
-    def _value(self, event: Any, place: Place) -> Any:
+    def _value(self, event: Any, place: KeyPath) -> Any:
         self._yaml.lines.setdefault(place, event.start_mark.line + 1)
         if isinstance(event, events.AliasEvent):
             if event.anchor not in self._anchors:
@@ -156,7 +156,7 @@ class _Builder:
             self._anchors[event.anchor] = value, self._count - counted, self._deepest - len(place)
         return value
 
-    def _unaliased(self, event: Any, place: Place) -> Any:
+    def _unaliased(self, event: Any, place: KeyPath) -> Any:
         if isinstance(event, events.ScalarEvent):
             return None if event.style is None and event.value in ("", "~", "null") else event.value
         if isinstance(event, events.SequenceStartEvent):

@@ -16,7 +16,7 @@ from burnish.workflows.markdown.format import (
     SUCCESS,
     VISITS,
     Action,
-    Check,
+    CheckStep,
     Step,
     Terminal,
     Work,
@@ -262,11 +262,11 @@ class Trail:
         known = {one.gate for one in self.evidence}
         return [self.graph.step(name) for name, gate in self.gates(terminal, tree, notes).items() if gate not in known]
 
-    def checks_to_repeat(self, terminal: Terminal, tree: TreeId) -> list[Check]:
-        return [step for step in self.void_gates(terminal, tree) if isinstance(step, Check)]
+    def checks_to_repeat(self, terminal: Terminal, tree: TreeId) -> list[CheckStep]:
+        return [step for step in self.void_gates(terminal, tree) if isinstance(step, CheckStep)]
 
     def judge_to_ask(self, terminal: Terminal, tree: TreeId, notes: int) -> Step | None:
-        return next((step for step in self.void_gates(terminal, tree, notes) if not isinstance(step, Check)), None)
+        return next((step for step in self.void_gates(terminal, tree, notes) if not isinstance(step, CheckStep)), None)
 
     def reservations(self, terminal: Terminal, first_tree: TreeId, tree: TreeId) -> Iterator[str]:
         """What a pass must not hide, though it is no gate."""

@@ -5,7 +5,7 @@ from typing import Any
 from temporalio import workflow
 
 from burnish.activities.agent_scope import Role, Tool
-from burnish.activities.checks import Aim
+from burnish.activities.checks import ChangeGoal
 from burnish.activities.tools.editing import DeleteFile, EditFile, RunCommand, WriteFile
 from burnish.activities.tools.reading import ListFiles, ReadDiff, ReadFile, Search
 from burnish.content.text import headline, one_line, slugify
@@ -15,14 +15,14 @@ from burnish.core.progress import Conclusion, Next, Outcome, Status
 from burnish.core.questions import Question
 from burnish.core.record import RunContext
 from burnish.workflows.markdown import activities
-from burnish.workflows.markdown.activities import CommandCall, FilesCall, StageTask, Words
+from burnish.workflows.markdown.activities import CommandCall, FilesCall, StageTask, TextCall
 from burnish.workflows.markdown.format import (
     FAILURE,
     SUCCESS,
     Action,
     Actor,
     Ask,
-    Check,
+    CheckStep,
     Command,
     Step,
     Terminal,
@@ -100,8 +100,8 @@ class MarkdownWorkflow(CodeRun):
             self.returns_to = None
 
     @property
-    def aim(self) -> Aim:
-        return Aim(base=self.first_tree, task=self.request.mission.task, criteria=self.request.mission.criteria)
+    def goal(self) -> ChangeGoal:
+        return ChangeGoal(base=self.first_tree, task=self.request.mission.task, criteria=self.request.mission.criteria)
 
     def gates(self) -> list[Gate]:
         if not isinstance(self.step, Terminal):
@@ -145,7 +145,7 @@ class MarkdownWorkflow(CodeRun):
             self.commit(submitted.commit_message, submitted.commit_message)
         return await self.said(context, submitted.route, submitted.summary, artifacts=submitted.texts())
 
-    async def run_check(self, step: Check, context: StepContext, *, is_repeat: bool) -> Result:
+    async def run_check(self, step: CheckStep, context: StepContext, *, is_repeat: bool) -> Result:
         if not isinstance(step, Command):
             look = FilesCall(context=context, step=step, tree=self.tree)
             return await self.calls.activity(activities.look_for_files, look, step.name)
@@ -206,7 +206,7 @@ class MarkdownWorkflow(CodeRun):
         return await self.said(context, answer, text.strip())
 
     async def said(self, context: StepContext, route: str, text: str, **more: Any) -> Result:
-        words = Words(context=context, route=route, tree=self.tree, text=text, **more)
+        words = TextCall(context=context, route=route, tree=self.tree, text=text, **more)
         return await self.calls.activity(activities.store_words, words, "store the step's result")
 
     def ending(self, status: Status, summary: str) -> Conclusion:

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 from burnish.content.ids import Ref
 from burnish.content.markdown import sections
 from burnish.content.text import one_line
-from burnish.core.agent import Circumstances, ModelInput, Said, Submission
+from burnish.core.agent import ModelInput, Said, Submission, SubmissionContext
 from burnish.core.questions import AnswerSheet, Asking, Question
 from burnish.core.view import Details, RunView
 from burnish.errors import ToolError, explain
@@ -135,7 +135,7 @@ class PlanReview(Submission):
         description="One row for each requirement of the ticket.", json_schema_extra={"minItems": 1}
     )
 
-    def accept(self, circumstances: Circumstances) -> Self:
+    def accept(self, context: SubmissionContext) -> Self:
         if not self.coverage:
             raise ToolError("coverage: give one row for each requirement of the ticket")
         if faults := [f"findings.{number}: {one.fault}" for number, one in enumerate(self.findings) if one.fault]:
@@ -200,13 +200,13 @@ class Revision(Submission):
     tool = "submit_revision"
     changes: list[PlanChange]
 
-    def accept(self, circumstances: Circumstances) -> Self:
+    def accept(self, context: SubmissionContext) -> Self:
         resolved = [change.finding for change in self.changes]
-        circumstances.require_known(resolved)
-        if missing := [name for name in circumstances.ids["findings"] if name not in resolved]:
+        context.require_known(resolved)
+        if missing := [name for name in context.ids["findings"] if name not in resolved]:
             raise ToolError(f"these findings are not accounted for: {', '.join(missing)}")
-        draft = Draft.model_validate_json(circumstances.draft or "")
-        if draft.reads_like(Draft.model_validate_json(circumstances.first_draft or "")) and self.edits_claimed:
+        draft = Draft.model_validate_json(context.draft or "")
+        if draft.reads_like(Draft.model_validate_json(context.first_draft or "")) and self.edits_claimed:
             raise ToolError(
                 f"the plan is unchanged; for each of {', '.join(self.edits_claimed)}, make the change with edit_plan, "
                 "or say in no_edit_needed why it needs none"

@@ -40,7 +40,6 @@ class RefinePlan(Run):
     async def refine(self) -> Conclusion:
         await self.review_plan("plan-review")
         await self.settle_findings("plan-revision")
-        await self.make_up_for_omissions()
         while await self.has_unread_notes():
             await self.review_plan(f"plan-review-note-{(note := self.notes_sent)}")
             await self.settle_findings(f"plan-revision-note-{note}")
@@ -58,14 +57,6 @@ class RefinePlan(Run):
     async def take_in_edits(self) -> None:
         """The user may have worked on the plan while it was reviewed, or while a question waited."""
         self.request = await self.calls.activity(files.read_plan_again, self.request, "read the plan again")
-
-    async def make_up_for_omissions(self) -> None:
-        """Once, for a review that skipped a requirement or a revision that skipped a finding."""
-        if self.holds(REVIEW, FINDINGS):
-            return
-        if not self.holds(REVIEW):
-            await self.review_plan("plan-review-again")
-        await self.settle_findings("plan-revision-again")
 
     @property
     def plan(self) -> Ref:

@@ -21,7 +21,7 @@ from burnish.workflows.review_loop.standard import Standard
 from burnish.workflows.review_loop.submissions import Finding, Fix
 
 
-class Terms(BaseModel):
+class ReviewScope(BaseModel):
     """What a later run takes over with the ledger."""
 
     base: TreeId
@@ -39,7 +39,7 @@ class Terms(BaseModel):
     """Whether those commands apply an earlier run's work."""
 
 
-class ReviewRequest(Terms):
+class ReviewRequest(ReviewScope):
     standard: Standard
     fix: bool = True
     runs_commands: bool = True
@@ -109,7 +109,7 @@ _STILL_THERE = {
 }
 
 
-class ReviewResult(Details, Terms):
+class ReviewResult(Details, ReviewScope):
     key, live, private = "review_loop", {"rounds"}, {"checked", "checks"}
     rounds: list[Round]
     findings: list[Entry]
@@ -255,7 +255,7 @@ class ReviewRecord(BaseModel):
         for entry in findings:
             if entry.proved and not entry.is_checked_on(tree):
                 entry.note_proof(None, "it was proved only on an earlier tree")
-        terms = {name: getattr(self.request, name) for name in Terms.model_fields}
+        terms = {name: getattr(self.request, name) for name in ReviewScope.model_fields}
         return ReviewResult(
             **terms | {"must_be_green": self.must_be_green},
             rounds=self.rounds,

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, StrictBool
 from pydantic.json_schema import SkipJsonSchema
 
 from burnish.content.paths import locate
-from burnish.core.agent import Authored, Circumstances, ModelInput, Said, ScratchFile, Submission
+from burnish.core.agent import Authored, ModelInput, Said, ScratchFile, Submission, SubmissionContext
 from burnish.core.settings import Severity
 from burnish.errors import ToolError
 
@@ -50,10 +50,10 @@ class Findings(Submission):
     checked: list[Said] = Field(min_length=1, description="What you examined, and for what.")
     findings: list[Finding]
 
-    def accept(self, circumstances: Circumstances) -> Self:
+    def accept(self, context: SubmissionContext) -> Self:
         """A finding with a path that is not there is kept: the fault may be that the file is missing."""
         for finding in self.findings:
-            if place := locate(finding.path, circumstances.has_path):
+            if place := locate(finding.path, context.has_path):
                 finding.path, finding.line = place.path, finding.line or place.line
         return self
 
@@ -69,9 +69,9 @@ class Matches(Submission):
     tool = "submit_matches"
     matches: list[Match]
 
-    def accept(self, circumstances: Circumstances) -> Self:
-        circumstances.require_known((match.finding for match in self.matches), "candidates")
-        circumstances.require_known(match.same_as for match in self.matches if match.same_as)
+    def accept(self, context: SubmissionContext) -> Self:
+        context.require_known((match.finding for match in self.matches), "candidates")
+        context.require_known(match.same_as for match in self.matches if match.same_as)
         return self
 
 
@@ -84,11 +84,11 @@ class Reproduction(ModelInput):
     unusable: SkipJsonSchema[str] = ""
     """Why it cannot be run anywhere but in the scratch copy."""
 
-    def taken_out(self, circumstances: Circumstances) -> Self:
+    def taken_out(self, context: SubmissionContext) -> Self:
         try:
-            sources, unusable = circumstances.take_from_scratch(self.command, self.files), ""
+            sources, unusable = context.take_from_scratch(self.command, self.files), ""
         except ToolError as error:
-            if not circumstances.was_sent_back:  # The second time, the ruling is worth more than its reproduction.
+            if not context.was_sent_back:  # The second time, the ruling is worth more than its reproduction.
                 raise
             sources, unusable = [], str(error)
         return self.model_copy(update={"sources": sources, "unusable": unusable})
@@ -105,8 +105,8 @@ class Ruling(Submission):
     failure: str = Field("", description="Only to correct it: the input or sequence that really goes wrong.")
     reproduction: Reproduction | None = Field(None, description="Only if you can run commands, and it failed for you.")
 
-    def accept(self, circumstances: Circumstances) -> Self:
-        self.reproduction = self.reproduction and self.reproduction.taken_out(circumstances)
+    def accept(self, context: SubmissionContext) -> Self:
+        self.reproduction = self.reproduction and self.reproduction.taken_out(context)
         return self
 
     def overruled(self, why: str) -> Self:
@@ -133,10 +133,10 @@ class Fixes(Authored):
     )
     fixes: list[Fix]
 
-    def accept(self, circumstances: Circumstances) -> Self:
-        circumstances.require_known(fix.finding for fix in self.fixes)
+    def accept(self, context: SubmissionContext) -> Self:
+        context.require_known(fix.finding for fix in self.fixes)
         if "security_boundary" not in self.model_fields_set:
-            if not circumstances.was_sent_back:
+            if not context.was_sent_back:
                 raise ToolError("security_boundary: say true or false")
             self.security_boundary = True  # Silence is not a no, and a yes costs only a round.
         return self

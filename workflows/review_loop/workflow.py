@@ -4,7 +4,7 @@ from zlib import crc32
 
 from temporalio import workflow
 
-from burnish.activities.checks import Aim
+from burnish.activities.checks import ChangeGoal
 from burnish.content.diffs import Change, Part
 from burnish.content.text import count
 from burnish.core.evidence import READING, VERIFY, Gate
@@ -51,7 +51,7 @@ class ReviewLoop(CodeRun):
             raised = await self.review(this)
             await self.dedupe(this, raised)
             await self.refute()
-            if self.request.fix and this.round <= self.settings.max_rounds and await self.has_work_for_a_fixer():
+            if self.may_fix(this) and await self.has_work_for_a_fixer():
                 await self.fix(this)
             await self.end_round(this)
         await self.check_the_last_fixes()
@@ -60,8 +60,8 @@ class ReviewLoop(CodeRun):
         return conclude(self.record, stop, self.id, has_fixes=self.tree != self.first_tree)
 
     @property
-    def aim(self) -> Aim:
-        return Aim(base=self.request.base, criteria=self.request.intent, description=self.request.description)
+    def goal(self) -> ChangeGoal:
+        return ChangeGoal(base=self.request.base, criteria=self.request.intent, description=self.request.description)
 
     def gates(self) -> list[Gate]:
         names = [REVIEW, FIXES, READING, *([VERIFY] if self.settings.verify else [])]
@@ -130,6 +130,9 @@ class ReviewLoop(CodeRun):
         await self.look_again("closer")
         if self.ledger.entries:
             await self.save_state()
+
+    def may_fix(self, this: Round) -> bool:
+        return self.request.fix and this.round <= self.settings.max_rounds
 
     async def has_work_for_a_fixer(self) -> bool:
         return bool(self.ledger.to_fix()) or await self.has_unread_notes()

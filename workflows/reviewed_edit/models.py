@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, StrictBool
 
 from burnish.content.ids import Ref, TreeId
 from burnish.content.text import headline
-from burnish.core.agent import Authored, Circumstances, ModelInput, Said, Submission
+from burnish.core.agent import Authored, ModelInput, Said, Submission, SubmissionContext
 from burnish.core.commands import CommandResult
 from burnish.core.view import Details, RunView
 from burnish.errors import ToolError
@@ -36,7 +36,7 @@ class SpecVerdict(Submission):
     compliant: StrictBool
     gaps: list[Said] = Field([], description="Each unmet requirement and what is missing. Empty when compliant.")
 
-    def accept(self, circumstances: Circumstances) -> Self:
+    def accept(self, context: SubmissionContext) -> Self:
         if self.compliant and self.gaps:
             raise ToolError("a compliant change has no gaps: set compliant to false, or leave the gaps out")
         if not self.compliant and not self.gaps:
@@ -58,7 +58,7 @@ class QualityVerdict(Submission):
     issues: list[Said] = Field([], description="Each problem, with its file, function and line.")
     fixes: list[Said] = Field([], description="The change that would resolve each issue.")
 
-    def accept(self, circumstances: Circumstances) -> Self:
+    def accept(self, context: SubmissionContext) -> Self:
         if not self.approved and not self.issues:
             raise ToolError("a rejection needs at least one issue")
         return self

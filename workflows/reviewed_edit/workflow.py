@@ -6,7 +6,7 @@ from typing import Any
 from temporalio import workflow
 
 from burnish.activities.agent_scope import Role, S
-from burnish.activities.checks import Aim
+from burnish.activities.checks import ChangeGoal
 from burnish.content.diffs import Change
 from burnish.content.ids import TreeId
 from burnish.content.text import count, headline, one_line
@@ -65,8 +65,8 @@ class ReviewedEdit(CodeRun):
         return self.passed()
 
     @property
-    def aim(self) -> Aim:
-        return Aim(base=self.first_tree, task=self.request.task, criteria=self.request.criteria)
+    def goal(self) -> ChangeGoal:
+        return ChangeGoal(base=self.first_tree, task=self.request.task, criteria=self.request.criteria)
 
     def gates(self) -> list[Gate]:
         return [spec_gate(self), *(Gate(name=name, subject=self.tree) for name in (QUALITY, VERIFY, READING))]

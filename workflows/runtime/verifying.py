@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from temporalio import workflow
 
 from burnish.activities import checks
-from burnish.activities.checks import TEST_REVIEWER, Aim, Check, Comparison, LossFacts, RulingsOn
+from burnish.activities.checks import TEST_REVIEWER, ChangeGoal, Check, LossFacts, RulingsOn, TreePair
 from burnish.content.diffs import Change
 from burnish.content.ids import TreeId
 from burnish.content.text import listing, one_line
@@ -35,7 +35,7 @@ class CodeRun(Run):
         self._start_task: asyncio.Task[Incomplete | None] | None = None
 
     @property
-    def aim(self) -> Aim:
+    def goal(self) -> ChangeGoal:
         raise NotImplementedError
 
     @property
@@ -51,7 +51,7 @@ class CodeRun(Run):
             await self.verify_the_start(self.settings.verify)
 
     async def change_since(self, base: TreeId) -> Change:
-        comparison = Comparison(base=base, tree=self.tree)
+        comparison = TreePair(base=base, tree=self.tree)
         return await self.calls.activity(checks.prepare_change, comparison, "prepare the diff")
 
     async def check(self, title: str, command: str, tree: TreeId) -> CommandResult:
@@ -66,19 +66,19 @@ class CodeRun(Run):
         return result
 
     def verification_of(self, command: str, tree: TreeId) -> Check:
-        history = [self.aim.base, self.first_tree, *self.versions]
+        history = [self.goal.base, self.first_tree, *self.versions]
         earlier = history if (is_own := tree == self.tree) else [*takewhile(tree.__ne__, history), tree]
-        return Check(command=command, tree=tree, earlier=earlier, criteria=self.aim.criteria, is_for_verdict=is_own)
+        return Check(command=command, tree=tree, earlier=earlier, criteria=self.goal.criteria, is_for_verdict=is_own)
 
     async def review_lost_tests(self, result: CommandResult) -> CommandResult:
         if not (result.tests and result.tests.to_review):
             return result
-        name, aim = f"lost-tests-{len(self.last_states)}", self.aim
+        name, goal = f"lost-tests-{len(self.last_states)}", self.goal
         reviews = await together(
-            self.agent(TEST_REVIEWER, f"{name}-{n}", LossFacts(**dict(aim), lost=lost), "lost tests", base=aim.base)
+            self.agent(TEST_REVIEWER, f"{name}-{n}", LossFacts(**dict(goal), lost=lost), "lost tests", base=goal.base)
             for n, lost in enumerate(result.tests.to_review, start=1)
         )
-        ruled = RulingsOn(result=result, criteria=aim.criteria, rulings=[one for of in reviews for one in of.rulings])
+        ruled = RulingsOn(result=result, criteria=goal.criteria, rulings=[one for of in reviews for one in of.rulings])
         return await self.calls.activity(checks.rule_on_lost_tests, ruled, "note the rulings on lost tests")
 
     async def ask_to_install(self, install: Install) -> None:

@@ -178,7 +178,7 @@ class ModelInput(BaseModel):
 
 
 @dataclass(frozen=True)
-class Circumstances:
+class SubmissionContext:
     """What a submission is checked against."""
 
     ids: Mapping[str, Any] = field(default_factory=dict)
@@ -204,7 +204,7 @@ class Submission(ModelInput):
 
     tool: ClassVar[str]
 
-    def accept(self, circumstances: Circumstances) -> Self:
+    def accept(self, context: SubmissionContext) -> Self:
         """Called once, when the model submits. Returns what is stored, or raises a ToolError to send it back."""
         return self
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 
-from burnish.core.agent import Circumstances, ModelInput, Said, Submission
+from burnish.core.agent import ModelInput, Said, Submission, SubmissionContext
 from burnish.core.settings import Text
 from burnish.core.spend import Charge
 from burnish.errors import BurnishError, explain
@@ -85,9 +85,9 @@ class Pairs(Submission):
     tool = "submit_pairs"
     pairs: list[Pair]
 
-    def accept(self, circumstances: Circumstances) -> Self:
-        circumstances.require_known((pair.fault for pair in self.pairs), "faults")
-        circumstances.require_known(pair.finding for pair in self.pairs)
+    def accept(self, context: SubmissionContext) -> Self:
+        context.require_known((pair.fault for pair in self.pairs), "faults")
+        context.require_known(pair.finding for pair in self.pairs)
         return self
 
 

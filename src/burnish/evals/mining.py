@@ -25,7 +25,7 @@ from burnish.git.command import Git, GitError
 from burnish.git.rule_files import SteeringFiles
 from burnish.git.snapshot import take_snapshot
 from burnish.sandbox.checking import PreparedTree, store_for_a_trial
-from burnish.sandbox.execution import USUAL_TERMS, isolation_for
+from burnish.sandbox.execution import NO_OPTIONS, isolation_for
 from burnish.settings import load_settings
 from burnish.store.home import open_home
 from burnish.verify.reports import Reported, run_reporting
@@ -273,7 +273,7 @@ class Miner:
             store_for_a_trial(self._checkout, origin, self._settings) as store,
             PreparedTree(store, tree, lambda: False) as prepared,
         ):
-            return run_reporting(prepared, command, USUAL_TERMS)
+            return run_reporting(prepared, command, NO_OPTIONS)
 
     @cached_property
     def _origin(self) -> Origin:

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from burnish.activities.rendering import render_blocks
 from burnish.content.text import count
-from burnish.core.agent import Circumstances
+from burnish.core.agent import SubmissionContext
 from burnish.core.messages import Message, Transcript, text_block, tool_calls
 from burnish.core.progress import Status
 from burnish.core.spend import Charge, dollars
@@ -96,7 +96,7 @@ def _submitted(reply: Message, ids: dict[str, list[str]]) -> list[Pair]:
     if reply["stop_reason"] != "tool_use" or not calls:
         raise Unparsable(f"it did not call {Pairs.tool}")
     try:
-        return [pair for call in calls for pair in Pairs.from_call(call["input"]).accept(Circumstances(ids)).pairs]
+        return [pair for call in calls for pair in Pairs.from_call(call["input"]).accept(SubmissionContext(ids)).pairs]
     except (ValidationError, ToolError) as error:
         raise Unparsable(str(error)) from error
 

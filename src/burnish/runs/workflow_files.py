@@ -15,7 +15,7 @@ from burnish.git.checkout import Checkout
 from burnish.git.rule_files import SteeringFiles
 from burnish.settings import load_settings
 from burnish.workflows.markdown.catalogue import IN_REPOSITORY, SHIPPED, Catalogue, read_source
-from burnish.workflows.markdown.compiler import Written, compile_workflow, read_actor, read_front_matter
+from burnish.workflows.markdown.compiler import WorkflowSources, compile_workflow, read_actor, read_front_matter
 from burnish.workflows.markdown.format import Parameter, require_name
 from burnish.workflows.markdown.graph import Graph
 from burnish.workflows.markdown.parameters import parse_values
@@ -25,7 +25,7 @@ from burnish.workflows.markdown.source import unknown
 class Loaded(NamedTuple):
     graph: Graph
     file: Path
-    written: Written
+    written: WorkflowSources
 
 
 class Listed(BaseModel):
@@ -70,7 +70,7 @@ def load_workflow(
         given |= {} if verify is None else {"verify": storable(verify)}
     graph = compile_workflow(source, given, actors)
     used = {name: actors[name] for name in graph.actors}
-    return Loaded(graph, file, Written(workflow=source, values=given, actors=used))
+    return Loaded(graph, file, WorkflowSources(workflow=source, values=given, actors=used))
 
 
 def list_workflows(folder: Path) -> dict[str, list[Listed]]:

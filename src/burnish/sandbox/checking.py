@@ -22,7 +22,7 @@ from burnish.git.changes import changed_paths
 from burnish.git.checkout import Checkout, outside_the_tree
 from burnish.git.command import Git
 from burnish.git.snapshot import freeze_git_facts
-from burnish.sandbox.execution import USUAL_TERMS, Finished, Terms, execute
+from burnish.sandbox.execution import NO_OPTIONS, ExecuteOptions, Finished, execute
 from burnish.sandbox.installs import install_for, installed_for
 from burnish.sandbox.own_packages import copies_in
 from burnish.sandbox.setup import IsCancelled, ensure_setup, run_again
@@ -133,13 +133,13 @@ class PreparedTree:
                 return Preparation.BUILD, finished
         return None
 
-    def check(self, command: str, terms: Terms = USUAL_TERMS) -> CommandResult:
+    def check(self, command: str, options: ExecuteOptions = NO_OPTIONS) -> CommandResult:
         changed: list[str] = []
         if failure := self.prepare():
             stopped_in, finished = failure
         else:
             self.built = outside_the_tree(self.workspace.git) if self._to_remake or self._settings.build else []
-            stopped_in, finished = None, execute(self.workspace, command, self._is_cancelled, terms=terms)
+            stopped_in, finished = None, execute(self.workspace, command, self._is_cancelled, options=options)
             changed = [path for path in self._changed() if not is_within(path, self.built)]
         result = result_of(self._store, command, self._tree, finished, stopped_in)
         result.changed = _some(changed)

@@ -34,7 +34,7 @@ from burnish.sandbox.workspace import Workspace
 from burnish.store.home import BUBBLEWRAP, SOCAT, fetched_program, find_program, home_path, remove_folder
 
 
-class Terms(NamedTuple):
+class ExecuteOptions(NamedTuple):
     """What one command gets that others do not. Each folder goes by the variable that names it."""
 
     timeout: float | None = None
@@ -53,7 +53,7 @@ class Finished(NamedTuple):
     """What its output names, and the sandbox kept from it."""
 
 
-USUAL_TERMS = Terms()
+NO_OPTIONS = ExecuteOptions()
 _TURNS: dict[str, Lock] = {}
 _KILLED = 128 + signal.SIGKILL
 _NAMED_PATH = re.compile(r"""(?<=['"`])/[^'"`\n]+|(?<![\w/.])/[^\s'"`:,;()<>]*[\w/]""")
@@ -67,7 +67,7 @@ def execute(
     keep: bool = False,
     installs: bool = False,
     discard: Sequence[str] = (),
-    terms: Terms = USUAL_TERMS,
+    options: ExecuteOptions = NO_OPTIONS,
 ) -> Finished:
     """Run the command in the run's `workdir`.
 
@@ -80,18 +80,18 @@ def execute(
     # Workers of one pool can differ, and the report names all that was in force.
     workspace.store.write_once(f"isolation/{slugify(description, 40)}", description)
 
-    env, offline = _environment(workspace) | dict(terms.variables), settings.is_offline and not workspace.is_for_setup
+    env, offline = _environment(workspace) | dict(options.variables), settings.is_offline and not workspace.is_for_setup
     copies = [] if workspace.is_for_setup else copies_in(workspace)
     if not bwrap:
         command, env = link_dependencies(workspace, command, env, copies, installs=installs)
     env |= python_variables(workspace, env.get("PYTHONPATH", ""), is_mounted=bool(bwrap), offline=offline)
-    env |= {name: str(folder) for name, folder in {**terms.readable, **terms.writable}.items()}
+    env |= {name: str(folder) for name, folder in {**options.readable, **options.writable}.items()}
     first = [*discarding(discard), *following(copies)]
     if settings.workdir:
         first.append(f"cd ./{shlex.quote(settings.workdir)} || exit 127")
-    argv = after(first, shell(command, *(["-o", "pipefail"] if terms.pipefail else [])))
+    argv = after(first, shell(command, *(["-o", "pipefail"] if options.pipefail else [])))
 
-    view, rules = _view(workspace, terms, is_mounted=bool(bwrap), offline=offline), {}
+    view, rules = _view(workspace, options, is_mounted=bool(bwrap), offline=offline), {}
     with ExitStack() as stack:
         if bwrap:
             argv = in_bubblewrap(bwrap, workspace, view, argv, keep=keep)
@@ -104,7 +104,7 @@ def execute(
             env = home_variables(env, workspace.home, scratch, MOVED_BY.values())
         if not offline or settings.ports:  # Two test runs would fail each other, over a port or a database.
             stack.enter_context(one_at_a_time(workspace.store.id, is_cancelled))
-        meter, timeout = Meter(settings, workspace.folder), terms.timeout or settings.command_timeout
+        meter, timeout = Meter(settings, workspace.folder), options.timeout or settings.command_timeout
         exit_code, output = run_process(argv, workspace.files, env, timeout, is_cancelled, meter=meter, rules=rules)
 
     if is_cancelled():
@@ -122,9 +122,9 @@ def execute(
     return Finished(exit_code, output, obstacle, hidden)
 
 
-def _view(workspace: Workspace, terms: Terms, *, is_mounted: bool, offline: bool) -> View:
+def _view(workspace: Workspace, options: ExecuteOptions, *, is_mounted: bool, offline: bool) -> View:
     settings, dependencies = workspace.store.record.settings, workspace.dependencies().values()
-    readable = [workspace.visible_git_dir, *workspace.shown_objects, workspace.python_hook, *terms.readable.values()]
+    readable = [workspace.visible_git_dir, *workspace.shown_objects, workspace.python_hook, *options.readable.values()]
     pythons = [
         python for folder in dependencies for place in ("", "*/") for python in folder.glob(f"{place}bin/python")
     ]
@@ -137,7 +137,7 @@ def _view(workspace: Workspace, terms: Terms, *, is_mounted: bool, offline: bool
     else:
         readable += [folder.resolve() for folder in dependencies]
         readable += [workspace.setup_folder / workspace.home.name] if workspace.setup_folder else []
-    return view_for(workspace.store.record, readable, [workspace.files, *terms.writable.values()], offline=offline)
+    return view_for(workspace.store.record, readable, [workspace.files, *options.writable.values()], offline=offline)
 
 
 def _hidden_paths(output: str, view: View, root: Path) -> list[str]:

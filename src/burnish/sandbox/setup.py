@@ -25,7 +25,7 @@ from burnish.core.settings import Settings
 from burnish.environment import withheld_variables
 from burnish.errors import BurnishError
 from burnish.git.checkout import is_dependency_folder, outside_the_tree
-from burnish.sandbox.execution import Finished, Terms, execute
+from burnish.sandbox.execution import ExecuteOptions, Finished, execute
 from burnish.sandbox.own_packages import no_longer_declared
 from burnish.sandbox.workspace import SetupLayer, Workspace, setup_marker
 from burnish.store.home import write_once
@@ -95,7 +95,9 @@ def catch_up_on_setup(store: RunStore, is_cancelled: IsCancelled, install: Insta
 
 def run_again(workspace: Workspace, command: str, is_cancelled: IsCancelled) -> Finished:
     """Over the installed dependencies, and with no more network than any code that a model wrote."""
-    return execute(workspace, command, is_cancelled, keep=True, installs=True, terms=Terms(variables=_OFFLINE))
+    return execute(
+        workspace, command, is_cancelled, keep=True, installs=True, options=ExecuteOptions(variables=_OFFLINE)
+    )
 
 
 def _run(workspace: Workspace, command: str, is_cancelled: IsCancelled) -> str:

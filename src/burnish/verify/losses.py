@@ -15,7 +15,7 @@ from burnish.content.edits import source_text
 from burnish.content.file_kinds import is_test, is_test_configuration
 from burnish.content.ids import Ref, TreeId
 from burnish.content.paths import named_in
-from burnish.core.agent import Circumstances, ModelInput, Said, Submission
+from burnish.core.agent import ModelInput, Said, Submission, SubmissionContext
 from burnish.core.commands import CommandResult
 from burnish.core.suite import Case, Loss, Lost, Named
 from burnish.environment import redact
@@ -99,7 +99,7 @@ MOST_ENTRIES = 1000
 _TEXT_CHARACTERS = 4000
 
 
-class Entry(BaseModel):
+class LostTest(BaseModel):
     """One test, with all of its parameters that were lost in one way."""
 
     id: str
@@ -110,7 +110,7 @@ class Entry(BaseModel):
     new_text: str = ""
 
 
-def entries_for(lost: Mapping[str, tuple[Lost, TreeId]], now: Tree) -> list[Entry]:
+def entries_for(lost: Mapping[str, tuple[Lost, TreeId]], now: Tree) -> list[LostTest]:
     """`lost` has each test with the tree that it was lost from."""
     groups = defaultdict[tuple[str, str, Loss, TreeId], list[str]](list)
     for name, ((case, how), tree) in lost.items():
@@ -122,7 +122,9 @@ def entries_for(lost: Mapping[str, tuple[Lost, TreeId]], now: Tree) -> list[Entr
     for number, ((_, _, how, tree), names) in enumerate(groups.items(), start=1):
         case = lost[names[0]][0].case
         old, new = (sources[one].text_of(case)[:_TEXT_CHARACTERS] for one in (tree, now.id))
-        entries.append(Entry(id=f"L{number}", tests=names, how=how, message=case.message, old_text=old, new_text=new))
+        entries.append(
+            LostTest(id=f"L{number}", tests=names, how=how, message=case.message, old_text=old, new_text=new)
+        )
     return entries
 
 
@@ -139,13 +141,13 @@ class LossRulings(Submission):
     tool = "submit_test_rulings"
     rulings: list[LossRuling]
 
-    def accept(self, circumstances: Circumstances) -> Self:
-        if any(one.accepted and not one.criterion.strip() for one in self.rulings) and not circumstances.was_sent_back:
+    def accept(self, context: SubmissionContext) -> Self:
+        if any(one.accepted and not one.criterion.strip() for one in self.rulings) and not context.was_sent_back:
             raise ToolError("to accept a loss, say which criterion calls for it")
         return self
 
 
-Entries, Rulings = RootModel[list[Entry]], RootModel[list[LossRuling]]
+Entries, Rulings = RootModel[list[LostTest]], RootModel[list[LossRuling]]
 
 
 class LostTestRulings:
@@ -157,7 +159,7 @@ class LostTestRulings:
         about = " ".join([result.tree, purpose or "", *self._tally.to_review])
         self._name = f"{LOST_TESTS}/{hashlib.sha256(about.encode()).hexdigest()[:32]}"
 
-    def open(self, entries: Sequence[Entry]) -> CommandResult:
+    def open(self, entries: Sequence[LostTest]) -> CommandResult:
         self._store.write(f"{self._name}.json", Entries(list(entries)).model_dump_json())
         chain = [self._store, *(RunStore(link.run, self._store.shared) for link in self._store.record.chain)]
         earlier = next(filter(None, (run.read_model(f"{self._name}-rulings.json", Rulings) for run in chain)), None)

@@ -18,7 +18,7 @@ from burnish.core.commands import CommandResult
 from burnish.core.suite import Case, Cases, Result, by_id
 from burnish.environment import withheld_variables
 from burnish.sandbox.checking import PreparedTree
-from burnish.sandbox.execution import Terms
+from burnish.sandbox.execution import ExecuteOptions
 
 # Read now, because an upgrade can replace the files under a live worker.
 _REPORTERS = {file.name: file.read_bytes() for file in Path(__file__).with_name("reporters").glob("*.*")}
@@ -45,11 +45,11 @@ class Reported(BaseModel):
         return self.result.exit_code == 0 and (self.cases is None or results == {Result.PASSED})
 
 
-def run_reporting(prepared: PreparedTree, command: str, terms: Terms) -> Reported:
+def run_reporting(prepared: PreparedTree, command: str, options: ExecuteOptions) -> Reported:
     workspace, began = prepared.workspace, time()
     folder = _install(workspace.folder / "reports")
-    terms = terms._replace(pipefail=True, writable={**terms.writable, "BURNISH_REPORTS": folder})
-    result = prepared.check(f'. "$BURNISH_REPORTS/prepare.sh"; {command}', terms)
+    options = options._replace(pipefail=True, writable={**options.writable, "BURNISH_REPORTS": folder})
+    result = prepared.check(f'. "$BURNISH_REPORTS/prepare.sh"; {command}', options)
 
     reports = list(_files(folder / "results"))
     written = (file for file in _files(workspace.files) if file.suffix == ".xml" and file.stat().st_mtime >= began)

@@ -16,12 +16,12 @@ from burnish.git.changes import changed_paths
 from burnish.git.clone import Clone
 from burnish.git.tree import FOLDER, Tree, TreeEntry
 from burnish.sandbox.checking import PreparedTree, result_of
-from burnish.sandbox.execution import USUAL_TERMS, Terms, one_at_a_time
+from burnish.sandbox.execution import NO_OPTIONS, ExecuteOptions, one_at_a_time
 from burnish.sandbox.installs import install_for
 from burnish.sandbox.setup import IsCancelled, SetupFailed
 from burnish.store.home import workspaces_folder, write_once
 from burnish.store.runs import RunStore
-from burnish.verify.losses import Entry, Sources, entries_for, is_about_tests, mentioning, named
+from burnish.verify.losses import LostTest, Sources, entries_for, is_about_tests, mentioning, named
 from burnish.verify.reports import Reported, run_reporting
 
 _MOST_MESSAGES = 30
@@ -29,14 +29,18 @@ _MOST_MESSAGES = 30
 
 class Verifier:
     def __init__(
-        self, store: RunStore, command: str, is_cancelled: IsCancelled = lambda: False, terms: Terms = USUAL_TERMS
+        self,
+        store: RunStore,
+        command: str,
+        is_cancelled: IsCancelled = lambda: False,
+        options: ExecuteOptions = NO_OPTIONS,
     ) -> None:
-        self._store, self._command, self._is_cancelled, self._terms = store, command, is_cancelled, terms
+        self._store, self._command, self._is_cancelled, self._options = store, command, is_cancelled, options
         self._clone, self._settings = Clone(store.record.origin.git_dir), store.record.settings
         self._like: dict[TreeId, TreeId] = {}
         """A tree that is made up of two has the dependencies of the one that is being verified."""
         self._verified: Sequence[TreeId] = ()
-        self.losses: list[Entry] = []
+        self.losses: list[LostTest] = []
         """What the last `verify` leaves for a reviewer to rule on."""
 
     def verify_start(self, tree: TreeId) -> CommandResult:
@@ -172,7 +176,7 @@ class Verifier:
     def _run(self, tree: TreeId, *, as_edited: bool = False) -> Reported:
         like = self._like.get(tree)
         with PreparedTree(self._store, tree, self._is_cancelled, as_edited=as_edited, like=like) as prepared:
-            return run_reporting(prepared, self._command, self._terms)
+            return run_reporting(prepared, self._command, self._options)
 
     def _known(self, tree: TreeId, which: str = "") -> Reported:
         with one_at_a_time(str(file := self._cached(tree, which)), self._is_cancelled):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from burnish.core.agent import Circumstances
+from burnish.core.agent import SubmissionContext
 from burnish.errors import ToolError
 from burnish.workflows.markdown.request import StepResult
 from burnish.workflows.refine_plan.models import Draft, PlanReview, Revision
@@ -57,9 +57,9 @@ def test_what_is_sent_back(agent, role, arguments, told):
 def test_artifacts_that_arrive_inside_the_summary_are_asked_for_once():
     ids, said = {"routes": ["ruled"], "writes": ["ruling"]}, {"route": "ruled", "summary": "No.</summary><artifacts>{}"}
     with pytest.raises(ToolError, match="artifacts is missing; give ruling"):
-        StepResult.from_call(said).accept(Circumstances(ids))
-    assert StepResult.from_call(said).accept(Circumstances(ids, was_sent_back=True)).texts() == {}
-    assert StepResult.from_call(said | {"artifacts": {}}).accept(Circumstances(ids)).texts() == {}
+        StepResult.from_call(said).accept(SubmissionContext(ids))
+    assert StepResult.from_call(said).accept(SubmissionContext(ids, was_sent_back=True)).texts() == {}
+    assert StepResult.from_call(said | {"artifacts": {}}).accept(SubmissionContext(ids)).texts() == {}
 
 
 def test_a_stored_submission_is_not_checked_again():

@@ -12,16 +12,16 @@ from unittest.mock import patch
 
 from pydantic import ValidationError
 
-from burnish.activities.checks import Check, Comparison, RulingsOn
+from burnish.activities.checks import Check, RulingsOn, TreePair
 from burnish.activities.turn import Turn
 from burnish.content.diffs import Change, Part
-from burnish.core.agent import AgentJob, AgentState, Circumstances, ScratchFile, TurnResult
+from burnish.core.agent import AgentJob, AgentState, ScratchFile, SubmissionContext, TurnResult
 from burnish.core.commands import CommandResult
 from burnish.core.progress import Outcome, Progress
 from burnish.core.spend import Limits, Pause
 from burnish.errors import ToolError
 from burnish.verify.losses import LostTestRulings
-from burnish.workflows.markdown.activities import CommandCall, StageTask, Words
+from burnish.workflows.markdown.activities import CommandCall, StageTask, TextCall
 from burnish.workflows.markdown.trail import Result
 from burnish.workflows.markdown.workflow import role_of
 from burnish.workflows.refine_plan.files import RevisedPlan, WrittenPlan
@@ -112,7 +112,7 @@ class Activities:
             state = state.but(notes=self.notes)
         if role.writes:
             self._latest_tree = state.tree
-        circumstances = Circumstances(
+        circumstances = SubmissionContext(
             ids=brief.context,
             has_path=lambda path: bool(lines_of(path, desk.tree)),
             first_draft=brief.draft,
@@ -142,7 +142,7 @@ class Activities:
 
     # Trees and commands.
 
-    def prepare_change(self, _, comparison: Comparison):
+    def prepare_change(self, _, comparison: TreePair):
         self._may_fail()
         paths = changed_paths(self.trees[comparison.base], self.trees[comparison.tree])
         readable = [path for path in paths if path != UNREADABLE]
@@ -203,7 +203,7 @@ class Activities:
         route = "success" if ran.passed else "failure"
         return Result(route=route, tree=call.tree, headline=route, text="", verify=ran)
 
-    def store_words(self, _, words: Words):
+    def store_words(self, _, words: TextCall):
         return Result(route=words.route, tree=words.tree, headline=words.text, text=words.text)
 
     def write_stage_task(self, _, task: StageTask):

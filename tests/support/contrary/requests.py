@@ -10,7 +10,7 @@ from burnish.runs.start.continuing import Continuation
 from burnish.runs.start.previous_run import Present
 from burnish.workflows.deliver.models import DeliverRequest
 from burnish.workflows.markdown.catalogue import SHIPPED, read_source
-from burnish.workflows.markdown.compiler import Written, compile_workflow
+from burnish.workflows.markdown.compiler import WorkflowSources, compile_workflow
 from burnish.workflows.markdown.request import MarkdownRequest, Mission
 from burnish.workflows.markdown.source import Source
 from burnish.workflows.refine_plan.models import PlanRequest
@@ -134,4 +134,4 @@ def continuation(run, outcome, settings, notes):
 def _compiled(kind):
     actors = {name: read_source(SHIPPED / "actors" / f"{name}.md", "actor") for name in ("worker", "reviewer")}
     source = Source("sample.md", workflow_text(*_RECIPES[kind], BAD))
-    return Written(workflow=source, values={}, actors=actors), compile_workflow(source, {}, actors)
+    return WorkflowSources(workflow=source, values={}, actors=actors), compile_workflow(source, {}, actors)

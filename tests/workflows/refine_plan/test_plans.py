@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 import pytest
 
-from burnish.core.agent import Circumstances
+from burnish.core.agent import SubmissionContext
 from burnish.workflows.refine_plan.files import artifact_stem, plan_slug
 from burnish.workflows.refine_plan.models import (
     PlanFinding,
@@ -80,6 +80,6 @@ def test_ids_are_given_in_order_and_the_summary_is_three_sentences():
     covered = {"requirement": "r", "status": "Covered"}
     found = [plan_finding("a"), question("b", focus="Behavior"), plan_finding("c", question=None)]
     review = PlanReview(summary="One. Two, e.g. this. Three! Four.", findings=found, coverage=[covered]).accept(
-        Circumstances()
+        SubmissionContext()
     )
     assert list(review.by_id()) == ["X1", "C1", "X2"] and review.summary == "One. Two, e.g. this. Three!"

@@ -28,7 +28,7 @@ from burnish.workflows.refine_plan.models import Draft, PlanRequest, PlanResult
 from burnish.workflows.registry import DELIVER, EDIT, MARKDOWN, PLAN, REVIEW, WORKFLOWS, Registered
 from burnish.workflows.review_loop.finding import Entry
 from burnish.workflows.review_loop.ledger import Ledger
-from burnish.workflows.review_loop.record import ReviewRequest, ReviewResult, Terms
+from burnish.workflows.review_loop.record import ReviewRequest, ReviewResult, ReviewScope
 from burnish.workflows.reviewed_edit.models import EditRequest, EditResult
 
 _CONTINUATIONS = "sequels"
@@ -153,7 +153,7 @@ class Continuation:
         ledger = Ledger(floor=launch.settings.min_severity, entries=list(findings))
         last_seen = result.rounds[-1].tree_after if result and result.rounds else self.earlier.record.starting_tree
         ledger.carry_over(tree_changed=tree != last_seen)
-        terms = {name: getattr(old, name) for name in Terms.model_fields} | {"base": self.now.base}
+        terms = {name: getattr(old, name) for name in ReviewScope.model_fields} | {"base": self.now.base}
         if self.now.is_in_the_checkout:
             terms |= {"before_applying": [], "follows_fixes": False}
         request = ReviewRequest(

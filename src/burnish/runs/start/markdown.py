@@ -14,7 +14,7 @@ from burnish.runs.start.tasks import edit_request
 from burnish.runs.workflow_files import Loaded
 from burnish.settings import load_settings
 from burnish.workflows.markdown.catalogue import pack
-from burnish.workflows.markdown.compiler import Written, compile_workflow
+from burnish.workflows.markdown.compiler import WorkflowSources, compile_workflow
 from burnish.workflows.markdown.format import Action, Workflow
 from burnish.workflows.markdown.graph import Graph, outline
 from burnish.workflows.markdown.request import MarkdownRequest, Mission
@@ -40,7 +40,7 @@ def request_after(
 ) -> MarkdownRequest:
     """The workflow as it was frozen, with the verify command of now. `ledger` replaces its last review's findings."""
     old = earlier.request(MarkdownRequest)
-    written = Written.model_validate_json(earlier.store.get(old.written))
+    written = WorkflowSources.model_validate_json(earlier.store.get(old.written))
     if (verify := launch.settings.verify) and verify != earlier.record.settings.verify:
         written = written.verified_by(verify)
     graph = compile_workflow(written.workflow, written.values, written.actors)
@@ -66,7 +66,7 @@ def request_after(
 
 
 def _request(
-    launch: Launch, graph: Graph, written: Written, reviews: dict[str, ReviewRequest], first_tree: TreeId
+    launch: Launch, graph: Graph, written: WorkflowSources, reviews: dict[str, ReviewRequest], first_tree: TreeId
 ) -> MarkdownRequest:
     put = launch.store.put
     edits = {
