@@ -10,6 +10,8 @@ from typing import Annotated
 import typer
 
 from burnish.cli.commands import evaluation, results, runs, setup, start
+from burnish.content.text import one_line
+from burnish.errors import BurnishError
 
 app = typer.Typer(
     name="burnish",
@@ -53,9 +55,6 @@ def run() -> None:
 
 
 def _tell(error: Exception) -> int:
-    from burnish.content.text import one_line
-    from burnish.errors import BurnishError
-
     if isinstance(error, ImportError) and not shutil.which("git"):  # GitPython looks for it when it is imported.
         error = BurnishError("git is not on PATH; install it")
     if isinstance(error, BurnishError):

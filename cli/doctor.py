@@ -5,7 +5,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,17 @@ from burnish.content.text import one_line
 from burnish.core.commands import CommandResult, Preparation
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError
+from burnish.git.checkout import Checkout
+from burnish.git.rule_files import SteeringFiles
+from burnish.providers.backend import calls_tools
 from burnish.providers.choice import ModelChoice, distinct
 from burnish.providers.endpoints import Endpoint
-from burnish.providers.routing import require_ready
+from burnish.providers.pricing import has_price
+from burnish.providers.routing import Providers, require_ready
 from burnish.runs.init import NewSettings, Trial
 from burnish.runs.lookup import is_in_a_repository
+from burnish.runs.start.preflight import dependency_folders, usable_isolation
+from burnish.settings import load_settings
 from burnish.store.home import open_home, open_store
 from burnish.worker.connection import Temporal, missing, registering_command
 from burnish.workflows.registry import choices_for
@@ -48,17 +54,7 @@ class Doctor:
             raise BurnishError(f"{version} is too old; install 2.38 or newer")
         return version
 
-    def home(self) -> str:
-        return str(open_home())
-
-    def store(self) -> str:
-        return open_store().check()
-
     def settings(self) -> str:
-        from burnish.git.checkout import Checkout
-        from burnish.git.rule_files import SteeringFiles
-        from burnish.settings import load_settings
-
         repository = SteeringFiles(Checkout.containing(self._folder)) if is_in_a_repository(self._folder) else None
         self._settings = load_settings(self._flags, repository)
         return "valid" if repository else "valid (this is not a repository, so no burnish.toml was read)"
@@ -82,8 +78,6 @@ class Doctor:
         return f"{found}, for you alone" if temporal.embedded else found
 
     def sandbox(self) -> str:
-        from burnish.runs.start.preflight import dependency_folders, usable_isolation
-
         open_home()
         folders = dependency_folders(self._folder) if is_in_a_repository(self._folder) else []
         isolation = usable_isolation(self._settings, folders)
@@ -91,22 +85,19 @@ class Doctor:
             raise Caution(isolation.description)
         return isolation.description
 
-    def models(self) -> Iterator[Callable[[], str]]:
-        """A check for each model in use."""
+    def checks(self) -> Iterator[tuple[str, Callable[[], str]]]:
+        """One at a time, since the settings that one reads say which models to check."""
+        yield "home", lambda: str(open_home())
+        yield "settings", self.settings
+        yield "store", lambda: open_store().check()
+        yield "temporal", self.temporal
+        yield "sandbox", self.sandbox
         for choice in distinct(choices_for(self._settings).values()):
-
-            def model(choice: ModelChoice = choice) -> str:
-                return _check_model(choice)
-
-            yield model
+            yield "model", partial(_check_model, choice)
 
 
 def _check_model(choice: ModelChoice) -> str:
     require_ready([choice])
-    from burnish.providers.backend import calls_tools
-    from burnish.providers.pricing import has_price
-    from burnish.providers.routing import Providers
-
     named = f"{choice.model} through {choice.provider_name} at {Endpoint.of(choice).place}"
     if not asyncio.run(calls_tools(Providers(), choice)):
         if "claude" in choice.model:  # Which can call tools, wherever it is served.
@@ -122,20 +113,17 @@ def _check_model(choice: ModelChoice) -> str:
 
 def examine(folder: Path, flags: Mapping[str, Any]) -> bool:
     doctor = Doctor(folder, flags)
-    if not _report(doctor.git):
-        return False
-    checks = chain([doctor.home, doctor.settings, doctor.store, doctor.temporal, doctor.sandbox], doctor.models())
-    return all([_report(check) for check in checks])  # noqa: C419 (every check runs)
+    return _report("git", doctor.git) and all([_report(*check) for check in doctor.checks()])  # noqa: C419 (all run)
 
 
-def _report(check: Callable[[], str]) -> bool:
+def _report(name: str, check: Callable[[], str]) -> bool:
     try:
         mark, finding = Text("ok  ", "green"), check()
     except Caution as caution:
         mark, finding = Text("warn", "yellow"), str(caution)
     except BurnishError as error:
         mark, finding = Text("FAIL", "bold red"), str(error)
-    stdout.print(Text.assemble(mark, f"  {check.__name__:9} {one_line(finding)}"))
+    stdout.print(Text.assemble(mark, f"  {name:9} {one_line(finding)}"))
     return mark.plain != "FAIL"
 
 

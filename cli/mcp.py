@@ -19,9 +19,6 @@ from mcp.server.mcpserver.tools import Tool
 from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field, create_model
 
-from burnish.cli.display.console import stderr, stdout
-from burnish.cli.display.lists import show_applied
-from burnish.content.text import printable
 from burnish.core.progress import Status
 from burnish.core.questions import AnswerSignal, Question
 from burnish.core.settings import Positive, Preset
@@ -284,9 +281,9 @@ def decide(
     """Dismiss a closed run's findings, or have them fixed. Use it to pass on the user's decision: later reviews
     remember a dismissal. That costs nothing, and a fix costs a new run."""
     findings = Deciding(store := find_run(run, repo), repo)
-    flags = _flags(budget, store)
-    findings.record([Decision(name.upper(), choice, why) for name, choice in decisions.items()])
-    return _started(findings.go_on(flags)) if Choice.FIX in decisions.values() else _result(view_of(store))
+    chosen = [Decision(name.upper(), choice, why) for name, choice in decisions.items()]
+    started = findings.decide(chosen, _flags(budget, store))
+    return _started(started) if started else _result(view_of(store))
 
 
 @tool
@@ -317,8 +314,5 @@ def apply(
     repo: Repo = _HERE,
 ) -> Result:
     """Put a finished run's changes into the user's files. Use it once a run has passed. It costs nothing."""
-    applied = apply_run(find_run(run, repo), repo, Committing(message) if commit else None)
-    with stdout.capture() as done, stderr.capture() as warned:
-        show_applied(applied)
-    told = {"run": applied.view.run, "status": applied.view.status, "summary": printable(done.get() + warned.get())}
-    return told | {"commit": applied.commit}
+    view, made, summary, warnings = apply_run(find_run(run, repo), repo, Committing(message) if commit else None)
+    return {"run": view.run, "status": view.status, "summary": "\n".join([summary, *warnings]), "commit": made}

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.chaos.stories import MORE, NOTE, RECIPE, reply_to
-from burnish.cli.demo.tour import create_sample
+from burnish.cli.demo import create_sample
 from tests.support.cast import text
 from tests.support.repository import Repository
 from tests.support.rig import wait_for

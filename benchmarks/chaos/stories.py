@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from burnish.cli.demo.model import calls_for
+from burnish.cli.demo import calls_for
 from tests.support.cast import as_reply, run, turns, write
 from tests.support.messages import Reply, call
 from tests.support.recipes import BAD, action, by_step, command, requiring, submit, workflow_text

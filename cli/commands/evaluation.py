@@ -54,14 +54,11 @@ def import_(
 
     If any had to be left out, they are named and the exit code is 3.
     """
-    from burnish.cli.display.console import say
     from burnish.cli.display.evaluation import print_cases
     from burnish.evals.importing import imported_cases
 
     left_out: list[str] = []
-    print_cases(imported_cases(benchmark, path, left_out.append))
-    for why in left_out:
-        say(f"Left out {why}")
+    print_cases(imported_cases(benchmark, path, left_out.append), left_out)
     raise Exit(3 if left_out else 0)
 
 
@@ -83,26 +80,11 @@ def run(
 
     Run it again to go on where it stopped. Nothing is paid for twice.
     """
-    from burnish.cli.display.console import print_json
-    from burnish.cli.display.evaluation import headway_bar, show_report, telling_once
+    from burnish.cli.display.evaluation import run_with_progress, show_report
     from burnish.evals.running import Evaluation
 
-    evaluation = Evaluation(
-        cases,
-        budget,
-        config or (),
-        repeats=repeat,
-        limit=limit,
-        judge=judge,
-        judge_provider=judge_provider,
-        baseline=baseline,
-    )
-    with headway_bar(evaluation) as show:
-        result = evaluation.run(show, telling_once())
-    if as_json:
-        print_json(result.model_dump())
-    else:
-        show_report(result)
+    result = run_with_progress(Evaluation(cases, budget, config or (), repeat, limit, judge, judge_provider, baseline))
+    show_report(result, as_json=as_json)
     raise Exit(3 if any(score.no_verdict for score in result.scores) else 0)
 
 
@@ -112,14 +94,11 @@ def report(
     form: Annotated[Format, Option("--format", help="The SVG plots precision against recall.")] = Format.TABLE,
 ) -> None:
     """Print an evaluation's figures, or its figures so far."""
-    from burnish.cli.display.console import print_json
     from burnish.cli.display.evaluation import plot, show_report
     from burnish.evals.running import evaluation_report
 
     result = evaluation_report(cases)
-    if form is Format.JSON:
-        print_json(result.model_dump())
-    elif form is Format.SVG:
+    if form is Format.SVG:
         print(plot(result))
     else:
-        show_report(result)
+        show_report(result, as_json=form is Format.JSON)

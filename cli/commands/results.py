@@ -4,17 +4,12 @@ import sys
 from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from burnish.cli.commands.options import Json, OptionalRun, Repo, example
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
-    from burnish.runs.commenting import Commented
-    from burnish.store.runs import RunStore
+from burnish.cli.commands.options import Json, OptionalRun, Repo, example, find_run
+from burnish.errors import BurnishError
 
 commands = Typer()
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would be published, and publish nothing.")]
@@ -35,7 +30,6 @@ def diff(
 ) -> None:
     """Show a run's own changes, or its changes so far."""
     from burnish.cli.display.console import say, show_patch
-    from burnish.runs.lookup import find_run
     from burnish.runs.results import diff_of
 
     store = find_run(run, repo)
@@ -62,18 +56,18 @@ def apply(
     Without --commit they are left uncommitted and unstaged. With it, a tree other than the one that passed must pass
     verify first. A conflict or a failure changes nothing, and exits with 1.
     """
-    from burnish.cli.display.console import say
-    from burnish.cli.display.lists import show_applied
-    from burnish.errors import BurnishError
+    from burnish.cli.display.console import say, stdout
     from burnish.runs.applying import Committing, apply_run
-    from burnish.runs.lookup import find_run
 
     if (message or edit or force) and not commit:
         raise BurnishError("-m, --edit and --force are about the commit; pass --commit too")
     if message and not ("".join(message).strip() or edit):
         raise BurnishError("the commit's message is empty; say what changed, or leave -m out")
     committing = Committing("\n\n".join(message) if message else None, edit, force) if commit else None
-    show_applied(apply_run(find_run(run, repo), repo, committing, say))
+    applied = apply_run(find_run(run, repo), repo, committing, say)
+    stdout.print(applied.summary)
+    for warning in applied.warnings:
+        say(warning)
 
 
 @commands.command(epilog=example("burnish report --format sarif > review.sarif", "burnish report --format pr"))
@@ -86,7 +80,8 @@ def report(
 ) -> None:
     """Print a finished run's report."""
     from burnish.cli.display.console import print_json, say
-    from burnish.runs.lookup import find_run
+    from burnish.cli.display.results import as_sarif
+    from burnish.runs.describing import pull_request_parts
     from burnish.runs.results import finished_view, report_text
 
     store = find_run(run, repo)
@@ -94,17 +89,11 @@ def report(
     if form is Format.MARKDOWN:
         sys.stdout.write(report_text(view))
     elif form is Format.PR:
-        from burnish.runs.describing import pull_request_parts
-
         sys.stdout.write("".join(pull_request_parts(store, view)[1:]))
         if view.branch_warning:
             say(view.branch_warning)
-    elif form is Format.JSON:
-        print_json(view.as_json())
     else:
-        from burnish.cli.display.sarif import as_sarif
-
-        print_json(as_sarif(store, view))
+        print_json(view.as_json() if form is Format.JSON else as_sarif(store, view))
 
 
 @commands.command(epilog=example("burnish transcript edit-add-json spec-review-1"))
@@ -114,8 +103,7 @@ def transcript(
     repo: Repo = Path(),
 ) -> None:
     """Print what a run's agents were told, said and did."""
-    from burnish.cli.display.transcript import print_transcripts
-    from burnish.runs.lookup import find_run
+    from burnish.cli.display.results import print_transcripts
 
     print_transcripts(find_run(run, repo), agent)
 
@@ -126,9 +114,7 @@ def ui(run: OptionalRun = None, repo: Repo = Path()) -> None:
     import webbrowser
 
     from burnish.cli.display.console import say
-    from burnish.errors import BurnishError
     from burnish.runs.following import web_ui_url
-    from burnish.runs.lookup import find_run
     from burnish.worker.web_ui import HOW_TO_SEE_VERDICTS
 
     store = find_run(run) if run else None
@@ -152,14 +138,14 @@ def clean(
     Reports and results are kept, and an open run is never touched. It offers to remove branches that have been
     applied and, with --all, everything of repositories that are gone.
     """
-    from burnish.cli.display.lists import offer_to_remove, show_cleaned
-    from burnish.runs.lookup import find_run, is_in_a_repository, runs_in
+    from burnish.cli.display.results import offer_to_remove, show_cleaned
+    from burnish.runs.lookup import is_in_a_repository, runs_in
     from burnish.runs.results import applied_branches, clean_runs, gone_repositories
 
     if every and is_in_a_repository(repo):
         runs_in(repo)  # If it has moved, this is where that is noticed.
     stores = [find_run(run, repo)] if run else runs_in(None if every else repo)
-    show_cleaned(clean_runs(stores))
+    show_cleaned(stores, clean_runs(stores))
     offer_to_remove(applied_branches(stores), gone_repositories(stores) if every and not run else [], is_agreed=yes)
 
 
@@ -180,22 +166,11 @@ def pr(
     json: Json = False,
 ) -> None:
     """Push a run's branch and open a pull request, or add to the one that it has. A draft, unless the run passed."""
-    from burnish.cli.display.console import labelled, print_json, say, stdout
-    from burnish.runs.lookup import find_run
+    from burnish.cli.display.results import show_published
     from burnish.runs.publishing import publish
 
     done = publish(find_run(run, repo), repo, base=base, with_uncommitted=include_uncommitted, dry_run=dry_run)
-    for warning in done.warnings:
-        say(warning)
-    if json:
-        return print_json(done.model_dump())
-    push, open_, update = ("Would push", "Would open", "Would edit") if dry_run else ("Pushed", "Opened", "Updated")
-    for commit in done.commits:
-        stdout.print(labelled(push, commit))
-    kind = "a draft" if done.draft else "a pull request"
-    stdout.print(labelled(open_ if done.is_new else update, f"{kind}, {done.remote}/{done.branch} into {done.base}"))
-    stdout.print(f"\n{done.title}\n\n{done.body}" if dry_run else done.url)
-    return None
+    show_published(done, as_json=json)
 
 
 @commands.command(
@@ -212,40 +187,7 @@ def comment(
     json: Json = False,
 ) -> None:
     """Post a run's confirmed findings on its pull request, as one review. Posting again repeats nothing."""
-    from burnish.cli.display.console import print_json, stdout
-    from burnish.runs import commenting
-    from burnish.runs.lookup import find_run
-
-    done = commenting.comment(find_run(run, repo), repo, pull, dry_run=dry_run)
-    if json:
-        print_json(done.model_dump())
-    else:
-        _show(done, stdout)
-
-
-def comment_after(store: "RunStore", repo: Path, *, dry_run: bool, as_json: bool) -> None:
-    """The review's verdict stays its exit code, whatever becomes of this."""
-    from burnish.cli.display.console import say, stderr, stdout
-    from burnish.errors import BurnishError
+    from burnish.cli.display.results import show_commented
     from burnish.runs import commenting
 
-    try:
-        _show(commenting.comment(store, repo, dry_run=dry_run), stderr if as_json else stdout)
-    except BurnishError as error:
-        say(f'The findings were not posted: {error}. "burnish comment {store.id}" tries again.')
-
-
-def _show(done: "Commented", console: "Console") -> None:
-    from burnish.cli.display.console import labelled, say
-    from burnish.content.text import count
-
-    if done.dry_run:
-        for text in (done.summary, *(f"{one['path']}:{one['line']}\n{one['body']}" for one in done.comments)):
-            console.print(f"\n{text}")
-    posted = f"the summary and {count(len(done.comments), 'new comment')} on {done.commit[:10]} of {done.url}"
-    earlier = f"; {done.already_posted} posted before" * bool(done.already_posted)
-    console.print(labelled("Would post" if done.dry_run else "Posted", posted + earlier))
-    for url in done.resolved:
-        console.print(labelled("Mended", f"{url} (its thread {'would be' if done.dry_run else 'is'} resolved)"))
-    for warning in done.warnings:
-        say(warning)
+    show_commented(commenting.comment(find_run(run, repo), repo, pull, dry_run=dry_run), as_json=json)

@@ -1,7 +1,7 @@
 """The commands that watch runs, steer them and take them further."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Exit, Option, Typer
 
@@ -17,8 +17,13 @@ from burnish.cli.commands.options import (
     Repo,
     Run,
     example,
-    setting_flags,
+    find_run,
+    starts_a_run,
 )
+from burnish.errors import BurnishError
+
+if TYPE_CHECKING:
+    from burnish.runs.start.launch import Started
 
 commands = Typer()
 _SHARED = "in .burnish/dismissals.json; commit that, and merge it into the base branch"
@@ -42,21 +47,11 @@ def answer(
 
     With no answers given, it asks them one by one.
     """
-    from burnish.cli.following import follow
-    from burnish.cli.questions import ask_questions, can_ask, given_answers
-    from burnish.core.questions import AnswerSignal
-    from burnish.errors import BurnishError
+    from burnish.cli.interaction import ask_for_answers, follow, given_answers
     from burnish.runs import steering
-    from burnish.runs.lookup import find_run
 
     signal, store = given_answers(answers or [], text, file, accept_recommended), find_run(run)
-    if signal is None:
-        questions = steering.open_questions(store).questions
-        if not can_ask():
-            ways = f'{questions[0].id}="...", --text, --file or --accept-recommended'
-            raise BurnishError(f"no answers were given; pass {ways}")
-        signal = AnswerSignal(answers=ask_questions(questions))
-    steering.answer(store, signal, may_install=True)
+    steering.answer(store, signal or ask_for_answers(store), may_install=True)
     follow(store, detach=detach, as_json=json, may_ask=False)
 
 
@@ -94,7 +89,6 @@ def spend(
 def status(run: OptionalRun = None, repo: Repo = Path(), json: Json = False) -> None:
     """Show where a run is, and why if it is not moving."""
     from burnish.cli.display.screens import show_run
-    from burnish.runs.lookup import find_run
     from burnish.runs.status import view_of
 
     show_run(view_of(find_run(run, repo)), as_json=json)
@@ -106,8 +100,7 @@ def attach(run: OptionalRun = None, repo: Repo = Path(), detach: Detach = False,
 
     Ctrl-C detaches again, and the run goes on.
     """
-    from burnish.cli.following import follow
-    from burnish.runs.lookup import find_run
+    from burnish.cli.interaction import follow
 
     follow(find_run(run, repo), detach=detach, as_json=json)
 
@@ -124,7 +117,6 @@ def cancel(
     from burnish.cli.display.console import say
     from burnish.cli.display.screens import show_run
     from burnish.runs import steering
-    from burnish.runs.lookup import find_run
 
     view, had_ended = steering.cancel(find_run(run), force=force)
     if had_ended:
@@ -149,10 +141,8 @@ def resume(
     """
     from burnish.cli.display.console import say
     from burnish.cli.display.lists import show_list
-    from burnish.cli.following import follow
-    from burnish.errors import BurnishError
+    from burnish.cli.interaction import follow
     from burnish.runs import steering
-    from burnish.runs.lookup import find_run
 
     if run is not None:
         store = find_run(run)
@@ -177,7 +167,7 @@ def resume(
     short_help="Start a run from where a closed one ended.",
     epilog=example("burnish continue edit-add-json", 'burnish continue "Also sort the keys"'),
 )
-@setting_flags(COMMANDS, EDITING, REVIEWING, SPENDING)
+@starts_a_run(*COMMANDS, *EDITING, *REVIEWING, *SPENDING)
 def continue_(
     context: Context,
     run: OptionalRun = None,
@@ -188,28 +178,19 @@ def continue_(
         bool, Option("--comments", help="Go on from its pull request's head, and do what teammates ask for there.")
     ] = False,
     repo: Repo = Path(),
-    detach: Detach = False,
-    json: Json = False,
-) -> None:
+) -> "Started":
     """Start a run from where a closed one ended, with its task, commands, settings and findings, and a new budget.
 
     It takes in what you have built on that work since. Given alone, a single word in lower case is RUN, and anything
     else is TEXT.
     """
-    from burnish.cli.following import follow_from_the_start
-    from burnish.runs.lookup import find_run
+    from burnish.runs.publishing import continue_with_comments
     from burnish.runs.start.continuing import continue_run, run_and_text
     from burnish.runs.start.previous_run import PreviousRun
 
     run, text = run_and_text(run, text)
     earlier = PreviousRun(find_run(run, repo), repo)
-    if comments:
-        from burnish.runs.publishing import continue_with_comments
-
-        started = continue_with_comments(earlier, text, context.params)
-    else:
-        started = continue_run(earlier, text, context.params)
-    follow_from_the_start(started, detach=detach, as_json=json)
+    return (continue_with_comments if comments else continue_run)(earlier, text, context.params)
 
 
 @commands.command(epilog=example('burnish tell edit-add-json "Use the json module, and no new dependency"'))
@@ -220,7 +201,6 @@ def tell(
 ) -> None:
     """Add to the task of an open run."""
     from burnish.cli.display.console import print_json, stdout
-    from burnish.runs.lookup import find_run
     from burnish.runs.steering import send_note
 
     view = send_note(find_run(run), text)
@@ -235,7 +215,7 @@ def tell(
     short_help="Dismiss a closed run's findings, or have them fixed.",
     epilog=example('burnish decide review-feature F1=dismiss F2=fix --why "As agreed"', "burnish decide --list"),
 )
-@setting_flags(COMMANDS, REVIEWING, SPENDING)
+@starts_a_run(*COMMANDS, *REVIEWING, *SPENDING)
 def decide(
     context: Context,
     run: OptionalRun = None,
@@ -249,37 +229,30 @@ def decide(
         bool, Option("--share", help="Also write them to .burnish/dismissals.json, to commit. Alone: all so far.")
     ] = False,
     repo: Repo = Path(),
-    detach: Detach = False,
-    json: Json = False,
-) -> None:
+) -> "Started | None":
     """Dismiss a closed run's findings, or have them fixed.
 
     A dismissal is remembered for the repository. A fix continues the run, and the other flags are for that.
     """
-    from burnish.cli.following import follow_from_the_start
-    from burnish.cli.questions import decisions_for, show_dismissals
-    from burnish.errors import BurnishError
+    from burnish.cli.display.lists import show_dismissals
+    from burnish.cli.interaction import decisions_for
     from burnish.runs import deciding
-    from burnish.runs.lookup import find_run
 
+    json, state, started = context.params["json"], _SHARED if share else "recorded", None
     if list_them or undo:
         if run or (list_them and undo):
             raise BurnishError("--list and --undo are for the whole repository; give one of them, and no run")
-        found = deciding.undo_dismissals(repo, undo) if undo else deciding.dismissals_in(repo)
-        show_dismissals(found, "undone" if undo else "remembered", as_json=json)
-        return
-    if share and not run:
-        show_dismissals(deciding.share_dismissals(repo), _SHARED, as_json=json)
-        return
-    if run and "=" in run:
-        pairs = [run, *(pairs or [])]
-        run = None
-    findings = deciding.Deciding(find_run(run, repo), repo)
-    decisions = decisions_for(findings, pairs or [], why, may_ask=not json)
-    findings.record(decisions)
-    started = findings.go_on(context.params) if any(one.choice is deciding.Choice.FIX for one in decisions) else None
-    if share:
-        findings.share()
-    if started:
-        follow_from_the_start(started, detach=detach, as_json=json)
-    show_dismissals(findings.dismissed, _SHARED if share else "recorded", as_json=json)
+        dismissals = deciding.undo_dismissals(repo, undo) if undo else deciding.dismissals_in(repo)
+        state = "undone" if undo else "remembered"
+    elif share and not run:
+        dismissals = deciding.share_dismissals(repo)
+    else:
+        if run and "=" in run:
+            pairs = [run, *(pairs or [])]
+            run = None
+        findings = deciding.Deciding(find_run(run, repo), repo)
+        started = findings.decide(decisions_for(findings, pairs or [], why, may_ask=not json), context.params, share)
+        dismissals = findings.dismissed
+    if not started:
+        show_dismissals(dismissals, state, as_json=json)
+    return started

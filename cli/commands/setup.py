@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Context, Exit, Option, Typer
 
-from burnish.cli.commands.options import COMMANDS, Model, Provider, Repo, example, setting_flags
+from burnish.cli.commands.options import COMMANDS, Repo, example, with_flags
+from burnish.content.text import count
 
 commands = Typer()
 
@@ -26,13 +27,13 @@ def demo(
 
     The workflows, the worker and Temporal are real. The model's replies are scripted.
     """
-    from burnish.cli.demo.tour import run_demo
+    from burnish.cli.demo import run_demo
 
     raise Exit(run_demo([workflow] if workflow else list(Demo), live=live))
 
 
 @commands.command(epilog=example("burnish init", 'burnish init --verify "make check"'))
-@setting_flags({name: COMMANDS[name] for name in ("verify", "setup", "build")})
+@with_flags("verify", "setup", "build")
 def init(context: Context, repo: Repo = Path()) -> None:
     """Propose a burnish.toml from the project's files, try it, and write it.
 
@@ -44,10 +45,7 @@ def init(context: Context, repo: Repo = Path()) -> None:
 
 
 @commands.command(epilog=example("burnish doctor", 'burnish doctor --verify "pytest -q"'))
-@setting_flags(
-    {name: COMMANDS[name] for name in ("setup", "build", "workdir", "sandbox")},
-    {"provider": Provider, "model": Model},
-)
+@with_flags("setup", "build", "workdir", "sandbox", "provider", "model")
 def doctor(
     context: Context,
     command: Annotated[str | None, Argument(metavar="CMD", help="For --verify. Default: the setting.")] = None,
@@ -59,16 +57,13 @@ def doctor(
     Checking the key and a model makes one tiny call to it; --verify needs neither. Exits with 1 if anything needs
     mending.
     """
+    from burnish.cli.doctor import examine, try_commands
+
     flags = context.params | {"verify": command}
-    if verify:
-        from burnish.cli.doctor import try_commands
-
-        raise Exit(0 if try_commands(repo, flags).passed else 1)
-    if any(map(flags.get, COMMANDS)):
+    if not verify and any(map(flags.get, COMMANDS)):
         raise BadParameter("a command and its flags need --verify")
-    from burnish.cli.doctor import examine
-
-    raise Exit(0 if examine(repo, flags) else 1)
+    is_well = try_commands(repo, flags).passed if verify else examine(repo, flags)
+    raise Exit(0 if is_well else 1)
 
 
 @commands.command(epilog=example("burnish trust", "burnish trust --base origin/main"))
@@ -103,7 +98,6 @@ def down() -> None:
 
     Open runs are kept, and "burnish resume" brings them back.
     """
-    from burnish.content.text import count
     from burnish.runs.following import bring_down
 
     server, workers = bring_down()

@@ -1,34 +1,29 @@
 """The commands that start a run. A flag with the name of a setting sets it: Launch reads them from the context."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Exit, Option, Typer
 
-from burnish.cli.commands.options import (
-    COMMANDS,
-    EDITING,
-    REVIEWING,
-    SPENDING,
-    Detach,
-    Json,
-    Out,
-    Plan,
-    Repo,
-    Ticket,
-    example,
-    setting_flags,
-)
-from burnish.cli.commands.results import comment_after
+from burnish.cli.commands.options import COMMANDS, EDITING, REVIEWING, SPENDING, Json, Repo, example, starts_a_run
+from burnish.errors import BurnishError
+
+if TYPE_CHECKING:
+    from burnish.runs.start.launch import Started
 
 commands = Typer()
+Plan = Annotated[Path, Argument(metavar="PLAN", help="A Markdown file.")]
+Ticket = Annotated[
+    str, Argument(metavar="TICKET", help="Its text, a file, or the URL of a GitHub issue, a Jira issue or a page.")
+]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Where the review and plan-v2 go. Default: beside the plan.")]
 
 
 @commands.command(
     short_help="Implement a task, review it twice, fix it, verify it.",
     epilog=example('burnish reviewed-edit "Add --json to export" --criteria "Valid JSON" --verify "pytest -q"'),
 )
-@setting_flags(COMMANDS, EDITING, SPENDING)
+@starts_a_run(*COMMANDS, *EDITING, *SPENDING)
 def reviewed_edit(
     context: Context,
     task: Annotated[str | None, Argument(metavar="TASK", help="What to do.")] = None,
@@ -40,44 +35,31 @@ def reviewed_edit(
     plan: Annotated[Path | None, Option(metavar="FILE", help="A plan to follow, as the task.")] = None,
     ticket: Annotated[str | None, Option(metavar="FILE|URL", help="A ticket, as the criteria.")] = None,
     repo: Repo = Path(),
-    detach: Detach = False,
-    json: Json = False,
-) -> None:
+) -> "Started":
     """Implement a task, get it past a spec review and a quality review, then verify it. The result is a branch."""
-    from burnish.cli.following import follow_from_the_start
     from burnish.runs.start.tasks import read_criteria, read_task, start_edit
 
     texts = read_task(task, task_file, plan), read_criteria(criteria, criteria_file, ticket)
-    started = start_edit(repo, *texts, context.params, from_plan=plan is not None)
-    follow_from_the_start(started, detach=detach, as_json=json)
+    return start_edit(repo, *texts, context.params, from_plan=plan is not None)
 
 
 @commands.command(
     short_help="Review a plan, ask what only you can decide, write plan-v2.",
     epilog=example("burnish refine-plan docs/plan.md https://github.com/OWNER/REPO/issues/12"),
 )
-@setting_flags(SPENDING)
-def refine_plan(
-    context: Context,
-    plan: Plan,
-    ticket: Ticket,
-    out: Out = None,
-    repo: Repo = Path(),
-    detach: Detach = False,
-    json: Json = False,
-) -> None:
+@starts_a_run(*SPENDING)
+def refine_plan(context: Context, plan: Plan, ticket: Ticket, out: Out = None, repo: Repo = Path()) -> "Started":
     """Review a plan against its ticket and the code, wait for your answers, and write plan-v2 beside it."""
-    from burnish.cli.following import follow_from_the_start
     from burnish.runs.start.tasks import start_plan
 
-    follow_from_the_start(start_plan(repo, plan, ticket, context.params, out=out), detach=detach, as_json=json)
+    return start_plan(repo, plan, ticket, context.params, out=out)
 
 
 @commands.command(
     short_help="Review a change blind, refute, fix, until reviews stay quiet.",
     epilog=example('burnish review-loop --verify "pytest -q"', "burnish review-loop 128 --no-fix --comment"),
 )
-@setting_flags(COMMANDS, REVIEWING, SPENDING)
+@starts_a_run(*COMMANDS, *REVIEWING, *SPENDING)
 def review_loop(
     context: Context,
     target: Annotated[
@@ -97,16 +79,14 @@ def review_loop(
         bool, Option("--dry-run", help="With --comment: review, but only show what it would post.")
     ] = False,
     repo: Repo = Path(),
-    detach: Detach = False,
-    json: Json = False,
 ) -> None:
     """Have fresh reviewers read a change, skeptics test their findings and a fixer mend them, until rounds are dry."""
     from burnish.cli.display.console import print_json, stdout
-    from burnish.cli.following import follow_from_the_start
-    from burnish.errors import BurnishError
+    from burnish.cli.interaction import follow
     from burnish.runs.start.review import NothingToReview, start_review
     from burnish.runs.start.target import stated_intent
 
+    detach, json = context.params["detach"], context.params["json"]
     if (comment and detach) or (dry_run and not comment):
         raise BurnishError("--comment cannot go with --detach, nor --dry-run without --comment")
     try:
@@ -118,9 +98,11 @@ def review_loop(
             raise
         return print_json({"run": None, "summary": nothing.fact}) if json else stdout.print(nothing.fact)
     try:
-        follow_from_the_start(started, detach=detach, as_json=json)
+        follow(*started, detach=detach, as_json=json)
     except Exit as ending:
         if comment and ending.exit_code in (0, 1):
+            from burnish.cli.display.results import comment_after
+
             comment_after(started.store, repo, dry_run=dry_run, as_json=json)
         raise
 
@@ -129,21 +111,12 @@ def review_loop(
     short_help="All three in one run: from a plan to a reviewed branch.",
     epilog=example('burnish deliver docs/plan.md ticket.md --verify "pytest -q" --budget 25'),
 )
-@setting_flags(COMMANDS, EDITING, REVIEWING, SPENDING)
-def deliver(
-    context: Context,
-    plan: Plan,
-    ticket: Ticket,
-    out: Out = None,
-    repo: Repo = Path(),
-    detach: Detach = False,
-    json: Json = False,
-) -> None:
+@starts_a_run(*COMMANDS, *EDITING, *REVIEWING, *SPENDING)
+def deliver(context: Context, plan: Plan, ticket: Ticket, out: Out = None, repo: Repo = Path()) -> "Started":
     """Run refine-plan, reviewed-edit and review-loop with one budget, one branch and one report. Nothing is pushed."""
-    from burnish.cli.following import follow_from_the_start
     from burnish.runs.start.tasks import start_deliver
 
-    follow_from_the_start(start_deliver(repo, plan, ticket, context.params, out=out), detach=detach, as_json=json)
+    return start_deliver(repo, plan, ticket, context.params, out=out)
 
 
 workflows = Typer()
@@ -157,7 +130,7 @@ commands.add_typer(workflows, name="workflows")
         "burnish run ./release.md -e @values.json --dry-run",
     ),
 )
-@setting_flags(COMMANDS, SPENDING)
+@starts_a_run(*COMMANDS, *SPENDING)
 def run(
     context: Context,
     name: Annotated[str, Argument(metavar="NAME|FILE", help='One of "burnish workflows", or a file.')],
@@ -168,22 +141,17 @@ def run(
     actors_dir: Annotated[Path | None, Option(metavar="DIR", help="Look for actors here first.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Check it and print its graph. It needs no key.")] = False,
     repo: Repo = Path(),
-    detach: Detach = False,
-    json: Json = False,
-) -> None:
+) -> "Started":
     """Run a workflow file, with checkpoints, the sandbox and a budget. The result is a branch and a report."""
+    from burnish.cli.display.lists import show_graph
+    from burnish.runs.start.markdown import start_markdown
     from burnish.runs.workflow_files import load_workflow, read_values
 
     loaded = load_workflow(name, repo, read_values(value or []), context.params, actors_dir)
     if dry_run:
-        from burnish.cli.display.lists import show_graph
-
-        show_graph(loaded.graph, loaded.file, as_json=json)
-        return
-    from burnish.cli.following import follow_from_the_start
-    from burnish.runs.start.markdown import start_markdown
-
-    follow_from_the_start(start_markdown(repo, loaded, context.params), detach=detach, as_json=json)
+        show_graph(loaded.graph, loaded.file, as_json=context.params["json"])
+        raise Exit
+    return start_markdown(repo, loaded, context.params)
 
 
 @workflows.callback(invoke_without_command=True, epilog=example("burnish workflows", "burnish workflows new release"))

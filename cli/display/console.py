@@ -10,7 +10,7 @@ from rich.text import Text
 
 from burnish.content.text import one_line, printable
 
-LABEL_WIDTH = 11
+_LABEL_WIDTH = 11
 
 
 def _console(*, stderr: bool) -> Console:
@@ -28,7 +28,7 @@ def say(text: str) -> None:
 
 
 def labelled(label: str, text: str, style: str = "") -> Text:
-    return Text.assemble((label.ljust(LABEL_WIDTH), "dim"), (one_line(text), style))
+    return Text.assemble((label.ljust(_LABEL_WIDTH), "dim"), (one_line(text), style))
 
 
 def announce(facts: Iterable[tuple[str, str]]) -> None:

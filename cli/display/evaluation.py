@@ -1,15 +1,15 @@
 """What the `eval` commands show."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jinja2 import StrictUndefined, Template
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-from rich.table import Table
 
-from burnish.cli.display.console import announce, say, stderr, stdout
+from burnish.cli.display.console import announce, print_json, say, stderr, stdout
+from burnish.cli.display.lists import print_table
 from burnish.content.text import count, one_line
 from burnish.core.spend import dollars
 from burnish.evals.cases import Case
@@ -22,12 +22,14 @@ if TYPE_CHECKING:
 _NO_VERDICTS_SHOWN = 10
 
 
-def print_cases(cases: Iterable[Case]) -> None:
+def print_cases(cases: Iterable[Case], left_out: Sequence[str] = ()) -> None:
     kinds = []
     for case in cases:
         print(case.as_line(), flush=True)
         kinds.append(case.is_control)
     say(f"{count(kinds.count(False), 'case')} and {count(kinds.count(True), 'control')}.")
+    for why in left_out:
+        say(f"Left out {why}")
 
 
 _UNCHECKED = ". No test has checked them, and blame is a guess: set verify, or pass --test."
@@ -45,8 +47,7 @@ def show_yield(counts: "Yield", *, tested: bool) -> None:
         )
 
 
-@contextmanager
-def headway_bar(evaluation: "Evaluation") -> Iterator[Callable[["Headway"], None]]:
+def run_with_progress(evaluation: "Evaluation") -> Report:
     """Where there is no terminal, a line for each review."""
     budget = dollars(evaluation.budget)
     announce(list(evaluation.facts()))
@@ -66,15 +67,14 @@ def headway_bar(evaluation: "Evaluation") -> Iterator[Callable[["Headway"], None
             say(f"{headway.done}/{headway.total} {words}")
 
     with bar:
-        yield show
+        # Each fact once, since most cases have the same commands.
+        return evaluation.run(show, cache(lambda label, text: announce([(label, text)])))
 
 
-def telling_once() -> Callable[[str, str], None]:
-    """Most cases have the same commands."""
-    return cache(lambda label, text: announce([(label, text)]))
-
-
-def show_report(report: Report) -> None:
+def show_report(report: Report, *, as_json: bool) -> None:
+    if as_json:
+        print_json(report.model_dump())
+        return
     stdout.print(f"{count(report.cases, 'case')} and {count(report.controls, 'control')}; in %, with 95% intervals")
     _table(
         ["CONFIGURATION", "FINDINGS", "RECALL", "PRECISION", "F1", "FALSE ALARMS"],
@@ -123,17 +123,14 @@ def _share(estimate: Estimate | None) -> str:
 
 
 def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    table = Table(*headings, box=None, header_style="dim", pad_edge=False)
-    for row in rows:
-        table.add_row(*(one_line(str(cell)) for cell in row))
     if rows:
         stdout.print()
-        stdout.print(table)
+        print_table(headings, rows)
 
 
 def plot(report: Report) -> str:
-    from jinja2 import Environment, StrictUndefined
-
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["line"] = one_line
-    return environment.from_string(Path(__file__).with_name("scores.svg.jinja").read_text()).render(report=report)
+    text = Path(__file__).with_name("scores.svg.jinja").read_text()
+    template: Template = Template(
+        text, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    return template.render(report=report, one_line=one_line)

@@ -13,15 +13,15 @@ from burnish.core.view import AgentStatus, RunView
 from burnish.workflows.review_loop.record import Round
 
 _BAR_WIDTH = 20
+_MOST_STEPS = 8
+_MOST_ITEMS = 10
+_OUTPUT_LINES = 12
+_MARKS = {True: ("✓", "green"), False: ("✗", "red"), None: ("•", "yellow")}
 _COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.INCOMPLETE: "red", Status.RUNNING: "cyan"}
 
 
 def step_line(step: Step) -> Text:
-    mark = (
-        ("▸", "cyan")
-        if not step.result
-        else {True: ("✓", "green"), False: ("✗", "red"), None: ("•", "yellow")}[step.ok]
-    )
+    mark = _MARKS[step.ok] if step.result else ("▸", "cyan")
     return Text.assemble(mark, " ", one_line(step.title), (f"  {one_line(step.result)}" if step.result else "", "dim"))
 
 
@@ -62,38 +62,22 @@ def curve(view: RunView) -> Iterator[Text]:
 
 
 def spending(view: RunView) -> str:
-    usage = view.usage
-    return f"{usage.cost}, {count(usage.tokens, 'token')}, {count(usage.calls, 'call')}, {elapsed(view)}"
-
-
-def elapsed(view: RunView) -> str:
     minutes, seconds = divmod(max(int(((view.finished or datetime.now(UTC)) - view.started).total_seconds()), 0), 60)
-    return (
-        f"{minutes // 60} h {minutes % 60} min"
-        if minutes >= 60
-        else f"{minutes} min {seconds} s"
-        if minutes
-        else f"{seconds} s"
-    )
+    time = f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min {seconds} s"
+    usage = view.usage
+    return f"{usage.cost}, {count(usage.tokens, 'token')}, {count(usage.calls, 'call')}, {time.removeprefix('0 min ')}"
 
 
 def colour_of(status: Status) -> str:
     return _COLOURS.get(status, "yellow")
 
 
-_MOST_STEPS = 8
-_MOST_ITEMS = 10
-_OUTPUT_LINES = 12
-
-
 def show_run(view: RunView, *, as_json: bool) -> None:
     if as_json:
         print_json(view.as_json())
         return
-    for paragraph in map(
-        list, (_verdict(view), _story(view), _notes(view), _evidence(view), _assumed(view), _yours(view), _facts(view))
-    ):
-        if paragraph:
+    for part in (_verdict, _story, _notes, _evidence, _assumed, _yours, _facts):
+        if paragraph := list(part(view)):
             stdout.print(Text("\n").join([Text(), *paragraph]))
 
 
@@ -103,21 +87,15 @@ def question_lines(question: Question) -> Iterator[Text]:
     described = patch_lines(question.description) if is_diff else _wrapped(question.description, "dim", margin=4)
     yield from (Text("    ") + line for line in described)
     for number, option in enumerate(question.options, start=1):
-        yield Text.assemble(
-            f"    {number}. {one_line(option)}",
-            ("  (recommended)" if option == question.recommended else "", "green"),
-        )
+        mark = "  (recommended)" if option == question.recommended else ""
+        yield Text.assemble(f"    {number}. {one_line(option)}", (mark, "green"))
     if question.recommended and question.recommended not in question.options:
         yield Text(f"    Recommended: {one_line(question.recommended)}", "green")
 
 
 def _verdict(view: RunView) -> Iterator[Text]:
-    yield Text.assemble(
-        (view.status.upper(), f"bold {colour_of(view.status)}"),
-        "  ",
-        (one_line(view.title), "bold"),
-        (f"  {view.run}", "dim"),
-    )
+    status = (view.status.upper(), f"bold {colour_of(view.status)}")
+    yield Text.assemble(status, "  ", (one_line(view.title), "bold"), (f"  {view.run}", "dim"))
     yield from _wrapped(view.verdict)
     yield from map(delay_line, [*view.delays, *(f"ignored {what}" for what in view.ignored)])
 

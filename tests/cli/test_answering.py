@@ -1,6 +1,6 @@
 import pytest
 
-from burnish.cli.questions import given_answers
+from burnish.cli.interaction import given_answers
 from burnish.errors import BurnishError
 
 BOTH = {"C1": "Left", "X2": "a = b"}

@@ -5,8 +5,7 @@ import shlex
 
 import pytest
 
-from burnish.cli.demo.model import calls_for
-from burnish.cli.demo.tour import create_sample
+from burnish.cli.demo import calls_for, create_sample
 from tests.cli.reference import PAGE
 from tests.support.cast import turns
 from tests.support.messages import call

@@ -17,8 +17,8 @@ def test_worktrees_share_dismissals_and_with_a_bucket_so_do_clones(repo, tmp_pat
         Dismissals(Checkout.containing(tmp_path / one)) for one in ("project", "worktree", "clone", "other")
     )
 
-    own.add(dismissal("minor"))
-    own.add(latest := dismissal())
+    own.add([dismissal("minor")])
+    own.add([latest := dismissal()])
     assert [one.all() for one in others] == [[latest], [latest] if in_bucket else [], []]
-    others[0].remove(latest.id)
+    others[0].remove([latest.id])
     assert own.all() == []

@@ -126,7 +126,6 @@ class Evaluation:
         cases: Path,
         budget: float,
         configurations: Sequence[Path] = (),
-        *,
         repeats: int = 1,
         limit: int | None = None,
         judge: str | None = None,

@@ -1,12 +1,12 @@
 """Bringing a run's result into a checkout that may have moved on, and committing only what has been checked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from burnish.content.text import listing
+from burnish.content.text import count, listing, one_line
 from burnish.core.commands import CommandResult
 from burnish.core.progress import Next, Status, in_turn
 from burnish.core.record import RunRecord
@@ -50,17 +50,9 @@ class Committing(NamedTuple):
 
 class Applied(NamedTuple):
     view: RunView
-    root: Path
-    paths: list[str]
-    was_to_commit: bool = False
-    commit: str | None = None
-    is_unchecked: bool = False
-    """The run's change is now together with others that nothing has checked it with."""
-    left_uncommitted: Sequence[str] = ()
-    lacking: Sequence[str] = ()
-    """What a teammate's run was checked with, and this checkout may not have."""
-    declined: Sequence[str] = ()
-    is_empty: bool = False
+    commit: str | None
+    summary: str
+    warnings: list[str]
 
 
 def apply_run(
@@ -68,7 +60,7 @@ def apply_run(
 ) -> Applied:
     view, checkout = finished_view(store), checkout_for(store, folder)
     if view.tree == store.record.first_tree:
-        return Applied(view, checkout.root, [], is_empty=True)
+        return Applied(view, None, f"Nothing to apply: {view.run} changed no files.", [])
     if outcome := store.outcome():
         store.record = store.record.for_ending(outcome.ending)
     record, turn = store.record, FileLock(checkout.clone.folder / "apply.lock")
@@ -90,12 +82,43 @@ def apply_run(
         raise
     finally:
         turn.release()
+
+    warnings, check = [], MergeCheck.of(store)
     if declined := chain.declined():
         restore_branch(store)
-    check = MergeCheck.of(store)
-    is_unchecked = bool(check and not check.holds) if committing else chain.now != view.tree
-    left = still_uncommitted(checkout, record, view.tree) if commit and not (lacking or (check and check.holds)) else []
-    return Applied(view, checkout.root, paths, bool(committing), commit, is_unchecked, left, lacking, declined)
+        warnings.append(
+            f"You took back an earlier run's changes to {listing(declined)}, so they were not applied again. "
+            f"This run was checked with them, and {view.branch} has them."
+        )
+        if commit:
+            warnings.append("If you kept some of those changes and have not committed them, that is left to you.")
+    if lacking:
+        what = " and ".join(lacking)
+        warnings.append(
+            f"The run was checked with its starter's {what}, which HEAD lacks; its branch has all that it ran on."
+        )
+    elif commit and not (check and check.holds) and (left := still_uncommitted(checkout, record, view.tree)):
+        warnings.append(
+            f"The run was checked with your uncommitted work in {listing(left)}; commit that too if this needs it."
+        )
+    if not committing and (review := ReviewResult.of(view)) and review.before_applying:
+        warnings.append(f"These are only this run's changes. They go on top of: {in_turn(*review.before_applying)}")
+    if paths and view.status is not Status.PASSED:
+        warnings.append(f"This work did not pass: the run is {view.status}.")
+    elif paths and ((check and not check.holds) if committing else chain.now != view.tree):
+        how = "" if committing else '; "burnish apply --commit" runs verify on what it commits'
+        warnings.append(f"It passed on other files than you have now, and has not passed together with yours{how}.")
+
+    files = f"{count(len(paths), 'file')} of {view.run}"
+    if commit:
+        summary = f"Committed {files} as {commit[:10]}: {listing(paths)}"
+    elif paths:
+        state = "HEAD has the change already" if committing else "uncommitted"
+        summary = f"Applied {files} to {checkout.root}, {state}: {listing(paths)}"
+    else:
+        verb, where = ("commit", "HEAD") if committing else ("apply", "the working tree")
+        summary = f"Nothing to {verb}: {where} has all of the {'other ' if declined else ''}changes of {view.run}."
+    return Applied(view, commit, one_line(summary), [*map(one_line, warnings)])
 
 
 def _commit(store: RunStore, view: RunView, checkout: Checkout, how: Committing, tell: Tell) -> Committed:

@@ -47,7 +47,6 @@ class Deciding:
         fetch_checkpoints(store, [self._earlier.outcome.tree])
         self._tree, self._dismissals = Tree(checkout.clone, self._earlier.outcome.tree), Dismissals(checkout)
         self.dismissed: list[Dismissal] = []
-        self._withdrawn: list[Dismissal] = []
 
     def waiting(self) -> list[Entry]:
         """What the run left to the user, less what has been dismissed since."""
@@ -55,38 +54,29 @@ class Deciding:
         left = (one for state in (State.PARKED, State.OPEN) for one in self._findings.values() if one.status is state)
         return [one for one in left if one.is_arguable and Dismissal.id_for(one) not in dismissed]
 
-    def record(self, decisions: Sequence[Decision]) -> None:
-        """All of them, or none if one is refused."""
+    def decide(self, decisions: Sequence[Decision], flags: Mapping[str, Any], share: bool = False) -> Started | None:
+        """All of them, or none if one is refused. A fix starts a run."""
         entries = [self._entry_for(decision) for decision in decisions]
-        names = {name for entry in entries for name in (entry.dismissal, Dismissal.id_for(entry))}
-        self._withdrawn += [one for one in self._dismissals.all() if one.id in names]
+        names = {name for entry in entries for name in (entry.dismissal, Dismissal.id_for(entry)) if name}
+        withdrawn, started = [one for one in self._dismissals.all() if one.id in names], None
+        self._dismissals.remove(names)
         for entry, (_, choice, why) in zip(entries, decisions, strict=True):
-            if entry.dismissal:
-                self._dismissals.remove(entry.dismissal)
             if choice is Choice.DISMISS:
                 self.dismissed.append(self._dismissal_of(entry, storable(why.strip())))
-                self._dismissals.add(self.dismissed[-1])
             else:
-                self._dismissals.remove(Dismissal.id_for(entry))
                 entry.order_fix(storable(why.strip()), self._tree.id)
-
-    def go_on(self, flags: Mapping[str, Any]) -> Started:
-        try:
-            started = continue_run(self._earlier, None, flags, ledger=list(self._findings.values()))
-        except BurnishError:
-            self._take_back()  # They could not wait for the start, which reads them.
-            raise
-        started.facts.extend(("Dismissed", f"{one.finding}, as {one.id}") for one in self.dismissed)
+        self._dismissals.add(self.dismissed)  # They cannot wait for the start, which reads them.
+        if any(one.choice is Choice.FIX for one in decisions):
+            try:
+                started = continue_run(self._earlier, None, flags, ledger=list(self._findings.values()))
+            except BurnishError:
+                self._dismissals.remove(names)
+                self._dismissals.add(withdrawn)
+                raise
+            started.facts.extend(("Dismissed", f"{one.finding}, as {one.id}") for one in self.dismissed)
+        if share:
+            self._dismissals.share(self.dismissed)
         return started
-
-    def share(self) -> None:
-        self._dismissals.share(self.dismissed)
-
-    def _take_back(self) -> None:
-        for dismissal in self.dismissed:
-            self._dismissals.remove(dismissal.id)
-        for dismissal in self._withdrawn:
-            self._dismissals.add(dismissal)
 
     def _entry_for(self, decision: Decision) -> Entry:
         name = decision.finding
@@ -131,7 +121,7 @@ def undo_dismissals(folder: Path, names: Sequence[str]) -> list[Dismissal]:
     if unknown := [name for name in names if name.lower() not in known]:
         raise BurnishError(f'this repository has no dismissal {listing(unknown)}; see "burnish decide --list"')
     undone = [known[name] for name in dict.fromkeys(map(str.lower, names))]
-    (dismissals := Dismissals(Checkout.containing(folder))).share([], without=[one.id for one in undone])
-    for dismissal in undone:
-        dismissals.remove(dismissal.id)
+    dismissals, ids = Dismissals(Checkout.containing(folder)), [one.id for one in undone]
+    dismissals.share([], without=ids)
+    dismissals.remove(ids)
     return undone

@@ -32,13 +32,12 @@ class Dismissals:
         keys = [f"{folder}/{name}" for folder in self._folders() for name in self._store.list(folder)]
         return sorted(filter(None, map(self._read, keys)), key=lambda one: one.when)
 
-    def add(self, dismissal: Dismissal) -> None:
-        self.remove(dismissal.id)
-        self._store.put(f"{self._own_folder()}/{dismissal.id}.json", dismissal.model_dump_json(indent=2).encode())
+    def add(self, dismissals: Collection[Dismissal]) -> None:
+        for one in dismissals:
+            self._store.put(f"{self._own_folder()}/{one.id}.json", one.model_dump_json(indent=2).encode())
 
-    def remove(self, name: str) -> None:
-        for folder in self._folders():
-            self._store.delete(f"{folder}/{name}.json")
+    def remove(self, ids: Collection[str]) -> None:
+        self._store.delete_each([f"{folder}/{name}.json" for folder in self._folders() for name in ids])
 
     def committed(self, commit: str) -> list[Dismissal]:
         git, name = self._checkout.git_into_clone, f"{SHARED_FILE} of the base branch"

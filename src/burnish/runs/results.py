@@ -51,13 +51,8 @@ def diff_of(store: RunStore, *, stat: bool = False, binary: bool = True) -> byte
     return clone.git("diff-tree", "-r", "--find-renames", *form, *trees)
 
 
-class Cleaned(NamedTuple):
-    closed: list[str]
-    still_open: list[str]
-    freed_bytes: int
-
-
-def clean_runs(stores: Sequence[RunStore]) -> Cleaned:
+def clean_runs(stores: Sequence[RunStore]) -> int:
+    """How many bytes that freed."""
     views_of([store for store in stores if not store.is_closed])  # Looking is what finds a run closed.
     closed, freed = [store for store in stores if store.is_closed], 0
     for store in closed:
@@ -67,7 +62,7 @@ def clean_runs(stores: Sequence[RunStore]) -> Cleaned:
         before = _size(checkout.clone.objects)
         checkout.clone.sync(checkout.git)  # Which gives up the packs that the user's gc has replaced.
         freed += max(before - _size(checkout.clone.objects), 0)
-    return Cleaned([store.id for store in closed], [store.id for store in stores if store not in closed], freed)
+    return freed
 
 
 class AppliedBranch(NamedTuple):

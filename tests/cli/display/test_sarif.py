@@ -1,6 +1,6 @@
 import pytest
 
-from burnish.cli.display.sarif import _result
+from burnish.cli.display.results import _result
 from burnish.workflows.review_loop.finding import Entry
 
 

@@ -1,4 +1,4 @@
-"""The demo runs the commands that a user would type, and shows each one first."""
+"""The demo: the commands that a user would type, on a sample repository, with a model that demo.yaml scripts."""
 
 import json
 import os
@@ -6,13 +6,19 @@ import shlex
 import subprocess
 import tempfile
 import threading
-from collections.abc import Sequence
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
-from http.server import ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Any
 
-from burnish.cli.demo.model import SCRIPT, ScriptedModel
+from ruamel.yaml import YAML
+
 from burnish.cli.display.console import stdout
+from burnish.core.messages import Block
 from burnish.core.progress import Status
 from burnish.core.settings import DEFAULT_MODEL, DEFAULT_PROVIDER, Settings
 from burnish.git.command import Git
@@ -95,3 +101,49 @@ def _with_a_scripted_model(settings: Settings) -> tuple[dict[str, str], list[str
     table = {"kind": "anthropic", "base_url": url, "api_key_env": "ANTHROPIC_API_KEY"}
     env["BURNISH_PROVIDERS"] = json.dumps({_SCRIPTED: table})
     return env, ["--provider", _SCRIPTED, "--model", DEFAULT_MODEL]
+
+
+SCRIPT = YAML(typ="safe").load(Path(__file__).with_name("demo.yaml"))
+_SECONDS_PER_REPLY = 0.35
+
+
+class ScriptedModel(BaseHTTPRequestHandler):
+    """A Messages API on loopback."""
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def do_POST(self) -> None:
+        with suppress(ConnectionError):
+            sent = self.rfile.read(int(self.headers["Content-Length"]))
+            time.sleep(_SECONDS_PER_REPLY)
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            for event in _events(json.loads(sent), tokens=len(sent) // 4):
+                self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
+
+
+def calls_for(request: Block) -> list[Block]:
+    prompt = "".join(block["text"] for block in request["system"] + request["messages"][0]["content"])
+    turns: list[list[Block]] = next(
+        agent["turns"]
+        for agent in SCRIPT["agents"]
+        if request["tools"][-1]["name"] in agent["turns"][-1][-1]
+        and all(text in prompt for text in agent.get("if", []))
+    )
+    return turns[min(len(request["messages"]) // 2, len(turns) - 1)]
+
+
+def _events(request: Block, tokens: int) -> Iterator[Block]:
+    calls = calls_for(request)
+    usage = {"input_tokens": tokens, "output_tokens": len(str(calls)) // 4}
+    message = {"id": "msg", "type": "message", "role": "assistant", "model": request["model"], "content": []}
+    yield {"type": "message_start", "message": message | {"usage": usage}}
+    for index, call in enumerate(calls):
+        [(name, arguments)] = call.items()
+        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": arguments}
+        yield {"type": "content_block_start", "index": index, "content_block": block}
+        yield {"type": "content_block_stop", "index": index}
+    yield {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": usage}
+    yield {"type": "message_stop"}
