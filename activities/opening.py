@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
@@ -29,15 +30,17 @@ class _WithoutTitles(GenerateJsonSchema):
         return False
 
 
+@lru_cache
+def _definition_of(tool: Any) -> Block:
+    schema = tool.model_json_schema(schema_generator=_WithoutTitles)
+    del schema["title"], schema["description"]
+    definition = {"name": tool.tool, "description": inspect.getdoc(tool), "input_schema": schema}
+    return definition | {"eager_input_streaming": True}
+
+
 def _tool_definitions(scope: AgentScope) -> list[Block]:
-    definitions = []
     tools = [tool for tool in scope.role.tools if scope.can_run or not tool.needs_sandbox]
-    for tool in (*tools, scope.role.submission):
-        schema = tool.model_json_schema(schema_generator=_WithoutTitles)
-        del schema["title"], schema["description"]
-        definition = {"name": tool.tool, "description": inspect.getdoc(tool), "input_schema": schema}
-        definitions.append(definition | {"eager_input_streaming": True})
-    return definitions
+    return [_definition_of(tool) for tool in (*tools, scope.role.submission)]
 
 
 @durable_in_thread("open_conversation")

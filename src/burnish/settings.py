@@ -33,6 +33,14 @@ NAMES = [field.alias or name for name, field in Settings.model_fields.items()]
 _SWITCHES = [name for name, field in Settings.model_fields.items() if field.annotation is bool]
 
 
+class _Layered(BaseSettings, Settings):  # type: ignore[misc]
+    @classmethod
+    def settings_customise_sources(
+        cls, settings_cls: type[BaseSettings], init_settings: Any, *_: Any, **__: Any
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return tuple(InitSettingsSource(settings_cls, layer) for layer in init_settings.init_kwargs["layers"])
+
+
 class _Variables(EnvSettingsSource):
     def decode_complex_value(self, field_name: str, field: Any, value: Any) -> Any:
         """A list may be names between commas, which Settings takes apart."""
@@ -101,13 +109,9 @@ def _from_variables() -> dict[str, Any]:
         # Others may use the prefix for ends of their own, so only a near miss is taken for a mistake.
         if variable not in known and (meant := difflib.get_close_matches(variable, known, 1, cutoff=0.88)):
             raise BurnishError(f"{variable} is not a setting; did you mean {meant[0]}?")
-
-    class FromVariables(BaseSettings, Settings):  # type: ignore[misc]
-        pass
-
     try:
         return _Variables(
-            FromVariables, env_prefix=_PREFIX, env_prefix_target="all", env_nested_delimiter="__", env_ignore_empty=True
+            _Layered, env_prefix=_PREFIX, env_prefix_target="all", env_nested_delimiter="__", env_ignore_empty=True
         )()
     except SettingsError as error:
         raise BurnishError(f"a {_PREFIX} variable is not valid JSON ({error}); mend it") from error
@@ -173,14 +177,7 @@ def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) ->
 
 
 def _merged(layers: Collection[dict[str, Any]], given: Mapping[str, Any]) -> Settings:
-    class Layered(BaseSettings, Settings):  # type: ignore[misc]
-        @classmethod
-        def settings_customise_sources(
-            cls, settings_cls: type[BaseSettings], *_: Any, **__: Any
-        ) -> tuple[PydanticBaseSettingsSource, ...]:
-            return tuple(InitSettingsSource(settings_cls, layer) for layer in layers)
-
-    settings: Settings = Layered()
+    settings: Settings = _Layered(layers=layers)  # type: ignore[call-arg]
     values = settings.model_dump()
     for name, role in values["roles"].items():
         _outrank(role, given, settings.provider)

@@ -77,7 +77,7 @@ def _as_text(tree: Tree, path: str, entry: TreeEntry) -> tuple[TreeEntry, Skippe
 
 def _differences(clone: Clone, old: str, new: str) -> Iterator[_Difference]:
     """Git gives two fields for each file, and then one with its counts of lines."""
-    fields = clone.git.fields("diff-tree", "-r", "-z", "--raw", "--numstat", old, new)
+    fields = clone.fact("diff-tree", "-r", "-z", "--raw", "--numstat", old, new).split("\0")[:-1]
     end = len(fields) // 3 * 2
     for row, path, counts in zip(fields[:end:2], fields[1:end:2], fields[end:], strict=True):
         old_mode, new_mode, old_id, new_id, _ = row.removeprefix(":").split()
@@ -100,7 +100,7 @@ _DIFF = ("diff-tree", "-r", "--find-renames")
 
 
 def changed_paths(clone: Clone, old: str, new: str) -> list[str]:
-    return clone.git.fields("diff-tree", "-r", "-z", "--name-only", old, new)
+    return clone.fact("diff-tree", "-r", "-z", "--name-only", old, new).split("\0")[:-1]
 
 
 def diff_text(clone: Clone, old: TreeId, new: TreeId, path: str = "") -> str:
@@ -117,7 +117,7 @@ def file_patches(clone: Clone, old: TreeId, new: TreeId, generated: Sequence[str
     is_generated = path_filter((*GENERATED, *generated))
     old, new, hidden = readable(clone, old, new, leave=is_generated)
     sections = iter(re.split(r"(?m)^(?=diff --git )", _patch(clone, old, new))[1:])
-    fields = iter(clone.git.fields(*_DIFF, "-z", "--raw", old, new))
+    fields = iter(clone.fact(*_DIFF, "-z", "--raw", old, new).split("\0")[:-1])
     patches = []
     for row in fields:
         *modes, _, _, status = row.removeprefix(":").split()

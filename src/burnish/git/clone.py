@@ -6,6 +6,7 @@ import shutil
 import zlib
 from contextlib import suppress
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -78,7 +79,11 @@ class Clone:
             return process.stdout.read(8000) if process.stdout else b""
 
     def tree_of(self, commit: str | None) -> TreeId:
-        return TreeId(self.git.text("rev-parse", f"{commit}^{{tree}}") if commit else self.git.text("mktree"))
+        return TreeId(self.fact("rev-parse", f"{commit}^{{tree}}").strip() if commit else self.git.text("mktree"))
+
+    def fact(self, *question: str) -> str:
+        """Git's answer about objects that are named by their ids. It cannot change, so git is asked once."""
+        return _answer(self.folder, question)
 
     def commit(self, tree: TreeId, parent: str | None, message: str, moment: datetime) -> str:
         """The same arguments give the same commit, so a retry makes nothing new."""
@@ -86,6 +91,11 @@ class Clone:
         return self.git.as_burnish(moment).text(
             "commit-tree", tree, *parents, stdin=f"{printable(message).strip()}\n".encode()
         )
+
+
+@lru_cache(maxsize=128)
+def _answer(git_dir: Path, question: tuple[str, ...]) -> str:
+    return os.fsdecode(Git(git_dir).using(GIT_DIR=git_dir)(*question))
 
 
 def _object_folders(objects: Path) -> list[Path]:
