@@ -4,6 +4,7 @@ import difflib
 import os
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,8 @@ def configured_layers(repository: SteeringFiles | None) -> dict[str, dict[str, A
             f'{REPOSITORY_FILE} sets "{refused}", which a repository may not; '
             f"move it to {user_file} or {_PREFIX}{refused.upper().replace('.', '__')}"
         )
-    return {_PREFIX: _from_variables(), REPOSITORY_FILE: from_repository, str(user_file): from_user}
+    variables = tuple(one for one in os.environ.items() if one[0].upper().startswith(_PREFIX))
+    return {_PREFIX: _from_variables(variables), REPOSITORY_FILE: from_repository, str(user_file): from_user}
 
 
 def configuration(repository: SteeringFiles) -> Configuration:
@@ -103,9 +105,10 @@ def _parse(text: str, name: str) -> dict[str, Any]:
         raise BurnishError(f"{name} is not valid TOML: {error}; mend that line") from error
 
 
-def _from_variables() -> dict[str, Any]:
+@lru_cache(maxsize=1)
+def _from_variables(variables: tuple[tuple[str, str], ...]) -> dict[str, Any]:
     known = [f"{_PREFIX}{name.upper()}" for name in [*NAMES, "home"]]
-    for variable in (name.partition("__")[0] for name in os.environ if name.startswith(_PREFIX)):
+    for variable in (name.partition("__")[0] for name, _ in variables if name.startswith(_PREFIX)):
         # Others may use the prefix for ends of their own, so only a near miss is taken for a mistake.
         if variable not in known and (meant := difflib.get_close_matches(variable, known, 1, cutoff=0.88)):
             raise BurnishError(f"{variable} is not a setting; did you mean {meant[0]}?")
@@ -205,7 +208,7 @@ def _outrank(role: dict[str, Any], flags: Mapping[str, Any], provider: str) -> N
 
 def _require_models(settings: Settings, has_model: bool) -> None:
     for name, choice in choices_for(settings).items():
-        own, is_default = settings.roles.get(name, RoleSettings()), choice.provider_name == settings.provider
+        own, is_default = settings.own_table(name), choice.provider_name == settings.provider
         if not (serves_claude(settings, name) or own.model or (has_model and is_default)):
             remedy = "pass --model ID, or set model" if is_default else f"set roles.{name}.model"
             raise BurnishError(f"{choice.provider_name} has no default model; {remedy} in your own config")

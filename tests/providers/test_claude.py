@@ -66,3 +66,17 @@ def test_bedrocks_quota_is_spared_until_a_reply_needs_the_room(talk):
     agent = talk(turns(Reply([READ], "max_tokens"), notes()), "bedrock")
     agent.finish()
     assert [request.sent["max_tokens"] for request in agent.requests] == [32_000, 128_000]
+
+
+@pytest.mark.parametrize(
+    ("model", "tokens"),
+    [
+        ("claude-sonnet-5-5", 128_000),
+        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", 64_000),
+        ("my-deployment", 32_000),
+    ],
+)
+def test_the_output_limit_is_the_models_own(talk, model, tokens):
+    agent = talk(READ, model=model)
+    agent.attempt(goes_on=False)
+    assert agent.requests[0].body["max_tokens"] == tokens

@@ -4,7 +4,7 @@ from burnish.core.settings import DEFAULT_MODEL, RoleSettings
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
 from burnish.git.rule_files import SteeringFiles
-from burnish.providers.choice import advised_output_tokens, choose_model
+from burnish.providers.choice import choose_model
 from burnish.runs.start.preflight import model_facts, roles_in
 from burnish.settings import load_settings
 from burnish.store.home import FOLDERS
@@ -101,17 +101,10 @@ def test_a_mistake_is_named_and_no_secret_is_repeated(load, user, words):
 
 def test_the_start_says_where_the_code_goes(load):
     assert [text for label, text in model_facts(load(TWO), "ReviewLoop") if label == "Provider"][-1] == (
-        "second: code goes to http://127.0.0.1:8080/v1 (skeptic)"
+        "second: code goes to http://127.0.0.1:8080/v1 (skeptic, note_checker, test_reviewer)"
     )
 
 
-@pytest.mark.parametrize(
-    ("model", "tokens"),
-    [
-        ("claude-sonnet-5-5", 128_000),
-        ("us.anthropic.claude-haiku-4-5-20251001-v1:0", 64_000),
-        ("my-deployment", 32_000),
-    ],
-)
-def test_the_output_limit_is_the_models_own(model, tokens):
-    assert advised_output_tokens(model) == tokens
+def test_a_role_that_is_played_like_another_needs_no_model_of_its_own(load):
+    settings = load(TWO + 'roles.spec_reviewer = {provider = "second", model = "gpt-5-mini"}')
+    assert played_by(settings, "test_reviewer")[:2] == ("second", "gpt-5-mini")

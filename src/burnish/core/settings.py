@@ -259,9 +259,12 @@ class Settings(BaseModel):
         names = {"setup", "build", "workdir", "command_timeout", "copied", "sandbox", "network", "ports"}
         return sha256(self.model_dump_json(include=names).encode()).hexdigest()[:16]
 
-    def for_role(self, role: str) -> RoleSettings:
+    def own_table(self, role: str) -> RoleSettings:
         like = next((self.roles[name] for name in _PLAYED_LIKE.get(role, ()) if name in self.roles), RoleSettings())
-        own = self.roles.get(role, like.model_copy(update={"max_turns": None}))
+        return self.roles.get(role, like.model_copy(update={"max_turns": None}))
+
+    def for_role(self, role: str) -> RoleSettings:
+        own = self.own_table(role)
         provider = own.provider or self.provider
         return RoleSettings(
             provider=provider,
