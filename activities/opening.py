@@ -39,8 +39,9 @@ def _definition_of(tool: Any) -> Block:
 
 
 def _tool_definitions(scope: AgentScope) -> list[Block]:
-    tools = [tool for tool in scope.role.tools if scope.can_run or not tool.needs_sandbox]
-    return [_definition_of(tool) for tool in (*tools, scope.role.submission)]
+    tools: list[Any] = [tool for tool in scope.role.tools if scope.can_run or not tool.needs_sandbox]
+    tools.append(scope.role.submission)
+    return [_definition_of(tool) for tool in tools]
 
 
 @durable_in_thread("open_conversation")

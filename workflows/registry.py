@@ -5,6 +5,7 @@ it has agents of its own, agents.py with their ROLES.
 """
 
 from collections.abc import Iterable
+from functools import cache
 from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -64,6 +65,7 @@ def workflows_in(state: Progress) -> list[Registered]:
     return [one for one in WORKFLOWS.values() if state.private and one.details.key in state.private]
 
 
+@cache
 def all_roles() -> "dict[str, Role[Any]]":
     return {role.name: role for one in WORKFLOWS.values() for role in one.roles}
 

@@ -51,6 +51,7 @@ def write_once(path: Path, data: str | bytes) -> bytes:
 
 
 def remove_folder(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         # Commands and overlay mounts leave folders that their owner may not enter.
         subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True, check=False)
