@@ -10,7 +10,7 @@ import tempfile
 from tests.support.rig import Rig
 
 USUAL = ("turns", "long_agent", "review_round", "startup", "waiting", "confinement", "suite")
-OTHERS = ("pool", "bucket", "bucket_pool", "providers", "scale", "inputs", "recovery")
+OTHERS = ("pool", "bucket", "bucket_pool", "providers", "scale", "inputs", "recovery", "crowds")
 
 
 def main():

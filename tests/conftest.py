@@ -1,10 +1,12 @@
 import gc
 import os
+from functools import cache
 
 import pytest
 from hypothesis import settings
 
 from burnish.environment import withheld_variables
+from burnish.sandbox import view
 from burnish.store.home import FOLDERS
 from tests.support.bucket import S3Server
 from tests.support.cast import Cast
@@ -21,14 +23,30 @@ settings.load_profile("seeded")
 gc.set_threshold(300_000)  # As the command does. The SDKs' classes are many objects, and looking them over is slow.
 
 
+def pytest_collection_modifyitems(items):
+    """The longest first, so that no process is left with one of them at the end."""
+    slow = ("tests/upgrades/", "tests/end_to_end/", "tests/worker/", "tests/workflows/", "tests/runs/", "")
+    items.sort(key=lambda item: next(place for place, folder in enumerate(slow) if item.nodeid.startswith(folder)))
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_look_at_the_system():
+    """Each run looks where the programs on PATH lead. The system's own hundreds do not change while the tests run."""
+    look, remembered = view._leads_to, cache(lambda program: list(look(program)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(view, "_leads_to", lambda one: (remembered if one.startswith(("/usr/", "/bin/")) else look)(one))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _nothing_of_this_machines(monkeypatch, tmp_path):
-    cache = FOLDERS.user_cache_path.parent
+    downloads = FOLDERS.user_cache_path.parent
     for name in [name for name in os.environ if name.startswith(NOT_INHERITED)] + withheld_variables((), ""):
         monkeypatch.delenv(name, raising=False)
     (tmp_path / "user-home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user-home"))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(downloads))
     monkeypatch.setenv("BURNISH_HOME", str(tmp_path / "burnish-home"))
     monkeypatch.setenv("ANTHROPIC_API_KEY", "scripted-key-0000")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
@@ -50,8 +68,9 @@ def a_change(repo):
 
 
 @pytest.fixture
-def burnish(tmp_path, repo):
+def burnish(tmp_path, repo, monkeypatch):
     """The command, in `repo`, with no process but git and the run's commands. end_to_end/ has the real one."""
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)  # Each run's client would read all of it.
     with InProcess(tmp_path / "rig") as rig:
         rig.cwd = repo.path
         yield rig
@@ -123,6 +142,7 @@ def bucket(s3, monkeypatch):
 def provider_server(monkeypatch):
     monkeypatch.setenv(KEY_VARIABLE, KEY)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)  # Each client would read all of it.
     with ProviderServer(Cast()) as server:
         yield server
     assert not server.refused

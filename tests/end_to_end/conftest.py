@@ -3,7 +3,7 @@ import pytest
 from tests.support.rig import Rig
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def _shared(tmp_path_factory):
     with Rig(tmp_path_factory.mktemp("shared"), forks=True) as rig:
         rig.start_worker("pool")
@@ -19,6 +19,13 @@ def burnish(_shared, repo):
     _shared.model.refused.clear()
     yield _shared
     assert not _shared.model.refused
+
+
+@pytest.fixture
+def unpooled(burnish, monkeypatch):
+    """Each run gets its own worker, as by default, but the server is up already."""
+    monkeypatch.setattr(burnish, "env", {name: one for name, one in burnish.env.items() if "TASK_QUEUE" not in name})
+    return burnish
 
 
 @pytest.fixture

@@ -20,11 +20,6 @@ ACTION = YAML(typ="safe").load(ROOT / "action.yml")
 WORKFLOW, HOOK = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text())
 
 
-@pytest.fixture
-def burnish(alone):
-    return alone
-
-
 def test_actionlint_accepts_the_manuals_workflow_with_the_action_and_the_actions_steps(tmp_path):
     """It reads an action's inputs and outputs but not its steps, so those are given to it as a workflow's."""
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
@@ -56,6 +51,7 @@ def job(burnish, repo, github, tmp_path):
         env = burnish.env | {name: values[value.strip("${ }")] for name, value in step["env"].items()}
         (outputs := tmp_path / "outputs").touch()
         env |= {"ANTHROPIC_API_KEY": "", "GITHUB_ACTION_PATH": ROOT, "RUNNER_TEMP": tmp_path}
+        del env["BURNISH_TASK_QUEUE"]
         env |= {"GITHUB_OUTPUT": outputs, "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
         script = ["timeout", "120", "bash", "-eo", "pipefail", "-c", step["run"]]
         code = subprocess.run(script, cwd=repo.path, env=env).returncode

@@ -48,12 +48,8 @@ def test_an_approved_and_verified_edit_passes_and_leaves_a_branch_and_a_report(b
     assert "THE TASK" not in quality.prompt and "THE CRITERIA" not in quality.prompt
     for review in (spec, quality):
         assert b"PRIVATE MUSING" not in review.raw
-        assert [tool["name"] for tool in review.body["tools"]][:-1] == [
-            "read_file",
-            "list_files",
-            "search",
-            "read_diff",
-        ]
+        tools = [tool["name"] for tool in review.body["tools"]]
+        assert tools[:-1] == ["read_file", "list_files", "search", "read_diff", "run"]
 
 
 def test_auto_findings_go_straight_to_the_reviser_and_the_next_command_works(burnish, repo):

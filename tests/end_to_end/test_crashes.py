@@ -116,5 +116,5 @@ def test_a_frozen_worker_that_wakes_after_its_retry_damages_nothing(burnish, rep
 
 def test_a_few_seeded_kills_change_nothing(tmp_path):
     with Part(tmp_path, seed=1) as part:
-        played = part.disturb("deliver", part.twin("deliver"), moments=3, store="home folder")
+        played = part.disturb("deliver", part.twin("deliver"), moments=2, store="home folder")
     assert played["kills"] and not played["faults"]

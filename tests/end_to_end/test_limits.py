@@ -24,7 +24,8 @@ def server_of_short_histories():
 
 
 def test_an_agent_outlasts_the_limit_on_a_history_and_its_own_window(alone, repo, server_of_short_histories):
-    steps = [call("read_file", path="app.py"), call("run", command="true")] * 20
+    pairs = ([call("read_file", path="app.py", limit=n), call("run", command=f"true {n}")] for n in range(1, 21))
+    steps = itertools.chain.from_iterable(pairs)
     cast = alone.cast(notes=attempts(write("first.txt", "1"), *steps, write("last.txt", "2"), notes()))
     env = {"TEMPORAL_ADDRESS": server_of_short_histories, "BURNISH_CONTEXT_WINDOW": "4000"}
 

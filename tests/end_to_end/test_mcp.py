@@ -7,10 +7,10 @@ from mcp import Client, StdioServerParameters
 from tests.support.cast import Gate, notes, turns, write
 
 
-def test_a_run_outlives_the_client_that_started_it_and_another_applies_it(alone, repo):
+def test_a_run_outlives_the_client_that_started_it_and_another_applies_it(unpooled, repo):
     gate, steps = Gate(notes()), []
-    alone.cast(notes=turns(write("new.txt", "new\n"), gate))
-    server = StdioServerParameters(command=alone.command, args=["mcp"], env=alone.env, cwd=repo.path)
+    unpooled.cast(notes=turns(write("new.txt", "new\n"), gate))
+    server = StdioServerParameters(command=unpooled.command, args=["mcp"], env=unpooled.env, cwd=repo.path)
 
     async def start():
         async with Client(server) as client:

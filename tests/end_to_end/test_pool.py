@@ -1,44 +1,17 @@
 import asyncio
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 
 from temporalio import workflow
 from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from tests.support.cast import Gate, issues, notes, plan_review, question, turns, write
+from tests.support.cast import Gate, issues, plan_review, question
+from tests.support.crowds import share_a_pool_and_lose_a_worker
 from tests.support.rig import wait_for
 
 
-def test_twenty_runs_share_three_workers_and_survive_the_death_of_one(burnish, repo):
-    queue, released = uuid.uuid4().hex, Gate(None)
-
-    def task_of(request):
-        return request.prompt.partition("<task>\n")[2].partition("\n")[0]
-
-    def hold_until_the_kill(_):
-        released.opened.wait(180)
-        return notes()
-
-    cast = burnish.cast(notes=turns(lambda request: write(f"{task_of(request)}.txt", "x"), hold_until_the_kill))
-    workers = [burnish.start_worker(queue) for _ in range(3)]
-    flags = ("--criteria", "c", "--verify", "true", "--task-queue", queue, "--detach", "--json")
-    with ThreadPoolExecutor(4) as users:
-        started = users.map(lambda number: burnish("reviewed-edit", f"task{number}", *flags).code, range(20))
-        assert list(started) == [0] * 20
-    wait_for(lambda: len({task_of(request) for request in cast.of("notes") if request.turn}) == 20)
-    workers[0].kill()
-    released.opened.set()
-
-    wait_for(lambda: len(repo.git("branch", "--list", "burnish/*").splitlines()) == 20, 150)
-    runs = wait_for(
-        lambda: (seen := burnish.json("list").json) and all(one["status"] != "running" for one in seen) and seen
-    )
-    assert [one["status"] for one in runs] == ["passed"] * 20
-    assert all(repo.git("diff", "--name-only", "main", one["branch"]) == f"{one['title']}.txt" for one in runs)
-    assert len([request for request in cast.of("notes") if request.turn]) > 20, "the killed worker held no call"
-    for worker in workers[1:]:
-        worker.terminate()
+def test_runs_share_two_workers_and_survive_the_death_of_one(burnish, repo):
+    share_a_pool_and_lose_a_worker(burnish, repo, runs=4, workers=2)
 
 
 def test_an_unpolled_queue_says_so_and_sigterm_lets_a_call_finish(burnish):

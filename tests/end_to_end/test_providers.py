@@ -5,23 +5,23 @@ from tests.support.messages import Reply
 from tests.support.wires.server import KEY, KEY_VARIABLE
 
 
-def test_a_second_vendor_reviews_the_first_ones_code_through_a_crash(alone, provider_server):
+def test_a_second_vendor_reviews_the_first_ones_code_through_a_crash(unpooled, provider_server):
     gate = Gate(notes())
-    first = alone.cast(notes=turns(write("new.txt", "new"), gate))
+    first = unpooled.cast(notes=turns(write("new.txt", "new"), gate))
     roles = {role: {"provider": "second", "model": "gpt-5"} for role in ("spec_reviewer", "quality_reviewer")}
-    alone.env |= {"BURNISH_PROVIDERS": json.dumps({"second": provider_server.table("openai")}), KEY_VARIABLE: KEY}
-    alone.env |= {"BURNISH_ROLES": json.dumps(roles)}
+    unpooled.env |= {"BURNISH_PROVIDERS": json.dumps({"second": provider_server.table("openai")}), KEY_VARIABLE: KEY}
+    unpooled.env |= {"BURNISH_ROLES": json.dumps(roles)}
 
-    run = alone.edit("--detach", verify=f'test -z "${KEY_VARIABLE}"')["run"]
+    run = unpooled.edit("--detach", verify=f'test -z "${KEY_VARIABLE}"')["run"]
     gate.wait()
-    alone.own_worker(run).kill()
-    result = alone.json("resume", run)
+    unpooled.own_worker(run).kill()
+    result = unpooled.json("resume", run)
     gate.opened.set()
 
     assert result.code == 0 and "gpt-5 at second" in result.report, result
     assert [request.turn for request in first.requests] == [0, 1, 1]
     assert [request.key for request in provider_server.script.requests] == [KEY, KEY]
-    assert not [file for file in alone.home.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
+    assert not [file for file in unpooled.home.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
 
 
 def test_doctor_needs_a_tool_call_of_each_provider(burnish, provider_server):

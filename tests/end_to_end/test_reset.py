@@ -27,20 +27,20 @@ def test_a_run_that_is_reset_while_an_agent_works_goes_on(burnish, from_the_rele
     assert burnish.json("attach", run)["status"] == "passed"
 
 
-def test_a_cancelled_run_that_is_reset_wakes_by_itself_delivers_anew_and_keeps_its_first_ending(alone, repo):
+def test_a_cancelled_run_that_is_reset_wakes_by_itself_delivers_anew_and_keeps_its_first_ending(unpooled, repo):
     gate = Gate(write("work.txt", "whole"))
-    alone.cast(notes=turns(write("work.txt", "half"), gate, notes()))
-    run = alone.edit("--detach")["run"]
+    unpooled.cast(notes=turns(write("work.txt", "half"), gate, notes()))
+    run = unpooled.edit("--detach")["run"]
     gate.wait()
-    cancelled, folder = alone.json("cancel", run), alone.home / "runs" / run
+    cancelled, folder = unpooled.json("cancel", run), unpooled.home / "runs" / run
     first_report = cancelled.report
     gate.opened.set()
-    wait_for(lambda: not alone.own_worker(run))
+    wait_for(lambda: not unpooled.own_worker(run))
 
-    reset(alone, run)
+    reset(unpooled, run)
     wait_for(lambda: json.loads((folder / "outcome.json").read_text())["status"] == "passed")
 
-    passed = alone.json("attach", run)
+    passed = unpooled.json("attach", run)
     assert (passed["status"], passed["branch"]) == ("passed", f"burnish/{run}-2")
     assert [repo.show(one["branch"], "work.txt") for one in (cancelled, passed)] == [b"half", b"whole"]
     assert (folder / "endings/1/report.md").read_text() == first_report != passed.report

@@ -4,7 +4,6 @@ import asyncio
 import json
 import sys
 
-import pytest
 from temporalio.client import Client
 from temporalio.common import RawValue
 
@@ -37,16 +36,16 @@ def as_if_the_release_had_started(rig, run):
     (rig.home / "runs" / run / "start").unlink()
 
 
-@pytest.mark.parametrize("suffix", ["", "/again", "-other"])
-def test_a_runs_input_with_another_verify_does_nothing(burnish, tmp_path, suffix):
+def test_a_runs_input_with_another_verify_does_nothing(burnish, tmp_path):
     done = burnish.edit("--sandbox", "off")
     workflow, (context, request) = start_of(burnish, done["run"])
     cast, mark = burnish.cast(), tmp_path / "it-ran"
 
-    result = execute(burnish, workflow, [context, request | {"verify": f"touch {mark}"}], done["run"] + suffix)
+    for suffix in ("", "/again", "-other"):
+        result = execute(burnish, workflow, [context, request | {"verify": f"touch {mark}"}], done["run"] + suffix)
 
-    assert REFUSED in result and not mark.exists() and not cast.requests
-    assert burnish.json("status", done["run"]).json == done.json
+        assert REFUSED in result and not mark.exists() and not cast.requests
+        assert burnish.json("status", done["run"]).json == done.json
 
 
 def test_so_does_a_copy_of_its_very_input(burnish):

@@ -82,17 +82,17 @@ def test_every_agent_and_activity_has_a_summary(burnish):
     assert {"THE TASK", "spec review 1", "model, turn 1", "verify: test -e new.txt"} <= set(summaries)
 
 
-def test_a_page_begins_with_a_refusal_and_shows_notes_with_a_worker_and_without(alone, ui):
+def test_a_page_begins_with_a_refusal_and_shows_notes_with_a_worker_and_without(unpooled, ui):
     gate = Gate(plan_review(question("layout")))
-    alone.cast(plan_review=gate)
-    run = alone.json("refine-plan", "plan.md", "ticket.md", "--detach")
+    unpooled.cast(plan_review=gate)
+    run = unpooled.json("refine-plan", "plan.md", "ticket.md", "--detach")
     with gate:
-        alone("tell", run["run"], "THE NOTE")
+        unpooled("tell", run["run"], "THE NOTE")
         ui.open(run["ui_url"])
         assert "Your note, not read: THE NOTE" in ui.current_details("Running")
-    assert alone("attach", run["run"]).code == 4
-    alone.signal(run["run"], "answer", {"answers": {"C11": "2"}, "accept_recommended": True})
-    wait_for(lambda: alone.json("status", run["run"])["ignored"] and not alone.own_worker(run["run"]))
+    assert unpooled("attach", run["run"]).code == 4
+    unpooled.signal(run["run"], "answer", {"answers": {"C11": "2"}, "accept_recommended": True})
+    wait_for(lambda: unpooled.json("status", run["run"])["ignored"] and not unpooled.own_worker(run["run"]))
 
     ui.open(run["ui_url"])
 

@@ -91,17 +91,17 @@ def test_submodules_lfs_files_and_copies_are_there_and_never_committed(repo, des
 def test_later_commands_see_what_setup_installed_and_the_checkout_does_not(repo, desk, sandbox):
     repo.commit({".gitignore": "node_modules\n.venv\ngenerated\n"})
     repo.write({"node_modules/old/a": "old\n", "node_modules/stale/a": "stale\n"})
-    before, agent = repo.fingerprint(), desk(sandbox=sandbox)
-    agent.activity(
-        run_setup,
+    setup = (
         "mkdir .venv generated; echo 1 > node_modules/old/b; echo 2 > .venv/c; echo 3 > generated/d;"
-        "rm -r node_modules/stale",
+        "rm -r node_modules/stale"
     )
+    before, agent = repo.fingerprint(), desk(sandbox=sandbox, setup=setup)
+    agent.activity(run_setup, setup)
     assert agent.verify("cat node_modules/*/* .venv/c generated/d").tail == "old\n1\n2\n3"
     agent.run("true")
     assert agent.state.tree == agent.origin.tree and repo.fingerprint() == before
     with pytest.raises(ApplicationError, match="exited with 4: no network"):
-        desk(sandbox=sandbox).activity(run_setup, "echo no network; exit 4")
+        desk(sandbox=sandbox, setup=(failing := "echo no network; exit 4")).activity(run_setup, failing)
 
 
 @pytest.mark.parametrize("hook", [False, True])
@@ -124,8 +124,8 @@ sys.meta_path.append(Finder)
 
 
 def test_what_setup_made_is_delivered_only_once_an_agent_changes_it(desk):
-    agent = desk()
-    agent.activity(run_setup, "mkdir made; echo 1 > made/a; echo 1 > b")
+    agent = desk(setup="mkdir made; echo 1 > made/a; echo 1 > b")
+    agent.activity(run_setup, agent.settings.setup)
     agent.run("echo 2 >> b")
     assert "made/a" not in agent.files and agent.content("b") == b"1\n2\n"
 

@@ -7,11 +7,13 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.install import chromium
 
-_NO_BACKGROUND_TRAFFIC = (
+_LOOPBACK_ONLY = (
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
 _PATIENCE = 60_000
 expect.set_options(timeout=_PATIENCE)
@@ -20,8 +22,7 @@ expect.set_options(timeout=_PATIENCE)
 @contextmanager
 def browsing(**options):
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium(), args=_NO_BACKGROUND_TRAFFIC).new_page(**options)
-        page.route(lambda address: not address.startswith("http://127.0.0.1"), lambda route: route.abort())
+        page = playwright.chromium.launch(executable_path=chromium(), args=_LOOPBACK_ONLY).new_page(**options)
         page.set_default_timeout(_PATIENCE)
         yield WebUi(page)
 

@@ -14,7 +14,8 @@ _READ_WHEN_PYTHON_STARTS = ("PYTHON", "LANG", "LC_", "PATH", "TZ")
 _CLIENT = [".".join(file.relative_to(_ROOT.parent).with_suffix("").parts) for file in _ROOT.glob("runs/**/[!_]*.py")]
 _FORKS = multiprocessing.get_context("forkserver")
 # Not cli.display: its consoles look at the environment when they are imported.
-_FORKS.set_forkserver_preload([*_CLIENT, "burnish.cli.app", "rich.console", "rich.live", "rich.table", "pytest"])
+_LIBRARIES = ["git", "filelock", "rich.console", "rich.live", "rich.table", "pytest"]
+_FORKS.set_forkserver_preload([*_CLIENT, "burnish.cli.app", "burnish.worker.serving", *_LIBRARIES])
 
 
 def can_fork(changed_variables):

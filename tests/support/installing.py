@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -43,7 +45,19 @@ def install(source, environment):
         uv("venv", "--python", sys.executable, environment)
     locked = ("--constraint", source / "requirements/runtime.txt")
     uv("pip", "install", "--python", environment, "--reinstall-package", "burnish", *locked, source)
+    lend_bytecode(environment)
     return environment / "bin/burnish"
+
+
+def lend_bytecode(environment):
+    """Compiling the libraries again takes half a minute. Python checks each file against its source before using it."""
+    [theirs], ours = environment.glob("lib/*/site-packages"), Path(sysconfig.get_path("purelib"))
+    for package in theirs.iterdir():
+        for compiled in (ours / package.name).rglob("__pycache__"):
+            with suppress(OSError):
+                (lent := theirs / compiled.relative_to(ours)).mkdir()
+                for file in compiled.iterdir():
+                    shutil.copyfile(file, lent / file.name)
 
 
 def missing_from(environment, source):

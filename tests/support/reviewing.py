@@ -14,6 +14,7 @@ class Reviewing(Desk):
     """A review put together as a user's is, and one reviewer's first request and tools, without Temporal or a model."""
 
     def __init__(self, repo, name=None, intent="", **flags):
+        flags["task_queue"] = "unserved"  # Or a worker of its own would start.
         self.launch = launch = Launch(REVIEW, "Review", repo.path, flags)
         self.request = review_request(launch, find_target(repo.path, name, flags.get("base")), fix=False, intent=intent)
         self.told = dict([*launch.rules.save(), *launch._facts])

@@ -31,7 +31,7 @@ def rig_in_place():
     with FileLock(f"{PLACE}.lock", mode=0o666):
         shutil.rmtree(PLACE, ignore_errors=True)
         try:
-            with Rig(PLACE) as rig:
+            with Rig(PLACE, forks=True) as rig:
                 rig.cwd = PLACE / "project"
                 yield rig
         finally:

@@ -5,7 +5,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import psutil
 import pytest
@@ -13,6 +13,7 @@ import pytest
 from burnish.store.home import TEMPORAL, find_program
 from burnish.worker.embedded import BLOCKED_BY_BROWSERS, HOST, Reservations
 from tests.support.cast import plan_review, question
+from tests.support.crowds import listening, start_homes_at_once
 from tests.support.rig import Rig, wait_for
 
 
@@ -25,10 +26,6 @@ def rig(tmp_path, repo):
 
 def process(rig, name):
     return psutil.Process(int((rig.home / f"temporal/{name}.pid").read_text()))
-
-
-def listening(one):
-    return {each.laddr for each in one.net_connections("tcp") if each.status == psutil.CONN_LISTEN}
 
 
 def status_of(address, host, path="/api/v1/namespaces"):
@@ -51,19 +48,8 @@ def first_on_path(rig, program):
     return {"PATH": f"{program.parent}:{rig.env['PATH']}"}
 
 
-def test_eight_homes_start_at_once_each_with_ports_of_its_own(tmp_path):
-    with ExitStack() as stack:
-        rigs = [stack.enter_context(Rig(tmp_path / str(number))) for number in range(8)]
-        results = [Rig.finish(starting) for starting in [rig.spawn("up") for rig in rigs]]
-
-        assert [result.code for result in results] == [0] * 8, results
-        for rig, result in zip(rigs, results, strict=True):
-            assert rig.address in {f"{host}:{port}" for host, port in listening(rig.server())}
-            assert rig.address in result.out
-        clusters = {
-            json.loads(rig.temporal("operator", "cluster", "describe", "-o", "json"))["clusterId"] for rig in rigs
-        }
-        assert len(clusters) == 8
+def test_homes_that_start_at_once_each_have_ports_of_their_own(tmp_path):
+    start_homes_at_once(tmp_path, 3)
 
 
 def test_a_port_is_not_given_twice_nor_while_someone_listens_on_it():
