@@ -23,8 +23,8 @@ from burnish.core.progress import Status
 from burnish.core.settings import DEFAULT_MODEL, DEFAULT_PROVIDER, Settings
 from burnish.git.command import Git
 from burnish.providers.routing import require_ready
-from burnish.runs.following import bring_up
 from burnish.runs.lookup import find_run
+from burnish.runs.steering import bring_up
 from burnish.settings import load_settings
 from burnish.store.home import home_path
 from burnish.worker.daemon import BURNISH_COMMAND

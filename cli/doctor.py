@@ -20,8 +20,7 @@ from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
 from burnish.git.rule_files import SteeringFiles
 from burnish.providers.backend import calls_tools
-from burnish.providers.choice import ModelChoice, distinct
-from burnish.providers.endpoints import Endpoint
+from burnish.providers.choice import Endpoint, ModelChoice, distinct
 from burnish.providers.pricing import has_price
 from burnish.providers.routing import Providers, require_ready
 from burnish.runs.init import NewSettings, Trial

@@ -21,7 +21,7 @@ from burnish.documents import read_document, within_limit
 from burnish.errors import BurnishError
 from burnish.runs import steering
 from burnish.runs.deciding import Choice, Deciding, Decision
-from burnish.runs.following import Follower, glance
+from burnish.runs.steering import Follower, glance
 from burnish.runs.trust import TrustRequest
 from burnish.store.runs import RunStore
 from burnish.workflows.review_loop.finding import Entry

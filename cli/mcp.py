@@ -28,18 +28,17 @@ from burnish.errors import BurnishError
 from burnish.runs import steering
 from burnish.runs.applying import Committing, apply_run
 from burnish.runs.deciding import Choice, Deciding, Decision
-from burnish.runs.following import Follower, glance
 from burnish.runs.lookup import find_run
 from burnish.runs.results import diff_of, finished_view, report_text
 from burnish.runs.start.continuing import continue_run
 from burnish.runs.start.launch import Started
-from burnish.runs.start.markdown import start_markdown
+from burnish.runs.start.markdown import load_workflow, start_markdown
 from burnish.runs.start.previous_run import PreviousRun
 from burnish.runs.start.review import start_review
 from burnish.runs.start.target import stated_intent
 from burnish.runs.start.tasks import read_criteria, read_task, start_deliver, start_edit, start_plan
 from burnish.runs.status import view_of
-from burnish.runs.workflow_files import load_workflow
+from burnish.runs.steering import Follower, glance
 from burnish.settings import load_settings
 from burnish.store.runs import RunStore
 

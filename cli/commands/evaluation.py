@@ -55,7 +55,7 @@ def import_(
     If any had to be left out, they are named and the exit code is 3.
     """
     from burnish.cli.display.evaluation import print_cases
-    from burnish.evals.importing import imported_cases
+    from burnish.evals.cases import imported_cases
 
     left_out: list[str] = []
     print_cases(imported_cases(benchmark, path, left_out.append), left_out)

@@ -114,7 +114,7 @@ def ui(run: OptionalRun = None, repo: Repo = Path()) -> None:
     import webbrowser
 
     from burnish.cli.display.console import say
-    from burnish.runs.following import web_ui_url
+    from burnish.runs.steering import web_ui_url
     from burnish.worker.web_ui import HOW_TO_SEE_VERDICTS
 
     store = find_run(run) if run else None

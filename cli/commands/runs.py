@@ -80,7 +80,7 @@ def spend(
 ) -> None:
     """Show what runs have cost, by day, repository, workflow and model."""
     from burnish.cli.display.lists import show_spend
-    from burnish.runs.spending import spend_since
+    from burnish.runs.results import spend_since
 
     show_spend(spend_since(since), as_json=json)
 

@@ -83,7 +83,7 @@ def trust(
 @commands.command(epilog=example("burnish up"))
 def up() -> None:
     """Start the embedded Temporal server and its Web UI."""
-    from burnish.runs.following import bring_up
+    from burnish.runs.steering import bring_up
 
     temporal = bring_up(lends_key=True)
     if temporal.embedded:
@@ -98,7 +98,7 @@ def down() -> None:
 
     Open runs are kept, and "burnish resume" brings them back.
     """
-    from burnish.runs.following import bring_down
+    from burnish.runs.steering import bring_down
 
     server, workers = bring_down()
     stopped = [*(["the Temporal server"] if server else []), *([count(workers, "worker")] if workers else [])]

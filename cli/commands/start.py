@@ -144,8 +144,7 @@ def run(
 ) -> "Started":
     """Run a workflow file, with checkpoints, the sandbox and a budget. The result is a branch and a report."""
     from burnish.cli.display.lists import show_graph
-    from burnish.runs.start.markdown import start_markdown
-    from burnish.runs.workflow_files import load_workflow, read_values
+    from burnish.runs.start.markdown import load_workflow, read_values, start_markdown
 
     loaded = load_workflow(name, repo, read_values(value or []), context.params, actors_dir)
     if dry_run:
@@ -159,7 +158,7 @@ def list_workflows(context: Context, repo: Repo = Path(), json: Json = False) ->
     """List the workflows and actors that "burnish run" finds."""
     if context.invoked_subcommand is None:
         from burnish.cli.display.lists import show_workflows
-        from burnish.runs.workflow_files import list_workflows
+        from burnish.runs.start.markdown import list_workflows
 
         show_workflows(list_workflows(repo), as_json=json)
 
@@ -168,7 +167,7 @@ def list_workflows(context: Context, repo: Repo = Path(), json: Json = False) ->
 def new(name: Annotated[str, Argument(metavar="NAME", help="What to call it.")], repo: Repo = Path()) -> None:
     """Write a starter into .burnish/workflows/."""
     from burnish.cli.display.console import labelled, stdout
-    from burnish.runs.workflow_files import new_workflow
+    from burnish.runs.start.markdown import new_workflow
 
     stdout.print(labelled("Wrote", str(new_workflow(repo, name))))
     stdout.print(labelled("Next", f'burnish run {name} -e task="..." -e verify="..." --dry-run', "bold"))

@@ -16,8 +16,8 @@ from burnish.evals.cases import Case
 from burnish.evals.scoring import Estimate, Report, Score
 
 if TYPE_CHECKING:
-    from burnish.evals.mining import Yield
-    from burnish.evals.running import Evaluation, Headway
+    from burnish.evals.mining import MiningCounts
+    from burnish.evals.running import EvalProgress, Evaluation
 
 _NO_VERDICTS_SHOWN = 10
 
@@ -35,7 +35,7 @@ def print_cases(cases: Iterable[Case], left_out: Sequence[str] = ()) -> None:
 _UNCHECKED = ". No test has checked them, and blame is a guess: set verify, or pass --test."
 
 
-def show_yield(counts: "Yield", *, tested: bool) -> None:
+def show_yield(counts: "MiningCounts", *, tested: bool) -> None:
     say(
         f"Of {count(counts.commits, 'commit')}, small fixes with a test: {counts.fixes}; blamed on one small commit: "
         f"{counts.blamed}" + (f"; with a test that fails there: {counts.kept}." if tested else _UNCHECKED)
@@ -55,16 +55,16 @@ def run_with_progress(evaluation: "Evaluation") -> Report:
     bar = Progress(*columns, console=stderr, transient=True, disable=not stderr.is_terminal)
     task, has_estimate = bar.add_task(""), False
 
-    def show(headway: "Headway") -> None:
+    def show(progress: "EvalProgress") -> None:
         nonlocal has_estimate
-        if headway.estimate is not None and not has_estimate and headway.done < headway.total:
-            has_estimate, is_over = True, headway.estimate > evaluation.budget
+        if progress.estimate is not None and not has_estimate and progress.done < progress.total:
+            has_estimate, is_over = True, progress.estimate > evaluation.budget
             warning = f", so the budget of {budget} will stop it early" if is_over else ""
-            announce([("Estimate", f"about {dollars(headway.estimate)} in all{warning}")])
-        words = f"{dollars(headway.spent)} of {budget}  {one_line(headway.case, 60)}".strip()
-        bar.update(task, completed=headway.done, total=headway.total, description=words)
+            announce([("Estimate", f"about {dollars(progress.estimate)} in all{warning}")])
+        words = f"{dollars(progress.spent)} of {budget}  {one_line(progress.case, 60)}".strip()
+        bar.update(task, completed=progress.done, total=progress.total, description=words)
         if bar.disable:
-            say(f"{headway.done}/{headway.total} {words}")
+            say(f"{progress.done}/{progress.total} {words}")
 
     with bar:
         # Each fact once, since most cases have the same commands.

@@ -11,12 +11,12 @@ from burnish.cli.display.console import labelled, print_json, stdout
 from burnish.cli.display.screens import colour_of
 from burnish.content.text import count, one_line, storable
 from burnish.core.view import RunView
-from burnish.runs.spending import Spend, Sum
+from burnish.runs.results import Spend, Sum
 from burnish.workflows.markdown.graph import Graph, mermaid, outline
 from burnish.workflows.review_loop.dismissals import Dismissal
 
 if TYPE_CHECKING:  # It loads all that starts a run, for which `list` has no use.
-    from burnish.runs.workflow_files import Listed
+    from burnish.runs.start.markdown import Listed
 
 
 def show_list(

@@ -10,6 +10,8 @@ from typing import Any
 from burnish.content.text import storable
 from burnish.documents import decode_document, read_document, within_limit
 from burnish.errors import BurnishError
+from burnish.github.api import item_at
+from burnish.github.pulls import issue_text
 from burnish.web import MAX_PAGES, fetch, parse_url, same_origin, shown
 
 _LOGIN_PATH = re.compile(r"(?i)[/.](log-?in|sign[-_]?in|sso|saml2?|oauth2?|authorize)\b")
@@ -61,9 +63,6 @@ def _fetch_ticket(url: str) -> str:
     # These are slow to import, and most tickets are files.
     from bs4 import BeautifulSoup
     from markdownify import MarkdownConverter
-
-    from burnish.github.api import item_at
-    from burnish.github.pulls import issue_text
 
     if item := item_at(url):
         return issue_text(item)
@@ -130,9 +129,8 @@ def jira_issue_text(site: str, key: str) -> str:
     for _ in range(MAX_PAGES):
         page = get(f"/comment?startAt={seen}&maxResults=100")
         for comment in page["comments"]:
-            parts.append(
-                f"## Comment by {(comment.get('author') or {}).get('displayName', 'someone')}\n\n{comment['body']}"
-            )
+            author = (comment.get("author") or {}).get("displayName", "someone")
+            parts.append(f"## Comment by {author}\n\n{comment['body']}")
         seen += len(page["comments"])
         if not page["comments"] or seen >= page.get("total", 0):
             return "\n\n".join(parts)

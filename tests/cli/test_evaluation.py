@@ -3,9 +3,9 @@ import re
 import pytest
 
 from burnish.errors import BurnishError
-from burnish.evals.account import EvaluationFolder
 from burnish.evals.cases import Case, Fault
 from burnish.evals.running import Evaluation, Halted
+from burnish.evals.trials import EvaluationFolder
 from burnish.store.runs import RunStore
 from tests.support.cast import attempts, finding, findings, run, text, turns
 from tests.support.evaluating import judge, one_case, spotting

@@ -1,7 +1,7 @@
 import re
 
-from burnish.evals.account import EvaluationFolder
 from burnish.evals.running import Evaluation
+from burnish.evals.trials import EvaluationFolder
 from tests.support.cast import Gate, finding, findings, lens, ruling
 from tests.support.evaluating import ONE_LENS, judge, one_case, spotting
 

@@ -2,9 +2,9 @@ import pytest
 
 from burnish.core.spend import Charge, limit_reached
 from burnish.errors import BurnishError
-from burnish.evals.account import Account, EvaluationFolder, review_cost
-from burnish.evals.cases import Case, Trial
+from burnish.evals.cases import Case
 from burnish.evals.running import Evaluation, Halted
+from burnish.evals.trials import Account, EvaluationFolder, Trial, review_cost
 from burnish.store.runs import SPEND
 
 
@@ -26,8 +26,8 @@ def test_what_other_settings_spent_counts_against_the_budget_and_is_told(cases, 
     EvaluationFolder.of(cases).save_trial("other", Trial(review_usd=1.25, has_ended=True))
     told = []
     with pytest.raises(Halted, match=r"\$1.25 spent"):
-        Evaluation(cases, 1).run(tell=lambda _, text: told.append(text))
-    assert told == ["$1.25 of the budget went on reviews with other settings or cases"]
+        Evaluation(cases, 1).run(tell=lambda *fact: told.append(fact))
+    assert told == [("Earlier", "$1.25 of the budget went on reviews with other settings or cases")]
 
 
 @pytest.mark.parametrize(("may_move", "pauses"), [([], True), (["open"], False)])

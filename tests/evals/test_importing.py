@@ -3,7 +3,7 @@ import json
 import pytest
 
 from burnish.errors import BurnishError
-from burnish.evals.importing import imported_cases
+from burnish.evals.cases import imported_cases
 
 BASE, HEAD = "a" * 40, "b" * 40
 PULL = "https://github.com/owner/name/pull/"

@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from burnish.errors import BurnishError
+from burnish.evals.cases import make_case_repository
 from burnish.evals.mining import Miner
-from burnish.evals.planning import make_case_repository
 from tests.support.repository import Repository
 
 RUN_TESTS = f"PYTHONPATH=. {sys.executable} {{tests}}"

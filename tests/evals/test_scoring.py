@@ -4,8 +4,9 @@ from xml.etree import ElementTree
 import pytest
 
 from burnish.cli.display.evaluation import plot
-from burnish.evals.cases import Case, Configuration, Fault, Pair, Plan, Trial
+from burnish.evals.cases import Case, Fault
 from burnish.evals.scoring import Tally, rates_of, report_of, sign_test
+from burnish.evals.trials import Configuration, Pair, Plan, Trial
 from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, State
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.submissions import Finding, Match
@@ -23,12 +24,12 @@ def said(claim, status="open", source="correctness", **more):
 def report(cases, repeats=1, **reviewers):
     configurations = [Configuration(name=name, flags={}, key=name) for name in reviewers]
     plan, trials = Plan(cases=cases, configurations=configurations, repeats=repeats, judge="judge"), {}
-    for seat in plan.seats:
-        if isinstance(review := reviewers[seat.configuration.name](seat), list):
+    for slot in plan.slots:
+        if isinstance(review := reviewers[slot.configuration.name](slot), list):
             entries = [Entry(id=f"F{n}", path="a.py", severity="major", **one) for n, one in enumerate(review)]
             pairs = [Pair(fault=one.claim, finding=one.id) for one in entries if one.claim.startswith("K")]
-            review = Trial(findings=entries, judgements={seat.judgement_key: pairs}, review_usd=1.5)
-        trials[seat.key] = review
+            review = Trial(findings=entries, judgements={slot.judgement_key: pairs}, review_usd=1.5)
+        trials[slot.key] = review
     return report_of(plan, trials)
 
 
@@ -43,9 +44,9 @@ def values(stage):
 def by_chance(recall, precision, seed=0):
     chance = random.Random(seed)
 
-    def review(seat):
-        right = [said(f"K{n}") for n in range(len(seat.case.expected)) if chance.random() < recall]
-        noise = [said("noise") for _ in seat.case.expected if chance.random() < recall * (1 / precision - 1)]
+    def review(slot):
+        right = [said(f"K{n}") for n in range(len(slot.case.expected)) if chance.random() < recall]
+        noise = [said("noise") for _ in slot.case.expected if chance.random() < recall * (1 / precision - 1)]
         return right + noise
 
     return review
@@ -80,7 +81,7 @@ def test_a_silent_reviewer_has_no_precision_and_no_price_for_a_bug():
 
 def test_runs_without_a_verdict_are_counted_apart():
     reviews = {"1": [said("K1")], "2": Trial(failure="incomplete", review_usd=0.5), "3": Trial()}
-    result = score([case(n) for n in reviews], lambda seat: reviews[seat.case.id])
+    result = score([case(n) for n in reviews], lambda slot: reviews[slot.case.id])
     assert (result.runs, [one.case for one in result.no_verdict], result.not_run) == (1, ["2"], 1)
     assert (result.confirmed.recall.value, result.usd_per_bug) == (1, 2)
 
@@ -109,7 +110,7 @@ def test_the_ledger_knows_every_lens_that_raised_a_finding():
 def test_configurations_are_compared_only_on_cases_that_both_finished():
     found, lost = [said("K1")], Trial(failure="incomplete")
     games = dict(enumerate([(found, []), (found, []), ([], found), (found, found), (found, lost)]))
-    sides = {name: lambda seat, side=side: games[int(seat.case.id)][side] for side, name in enumerate("ab")}
+    sides = {name: lambda slot, side=side: games[int(slot.case.id)][side] for side, name in enumerate("ab")}
     [paired] = report([case(n) for n in games], **sides).comparisons
     assert (paired.wins, paired.losses, paired.ties) == (2, 1, 1)
 
@@ -128,7 +129,7 @@ def test_configurations_take_turns_to_go_first():
     cases = [case(1), case("1-fixed", patch="fix"), case(2), case(3)]
     configurations = [Configuration(name=name, flags={}, key=name) for name in "ab"]
     plan = Plan(cases=cases, configurations=configurations, repeats=1, judge="judge")
-    assert "".join(seat.configuration.name for seat in plan.seats) == "ababbaab"
+    assert "".join(slot.configuration.name for slot in plan.slots) == "ababbaab"
 
 
 def test_a_few_hits_are_no_certainty():

@@ -13,9 +13,7 @@ from botocore.credentials import Credentials
 from burnish.core.settings import Settings
 from burnish.environment import command_environment, hide_keys_of, notify_environment, redact
 from burnish.errors import BurnishError
-from burnish.providers import endpoints
-from burnish.providers.choice import choose_model
-from burnish.providers.endpoints import Endpoint
+from burnish.providers.choice import _EXTRAS, Endpoint, choose_model
 from burnish.providers.routing import require_ready
 from tests.support.cast import notes
 from tests.support.wires.server import KEY, KEY_VARIABLE
@@ -121,7 +119,7 @@ def test_what_is_missing_is_named_before_any_request(monkeypatch, provider, vari
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
-    monkeypatch.setitem(endpoints._EXTRAS, "bedrock", "not_installed")
+    monkeypatch.setitem(_EXTRAS, "bedrock", "not_installed")
     with pytest.raises(BurnishError, match=r"burnish\[bedrock\].*pip install"):
         require_ready([choice("bedrock")])
 

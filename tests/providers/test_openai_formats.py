@@ -12,8 +12,7 @@ from pydantic import TypeAdapter
 
 from burnish.core.messages import tool_calls
 from burnish.core.settings import Settings
-from burnish.providers.choice import choose_model
-from burnish.providers.endpoints import Endpoint
+from burnish.providers.choice import Endpoint, choose_model
 from burnish.providers.openai_chat import ChatWire
 from burnish.providers.pricing import context_window
 from tests.support.cast import notes, text, turns

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from burnish.cli.app import app
 from burnish.errors import BurnishError
-from burnish.runs.workflow_files import list_workflows, load_workflow, new_workflow, read_values
+from burnish.runs.start.markdown import list_workflows, load_workflow, new_workflow, read_values
 from tests.support.recipes import OK, action, command, workflow_text
 
 

@@ -1,16 +1,21 @@
-"""A change to review with the faults that are known to be in it, and one review of it."""
+"""Cases, each a change with the faults that are known to be in it: reading, importing and checking them out."""
 
 import hashlib
 import json
-from typing import Annotated, Any, Self
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, StringConstraints, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, StringConstraints, TypeAdapter, ValidationError
 
-from burnish.core.agent import ModelInput, Said, Submission, SubmissionContext
 from burnish.core.settings import Text
-from burnish.core.spend import Charge
+from burnish.documents import read_document
 from burnish.errors import BurnishError, explain
-from burnish.workflows.review_loop.finding import Entry
+from burnish.git.clone import Clone
+from burnish.git.command import Git, GitError
+from burnish.github.api import item_at
+from burnish.github.pulls import Pull
+from burnish.store.home import home_path, remove_folder
 
 MAX_CASES = 10_000
 MAX_FAULTS = 200
@@ -70,102 +75,135 @@ def parse_cases(text: str, name: str) -> list[Case]:
     return list(cases.values())
 
 
-JUDGE_MODEL = "claude-sonnet-5-5"
-"""Figures hold only for one judge, so this does not follow the default model."""
+def read_cases(file: Path) -> list[Case]:
+    cases = parse_cases(read_document(file, "file of cases", limit=CASES_BYTES), str(file))
+    return [
+        case.model_copy(update={"repo": str(beside.resolve())})
+        if (beside := file.parent / case.repo).is_dir()
+        else case
+        for case in cases
+    ]
 
 
-class Pair(ModelInput):
-    fault: Said = Field(description="The id of a known fault, such as K1.")
-    finding: Said = Field(description="The id of a finding that reports it, such as F1.")
+BASE_BRANCH = "main"
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow", "--")
+_SIGNED = {"NAME": "n", "EMAIL": "e", "DATE": "I"}
 
 
-class Pairs(Submission):
-    """Name each finding that reports a known fault. An empty list is a good answer when it is true."""
-
-    tool = "submit_pairs"
-    pairs: list[Pair]
-
-    def accept(self, context: SubmissionContext) -> Self:
-        context.require_known((pair.fault for pair in self.pairs), "faults")
-        context.require_known(pair.finding for pair in self.pairs)
-        return self
-
-
-class Configuration(BaseModel, frozen=True):
-    name: str
-    flags: dict[str, Any]
-    key: str
-    """Stands for the settings that can change what a review finds."""
+def make_case_repository(case: Case, folder: Path) -> None:
+    """A fetch sends only what the commit reaches, where a local clone would share every object."""
+    source = _source_of(case)
+    if not (base := source.maybe("merge-base", case.base, case.head)):
+        raise BurnishError(f"{case.base[:12]} and {case.head[:12]} share no history in {case.repo}")
+    remove_case_repository(folder)
+    git = _new_repository(folder, case, "--initial-branch=change")
+    git(*_FETCH, source.folder, case.head)
+    git("branch", BASE_BRANCH, base)
+    git("reset", "--quiet", "--hard", case.head)
+    if case.patch is not None:
+        git("apply", "--index", stdin=case.patch.encode())
+        _amend_unseen(git)
 
 
-class Trial(BaseModel):
-    """What is kept, so that a restart goes on from it."""
-
-    run: str | None = None
-    findings: list[Entry] | None = None
-    """None until the run has given a verdict."""
-    failure: str = ""
-    """Why there is no verdict."""
-    has_ended: bool = False
-    review_usd: float = 0
-    judge_charges: list[Charge] = []
-    judgements: dict[str, list[Pair]] = {}
-    """By the judge, and the faults that it was shown."""
-
-    def note_findings(self, ledger: list[Entry]) -> None:
-        """A verify command that fails is no reviewer's catch, nor a reviewer's mistake."""
-        self.findings = [entry for entry in ledger if entry.is_arguable]
-
-    @property
-    def judge_usd(self) -> float:
-        return sum(charge.cost_usd or 0 for charge in self.judge_charges)
-
-    @property
-    def cost_usd(self) -> float:
-        return self.review_usd + self.judge_usd
+def remove_case_repository(folder: Path) -> None:
+    clone = Clone(folder / ".git").folder
+    remove_folder(clone)
+    clone.with_suffix(".lock").unlink(missing_ok=True)
+    remove_folder(folder)
 
 
-class Seat(BaseModel, frozen=True):
-    """The place of one trial in an evaluation."""
-
-    case: Case
-    configuration: Configuration
-    repeat: int
-    judge: str
-
-    @property
-    def key(self) -> str:
-        return digest(self.case.change_key, self.configuration.key, self.repeat)
-
-    @property
-    def judgement_key(self) -> str:
-        return digest(self.judge, [fault.model_dump() for fault in self.case.expected])
-
-    def pairs_in(self, trial: Trial) -> list[Pair] | None:
-        """None if there is no verdict, or none that this judge has labelled."""
-        return trial.judgements.get(self.judgement_key)
-
-    def is_settled(self, trial: Trial) -> bool:
-        """A review that ended with no verdict is not tried again, which would pay twice and count only the luckier."""
-        return trial.has_ended and (trial.findings is None or self.pairs_in(trial) is not None)
+def _source_of(case: Case) -> Git:
+    """The case's own folder, or a copy of what was fetched from its URL, which its other cases add to."""
+    if Path(case.repo).is_dir():
+        return Git(Path(case.repo).resolve(), as_user=True)
+    folder = home_path() / "evaluations" / "fetched" / f"{digest(case.repo)}.git"
+    git = Git(_new_repository(folder, case, "--bare").folder, as_user=True).using(GIT_DIR=folder)
+    wanted = [
+        one for one in (case.base, case.head) if not git.maybe("rev-parse", "-q", "--verify", f"refs/cases/{one}")
+    ]
+    try:
+        if wanted:
+            git(*_FETCH, case.repo, *(f"{commit}:refs/cases/{commit}" for commit in wanted))
+    except GitError as error:
+        raise BurnishError(f"cannot fetch the case from {case.repo}: {error}") from error
+    return git
 
 
-class Plan(BaseModel, frozen=True):
-    cases: list[Case]
-    configurations: list[Configuration]
-    repeats: int
-    judge: str
+def _new_repository(folder: Path, case: Case, option: str) -> Git:
+    folder.mkdir(parents=True, exist_ok=True)
+    git = Git(folder)
+    git("init", "--quiet", "--template=", f"--object-format={'sha1' if len(case.head) == 40 else 'sha256'}", option)
+    return git
 
-    @property
-    def seats(self) -> list[Seat]:
-        """Case by case, so that configurations can be compared wherever the money runs out.
 
-        They take turns to go first, because the first pays for a prompt cache that the others may read.
-        """
-        seats: list[Seat] = []
-        order = self.configurations
-        for case in self.cases:
-            order = order if case.is_control or not seats else [*order[1:], order[0]]
-            for repeat in range(self.repeats):
-                seats += [Seat(case=case, configuration=one, repeat=repeat, judge=self.judge) for one in order]
-        return seats
+def _amend_unseen(git: Git) -> None:
+    """A control must look like the commit as its author might have written it, with no trace of the faulty one."""
+    said = {
+        f"GIT_COMMITTER_{part}": git.text("show", "--no-patch", f"--format=%c{code}") for part, code in _SIGNED.items()
+    }
+    git.using(**said)("commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--allow-empty-message")
+    remove_folder(git.folder / ".git" / "logs")
+    (git.folder / ".git" / "ORIG_HEAD").unlink(missing_ok=True)
+    git("gc", "--quiet", "--prune=now")
+
+
+PullUrl = Annotated[str, StringConstraints(pattern=r"^https?://[^/]+/[\w.-]+/[\w.-]+/pull/\d+(/.*)?$")]
+
+
+class _Comment(BaseModel):
+    text: str = Field(validation_alias=AliasChoices("comment", "note"))
+    path: str | None = None
+    from_line: int | None = None
+
+
+class _MartianPull(BaseModel):
+    url: PullUrl
+    """Its `original_url` is the upstream change, which is not always what the comments were written about."""
+    comments: list[_Comment] = Field(max_length=MAX_FAULTS)
+
+    def base_and_head(self) -> tuple[str, str]:
+        if not (item := item_at(self.url)):
+            raise BurnishError("it is not on GitHub; for a server of your own, set GITHUB_API_URL")
+        facts = Pull(item.project, item.number).facts
+        return facts.base.sha, facts.head.sha
+
+    def as_case(self) -> Case:
+        (repo, _, rest), (base, head) = self.url.rpartition("/pull/"), self.base_and_head()
+        name = f"{'/'.join(repo.split('/')[-2:])}#{rest.partition('/')[0]}@{head[:7]}"
+        faults = [Fault(text=one.text, path=one.path, line=one.from_line) for one in self.comments if one.text.strip()]
+        return Case(id=name, repo=f"{repo}.git", base=base, head=head, expected=faults)
+
+
+class _AacrPull(_MartianPull):
+    url: PullUrl = Field(alias="githubPrUrl")
+    source_commit: CommitId
+    target_commit: CommitId
+
+    def base_and_head(self) -> tuple[str, str]:
+        return self.source_commit, self.target_commit
+
+
+_BENCHMARKS: dict[str, tuple[str, TypeAdapter[Any]]] = {
+    "martian": ("offline/golden_comments/*.json", TypeAdapter(list[_MartianPull])),
+    "aacr": ("dataset/positive_samples.json", TypeAdapter(list[_AacrPull])),
+}
+
+
+def imported_cases(benchmark: str, path: Path, left_out: Callable[[str], None]) -> Iterator[Case]:
+    (pattern, form), pulls, ids = _BENCHMARKS[benchmark], list[_MartianPull](), set[str]()
+    if not (files := [path] if path.is_file() else sorted(path.glob(pattern))):
+        raise BurnishError(f"{path} has no {pattern}; give the root of a clone of the benchmark, or one of its files")
+    for file in files:
+        try:
+            pulls += form.validate_json(read_document(file, "benchmark file", limit=CASES_BYTES))
+        except ValidationError as error:
+            raise BurnishError(f"{file} is not in this benchmark's format ({explain(error)})") from error
+    for pull in pulls:
+        try:
+            if (case := pull.as_case()).id in ids:
+                raise BurnishError("it is listed twice, at the same commit")
+        except BurnishError as error:  # One pull request that has vanished must not cost the rest.
+            left_out(f"{pull.url}: {error}")
+        else:
+            ids.add(case.id)
+            yield case

@@ -3,10 +3,8 @@
 import os
 import re
 import shlex
-import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +19,7 @@ from burnish.errors import BurnishError
 from burnish.evals.cases import MAX_FAULTS, Case, Fault
 from burnish.git.checkout import Checkout
 from burnish.git.clone import Clone
-from burnish.git.command import Git, GitError
+from burnish.git.command import GitError
 from burnish.git.rule_files import SteeringFiles
 from burnish.git.snapshot import take_snapshot
 from burnish.sandbox.checking import PreparedTree, store_for_a_trial
@@ -40,6 +38,8 @@ _SAYS_FIX = re.compile(
 _SAYS_OTHERWISE = re.compile(r"^revert\b|^feat\b|\b(typos?|lint(er|ing)?|formatting|spelling)\b", re.I)
 _COMMENT_OR_BLANK = re.compile(r"\s*($|#(\s|$)|//|/\*|\*(\s|/|$)|--\s|<!--)")
 _HUNK = re.compile(r"@@ -(\d+)")
+_BLAME = ("--line-porcelain", "-w", "-M", "-C")
+_BLAMED = re.compile(r"(?ms)^([0-9a-f]{40,64}) (\d+) .*?^filename (.*?)$")
 _is_not_code = path_filter((".*", "*.md", "*.rst", "*.txt", "docs/", "doc/", "CHANGE*", "NEWS*", *GENERATED))
 
 
@@ -107,18 +107,7 @@ def culprit(lines: Sequence[Blamed]) -> Blamed | None:
     return next((line for line in lines if counts[line.commit] * 2 > len(lines)), None)
 
 
-def blamed_lines(porcelain: Iterable[str]) -> list[Blamed]:
-    """From the lines of `git blame --line-porcelain`."""
-    blamed, commit, number = [], "", 0
-    for line in porcelain:
-        if header := re.fullmatch(r"([0-9a-f]{40,64}) (\d+) \d+( \d+)?", line):
-            commit, number = header[1], int(header[2])
-        elif line.startswith("filename "):
-            blamed.append(Blamed(commit, line.removeprefix("filename "), number))
-    return blamed
-
-
-class Past:
+class History:
     def __init__(self, clone: Clone) -> None:
         self._git = clone.git.using(GIT_LITERAL_PATHSPECS="1")
 
@@ -146,15 +135,14 @@ class Past:
         for path in fix.sources:
             if lines := lines_in(self.text_of(fix, [path], context=0)):
                 ranges = [f"-L{line},{line}" for line in lines]
-                text = self._git.text(
-                    "blame", "--line-porcelain", "-w", "-M", "-C", *ranges, fix.parents[0], "--", path
-                )
-                blamed += blamed_lines(text.split("\n"))
+                text = self._git.text("blame", *_BLAME, *ranges, fix.parents[0], "--", path)
+                blamed += [Blamed(commit, name, int(line)) for commit, line, name in _BLAMED.findall(text)]
         return blamed
 
     def with_fix(self, tree: str, fix: PastCommit) -> str | None:
         """The tree with the fix's source merged in, or None if they conflict."""
-        with self._index(tree) as git:
+        with self._git.with_own_index() as git:
+            git("read-tree", tree)
             try:
                 git("apply", "--cached", "--3way", stdin=self.patch(fix.parents[0], fix.id, fix.sources))
                 return git.text("write-tree")
@@ -165,24 +153,18 @@ class Past:
         return self._git.fields("ls-tree", "-r", "-z", "--name-only", fix.id, "--", *fix.tests)
 
     def tree_of(self, commit: str, with_tests_of: PastCommit) -> TreeId:
-        with self._index(commit) as git:
+        with self._git.with_own_index() as git:
+            git("read-tree", commit)
             tests = git("ls-tree", "-r", "-z", with_tests_of.id, "--", *with_tests_of.tests)
             git("update-index", "-z", "--replace", "--index-info", stdin=tests)
             return TreeId(git.text("write-tree"))
-
-    @contextmanager
-    def _index(self, tree: str) -> Iterator[Git]:
-        with tempfile.TemporaryDirectory() as folder:
-            git = self._git.using(GIT_INDEX_FILE=Path(folder) / "index")
-            git("read-tree", tree)
-            yield git
 
 
 _FAULT_CHARACTERS = 8_000
 
 
 @dataclass
-class Yield:
+class MiningCounts:
     """How much of the history was left after each step."""
 
     commits: int = 0
@@ -194,9 +176,7 @@ class Yield:
     """What the test command said the last time that it failed at a fix, where it should pass."""
 
 
-class _Mended(NamedTuple):
-    fix: PastCommit
-    fault: Fault
+_Mended = tuple[PastCommit, Fault]
 
 
 class Miner:
@@ -213,8 +193,8 @@ class Miner:
         self.test = self._settings.verify if checks else None
         if self.test:
             isolation_for(self._settings)
-        self._past = Past(self._checkout.clone)
-        self.counts = Yield()
+        self._history = History(self._checkout.clone)
+        self.counts = MiningCounts()
 
     def cases(self) -> Iterator[Case]:
         """Each case is followed by its control, if it has one. The most lately fixed come first."""
@@ -223,12 +203,12 @@ class Miner:
         if self._checkout.git.maybe("config", "--get-regexp", r"remote\..*\.promisor"):
             raise BurnishError("a partial clone lacks the files of old commits; mine a clone made without --filter")
         self._checkout.clone.sync(self._checkout.git)
-        commits = self._past.commits(head)
+        commits = self._history.commits(head)
         for change, blamed in self._blamed(commits).items():
-            if mended := [one for one in blamed[:MAX_FAULTS] if self._is_shown(change, one.fix)]:
+            if mended := [(fix, fault) for fix, fault in blamed[:MAX_FAULTS] if self._is_shown(change, fix)]:
                 self.counts.kept += len(mended)
                 root, base = storable(str(self._checkout.root)), commits[change].parents[0]
-                case = Case(id=change[:12], repo=root, base=base, head=change, expected=[one.fault for one in mended])
+                case = Case(id=change[:12], repo=root, base=base, head=change, expected=[one for _, one in mended])
                 yield case
                 yield from self._control(case, mended)
 
@@ -237,23 +217,23 @@ class Miner:
         fixes = [commit for commit in commits.values() if commit.is_tested_fix]
         blamed = defaultdict[str, dict[str, _Mended]](dict)  # By patch, since a fix may have been picked twice.
         for fix in fixes:
-            lines = self._past.blame(fix, mended_lines)
+            lines = self._history.blame(fix, mended_lines)
             if not lines and self.test:  # Too weak a guess to stand without a test.
-                lines = self._past.blame(fix, lines_above_additions)
+                lines = self._history.blame(fix, lines_above_additions)
             line = culprit(lines)
             if line and line.commit in commits and commits[line.commit].is_reviewable:
-                patch = self._past.text_of(fix, fix.sources)
+                patch = self._history.text_of(fix, fix.sources)
                 text = storable(f"The fault that this later commit fixes:\n\n{fix.message}\n\n{patch}")
                 fault = Fault(text=text[:_FAULT_CHARACTERS], path=storable(line.path), line=line.line, fix=fix.id)
-                blamed[line.commit].setdefault(patch, _Mended(fix, fault))
-        self.counts = Yield(commits=len(commits), fixes=len(fixes), blamed=sum(map(len, blamed.values())))
+                blamed[line.commit].setdefault(patch, (fix, fault))
+        self.counts = MiningCounts(commits=len(commits), fixes=len(fixes), blamed=sum(map(len, blamed.values())))
         return {change: list(mended.values()) for change, mended in blamed.items()}
 
     def _is_shown(self, change: str, fix: PastCommit) -> bool:
         """A test that the fix turns green must fail at the change. Without single results, the whole command must."""
         if self.test is None:
             return True
-        command = self.test.replace("{tests}", shlex.join(self._past.kept_tests(fix)))
+        command = self.test.replace("{tests}", shlex.join(self._history.kept_tests(fix)))
         at_fix = self._run(command, fix.id, fix)
         if witnesses := set(having(Result.PASSED, at_fix.cases)):
             for commit in (change, fix.parents[0]):
@@ -267,7 +247,7 @@ class Miner:
         return bool(at_change.exit_code) and not (at_change.obstacle or at_change.stopped_in)
 
     def _run(self, command: str, commit: str, fix: PastCommit) -> Reported:
-        tree = self._past.tree_of(commit, with_tests_of=fix)
+        tree = self._history.tree_of(commit, with_tests_of=fix)
         origin = self._origin.model_copy(update={"head": commit, "tree": tree})
         with (
             store_for_a_trial(self._checkout, origin, self._settings) as store,
@@ -284,10 +264,10 @@ class Miner:
         tree: str = self._checkout.clone.tree_of(case.head)
         faults = []
         for fix, fault in reversed(mended):
-            if (fixed := self._past.with_fix(tree, fix)) and fixed != tree:
+            if (fixed := self._history.with_fix(tree, fix)) and fixed != tree:
                 tree = fixed
                 faults.append(fault)
-        patch = self._past.patch(case.head, tree)
+        patch = self._history.patch(case.head, tree)
         is_utf8 = patch.decode(errors="replace").encode() == patch
         if patch and is_utf8 and tree != self._checkout.clone.tree_of(case.base):
             yield case.model_copy(update={"id": f"{case.id}-fixed", "expected": faults, "patch": patch.decode()})

@@ -9,15 +9,13 @@ from typing import Any
 from burnish.core.settings import RoleSettings, Settings
 from burnish.documents import read_document
 from burnish.errors import BurnishError
-from burnish.evals.cases import CASES_BYTES, Case, Configuration, digest, parse_cases
-from burnish.git.clone import Clone
-from burnish.git.command import Git, GitError
+from burnish.evals.cases import digest
+from burnish.evals.trials import Configuration
 from burnish.providers.choice import ModelChoice, choose_model, distinct
 from burnish.providers.pricing import has_price
 from burnish.providers.routing import require_ready
 from burnish.sandbox.execution import can_confine
 from burnish.settings import load_settings, read_settings_file
-from burnish.store.home import home_path, remove_folder
 from burnish.workflows.review_loop.agents import FIXER, MATCHER, REVIEWER, SKEPTIC
 
 _SET_BY_EVAL = {"budget", "base", "network"}
@@ -32,16 +30,6 @@ _SHAPING_A_REVIEW = (
     *("sandbox", "ports", "pass_env"),
 )
 """Besides its models."""
-
-
-def read_cases(file: Path) -> list[Case]:
-    cases = parse_cases(read_document(file, "file of cases", limit=CASES_BYTES), str(file))
-    return [
-        case.model_copy(update={"repo": str(beside.resolve())})
-        if (beside := file.parent / case.repo).is_dir()
-        else case
-        for case in cases
-    ]
 
 
 def read_configurations(files: Sequence[Path], *, baseline: bool = False) -> list[Configuration]:
@@ -138,65 +126,3 @@ def _require_prices(choices: Iterable[ModelChoice], or_else: str = "") -> None:
             raise BurnishError(
                 f"the price of {choice.model} is unknown, so no budget could hold; set it in [prices]{or_else}"
             )
-
-
-BASE_BRANCH = "main"
-_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--update-shallow", "--")
-_SIGNED = {"NAME": "n", "EMAIL": "e", "DATE": "I"}
-
-
-def make_case_repository(case: Case, folder: Path) -> None:
-    """A fetch sends only what the commit reaches, where a local clone would share every object."""
-    source = _source_of(case)
-    if not (base := source.maybe("merge-base", case.base, case.head)):
-        raise BurnishError(f"{case.base[:12]} and {case.head[:12]} share no history in {case.repo}")
-    remove_case_repository(folder)
-    git = _new_repository(folder, case, "--initial-branch=change")
-    git(*_FETCH, source.folder, case.head)
-    git("branch", BASE_BRANCH, base)
-    git("reset", "--quiet", "--hard", case.head)
-    if case.patch is not None:
-        git("apply", "--index", stdin=case.patch.encode())
-        _amend_unseen(git)
-
-
-def remove_case_repository(folder: Path) -> None:
-    clone = Clone(folder / ".git").folder
-    remove_folder(clone)
-    clone.with_suffix(".lock").unlink(missing_ok=True)
-    remove_folder(folder)
-
-
-def _source_of(case: Case) -> Git:
-    """The case's own folder, or a copy of what was fetched from its URL, which its other cases add to."""
-    if Path(case.repo).is_dir():
-        return Git(Path(case.repo).resolve(), as_user=True)
-    folder = home_path() / "evaluations" / "fetched" / f"{digest(case.repo)}.git"
-    git = Git(_new_repository(folder, case, "--bare").folder, as_user=True).using(GIT_DIR=folder)
-    wanted = [
-        one for one in (case.base, case.head) if not git.maybe("rev-parse", "-q", "--verify", f"refs/cases/{one}")
-    ]
-    try:
-        if wanted:
-            git(*_FETCH, case.repo, *(f"{commit}:refs/cases/{commit}" for commit in wanted))
-    except GitError as error:
-        raise BurnishError(f"cannot fetch the case from {case.repo}: {error}") from error
-    return git
-
-
-def _new_repository(folder: Path, case: Case, option: str) -> Git:
-    folder.mkdir(parents=True, exist_ok=True)
-    git = Git(folder)
-    git("init", "--quiet", "--template=", f"--object-format={'sha1' if len(case.head) == 40 else 'sha256'}", option)
-    return git
-
-
-def _amend_unseen(git: Git) -> None:
-    """A control must look like the commit as its author might have written it, with no trace of the faulty one."""
-    said = {
-        f"GIT_COMMITTER_{part}": git.text("show", "--no-patch", f"--format=%c{code}") for part, code in _SIGNED.items()
-    }
-    git.using(**said)("commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--allow-empty-message")
-    remove_folder(git.folder / ".git" / "logs")
-    (git.folder / ".git" / "ORIG_HEAD").unlink(missing_ok=True)
-    git("gc", "--quiet", "--prune=now")

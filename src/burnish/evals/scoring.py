@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
 from math import comb
 from operator import mul
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from burnish.evals.cases import Pair, Plan, Seat, Trial
+from burnish.evals.trials import Pair, Plan, Slot, Trial
 from burnish.workflows.review_loop.finding import Entry, State
 
 _DRAWS = 2_000
@@ -90,15 +90,8 @@ def sign_test(wins: int, losses: int) -> float:
     return min(1.0, 2 * tail / (1 << (wins + losses)))
 
 
-Stage = Callable[[Entry], bool]
-
-
-def _raised(_: Entry) -> bool:
-    return True
-
-
-def _confirmed(entry: Entry) -> bool:
-    return entry.status is State.OPEN
+Stage = Collection[State]
+_RAISED, _CONFIRMED = tuple(State), (State.OPEN,)
 
 
 class StageScore(Rates):
@@ -160,16 +153,16 @@ class Report(BaseModel):
 
 
 class _Judged(NamedTuple):
-    seat: Seat
+    slot: Slot
     findings: list[Entry]
     pairs: list[Pair]
 
     def tally(self, stage: Stage) -> Tally:
-        ids = {entry.id for entry in self.findings if stage(entry)}
+        ids = {entry.id for entry in self.findings if entry.status in stage}
         pairs = [pair for pair in self.pairs if pair.finding in ids]
         found = len({pair.fault for pair in pairs})
         # Saying one thing twice is right once.
-        return Tally(len(self.seat.case.expected), found, len(ids), min(found, len({pair.finding for pair in pairs})))
+        return Tally(len(self.slot.case.expected), found, len(ids), min(found, len({pair.finding for pair in pairs})))
 
     def finders(self) -> list[set[str]]:
         """For each fault that was found, the lenses that raised it."""
@@ -180,13 +173,13 @@ class _Judged(NamedTuple):
 
 
 def report_of(plan: Plan, trials: Mapping[str, Trial]) -> Report:
-    """`trials` are by the key of their seat."""
-    seats = plan.seats
+    """`trials` are by the key of their slot."""
+    slots = plan.slots
     played = {
-        one.name: [(seat, trials.get(seat.key, Trial())) for seat in seats if seat.configuration.name == one.name]
+        one.name: [(slot, trials.get(slot.key, Trial())) for slot in slots if slot.configuration.name == one.name]
         for one in plan.configurations
     }
-    by_case = {name: _by_case(_judged(own), _confirmed) for name, own in played.items()}
+    by_case = {name: _by_case(_judged(own), _CONFIRMED) for name, own in played.items()}
     controls = sum(case.is_control for case in plan.cases)
     return Report(
         cases=len(plan.cases) - controls,
@@ -201,33 +194,33 @@ def report_of(plan: Plan, trials: Mapping[str, Trial]) -> Report:
     )
 
 
-def _judged(played: Sequence[tuple[Seat, Trial]], *, controls: bool = False) -> list[_Judged]:
+def _judged(played: Sequence[tuple[Slot, Trial]], *, controls: bool = False) -> list[_Judged]:
     return [
-        _Judged(seat, trial.findings or [], pairs)
-        for seat, trial in played
-        if (pairs := seat.pairs_in(trial)) is not None and seat.case.is_control == controls
+        _Judged(slot, trial.findings or [], pairs)
+        for slot, trial in played
+        if (pairs := slot.pairs_in(trial)) is not None and slot.case.is_control == controls
     ]
 
 
 def _by_case(judged: Sequence[_Judged], stage: Stage) -> dict[str, Tally]:
     repeats = defaultdict(list)
     for one in judged:
-        repeats[one.seat.case.id].append(one.tally(stage))
+        repeats[one.slot.case.id].append(one.tally(stage))
     return {case: Tally.total(tallies, 1 / len(tallies)) for case, tallies in repeats.items()}
 
 
-def _score(name: str, played: Sequence[tuple[Seat, Trial]]) -> Score:
+def _score(name: str, played: Sequence[tuple[Slot, Trial]]) -> Score:
     cases, controls = _judged(played), _judged(played, controls=True)
-    unjudged = [(seat, trial) for seat, trial in played if seat.pairs_in(trial) is None]
-    failed = [NoVerdict(case=seat.case.id, run=one.run, why=one.failure) for seat, one in unjudged if one.failure]
-    confirmed = _stage_score(cases, controls, _confirmed)
-    spent_on_cases = sum(trial.review_usd for seat, trial in played if not seat.case.is_control)
+    unjudged = [(slot, trial) for slot, trial in played if slot.pairs_in(trial) is None]
+    failed = [NoVerdict(case=slot.case.id, run=one.run, why=one.failure) for slot, one in unjudged if one.failure]
+    confirmed = _stage_score(cases, controls, _CONFIRMED)
+    spent_on_cases = sum(trial.review_usd for slot, trial in played if not slot.case.is_control)
     return Score(
         configuration=name,
         runs=len(cases) + len(controls),
         no_verdict=failed,
         not_run=len(unjudged) - len(failed),
-        raised=_stage_score(cases, controls, _raised),
+        raised=_stage_score(cases, controls, _RAISED),
         confirmed=confirmed,
         lenses=_lens_scores(cases),
         review_usd=sum(trial.review_usd for _, trial in played),

@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -55,6 +57,14 @@ class Git:
         return self.using(
             **{f"GIT_{who}_{key}": value for who in ("AUTHOR", "COMMITTER") for key, value in identity.items()}
         )
+
+    @contextmanager
+    def with_own_index(self, copy_of: Path | None = None) -> Iterator[Self]:
+        with tempfile.TemporaryDirectory() as scratch:
+            if copy_of and copy_of.exists():
+                # The copy keeps its time, which is how git notices a file changed in the same second as the index.
+                shutil.copy2(copy_of, Path(scratch, "index"))
+            yield self.using(GIT_INDEX_FILE=Path(scratch, "index"))
 
     def __call__(self, *args: str | Path, stdin: bytes = b"", allow: tuple[int, ...] = ()) -> bytes:
         with self.process(*args) as process:

@@ -1,11 +1,8 @@
 """Committing a run's own change as the user, and nothing else of theirs."""
 
 import os
-import shutil
 import subprocess
-import tempfile
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 from shlex import quote
 from typing import NamedTuple
@@ -154,19 +151,13 @@ def _git_commit(checkout: Checkout, parent: str | None, tree: TreeId, message: P
     there. It calls the editor in between, so an editor that checks HEAD leaves no moment unguarded.
     """
     is_unmoved = f'test "$(git rev-parse -q --verify MERGE_HEAD; git rev-parse -q --verify HEAD)" = "{parent or ""}"'
-    with tempfile.TemporaryDirectory() as scratch:
-        index = Path(scratch, "index")
-        with suppress(FileNotFoundError):
-            shutil.copy2(checkout.git_path("index"), index)
-        checkout.git.using(GIT_INDEX_FILE=index)("read-tree", "--reset", tree)
-        env = {name: value for name, value in os.environ.items() if name not in _NAMES_ANOTHER_REPOSITORY}
-        theirs = (
-            subprocess.run(["git", "var", "GIT_EDITOR"], cwd=checkout.root, env=env, stdout=subprocess.PIPE)
-            if edit
-            else None
-        )
-        editor = (os.fsdecode(theirs.stdout).strip() or "false") if theirs else ":"
-        env |= {"GIT_INDEX_FILE": str(index), "GIT_EDITOR": f"{is_unmoved} && {editor}"}
+    env, editor = {name: value for name, value in os.environ.items() if name not in _NAMES_ANOTHER_REPOSITORY}, ":"
+    if edit:
+        theirs = subprocess.run(["git", "var", "GIT_EDITOR"], cwd=checkout.root, env=env, stdout=subprocess.PIPE)
+        editor = os.fsdecode(theirs.stdout).strip() or "false"
+    with checkout.git.with_own_index(checkout.git_path("index")) as git:
+        git("read-tree", "--reset", tree)
+        env |= {**git.env, "GIT_EDITOR": f"{is_unmoved} && {editor}"}
         as_it_is = ("--edit", f"--file={message}", *([] if edit else ["--no-status", "--cleanup=whitespace"]))
         command = ["git", "-c", "advice.waitingForEditor=false", "commit", "--quiet", *as_it_is]
         done = subprocess.run(command, cwd=checkout.root, env=env, check=False)

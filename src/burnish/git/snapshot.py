@@ -1,8 +1,6 @@
 """The first checkpoint: the checkout as it stands, with its uncommitted and untracked work."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -65,13 +63,9 @@ def required_filters(store: RunStore, tree: Tree, paths: Sequence[str]) -> dict[
 def scratch_index(checkout: Checkout) -> Iterator[Git]:
     """Git as the user has set it up, on a copy of their index, writing objects to the private clone."""
     checkout.require_no_conflicts()
-    with tempfile.TemporaryDirectory() as scratch:
-        index = Path(scratch, "index")
-        with suppress(FileNotFoundError):
-            # The copy keeps its time, which is how git notices a file changed in the same second as the index.
-            shutil.copy2(checkout.git_path("index"), index)
+    with checkout.git_into_clone.with_own_index(checkout.git_path("index")) as git:
         checkout.clone.sync(checkout.git)
-        yield checkout.git_into_clone.using(GIT_INDEX_FILE=index)
+        yield git
 
 
 def take_snapshot(checkout: Checkout, copy: Sequence[str]) -> Origin:

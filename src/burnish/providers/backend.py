@@ -1,12 +1,12 @@
 """What an agent needs of a model, whoever serves it."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import NamedTuple, Protocol
 
-from burnish.core.messages import Message, Transcript, text_block, tool_calls
+from burnish.core.messages import Block, Message, Transcript, text_block, tool_calls
 from burnish.core.spend import Charge
 from burnish.errors import BurnishError
 from burnish.providers.choice import ModelChoice
@@ -75,15 +75,18 @@ _TOOL = {
     "description": "Report that you are ready.",
     "input_schema": {"type": "object", "properties": {"ready": {"type": "boolean"}}, "required": ["ready"]},
 }
-_MESSAGES: Sequence[Message] = (
-    Message(parent=None, role="system", content=[text_block("This is a check of the connection.")], tools=[_TOOL]),
-    Message(parent=None, role="user", content=[text_block("Call report_ready now, and say nothing.")]),
-)
+
+
+def one_request(system: str, request: str, tool: Block) -> Transcript:
+    """For a question outside any run."""
+    opening = Message(parent=None, role="system", content=[text_block(system)], tools=[tool])
+    return Transcript([opening, Message(parent=None, role="user", content=[text_block(request)])])
 
 
 async def calls_tools(backend: ModelBackend, choice: ModelChoice) -> bool:
+    check = one_request("This is a check of the connection.", "Call report_ready now, and say nothing.", _TOOL)
     try:
-        reply = await asyncio.wait_for(backend.ask(choice, Transcript(_MESSAGES), Meter()), _CALL_SECONDS)
+        reply = await asyncio.wait_for(backend.ask(choice, check, Meter()), _CALL_SECONDS)
     except NeedsUser as fault:
         raise BurnishError(str(fault)) from fault
     except (ModelFault, TimeoutError) as fault:

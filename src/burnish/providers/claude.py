@@ -14,8 +14,7 @@ from pydantic_core import from_json
 from burnish.content.text import storable
 from burnish.core.messages import Block, Message, Transcript, text_block
 from burnish.providers.backend import Tokens
-from burnish.providers.choice import ModelChoice, bedrock_id, claude_version
-from burnish.providers.endpoints import Endpoint
+from burnish.providers.choice import Endpoint, ModelChoice, bedrock_id, claude_version
 from burnish.providers.faults import ModelFault, NeedsUser, Transient, Unparsable, classify, connection_failed
 from burnish.providers.streaming import (
     NO_REPLY,
@@ -206,12 +205,8 @@ def _sendable(reply: types.Message) -> list[Block]:
     ]
     blocks = [block | {"text": storable(block["text"])} if "text" in block else block for block in blocks]
     blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-    if (
-        reply.stop_reason != "tool_use"
-        and blocks
-        and blocks[-1]["type"] == "thinking"
-        and not blocks[-1].get("signature")
-    ):
+    last = blocks[-1] if blocks else {}
+    if reply.stop_reason != "tool_use" and last.get("type") == "thinking" and not last.get("signature"):
         blocks.pop()
     says_something = any(block["type"] in ("text", "tool_use") for block in blocks)
     return blocks if says_something else [*blocks, text_block(NO_REPLY)]

@@ -7,8 +7,12 @@ from collections.abc import AsyncIterator, Iterator
 from burnish.core.messages import Block, Message, Transcript, text_block
 from burnish.providers.choice import ModelChoice
 from burnish.providers.faults import Transient, classify
-from burnish.providers.openai_wire import DONE, OpenAIWire, count, function_of, results_of, text_of, tool_use
-from burnish.providers.streaming import NO_REPLY, Listener, encode_with
+from burnish.providers.openai import DONE, OpenAIWire, count, function_of, results_of, text_of, tool_use
+from burnish.providers.streaming import (
+    NO_REPLY,
+    Listener,
+    encode_with,
+)
 
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
 _WHOLE = ("tool_calls", "stop")
@@ -27,8 +31,7 @@ class ChatWire(OpenAIWire):
             "reasoning_effort": choice.effort,
             "max_completion_tokens": max_tokens,
         }
-        given = {name: value for name, value in fields.items() if value is not None}
-        return encode_with(given, "messages", self.encoded(choice, transcript))
+        return encode_with(fields, "messages", self.encoded(choice, transcript))
 
     def items(self, turn: Message) -> Iterator[Block]:
         yield from turn.get("native", [])

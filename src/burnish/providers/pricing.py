@@ -9,8 +9,7 @@ from genai_prices import Usage, calc_price
 
 from burnish.errors import BurnishError
 from burnish.providers.backend import Tokens
-from burnish.providers.choice import ModelChoice, bedrock_id
-from burnish.providers.endpoints import Endpoint
+from burnish.providers.choice import Endpoint, ModelChoice, bedrock_id
 
 _CACHE_WRITE_FACTOR, _CACHE_READ_FACTOR = 1.25, 0.1
 _ASSUMED_WINDOW = 200_000

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import Protocol
 from urllib.parse import urlsplit
 
 from opentelemetry import trace
@@ -12,10 +13,9 @@ from burnish.core.settings import KINDS, Settings
 from burnish.errors import BurnishError
 from burnish.providers import pricing
 from burnish.providers.backend import Meter, Tokens
-from burnish.providers.choice import ModelChoice, choose_model, distinct
-from burnish.providers.endpoints import Endpoint
+from burnish.providers.choice import Endpoint, ModelChoice, choose_model, distinct
 from burnish.providers.faults import KeyRefused, ModelFault, NeedsUser, Refused, Transient, Unparsable, WindowFull
-from burnish.providers.streaming import Listener, Wire
+from burnish.providers.streaming import Listener
 
 _TRACED_AS = {
     "bedrock": "aws.bedrock",
@@ -24,6 +24,12 @@ _TRACED_AS = {
     "openai-chat": "openai",
 }
 """OpenTelemetry's names, where they are not ours."""
+
+
+class Wire(Protocol):
+    """One provider, through its SDK."""
+
+    async def ask(self, choice: ModelChoice, transcript: Transcript, listener: Listener) -> Message: ...
 
 
 class Providers:
@@ -87,8 +93,8 @@ def wire_of(kind: str) -> Callable[[Endpoint], Wire]:
         from burnish.providers.claude import ClaudeWire
 
         return ClaudeWire
+    from burnish.providers.openai import ResponsesWire
     from burnish.providers.openai_chat import ChatWire
-    from burnish.providers.openai_responses import ResponsesWire
 
     return ResponsesWire if kind == "openai" else ChatWire
 
@@ -130,9 +136,7 @@ def require_ready(choices: Iterable[ModelChoice]) -> None:
         endpoint = Endpoint.of(choice)
         endpoint.require_usable()
         if endpoint.may_cut_prompts:
-            from burnish.providers.pricing import context_window  # Its catalogue is slow to load.
-
-            context_window(choice)
+            pricing.context_window(choice)
 
 
 def require_some_provider(settings: Settings) -> None:

@@ -4,14 +4,13 @@ import asyncio
 import json
 import time
 from collections.abc import Iterable, Mapping
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import httpx2
 
 from burnish.core.messages import Block, Encoder, Message, Transcript
 from burnish.environment import needs_no_proxy
 from burnish.providers.backend import Meter, Tokens, estimated_tokens
-from burnish.providers.choice import ModelChoice
 from burnish.providers.faults import NeedsUser, Unreachable
 
 TIMEOUT = httpx2.Timeout(None, connect=15)
@@ -65,12 +64,6 @@ class Listener:
             self._meter.tokens = tokens._replace(output=max(tokens.output, output))
 
 
-class Wire(Protocol):
-    """One provider, through its SDK."""
-
-    async def ask(self, choice: ModelChoice, transcript: Transcript, listener: Listener) -> Message: ...
-
-
 def http_client(kind: type[Http], url: str | None, *, follow_redirects: bool = True) -> Http:
     if url and needs_no_proxy(url):  # Given a transport, a client does not even read the proxies' variables.
         return kind(follow_redirects=follow_redirects, transport=httpx2.AsyncHTTPTransport())
@@ -101,8 +94,9 @@ def encode(value: object) -> bytes:
 
 
 def encode_with(fields: Mapping[str, object], name: str, items: Iterable[bytes]) -> bytes:
-    """An object of these fields, and of a list whose items are encoded already."""
-    return b'%s,"%s":[%s]}' % (encode(fields)[:-1], name.encode(), b",".join(items))
+    """An object of the fields that have a value, and of a list whose items are encoded already."""
+    given = {key: value for key, value in fields.items() if value is not None}
+    return b'%s,"%s":[%s]}' % (encode(given)[:-1], name.encode(), b",".join(items))
 
 
 def require_stream(response: httpx2.Response) -> None:

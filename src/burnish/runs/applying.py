@@ -27,7 +27,7 @@ from burnish.git.snapshot import scratch_index, take_snapshot
 from burnish.runs.describing import MergeCheck, message_for
 from burnish.runs.lookup import checkout_for
 from burnish.runs.results import finished_view, restore_branch
-from burnish.runs.start.inheriting import Inheritance
+from burnish.runs.start.previous_run import Inheritance
 from burnish.runs.trust import require_trust
 from burnish.sandbox.checking import store_for_a_trial
 from burnish.sandbox.installs import install_as_in

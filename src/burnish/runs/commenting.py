@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from burnish.activities.rendering import render
 from burnish.content.file_kinds import is_test
 from burnish.content.markdown import block, fence_for
-from burnish.content.text import count, one_line, printable
+from burnish.content.text import count, printable
 from burnish.core.progress import Status
 from burnish.core.view import RunView
 from burnish.environment import hide_keys_of, redact
@@ -65,33 +66,13 @@ def _hunks(patch: str) -> list[Hunk]:
 
 
 @dataclass
-class Remark:
+class PlacedFinding:
     """A finding, placed on the commit that is commented on."""
 
     entry: Entry
     line: int | None
     place: str
     thread: Thread | None = None
-
-    def text(self, *, with_place: bool, in_full: bool = True) -> str:
-        entry = self.entry
-        place = f"{entry.file}:{self.line}" if self.line else entry.file
-        place = f"{published(place, 300)}: " if with_place and entry.source != BY_VERIFY else ""
-        parts = [f"**{entry.severity.capitalize()}:** {place}{published(one_line(entry.claim), 400)}"]
-        if in_full:
-            parts += [
-                (_code if entry.source == BY_VERIFY else published)(entry.failure, 2000),
-                published(entry.reason, 2000),
-            ]
-        if in_full and entry.reproduced and entry.reproduction:
-            parts += [
-                "<details><summary>A command that fails because of it</summary>",
-                _code(entry.reproduction.command, 2000),
-            ]
-            for file in entry.reproduction.sources[:3]:
-                parts += [f"With {published(file.path, 300)}:", _code(file.text, 6000)]
-            parts.append("</details>")
-        return "\n\n".join(filter(None, parts))
 
 
 def _code(text: str, limit: int) -> str:
@@ -116,7 +97,7 @@ class Review:
         self, store: RunStore, view: RunView, review: ReviewResult, checkout: Checkout, pull: Pull, dry_run: bool
     ) -> None:
         record, outcome, clone = store.record, store.outcome(), checkout.clone
-        self.view, self.review, self.pull, self.clone = view, review, pull, clone
+        self.store, self.view, self.review, self.pull, self.clone = store, view, review, pull, clone
         commits = [one for part in (*record.chain, outcome) if part for one in part.commits]
         trees = [record.origin.tree, *(one.tree for one in commits)]
         fetch_checkpoints(store, trees)
@@ -140,14 +121,14 @@ class Review:
     def _changes(self, old: str, new: str, path: str) -> list[Hunk]:
         return _hunks(self.clone.git.text("diff-tree", "-r", "-U0", old, new, *literal(path)))
 
-    def _placed(self, entry: Entry) -> Remark:
+    def _placed(self, entry: Entry) -> PlacedFinding:
         """A later round numbered the lines of the code as its fixes had left it."""
         line = entry.line if entry.line and entry.line > 0 else None
         if line and entry.confirmed_on not in (None, self.tree.id) and self.clone.has(str(entry.confirmed_on)):
             hunks = self._changes(str(entry.confirmed_on), self.tree.id, entry.file)
             shift = sum(len(one.new) - len(one.old) for one in hunks if one.old.stop <= line)
             line = None if any(line in one.old for one in hunks) else line + shift
-        return Remark(entry, line, entry.place_key(text_at(self.tree, entry.file), line))
+        return PlacedFinding(entry, line, entry.place_key(text_at(self.tree, entry.file), line))
 
     def _is_there(self, entry: Entry) -> bool:
         """Confirmed, with no fix or one that the commit lacks."""
@@ -194,20 +175,26 @@ class Review:
         is_changed = thread.first.marks[3] != self._version_of(thread.first.path)
         return is_changed or any(one.status is not State.REFUTED for one in entries)
 
+    def _text(self, remark: PlacedFinding, *, with_place: bool = True, in_full: bool = True) -> str:
+        entry, is_verify = remark.entry, remark.entry.source == BY_VERIFY
+        place = "" if is_verify or not with_place else f"{entry.file}:{remark.line}" if remark.line else entry.file
+        facts = {"entry": entry, "place": place, "is_verify": is_verify, "in_full": in_full}
+        return render(self.store, "reports/finding.md", facts | {"shown": published, "code": _code}).removesuffix("\n")
+
     def _fits(self, path: str, first: int, last: int) -> bool:
         return any(first in hunk.new and last in hunk.new for hunk in self.shown.get(path, []))
 
-    def _on_its_line(self, remark: Remark) -> dict[str, Any] | None:
+    def _on_its_line(self, remark: PlacedFinding) -> dict[str, Any] | None:
         entry, line = remark.entry, remark.line
         if not (line and self._fits(entry.file, line, line)):
             return None
         first, last, suggestion = self._suggestion(remark, line) or (line, line, "")
         marks = mark("finding", entry.key, remark.place, self._version_of(entry.file))
-        body = marks + "\n" + remark.text(with_place=False) + suggestion
+        body = marks + "\n" + self._text(remark, with_place=False) + suggestion
         start = {"start_line": first, "start_side": "RIGHT"} if first < last else {}
         return {"path": entry.file, **start, "line": last, "side": "RIGHT", "body": body}
 
-    def _suggestion(self, remark: Remark, line: int) -> tuple[int, int, str] | None:
+    def _suggestion(self, remark: PlacedFinding, line: int) -> tuple[int, int, str] | None:
         """The run's edits that lie nearer to this finding than to another. Part of a fix would break the code."""
         fixed = [one for one in self.remarks if one.entry.repair and self._is_there(one.entry)]
         known = {
@@ -232,7 +219,7 @@ class Review:
             return None
         return first, last, f"\n\n{fence_for(code)}suggestion\n{code}{fence_for(code)}"
 
-    def _summary(self, confirmed: list[Remark], in_body: list[Remark]) -> str:
+    def _summary(self, confirmed: list[PlacedFinding], in_body: list[PlacedFinding]) -> str:
         found = count(len(confirmed), "fault") if confirmed else "no fault"
         parts = [f"Burnish's models reviewed {self.done.commit[:10]}, and confirmed {found}."]
         if others := sum(one.source == INHERITED and self._is_there(one) for one in self.review.findings):
@@ -241,12 +228,12 @@ class Review:
             if one.thread and one.thread.is_resolved:
                 parts.append(f"One of them is in [a thread that was resolved]({one.thread.first.html_url}).")
             elif one.thread and one.thread.first.marks[1] not in (one.entry.key, one.entry.posted_as):
-                parts.append(f"{one.text(with_place=True, in_full=False)} ([thread]({one.thread.first.html_url}))")
+                parts.append(f"{self._text(one, in_full=False)} ([thread]({one.thread.first.html_url}))")
         for one in in_body:
-            parts.append(one.text(with_place=True, in_full=sum(map(len, parts)) < LONGEST_ON_GITHUB / 2))
+            parts.append(self._text(one, in_full=sum(map(len, parts)) < LONGEST_ON_GITHUB / 2))
         return (mark("summary") + "\n" + "\n\n".join(parts))[:LONGEST_ON_GITHUB]
 
-    def _send(self, confirmed: list[Remark], *, on_lines: bool) -> None:
+    def _send(self, confirmed: list[PlacedFinding], *, on_lines: bool) -> None:
         """The first review's body is the summary, so a first posting is one request, made whole or not at all."""
         done, reviews = self.done, f"/pulls/{self.pull.number}/reviews"
         new = [(one, self._on_its_line(one) if on_lines else None) for one in confirmed if not one.thread]
@@ -261,12 +248,11 @@ class Review:
             self.pull.api.send("POST", reviews, {"event": "COMMENT", "body": body, **placed})
 
     def _replace_summary(self) -> bool:
-        for old in [one for one in reversed(self.pull.reviews()) if one.marks == ["summary"]]:
+        pull, summary = self.pull, self.done.summary
+        for old in [one for one in reversed(pull.reviews()) if one.marks == ["summary"]]:
             try:
-                if old.body != self.done.summary.strip():
-                    self.pull.api.send(
-                        "PUT", f"/pulls/{self.pull.number}/reviews/{old.id}", {"body": self.done.summary}
-                    )
+                if old.body != summary.strip():
+                    pull.api.send("PUT", f"/pulls/{pull.number}/reviews/{old.id}", {"body": summary})
                 return True
             except Refused as error:
                 if error.status not in (403, 404, 422):  # Those say that it is another account's.

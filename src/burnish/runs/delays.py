@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from datetime import UTC
-from typing import NamedTuple
 
 from temporalio.api.enums.v1 import PendingActivityState, PendingWorkflowTaskState, TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
@@ -20,16 +19,14 @@ from burnish.worker.own import own_worker
 
 _POLL_LASTS_SECONDS = 75
 _UNCLAIMED_SECONDS = 8
-
-
-class Delays(NamedTuple):
-    lines: list[str]
-    is_unpolled: bool
+_ACTIVITY_WAITS = PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
+_TASK_WAITS = PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_SCHEDULED
 
 
 async def find_delays(
     client: Client, store: RunStore, family: Sequence[WorkflowExecutionDescription], status: Status
-) -> Delays:
+) -> tuple[list[str], bool]:
+    """The reasons, and whether one of them is that its pool has no worker."""
     delays = [] if status is Status.PAUSED else await _missing_worker(client, store, family, status)
     is_unpolled = bool(delays and store.record.settings.task_queue)
     if status.needs_user and not is_settled(family[0]):
@@ -42,7 +39,7 @@ async def find_delays(
                 f"{name}: a workflow task keeps failing ({cause}). It is retried, and goes on once a worker with "
                 "the right version of Burnish takes it"
             )
-    return Delays(delays, is_unpolled)
+    return delays, is_unpolled
 
 
 async def _missing_worker(
@@ -72,30 +69,20 @@ async def _missing_worker(
 
 def _has_unclaimed_work(member: WorkflowExecutionDescription) -> bool:
     raw, task = member.raw_description, member.raw_description.pending_workflow_task
-    since = (
-        [task.scheduled_time] if task.state == PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_SCHEDULED else []
-    )
-    since += [
-        one.scheduled_time
-        for one in raw.pending_activities
-        if one.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
-    ]
+    since = [one.scheduled_time for one in raw.pending_activities if one.state == _ACTIVITY_WAITS]
+    since += [task.scheduled_time] if task.state == _TASK_WAITS else []
     return any(time.time() - moment.seconds > _UNCLAIMED_SECONDS for moment in since)
 
 
 def _is_retrying(pending: PendingActivityInfo) -> bool:
     """After a crash the next attempt simply runs. After a fault of the model's, that attempt may fail too."""
-    waiting = pending.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
+    waiting = pending.state == _ACTIVITY_WAITS
     return pending.HasField("last_failure") and (waiting or pending.last_failure.HasField("application_failure_info"))
 
 
 def _retrying(pending: PendingActivityInfo) -> str:
-    cause = (
-        "its worker stopped answering"
-        if pending.last_failure.HasField("timeout_failure_info")
-        else pending.last_failure.message
-    )
-    when = "now"
+    failure, when = pending.last_failure, "now"
+    cause = "its worker stopped answering" if failure.HasField("timeout_failure_info") else failure.message
     if pending.next_attempt_schedule_time.seconds > time.time():
         when = f"at {pending.next_attempt_schedule_time.ToDatetime(UTC).astimezone():%H:%M:%S %Z}"
     return f"{one_line(cause, 200)}; retry (attempt {pending.attempt}) {when}"

@@ -13,6 +13,7 @@ from burnish.git.clone import Clone
 from burnish.git.command import GitError
 from burnish.git.delivery import PLAN_FILE, Delivery
 from burnish.git.merging import move_what_was_applied
+from burnish.runs.dismissals import Dismissals
 from burnish.store.home import open_home, started_in_buckets_since
 from burnish.store.runs import RunStore, UnreadableRun
 
@@ -49,15 +50,12 @@ def find_run(name: str | None, folder: Path = Path()) -> RunStore:
     open_home()
     part = name.removeprefix("burnish/")
     matches = RunStore.named(part) if part else []
-    matches = (
-        [one for one in matches if one.id == part] or [one for one in matches if one.id.startswith(part)] or matches
-    )
+    starting = [one for one in matches if one.id.startswith(part)]
+    matches = [one for one in starting if one.id == part] or starting or matches
     if not matches:
         raise BurnishError(f'there is no run "{name}"; see "burnish list --all"')
     if len(matches) > 1:
-        raise BurnishError(
-            f'"{name}" could be {listing(sorted(store.id for store in matches), 4)}; give more of the id'
-        )
+        raise BurnishError(f'"{name}" could be {listing(sorted(one.id for one in matches), 4)}; give more of the id')
     record = (store := matches[0]).record
     if (record.shipment or record.first_place or not is_in_place(record.origin)) and is_in_a_repository(folder):
         checkout = Checkout.containing(folder)
@@ -112,7 +110,7 @@ def checkout_for(store: RunStore, folder: Path) -> Checkout:
     )
 
 
-def bring_back(plan: Path) -> None:
+def restore_plan(plan: Path) -> None:
     """A plan-v2 that the user names and has deleted, as "git clean" does."""
     if PLAN_FILE.fullmatch(plan.stem) and not plan.exists():
         for store in runs_in(Path() if is_in_a_repository(Path()) else None):
@@ -161,8 +159,6 @@ def _is_related(checkout: Checkout, record: RunRecord) -> bool:
 
 
 def _move(runs: list[RunStore], checkout: Checkout) -> None:
-    from burnish.runs.dismissals import Dismissals
-
     left, (_, git_dir, inode) = runs[0].record.origin.git_dir, checkout.place
     checkout.clone.take_over(Clone(left))
     Dismissals(checkout).take_over(left)

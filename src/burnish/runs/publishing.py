@@ -74,15 +74,12 @@ def _push_remote(checkout: Checkout) -> tuple[str, Project]:
 
 def publish(store: RunStore, folder: Path, *, base: str | None, with_uncommitted: bool, dry_run: bool) -> Published:
     view, checkout = finished_view(store), checkout_for(store, folder)
-    title, body = _text_of(store, view)
+    title, about, checks = pull_request_parts(store, view)
+    body = about + "\n" + mark("text", _digest(about, checks)) + checks
     tip, pull = _checked_tip(store, view, checkout), pull_of(store, checkout)
     if pull:
-        remote, branch, base = (
-            _remote_to_add_to(pull, checkout, tip, store.id),
-            pull.facts.head.ref,
-            pull.facts.base.ref,
-        )
-        public = pull.facts.head.sha
+        remote, branch = _remote_to_add_to(pull, checkout, tip, store.id), pull.facts.head.ref
+        base, public = pull.facts.base.ref, pull.facts.head.sha
     else:
         (remote, _), branch = _push_remote(checkout), view.branch or store.record.branch
         base, public = _base_for(store, checkout, base)
@@ -106,11 +103,6 @@ def publish(store: RunStore, folder: Path, *, base: str | None, with_uncommitted
         _update(pull, checkout, tip, done, is_own=branch in _own_branches(store))
     store.write(_NOTED, pull.url if pull else _open(api, checkout, tip, done))
     return done
-
-
-def _text_of(store: RunStore, view: RunView) -> tuple[str, str]:
-    title, about, checks = pull_request_parts(store, view)
-    return title, about + "\n" + mark("text", _digest(about, checks)) + checks
 
 
 def _digest(*parts: str) -> str:
@@ -181,10 +173,9 @@ def _open(api: Api, checkout: Checkout, tip: str, done: Published) -> str:
     _push(checkout, tip, done)
     fork = _push_remote(checkout)[1]
     head = done.branch if fork == api.project else f"{fork.owner}:{done.branch}"
+    asked = done.model_dump(include={"title", "body", "base", "draft"}) | {"head": head}
     try:
-        answer = api.send(
-            "POST", "/pulls", done.model_dump(include={"title", "body", "base", "draft"}) | {"head": head}
-        )
+        answer = api.send("POST", "/pulls", asked)
     except BurnishError as error:
         raise BurnishError(f"{done.branch} is pushed, but {error}; running this again repeats nothing") from error
     facts = parsed(Facts, answer)
@@ -234,15 +225,11 @@ def _asked_on(pull: Pull, given: str) -> tuple[list[str], list[str]]:
     for what, why in pull.unread.items():
         raise BurnishError(f"GitHub does not tell {what} ({why})")
     others = {one.author for thread in threads for one in thread.comments if not (one.is_a_teammates or one.marks)}
-    asked, warnings = (
-        list[str](),
-        [f"{name} is no member or collaborator, and is not heeded" for name in sorted(others)],
-    )
+    asked: list[str] = []
+    warnings = [f"{name} is no member or collaborator, and is not heeded" for name in sorted(others)]
     for thread in threads:
-        theirs, finding = (
-            [one for one in thread.comments if one.is_a_teammates],
-            thread.comments[: bool(thread.first.marks)],
-        )
+        theirs = [one for one in thread.comments if one.is_a_teammates]
+        finding = [thread.first] if thread.first.marks else []
         said = Thread([*finding, *theirs]).text[-LONGEST_NOTE // 2 :] if theirs else ""
         if not said or f"{said}\n</thread" in given:
             continue

@@ -19,6 +19,7 @@ from burnish.errors import BurnishError
 from burnish.git.checkout import is_in_place
 from burnish.git.delivery import Delivery
 from burnish.runs.delays import find_delays
+from burnish.runs.dismissals import dismissed_since
 from burnish.runs.upgrades import migrated_outcome, undo_damage
 from burnish.store.home import replace_file, run_folder
 from burnish.store.runs import REPORT, RunStore, agent_statuses
@@ -128,7 +129,7 @@ class Inspector:
                 if (run := await self._describe_run(store)) and is_reset(run):
                     store.reopen()
 
-    async def path_to_the_real(self, store: RunStore) -> str:
+    async def execution_path(self, store: RunStore) -> str:
         """A run's address leads to the last execution of that name, which may be a copy that was refused."""
         run, ended = await self._describe(store.id), store.outcome()
         is_hidden = run and ended and ended.execution not in (None, run.run_id) and not is_reset(run)
@@ -163,14 +164,12 @@ class Inspector:
             view.next = Next.ATTACH.of(store.id)
         family = await self._family(run, with_agents=for_delays)
         working = {child.workflow_id for member in family for child in member.raw_description.pending_children}
-        view.agents = (
-            [agent for agent in agent_statuses(store) if f"{store.id}/{agent.name}" in working] if working else []
-        )
-        if not for_delays:
-            return Observation(view, is_settled(run))
-        delays = await find_delays(await self.client(), store, family, progress.status)
-        view.delays = delays.lines
-        return Observation(view, is_settled(run), delays.is_unpolled)
+        if working:
+            view.agents = [agent for agent in agent_statuses(store) if f"{store.id}/{agent.name}" in working]
+        is_unpolled = False
+        if for_delays:
+            view.delays, is_unpolled = await find_delays(await self.client(), store, family, progress.status)
+        return Observation(view, is_settled(run), is_unpolled)
 
     async def _describe(self, workflow_id: str) -> WorkflowExecutionDescription | None:
         return await self._ask(workflow_id, lambda run: run.describe(rpc_timeout=RPC_TIMEOUT))
@@ -187,9 +186,8 @@ class Inspector:
     ) -> list[WorkflowExecutionDescription]:
         family = [parent]
         for child in parent.raw_description.pending_children:
-            if (with_agents or child.workflow_type_name != "Agent") and (
-                found := await self._describe(child.workflow_id)
-            ):
+            is_wanted = with_agents or child.workflow_type_name != "Agent"
+            if is_wanted and (found := await self._describe(child.workflow_id)):
                 family += await self._family(found, with_agents=with_agents)
         return family
 
@@ -252,7 +250,6 @@ def present_view(store: RunStore, progress: Progress) -> RunView:
     """A dismissal changes what a finished run has left to the user, in its report too."""
     if not (isinstance(progress, Outcome) and progress.details.get("findings")):
         return delivered_view(store, progress)
-    from burnish.runs.dismissals import dismissed_since
     from burnish.workflows.runtime.saving import report_of
 
     outcome, since = dismissed_since(store, progress)

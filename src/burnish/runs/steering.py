@@ -1,8 +1,11 @@
-"""Steering open runs: answer, tell, resume and cancel."""
+"""Following open runs, starting whatever they lack on the way, and steering them: answer, tell, resume, cancel."""
 
 import asyncio
 import json
+import subprocess
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -14,14 +17,125 @@ from burnish.core.spend import Limits
 from burnish.core.view import RunView
 from burnish.errors import BurnishError
 from burnish.providers.routing import require_ready
-from burnish.runs.following import Follower, glance
 from burnish.runs.lookup import runs_in
-from burnish.runs.status import Inspector, Observation, view_of
+from burnish.runs.status import Inspector, Observation, Unreachable, view_of
 from burnish.settings import load_settings
+from burnish.store.base import StoreDown
+from burnish.store.home import open_home, run_folder
 from burnish.store.runs import REQUEST, RunStore
-from burnish.worker.own import held_environment, own_worker, start_own_worker
+from burnish.worker.connection import Temporal
+from burnish.worker.embedded import EmbeddedServer
+from burnish.worker.own import held_environment, may_rest, own_worker, replace_outdated_worker, start_own_worker
 from burnish.workflows.refine_plan.files import keep_latest_plan
 from burnish.workflows.registry import choices_for
+
+_TICK_SECONDS = 0.1
+_TICKS_BETWEEN_LOOKS = 5
+_DELAYS_EVERY_SECONDS = 1.5
+_DETACH_WITHIN_SECONDS = 15
+_FAILED_STARTS = 3
+
+
+class WorkerFails(BurnishError):
+    exit_code = 3
+
+
+class Follower:
+    def __init__(self, store: RunStore) -> None:
+        self.store = store
+        self.inspector = Inspector()
+        self.view: RunView | None = None
+        self._worker: subprocess.Popen[bytes] | None = None
+        self._failed_starts = 0
+
+    async def watch(
+        self, is_enough: Callable[[Observation], bool], show: Callable[[RunView], None] = lambda _: None
+    ) -> RunView:
+        # Only once, or commands of two installations that follow one run would replace each other's worker for ever.
+        replace_outdated_worker(self.store)
+        await self.inspector.notice_reset(self.store)
+        delays: list[str] = []
+        delays_due = time.monotonic() + _DELAYS_EVERY_SECONDS
+        while True:
+            for_delays = time.monotonic() > delays_due
+            try:
+                seen = await self.inspector.look(self.store, for_delays=for_delays)
+            except (Unreachable, StoreDown) as error:
+                if self.view is None:
+                    raise
+                show(self.view.model_copy(update={"delays": [str(error)]}))
+                await asyncio.sleep(1)
+                continue
+            view = self.view = seen.view
+            if for_delays:
+                delays, delays_due = view.delays, time.monotonic() + _DELAYS_EVERY_SECONDS
+            view.delays = delays if view.status is Status.RUNNING or not seen.is_settled else []
+            if view.status.is_open and not (seen.is_settled and may_rest(view.status, self.inspector.temporal)):
+                self._keep_worker_running()
+            show(view)
+            if not view.status.is_open or is_enough(seen):
+                return view
+            await self._rest()
+
+    def until_it_needs_the_user(self, show: Callable[[RunView], None] = lambda _: None) -> RunView:
+        """Or until it ends."""
+        return asyncio.run(self.watch(lambda seen: seen.view.status.needs_user and seen.is_settled, show))
+
+    async def _rest(self) -> None:
+        """Each look costs the server some work, and a run may take hours. Its end shows in its folder for free."""
+        for _ in range(_TICKS_BETWEEN_LOOKS):
+            await asyncio.sleep(_TICK_SECONDS)
+            if (run_folder(self.store.id) / "outcome.json").exists():
+                return
+
+    def _keep_worker_running(self) -> None:
+        if self._worker and (exit_code := self._worker.poll()) is not None:
+            self._worker = None
+            self._failed_starts = self._failed_starts + 1 if exit_code > 0 else 0
+        if self._failed_starts >= _FAILED_STARTS:
+            raise WorkerFails(
+                f"the worker of {self.store.id} keeps failing; see {own_worker(self.store).log}, then resume the run"
+            )
+        self._worker = start_own_worker(self.store) or self._worker
+
+
+def glance(store: RunStore) -> RunView:
+    """Start what is missing, and wait only if the memo still says what was true before a signal."""
+    deadline = time.monotonic() + _DETACH_WITHIN_SECONDS
+
+    def is_current(seen: Observation) -> bool:
+        return seen.is_settled or not seen.view.status.needs_user or time.monotonic() > deadline
+
+    return asyncio.run(Follower(store).watch(is_current))
+
+
+def bring_up(*, lends_key: bool = False) -> Temporal:
+    """With `lends_key`, this environment serves the runs that are woken from the Web UI and have lost their own."""
+    open_home()
+    temporal = Temporal()
+    if lends_key and temporal.embedded:
+        temporal.embedded.stop_keeper()
+    asyncio.run(temporal.connect())
+    return temporal
+
+
+def bring_down() -> tuple[bool, int]:
+    """Whether a server was stopped, and how many workers."""
+    open_home()
+    EmbeddedServer().stop_keeper()
+    with ThreadPoolExecutor(32) as threads:
+        workers = sum(threads.map(lambda store: own_worker(store).stop(), RunStore.all()))
+    return EmbeddedServer().stop(), workers
+
+
+def web_ui_url(store: RunStore | None) -> str:
+    """A run's page, or the list of runs."""
+    temporal = bring_up()
+    url = temporal.ui_url(store.id if store else None, load_settings({}, None).ui_url)
+    if not (url := url or (store.record.ui_url if store else None)):
+        raise BurnishError(f"the address of the Web UI for {temporal.address} is not known; set BURNISH_UI_URL")
+    return url + (asyncio.run(Inspector().execution_path(store)) if store else "")
+
 
 _CANCEL_WITHIN_SECONDS = 20
 
@@ -61,24 +175,21 @@ def resume(store: RunStore, *, budget: float | None = None, max_tokens: int | No
     status, worker = view_of(store).status, own_worker(store)
     if not status.is_open:
         return False
-    if status is Status.PAUSED and not store.record.settings.task_queue and store.is_someone_elses:
+    record, is_paused = store.record, status is Status.PAUSED
+    if is_paused and not record.settings.task_queue and store.is_someone_elses:
         raise BurnishError(
             f"{store.id} has no task queue, so only the machine that started it can move it; "
             f'run "burnish resume {store.id}" there, or "burnish cancel {store.id} --force" and then continue it here'
         )
-    if (
-        not store.record.settings.task_queue
-        and status is not Status.WAITING
-        and (status is Status.PAUSED or not worker.is_alive)
-    ):
-        require_ready(choices_for(store.record.settings, store.record.workflow, store.record.roles).values())
+    if not record.settings.task_queue and (is_paused or (status is Status.RUNNING and not worker.is_alive)):
+        require_ready(choices_for(record.settings, record.workflow, record.roles).values())
     if limits:  # The run saves them too, but its agents may make another call before it does.
         store.save_limits((store.limits() or Limits.at_start(store.record.settings)).model_copy(update=limits))
-    if status is Status.PAUSED:
+    if is_paused:
         store.save_daily_limits(load_settings({}, None))
         worker.stop()  # Both have the old key.
         held_environment(store).stop()
-    if status is Status.PAUSED or limits:
+    if is_paused or limits:
         asyncio.run(Inspector().signal(store, "resume", limits))
     if status is not Status.WAITING:
         start_own_worker(store)
@@ -125,11 +236,7 @@ def cancel(store: RunStore, *, force: bool = False) -> Cancellation:
     follower, deadline = Follower(store), time.monotonic() + _CANCEL_WITHIN_SECONDS
     store.mark_cancelled()
     asyncio.run(follower.inspector.signal(store, "cancel"))
-
-    def has_no_worker_to_wait_for(seen: Observation) -> bool:
-        return seen.is_unpolled or time.monotonic() > deadline
-
-    return Cancellation(asyncio.run(follower.watch(has_no_worker_to_wait_for)))
+    return Cancellation(asyncio.run(follower.watch(lambda seen: seen.is_unpolled or time.monotonic() > deadline)))
 
 
 def send_note(store: RunStore, text: str) -> RunView:

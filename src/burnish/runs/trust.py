@@ -12,6 +12,7 @@ from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
 from burnish.git.command import GitError
 from burnish.git.rule_files import SteeringFiles
+from burnish.providers.pricing import has_price
 from burnish.runs.lookup import open_checkout
 from burnish.settings import REPOSITORY_FILE, configured_layers, load_settings
 from burnish.store.home import open_home, write_once
@@ -101,11 +102,17 @@ def require_trust(
     request = TrustRequest.of(steering)
     request = request._replace(repository=flags.get("trusted_as", request.repository))
     now, before = (one.model_dump(mode="json") if one else {} for one in (settings, earlier))
+
+    def matters(name: str) -> bool:
+        if name == "max_tokens":
+            return not all(map(has_price, choices_for(settings).values()))
+        return runs_commands or name == "budget"
+
     values = {
         name: value
         for name, value in request.values.items()
         if now[name] == value != before.get(name) and flags.get(name) is None and not request.marker(name).exists()
-        if (_lacks_a_price(settings) if name == "max_tokens" else runs_commands or name == "budget")
+        if matters(name)
     }
     if not (request := request._replace(values=values)).values:
         return
@@ -113,9 +120,3 @@ def require_trust(
         base = f" --base {steering.base.id}" if steering.base and steering.consult(REPOSITORY_FILE) else ""
         raise Untrusted(request, f'run "burnish trust{base}"')
     request.grant()
-
-
-def _lacks_a_price(settings: Settings) -> bool:
-    from burnish.providers.pricing import has_price  # Its catalogue is slow to load.
-
-    return not all(map(has_price, choices_for(settings).values()))

@@ -5,8 +5,8 @@ import pytest
 from burnish.core.record import Origin, RunRecord
 from burnish.git.checkout import Checkout
 from burnish.git.rule_files import SteeringFiles
-from burnish.runs.start.inheriting import Inheritance
 from burnish.runs.start.launch import Launch
+from burnish.runs.start.previous_run import Inheritance
 from burnish.settings import configuration, load_settings
 from burnish.workflows.registry import REVIEW
 

@@ -28,8 +28,8 @@ from burnish.git.snapshot import freeze_git_facts, take_snapshot
 from burnish.providers.choice import provider_named
 from burnish.providers.routing import require_ready
 from burnish.runs.lookup import open_checkout
-from burnish.runs.start.inheriting import Inheritance
 from burnish.runs.start.preflight import command_facts, model_facts, roles_in, with_workdir
+from burnish.runs.start.previous_run import Inheritance
 from burnish.runs.start.rules import RunRules
 from burnish.runs.trust import require_trust
 from burnish.settings import REPOSITORY_FILE, configuration, load_settings
@@ -50,24 +50,9 @@ class Started(NamedTuple):
     """What the user should know before the run spends anything, each with a label."""
 
 
-_STAY_HOME = "unset the store and run this in the home folder"
-
-
 def without_the_checkout(origin: Origin) -> Origin:
     lent = ("other_worktrees", "dependencies", "copied")
     return origin.model_copy(update={name: [] for name in lent} | {"checkout_tree": None})
-
-
-def require_nothing_left_behind(origin: Origin, settings: Settings) -> None:
-    """Commands that lacked these would fail for no fault of the change, or pass with their tests skipped."""
-    for what, paths, remedy in (
-        ("`copy` files", list(filter(path_filter(settings.copied), origin.copied)), "let `setup` make them, or "),
-        ("LFS files", list(origin.large_files), ""),
-    ):
-        if paths:
-            raise BurnishError(
-                f"{what} do not travel to a bucket's workers: {listing(paths, 20)}; {remedy}{_STAY_HOME}"
-            )
 
 
 class Launch:
@@ -143,18 +128,13 @@ class Launch:
         if origin.left_out:
             self.tell("Left out", listing(origin.left_out, 20))
 
-    def from_commit(self, commit: str, branch: str | None, steering: SteeringFiles) -> None:
-        self._from_elsewhere(
-            steering, branch=branch, head=commit, tree=self.checkout.clone.tree_of(commit), left_out=[]
-        )
-
     def from_run(self, earlier: RunRecord, now: RunRecord, *, base: TreeId) -> None:
         """`base` has the rules that the chain's change is judged by."""
         self.earlier, self._chain, self._before_the_chain = earlier, now.chain, now.before_the_chain
         kept = now.origin.model_dump(include={"branch", "head", "tree", "setup_tree", "left_out"})
-        self._from_elsewhere(SteeringFiles(self.checkout, base, now.starting_tree), **kept)
+        self.from_elsewhere(SteeringFiles(self.checkout, base, now.starting_tree), **kept)
 
-    def _from_elsewhere(self, steering: SteeringFiles, **origin: object) -> None:
+    def from_elsewhere(self, steering: SteeringFiles, **origin: object) -> None:
         """The checkout only lends its dependencies."""
         self.configure(steering)
         lender = take_snapshot(self.checkout, self.settings.copied)
@@ -171,30 +151,39 @@ class Launch:
             require_ready(choices_for(self.settings, self.workflow.name, roles).values())
         if self._flags.get("green_start") and not (runs_commands and self.settings.verify):
             raise BurnishError('--green-start needs a verify command that this run can run; pass --verify "CMD"')
-        in_bucket = self.store.shared.is_remote
-        if in_bucket:
-            if runs_commands:
-                require_nothing_left_behind(self.origin, self.settings)
-                if (lent := self.origin.dependencies) and not self.settings.setup:
-                    self.tell("Warning", f"workers do not get {listing(lent)}; set `setup` to install them")
-            self.origin = without_the_checkout(self.origin)
+        if is_uploaded := self.store.shared.is_remote:
+            self._leave_the_checkout(runs_commands)
         if runs_commands:
             self._facts += command_facts(self.origin, self.settings, self._folder)
         self._facts += self.rules.save()
         self._facts += (("Encoding", f"{name} was read as {how}") for name, how in take_guessed_encodings())
         self._facts += model_facts(self.settings, self.workflow.name, roles)
         freeze_git_facts(self.checkout, self.store)
-        if in_bucket:
+        if is_uploaded:
             trees = [*trees_in(self.origin, request, self._chain), *filter(None, [self._before_the_chain])]
             self._shipment, sent = ship(self.checkout, self.store, self.origin, trees)
-            what = (
-                f"the run's texts, the files that it starts from and their history, to {self.store.shared.address('')}"
-            )
-            self.tell("Uploaded", f"{what} ({sent / 1000:,.0f} kB of git objects were new)")
+            where = f"{self.store.shared.address('')} ({sent / 1000:,.0f} kB of git objects were new)"
+            self.tell("Uploaded", f"the run's texts, the files that it starts from and their history, to {where}")
         self.store.write(REQUEST, request.model_dump_json())
         asyncio.run(self._start_workflow(request, roles))
         ui_url = self.store.record.ui_url
         return Started(self.store, [("Run", self.store.id), *self._facts, *([("Web UI", ui_url)] if ui_url else [])])
+
+    def _leave_the_checkout(self, runs_commands: bool) -> None:
+        """Commands that lacked these files would fail for no fault of the change, or pass with their tests skipped."""
+        origin = self.origin
+        for what, paths, remedy in (
+            ("`copy`", list(filter(path_filter(self.settings.copied), origin.copied)), "let `setup` make them, or "),
+            ("LFS", list(origin.large_files), ""),
+        ):
+            if paths and runs_commands:
+                raise BurnishError(
+                    f"{what} files do not travel to a bucket's workers: {listing(paths, 20)}; "
+                    f"{remedy}unset the store and run this in the home folder"
+                )
+        if runs_commands and origin.dependencies and not self.settings.setup:
+            self.tell("Warning", f"workers do not get {listing(origin.dependencies)}; set `setup` to install them")
+        self.origin = without_the_checkout(origin)
 
     async def _start_workflow(self, request: BaseModel, roles: list[str] | None) -> None:
         temporal, settings, run = Temporal(), self.settings, self.store.id

@@ -18,8 +18,8 @@ from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout, is_dependency_folder, outside_the_tree
 from burnish.git.clone import Clone
 from burnish.git.tree import FOLDER, SUBMODULE, Tree
-from burnish.providers.choice import ModelChoice, distinct
-from burnish.providers.endpoints import Endpoint
+from burnish.providers.choice import Endpoint, ModelChoice, distinct
+from burnish.providers.pricing import has_price
 from burnish.sandbox.bubblewrap import require_mountable
 from burnish.sandbox.execution import Isolation, isolation_for
 from burnish.sandbox.in_place import require_usable
@@ -151,8 +151,5 @@ def provider_facts(by_role: Mapping[str, ModelChoice], *, on_a_pool: bool) -> It
 
 
 def _has_price(choice: ModelChoice) -> bool:
-    if choice.model == DEFAULT_MODEL and choice.provider.kind == "anthropic":
-        return True
-    from burnish.providers.pricing import has_price  # Its catalogue is slow to load.
-
-    return has_price(choice)
+    """The catalogue is slow to load, and most runs need not wait for it."""
+    return (choice.model == DEFAULT_MODEL and choice.provider.kind == "anthropic") or has_price(choice)

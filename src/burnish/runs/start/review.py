@@ -20,10 +20,11 @@ from burnish.git.rule_files import SteeringFiles
 from burnish.git.tree import Tree
 from burnish.providers.backend import Tokens
 from burnish.providers.choice import choose_model
+from burnish.providers.pricing import cost_of
 from burnish.runs.describing import COMMIT_LABEL, task_of
 from burnish.runs.dismissals import Dismissals
 from burnish.runs.lookup import find_run, open_checkout
-from burnish.runs.results import finished_view, restore_branch
+from burnish.runs.results import restore_branch
 from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.previous_run import PreviousRun
 from burnish.runs.start.standard import find_standard
@@ -48,8 +49,6 @@ _TURNS, _PROMPT, _READ_PER_TURN, _WRITTEN_PER_TURN = 8, 2500, 3000, 700
 
 def round_cost(settings: Settings, reviewers: int, *, standard: int, diff: int) -> float | None:
     """For the reviewers alone, from the characters that they start with. None if the model has no price."""
-    from burnish.providers.pricing import cost_of  # Its catalogue is slow to load.
-
     parts = max(ceil(diff / settings.diff_part_bytes), 1)
     shared = _PROMPT + (standard + diff // parts) // _CHARACTERS_PER_TOKEN
     choice, growth = choose_model(settings, REVIEWER.name), _READ_PER_TURN + _WRITTEN_PER_TURN
@@ -102,12 +101,9 @@ def start_review(
         if flags.get("is_baseline"):
             request.is_baseline, request.standard.lenses = True, [Lens(name="baseline", title="baseline")]
         request.runs_commands = fix or bool(launch.settings.verify)
-        return launch.start(request, runs_commands=request.runs_commands or _skeptics_run_here(launch.settings))
-
-
-def _skeptics_run_here(settings: Settings) -> bool:
-    """Then the user must see what commands get, though the run has none of its own."""
-    return not settings.task_queue and can_confine(settings)
+        # Where skeptics run commands, the user must see what those get, though the run has none of its own.
+        is_confined_here = not (request.runs_commands or launch.settings.task_queue) and can_confine(launch.settings)
+        return launch.start(request, runs_commands=request.runs_commands or is_confined_here)
 
 
 def confine_pull_request(launch: Launch, request: ReviewRequest, *, is_verify_asked_for: bool) -> None:
@@ -136,7 +132,8 @@ def review_request(launch: Launch, target: Target, *, fix: bool, intent: str = "
     if target.is_checkout:
         launch.from_checkout(steering)
     else:
-        launch.from_commit(target.head, target.branch, steering)
+        tree = checkout.clone.tree_of(target.head)
+        launch.from_elsewhere(steering, branch=target.branch, head=target.head, tree=tree, left_out=[])
         launch.tell("Head", f"{target.name} at {target.head[:10]}")
     settings, base = launch.settings, checkout.clone.tree_of(target.base)
 
@@ -203,7 +200,10 @@ def _after(folder: Path, run: str, name: str | None, base: str | None) -> Target
             own = [Next.APPLY.of(store.id)] if earlier.view.tree != record.origin.tree else []
             target.before_applying = [*(review.before_applying if review else []), *own]
             target.follows_fixes = bool(own or (review and review.follows_fixes))
-    target.earlier = record
+    target.earlier, target.earlier_intent = record, task_of(store, earlier.view) or ""
+    if review and review.intent:
+        with suppress(BurnishError):  # Its texts may have been freed.
+            target.earlier_intent = store.get(review.intent)
     target.is_pull_request |= bool(review and review.is_pull_request)
     target.must_be_green = record.workflow not in (PLAN.name, REVIEW.name) or bool(review and review.must_be_green)
     ledger = earlier.findings
@@ -224,25 +224,10 @@ def _open_objections(edit: EditResult | None, tree: TreeId) -> list[Entry]:
 
 
 def whole_intent(clone: Clone, target: Target, stated: str) -> str:
-    inherited = _of_the_earlier_run(target)
-    messages = [message for message in _commit_messages(clone, target.base, target.head) if message not in inherited]
-    said = ["" if stated in inherited else stated, inherited, *(COMMIT_LABEL + one for one in messages)]
-    return "\n\n".join(filter(None, said))
-
-
-def _of_the_earlier_run(target: Target) -> str:
-    if target.earlier:
-        store = find_run(target.earlier.id)
-        view = finished_view(store)
-        if (review := ReviewResult.of(view)) and review.intent:
-            with suppress(BurnishError):  # Its texts may have been freed.
-                return store.get(review.intent)
-        return task_of(store, view) or ""
-    return ""
-
-
-def _commit_messages(clone: Clone, base: str, head: str) -> list[str]:
-    """Those of the change, oldest first. An earlier run's base is a tree, which may be that of no commit."""
-    since = commit_with(clone, TreeId(base), head) if clone.tree_of(base) == base else base
-    entries = log(clone, head, since=since, most=COMMIT_MESSAGES) if since else []
-    return [entry.message.strip()[:COMMIT_MESSAGE_BYTES] for entry in reversed(entries)]
+    """With the change's commit messages, oldest first. An earlier run's base is a tree, which may be no commit's."""
+    base, inherited = target.base, target.earlier_intent
+    since = commit_with(clone, TreeId(base), target.head) if clone.tree_of(base) == base else base
+    entries = log(clone, target.head, since=since, most=COMMIT_MESSAGES) if since else []
+    messages = (entry.message.strip()[:COMMIT_MESSAGE_BYTES] for entry in reversed(entries))
+    labelled = [COMMIT_LABEL + message for message in messages if message not in inherited]
+    return "\n\n".join(filter(None, ["" if stated in inherited else stated, inherited, *labelled]))

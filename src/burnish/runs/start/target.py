@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from burnish.content.ids import TreeId
 from burnish.content.text import one_line, storable
@@ -13,14 +12,12 @@ from burnish.core.record import RunRecord
 from burnish.documents import within_limit
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
+from burnish.github.pulls import Pull, Thread
 from burnish.runs.lookup import find_run, open_checkout
 from burnish.runs.results import restore_branch
 from burnish.tickets import is_url, load_ticket
 from burnish.workflows.review_loop.finding import INHERITED, Entry
 from burnish.workflows.review_loop.submissions import WHOLE_CHANGE
-
-if TYPE_CHECKING:
-    from burnish.github.pulls import Thread
 
 _USUAL_DEFAULTS = ("main", "master", "develop", "trunk")
 
@@ -92,6 +89,7 @@ class Target:
     judged_tree: TreeId | None = None
     """The tree that an earlier run's findings were last judged on."""
     earlier: RunRecord | None = None
+    earlier_intent: str = ""
 
 
 def is_pull_request(name: str) -> bool:
@@ -127,8 +125,6 @@ def fork_point(checkout: Checkout, head: tuple[str, str], base: str | None) -> t
 
 
 def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
-    from burnish.github.pulls import Pull
-
     pull = Pull.named(checkout, name)
     pull.fetch(checkout, with_base=not base)
     number, head = pull.number, pull.facts.head.sha
@@ -142,7 +138,7 @@ def _pull_request(checkout: Checkout, name: str, base: str | None) -> Target:
     return target
 
 
-def _entry(name: str, thread: "Thread") -> Entry:
+def _entry(name: str, thread: Thread) -> Entry:
     path, claim = thread.first.path or WHOLE_CHANGE, one_line(thread.first.text, 300) or "(no text)"
     failure = "" if thread.first.marks else thread.text
     return Entry(id=name, source=INHERITED, path=path, line=thread.line, severity="minor", claim=claim, failure=failure)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -11,7 +12,7 @@ from burnish.documents import read_document, within_limit
 from burnish.errors import BurnishError, ToolError
 from burnish.git.clone import Clone
 from burnish.git.tree import Tree
-from burnish.runs.lookup import bring_back
+from burnish.runs.lookup import restore_plan
 from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.review import dismissals_for
 from burnish.runs.start.standard import find_standard
@@ -43,7 +44,7 @@ class PlanInputs(NamedTuple):
 
     @classmethod
     def read(cls, plan: Path, ticket: str, out: Path | None) -> Self:
-        bring_back(plan)
+        restore_plan(plan)
         path, draft = plan.parent.resolve() / plan.name, read_draft(plan)
         source = without_credentials(ticket) if is_url(ticket) else storable(ticket)
         source = str(Path(ticket).resolve()) if is_file_name(ticket) else source
@@ -80,10 +81,9 @@ def check_paths(origin: Origin, plans_folder: Path, paths: list[str]) -> str:
     by_name = {file.rpartition("/")[2]: file for file in tree.files(root)} if root else {}
 
     def inside(path: str) -> str | None:
-        try:
+        with suppress(ToolError):
             return tree.resolve(path)
-        except ToolError:
-            return None
+        return None
 
     def finding(path: str) -> str:
         beside = os.path.normpath(plans_folder / path)
@@ -128,7 +128,7 @@ def start_edit(
 def read_task(text: str | None, file: Path | None, plan: Path | None) -> str:
     _require_one("task", {"TASK": text, "--task-file": file, "--plan": plan})
     if path := file or plan:
-        bring_back(path)
+        restore_plan(path)
         return read_document(path, "task file" if file else "plan")
     return _given(text, "the task is empty; say what to do")
 
@@ -139,11 +139,9 @@ def read_criteria(text: str | None, file: Path | None, ticket: str | None) -> st
     _require_one("criteria", {"--criteria": text, "--criteria-file": file, "--ticket": ticket})
     if ticket is not None:
         return load_ticket(ticket)
-    return (
-        read_document(file, "criteria file")
-        if file
-        else _given(text, "--criteria is empty; say what must be true afterwards")
-    )
+    if file:
+        return read_document(file, "criteria file")
+    return _given(text, "--criteria is empty; say what must be true afterwards")
 
 
 def edit_request(launch: Launch, task: str, criteria: str | None, *, from_plan: bool) -> EditRequest:

@@ -1,16 +1,19 @@
-"""What has been learnt, and paid for, about one file of cases."""
+"""An evaluation's trials, each one review of one case: their order, what they found, and what they have cost."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel, Field
 
+from burnish.core.agent import ModelInput, Said, Submission, SubmissionContext
 from burnish.core.spend import Charge, Limits
 from burnish.errors import BurnishError
-from burnish.evals.cases import Plan, Trial, digest
+from burnish.evals.cases import Case, digest
 from burnish.providers.backend import Tokens
 from burnish.providers.choice import choose_model
 from burnish.providers.pricing import cost_of
@@ -18,6 +21,107 @@ from burnish.runs.lookup import runs_in
 from burnish.settings import load_settings
 from burnish.store.home import open_home, replace_file
 from burnish.store.runs import RunStore
+from burnish.workflows.review_loop.finding import Entry
+
+JUDGE_MODEL = "claude-sonnet-5-5"
+"""Figures hold only for one judge, so this does not follow the default model."""
+
+
+class Pair(ModelInput):
+    fault: Said = Field(description="The id of a known fault, such as K1.")
+    finding: Said = Field(description="The id of a finding that reports it, such as F1.")
+
+
+class Pairs(Submission):
+    """Name each finding that reports a known fault. An empty list is a good answer when it is true."""
+
+    tool = "submit_pairs"
+    pairs: list[Pair]
+
+    def accept(self, context: SubmissionContext) -> Self:
+        context.require_known((pair.fault for pair in self.pairs), "faults")
+        context.require_known(pair.finding for pair in self.pairs)
+        return self
+
+
+class Configuration(BaseModel, frozen=True):
+    name: str
+    flags: dict[str, Any]
+    key: str
+    """Stands for the settings that can change what a review finds."""
+
+
+class Trial(BaseModel):
+    """What is kept, so that a restart goes on from it."""
+
+    run: str | None = None
+    findings: list[Entry] | None = None
+    """None until the run has given a verdict."""
+    failure: str = ""
+    """Why there is no verdict."""
+    has_ended: bool = False
+    review_usd: float = 0
+    judge_charges: list[Charge] = []
+    judgements: dict[str, list[Pair]] = {}
+    """By the judge, and the faults that it was shown."""
+
+    def note_findings(self, ledger: list[Entry]) -> None:
+        """A verify command that fails is no reviewer's catch, nor a reviewer's mistake."""
+        self.findings = [entry for entry in ledger if entry.is_arguable]
+
+    @property
+    def judge_usd(self) -> float:
+        return sum(charge.cost_usd or 0 for charge in self.judge_charges)
+
+    @property
+    def cost_usd(self) -> float:
+        return self.review_usd + self.judge_usd
+
+
+class Slot(BaseModel, frozen=True):
+    """The place of one trial in an evaluation."""
+
+    case: Case
+    configuration: Configuration
+    repeat: int
+    judge: str
+
+    @property
+    def key(self) -> str:
+        return digest(self.case.change_key, self.configuration.key, self.repeat)
+
+    @property
+    def judgement_key(self) -> str:
+        return digest(self.judge, [fault.model_dump() for fault in self.case.expected])
+
+    def pairs_in(self, trial: Trial) -> list[Pair] | None:
+        """None if there is no verdict, or none that this judge has labelled."""
+        return trial.judgements.get(self.judgement_key)
+
+    def is_settled(self, trial: Trial) -> bool:
+        """A review that ended with no verdict is not tried again, which would pay twice and count only the luckier."""
+        return trial.has_ended and (trial.findings is None or self.pairs_in(trial) is not None)
+
+
+class Plan(BaseModel, frozen=True):
+    cases: list[Case]
+    configurations: list[Configuration]
+    repeats: int
+    judge: str
+
+    @property
+    def slots(self) -> list[Slot]:
+        """Case by case, so that configurations can be compared wherever the money runs out.
+
+        They take turns to go first, because the first pays for a prompt cache that the others may read.
+        """
+        slots: list[Slot] = []
+        order = self.configurations
+        for case in self.cases:
+            order = order if case.is_control or not slots else [*order[1:], order[0]]
+            for repeat in range(self.repeats):
+                slots += [Slot(case=case, configuration=one, repeat=repeat, judge=self.judge) for one in order]
+        return slots
 
 
 class EvaluationFolder:
@@ -57,9 +161,6 @@ class EvaluationFolder:
     def save_trial(self, key: str, trial: Trial) -> None:
         replace_file(self.path / "trials" / f"{key}.json", trial.model_dump_json(indent=2))
 
-    def keys_with_a_repository(self) -> list[str]:
-        return [folder.name for folder in self.path.glob("repositories/*")]
-
     def repository(self, key: str) -> Path:
         """Its name says nothing of the case, since commands can see it."""
         return self.path / "repositories" / key
@@ -74,8 +175,9 @@ class Account:
 
     def __init__(self, folder: EvaluationFolder) -> None:
         self.trials = defaultdict(Trial, folder.trials())
-        for key in folder.keys_with_a_repository():  # Its run may have started just too late to be noted.
-            self.trials[key].run = self.trials[key].run or run_in(folder.repository(key))
+        for repository in folder.path.glob("repositories/*"):  # Its run may have started just too late to be noted.
+            trial = self.trials[repository.name]
+            trial.run = trial.run or run_in(repository)
 
     def spent(self, but_for: Collection[str] = ()) -> float:
         for key, store in self._open_runs().items():  # A run goes on spending when the command dies.
