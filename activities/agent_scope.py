@@ -18,8 +18,7 @@ from burnish.content.text import one_line
 from burnish.core.agent import AgentJob, AgentState, Facts, ModelInput, Submission
 from burnish.core.messages import Block, Message, Transcript
 from burnish.core.view import AgentStatus
-from burnish.git.clone import Clone
-from burnish.git.tree import Tree
+from burnish.git.clone import Clone, Tree
 from burnish.sandbox.execution import can_confine
 from burnish.store.runs import RunStore, agent_statuses
 

@@ -75,7 +75,7 @@ async def _should_report_back(scope: AgentScope, began: float) -> bool:
         time.monotonic() - began > _REPORT_BACK_SECONDS
         or activity.info().attempt > 1
         or activity.is_worker_shutdown()
-        or await asyncio.to_thread(lambda: scope.store.was_cancelled)
+        or await asyncio.to_thread(lambda: scope.store.has_mark("cancelled"))
     )
 
 

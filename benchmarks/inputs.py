@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 from burnish.core.record import LONGEST_NOTE, Note, note_text
 from burnish.evals.cases import parse_cases
-from burnish.git import tree
+from burnish.git.clone import _listing
 from burnish.runs.start.launch import Launch
 from burnish.store.runs import RunStore
 from burnish.workflows.registry import EDIT
@@ -25,7 +25,7 @@ def rule_files(folder, size):
     repo = Repository.create(folder / f"rules-{size}", files)
 
     def take_in():
-        tree._listing.cache_clear()  # A command starts without it, and it would hold only the smaller repository.
+        _listing.cache_clear()  # A command starts without it, and it would hold only the smaller repository.
         launch = Launch(EDIT, "Task", repo.path, {})
         launch.from_checkout()
         assert len(launch.rules.holding_for(list(files))) == size

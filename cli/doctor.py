@@ -18,12 +18,12 @@ from burnish.core.commands import CommandResult, Preparation
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.providers.backend import calls_tools
 from burnish.providers.choice import Endpoint, ModelChoice, distinct
 from burnish.providers.pricing import has_price
 from burnish.providers.routing import Providers, require_ready
-from burnish.runs.init import NewSettings, Trial
+from burnish.runs.init import NewSettings, VerifyTrial
 from burnish.runs.lookup import is_in_a_repository
 from burnish.runs.start.preflight import dependency_folders, usable_isolation
 from burnish.settings import load_settings
@@ -54,7 +54,7 @@ class Doctor:
         return version
 
     def settings(self) -> str:
-        repository = SteeringFiles(Checkout.containing(self._folder)) if is_in_a_repository(self._folder) else None
+        repository = RuleFiles(Checkout.containing(self._folder)) if is_in_a_repository(self._folder) else None
         self._settings = load_settings(self._flags, repository)
         return "valid" if repository else "valid (this is not a repository, so no burnish.toml was read)"
 
@@ -127,7 +127,7 @@ def _report(name: str, check: Callable[[], str]) -> bool:
 
 
 def try_commands(folder: Path, flags: Mapping[str, Any]) -> CommandResult:
-    trial, started = Trial(folder, flags), time.monotonic()
+    trial, started = VerifyTrial(folder, flags), time.monotonic()
     announce(trial.facts)
     result = trial.run()
     if not result.passed and result.tail:

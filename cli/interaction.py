@@ -11,8 +11,19 @@ from rich.spinner import Spinner
 from rich.text import Text
 from typer import Exit
 
-from burnish.cli.display.console import announce, labelled, say, stderr
-from burnish.cli.display.screens import agent_line, curve, delay_line, question_lines, show_run, spending, step_line
+from burnish.cli.display.console import (
+    agent_line,
+    announce,
+    curve,
+    delay_line,
+    labelled,
+    question_lines,
+    say,
+    show_run,
+    spending,
+    stderr,
+    step_line,
+)
 from burnish.content.text import listing, one_line, storable
 from burnish.core.progress import Status
 from burnish.core.questions import AnswerSignal, parse_answer_file

@@ -5,7 +5,7 @@ import pytest
 from burnish.core.settings import RoleSettings
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.settings import load_settings
 
 
@@ -13,7 +13,7 @@ from burnish.settings import load_settings
 def load(repo):
     def with_files(repository="", user="", **flags):
         repo.write({"burnish.toml": repository, Path.home() / ".config/burnish/config.toml": user})
-        return load_settings(flags, SteeringFiles(Checkout.containing(repo.path)))
+        return load_settings(flags, RuleFiles(Checkout.containing(repo.path)))
 
     return with_files
 
@@ -70,5 +70,5 @@ def test_a_misspelt_variable_is_refused_by_name(load, monkeypatch):
 def test_an_actors_model_yields_to_its_role_and_to_the_flag(repo, flags, table, model):
     repo.write({"burnish.toml": f'model = "general"\n[roles.critic]\n{table}\n[roles.worker]\nmax_turns = 9'})
     actors = {"critic": RoleSettings(model="its own")}
-    settings = load_settings(flags | {"actors": actors}, SteeringFiles(Checkout.containing(repo.path)))
+    settings = load_settings(flags | {"actors": actors}, RuleFiles(Checkout.containing(repo.path)))
     assert settings.for_role("critic").model == model

@@ -19,9 +19,9 @@ from burnish.core.agent import AgentState, ScratchFile
 from burnish.core.commands import Installation, Obstacle, approved, sandbox_causes
 from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths
+from burnish.git.clone import FILE, FOLDER, SUBMODULE, Tree, TreeEntry
 from burnish.git.command import GitError
 from burnish.git.snapshot import required_filters
-from burnish.git.tree import FILE, FOLDER, SUBMODULE, Tree, TreeEntry
 from burnish.sandbox.execution import execute, keep_changes
 from burnish.sandbox.installs import install_for
 from burnish.sandbox.setup import catch_up_on_setup, ensure_setup

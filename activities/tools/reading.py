@@ -19,8 +19,8 @@ from burnish.core.agent import AgentState
 from burnish.errors import ToolError
 from burnish.git import changes
 from burnish.git.changes import changed_paths, diff_text
+from burnish.git.clone import FOLDER, SUBMODULE, Tree, TreeEntry
 from burnish.git.command import Git, GitError, literal
-from burnish.git.tree import FOLDER, SUBMODULE, Tree, TreeEntry
 
 _MOST_COMMITS = 200
 _NO_HISTORY = "No commits."

@@ -88,7 +88,7 @@ def spend(
 @commands.command(epilog=example("burnish status edit-add-json --json"))
 def status(run: OptionalRun = None, repo: Repo = Path(), json: Json = False) -> None:
     """Show where a run is, and why if it is not moving."""
-    from burnish.cli.display.screens import show_run
+    from burnish.cli.display.console import show_run
     from burnish.runs.status import view_of
 
     show_run(view_of(find_run(run, repo)), as_json=json)
@@ -114,8 +114,7 @@ def cancel(
     json: Json = False,
 ) -> None:
     """Stop a run, and deliver its work so far."""
-    from burnish.cli.display.console import say
-    from burnish.cli.display.screens import show_run
+    from burnish.cli.display.console import say, show_run
     from burnish.runs import steering
 
     view, had_ended = steering.cancel(find_run(run), force=force)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from rich.table import Table
 from rich.text import Text
 
-from burnish.cli.display.console import labelled, print_json, stdout
-from burnish.cli.display.screens import colour_of
+from burnish.cli.display.console import colour_of, labelled, print_json, stdout
 from burnish.content.text import count, one_line, storable
 from burnish.core.view import RunView
 from burnish.runs.results import Spend, Sum

@@ -23,9 +23,8 @@ from burnish.core.progress import Status
 from burnish.core.view import RunView
 from burnish.environment import redact
 from burnish.errors import BurnishError
-from burnish.git.clone import Clone
+from burnish.git.clone import Clone, Tree
 from burnish.git.packs import fetch_checkpoints
-from burnish.git.tree import Tree
 from burnish.runs.results import AppliedBranch, GoneRepository
 from burnish.store.runs import RunStore, agent_statuses
 from burnish.workflows.review_loop.activities import text_at

@@ -1,6 +1,8 @@
 """Reading text as people save it."""
 
+import tomllib
 from pathlib import Path
+from typing import Any
 
 from burnish.content.sizes import DOCUMENT_BYTES, megabytes
 from burnish.errors import BurnishError
@@ -64,6 +66,17 @@ def read_document(path: Path, kind: str, *, may_be_empty: bool = False, limit: i
     if not text.strip() and not may_be_empty:
         raise BurnishError(f"{name} is empty; check that it was saved")
     return text
+
+
+def parse_toml(text: str, name: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise BurnishError(f"{name} is not valid TOML: {error}; mend that line") from error
+
+
+def read_config(file: Path) -> dict[str, Any]:
+    return parse_toml(read_document(file, "config file", may_be_empty=True), str(file))
 
 
 def _too_large(name: str, limit: int) -> BurnishError:

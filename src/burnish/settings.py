@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -20,10 +19,10 @@ from pydantic_settings import (
 from burnish.content.file_kinds import path_filter
 from burnish.core.record import Configuration
 from burnish.core.settings import PRESETS, USER_ONLY, RoleSettings, Settings
-from burnish.documents import read_document
+from burnish.documents import parse_toml, read_config
 from burnish.environment import hide_keys_of
 from burnish.errors import BurnishError
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.providers.choice import serves_claude
 from burnish.store.home import FOLDERS
 from burnish.workflows.registry import all_roles, choices_for
@@ -48,10 +47,10 @@ class _Variables(EnvSettingsSource):
         return super().decode_complex_value(field_name, field, value) if value.startswith(("[", "{")) else value
 
 
-def configured_layers(repository: SteeringFiles | None) -> dict[str, dict[str, Any]]:
+def configured_layers(repository: RuleFiles | None) -> dict[str, dict[str, Any]]:
     user_file = FOLDERS.user_config_path / "config.toml"
-    from_user = _read(user_file) if user_file.exists() else {}
-    from_repository = _parse((repository and repository.read(REPOSITORY_FILE)) or "", REPOSITORY_FILE)
+    from_user = read_config(user_file) if user_file.exists() else {}
+    from_repository = parse_toml((repository and repository.read(REPOSITORY_FILE)) or "", REPOSITORY_FILE)
     if refused := next(_users_own(from_repository), None):
         raise BurnishError(
             f'{REPOSITORY_FILE} sets "{refused}", which a repository may not; '
@@ -61,7 +60,7 @@ def configured_layers(repository: SteeringFiles | None) -> dict[str, dict[str, A
     return {_PREFIX: _from_variables(variables), REPOSITORY_FILE: from_repository, str(user_file): from_user}
 
 
-def configuration(repository: SteeringFiles) -> Configuration:
+def configuration(repository: RuleFiles) -> Configuration:
     """What variables and files say now, of the settings that a later run can inherit."""
     layers = zip(("a variable", REPOSITORY_FILE, "config.toml"), configured_layers(repository).values(), strict=True)
     return {
@@ -82,13 +81,9 @@ def _can_be_inherited(key: str) -> bool:
 
 
 def read_settings_file(file: Path) -> dict[str, Any]:
-    layer = _read(file)
+    layer = read_config(file)
     check_layer(layer, str(file))
     return layer
-
-
-def _read(file: Path) -> dict[str, Any]:
-    return _parse(read_document(file, "config file", may_be_empty=True), str(file))
 
 
 def _users_own(layer: Mapping[str, Any]) -> Iterator[str]:
@@ -96,13 +91,6 @@ def _users_own(layer: Mapping[str, Any]) -> Iterator[str]:
     roles = layer.get("roles")
     for name, role in roles.items() if isinstance(roles, dict) else ():
         yield from (f"roles.{name}.{key}" for key in sorted(USER_ONLY) if isinstance(role, dict) and key in role)
-
-
-def _parse(text: str, name: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise BurnishError(f"{name} is not valid TOML: {error}; mend that line") from error
 
 
 @lru_cache(maxsize=1)
@@ -154,7 +142,7 @@ def check_layer(layer: Mapping[str, Any], source: str, root: Path | None = None,
         path_filter(patterns)
 
 
-def load_settings(flags: Mapping[str, Any], repository: SteeringFiles | None) -> Settings:
+def load_settings(flags: Mapping[str, Any], repository: RuleFiles | None) -> Settings:
     """Among the flags, `actors` holds what a workflow's actor files ask for. Any setting of a role outranks that.
 
     `inherited` holds what is kept of an earlier run's settings, which only a flag outranks.

@@ -101,6 +101,6 @@ def test_agents_runs_share_a_daily_limit_that_the_users_own_do_not_meet(agent, b
 
 
 def test_help_and_status_load_nothing_of_agents_or_of_github(repo):
-    code = "import sys, burnish.cli.app, burnish.cli.display.screens, burnish.runs.lookup, burnish.runs.status\n"
+    code = "import sys, burnish.cli.app, burnish.cli.display.console, burnish.runs.lookup, burnish.runs.status\n"
     code += "print(*(name for name in sys.modules if name.startswith(('mcp', 'burnish.github', 'burnish.runs.start'))))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

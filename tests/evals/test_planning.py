@@ -3,7 +3,7 @@ import pytest
 from burnish.errors import BurnishError
 from burnish.evals.planning import choose_judge, read_configurations, reviewing_models
 from burnish.git.checkout import Checkout
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.settings import load_settings
 
 
@@ -32,7 +32,7 @@ def test_a_case_chooses_no_model_and_no_limit(configured, repo):
     limits = "max_tokens = 1\nmax_output_tokens = 1\ncontext_window = 1\n"
     repo.write({"burnish.toml": f'verify = "true"\n{limits}{models}[roles.reviewer]\n{models}'})
     [one] = configured('[roles.skeptic]\nmodel = "claude-haiku-5-5"\n')
-    settings = load_settings(one.flags, SteeringFiles(Checkout.containing(repo.path)))
+    settings = load_settings(one.flags, RuleFiles(Checkout.containing(repo.path)))
     assert reviewing_models(settings) == reviewing_models(
         load_settings({"roles": {"skeptic": {"model": "claude-haiku-5-5"}}}, None)
     )

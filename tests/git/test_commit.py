@@ -7,7 +7,7 @@ import pytest
 
 from burnish.git.apply import Conflict, apply_changes, chain_in
 from burnish.git.checkout import Checkout
-from burnish.git.commit import NotCommitted, commit_changes, missing_ground, plan_commit, still_uncommitted
+from burnish.git.commit import NotCommitted, commit_changes, missing_reviewed_change, plan_commit, still_uncommitted
 from burnish.git.snapshot import scratch_index
 from tests.git.test_apply import after, apply
 from tests.support.repository import Repository
@@ -177,7 +177,10 @@ def test_fixes_need_the_change_that_was_reviewed(repo, desk, on_main, is_elsewhe
     repo.branch({"app.py": "reviewed\n", "new.txt": "new\n"})
     fixer = desk()
     fixer("write_file", path="fix.txt", content="fix\n")
-    assert not missing_ground(checkout, fixer.store.record, base, fixer.state.tree, is_elsewhere=is_elsewhere)
+    assert not missing_reviewed_change(checkout, fixer.store.record, base, fixer.state.tree, is_elsewhere=is_elsewhere)
     repo.git("switch", "main")
     repo.commit(on_main, "On main")
-    assert missing_ground(checkout, fixer.store.record, base, fixer.state.tree, is_elsewhere=is_elsewhere) == missing
+    assert (
+        missing_reviewed_change(checkout, fixer.store.record, base, fixer.state.tree, is_elsewhere=is_elsewhere)
+        == missing
+    )

@@ -10,7 +10,7 @@ from burnish.core.record import RunRecord
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.delivery import branch_warning, create_branch, post
+from burnish.git.delivery import add_to_outbox, branch_warning, create_branch
 from burnish.git.packs import ship
 from burnish.git.snapshot import take_snapshot
 from burnish.runs.applying import starters_work_lacking
@@ -50,7 +50,7 @@ def look(run, repo):
 
 
 def test_what_the_user_deletes_is_not_collected_again(run, repo):
-    post(run, {repo.path / REVIEW: "text"})
+    add_to_outbox(run, {repo.path / REVIEW: "text"})
     repo.git("branch", "-D", look(run, repo).branch)
     (repo.path / REVIEW).unlink()
     look(run, repo)
@@ -59,7 +59,7 @@ def test_what_the_user_deletes_is_not_collected_again(run, repo):
 
 @pytest.mark.parametrize("name", [REVIEW, "app.py", "CLAUDE.md", f".git/{REVIEW}"])
 def test_a_worker_can_add_only_plan_files_and_replace_nothing(run, repo, name):
-    post(run, {repo.path / name: "theirs"})
+    add_to_outbox(run, {repo.path / name: "theirs"})
     repo.write({REVIEW: "mine"})
     before = repo.fingerprint()
     look(run, repo)
@@ -69,8 +69,8 @@ def test_a_worker_can_add_only_plan_files_and_replace_nothing(run, repo, name):
 def test_two_runs_never_get_one_file_name(run, repo):
     files, other = {repo.path / REVIEW: "text"}, RunStore("other")
     other.save_record(run.record)
-    assert [post(store, files) for store in (run, other, run)] == [True, False, True]
-    assert not post(run, {repo.path / REVIEW: "a later text"})
+    assert [add_to_outbox(store, files) for store in (run, other, run)] == [True, False, True]
+    assert not add_to_outbox(run, {repo.path / REVIEW: "a later text"})
 
 
 @pytest.mark.usefixtures("as_a_teammate")

@@ -10,10 +10,9 @@ from burnish.core.record import RunRecord
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.clone import Clone
+from burnish.git.clone import FILE, Clone, Tree
 from burnish.git.packs import fetch_checkpoints, keep_checkpoints, keep_results, ship
 from burnish.git.snapshot import take_snapshot
-from burnish.git.tree import FILE, Tree
 from burnish.store.base import Damaged
 from burnish.store.runs import REFS, RunStore
 from tests.support.repository import Repository

@@ -3,7 +3,7 @@ import pytest
 from burnish.core.settings import DEFAULT_MODEL, RoleSettings
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.providers.choice import choose_model
 from burnish.runs.start.preflight import model_facts, roles_in
 from burnish.settings import load_settings
@@ -26,7 +26,7 @@ def load(repo):
         FOLDERS.user_config_path.mkdir(parents=True, exist_ok=True)
         (FOLDERS.user_config_path / "config.toml").write_text(user)
         (repo.path / "burnish.toml").write_text(repository)
-        return load_settings(flags, SteeringFiles(Checkout.containing(repo.path)))
+        return load_settings(flags, RuleFiles(Checkout.containing(repo.path)))
 
     return load
 

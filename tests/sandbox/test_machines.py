@@ -67,9 +67,9 @@ def test_mounts_below_caches_and_dependencies_are_seen_and_stay_as_they_are(repo
     verify = "cat ~/.npm/{top,new,deep/er/*} node_modules/.cache/* && test ! -e node_modules/dep && touch ~/.npm/deep/x"
     program = f"""
 from pathlib import Path
-from burnish.runs.init import Trial
+from burnish.runs.init import VerifyTrial
 flags = dict(sandbox="required", setup={setup!r}, verify={verify!r} + " && echo ok")
-print(Trial(Path({str(repo.path)!r}), flags).run().tail)
+print(VerifyTrial(Path({str(repo.path)!r}), flags).run().tail)
 """
     container = [execution.isolation_for(Settings(sandbox="required")).bwrap, "--dev-bind", "/", "/", *mounts]
     seen = subprocess.check_output(

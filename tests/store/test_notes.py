@@ -19,9 +19,9 @@ def test_a_note_is_either_counted_at_the_end_or_refused():
 def test_a_run_that_is_reset_takes_notes_again_and_is_no_longer_cancelled():
     store = RunStore("run")
     store.notes.seal()
-    store.mark_cancelled()
+    store.mark("cancelled")
     store.reopen()
-    assert store.notes.add(note()) and not store.was_cancelled
+    assert store.notes.add(note()) and not store.has_mark("cancelled")
 
 
 def test_there_is_a_limit():

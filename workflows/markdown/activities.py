@@ -16,9 +16,8 @@ from burnish.core.progress import Progress
 from burnish.environment import redact
 from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths, file_patches
-from burnish.git.clone import Clone
+from burnish.git.clone import Clone, Tree
 from burnish.git.packs import keep_checkpoints
-from burnish.git.tree import Tree
 from burnish.sandbox.checking import PreparedTree
 from burnish.sandbox.execution import ExecuteOptions, keep_changes
 from burnish.store.runs import RunStore, add_to_state, saved_state

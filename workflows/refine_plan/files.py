@@ -18,7 +18,7 @@ from burnish.core.questions import AnswerSheet
 from burnish.documents import read_document
 from burnish.errors import BurnishError
 from burnish.git.checkout import is_in_place
-from burnish.git.delivery import PLAN_FILE, Delivery, post
+from burnish.git.delivery import PLAN_FILE, Delivery, add_to_outbox
 from burnish.store.runs import RunStore
 from burnish.workflows.refine_plan.models import Draft, PlanRequest, PlanReview, Revision, is_orchestration_plan
 
@@ -148,7 +148,9 @@ def _publish(store: RunStore, plan: ReviewedPlan, kind: str, texts: dict[str, st
     moment = plan.moment
     while True:
         stem = artifact_stem(moment, plan.request.slug, kind)
-        if post(store, files := {plan.request.out / f"{stem}{suffix}": text for suffix, text in texts.items()}):
+        if add_to_outbox(
+            store, files := {plan.request.out / f"{stem}{suffix}": text for suffix, text in texts.items()}
+        ):
             Delivery(store).files()
             return list(files)
         moment += timedelta(seconds=1)

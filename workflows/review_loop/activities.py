@@ -13,8 +13,7 @@ from burnish.content.paths import named_in
 from burnish.core.commands import CommandResult
 from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths
-from burnish.git.clone import Clone
-from burnish.git.tree import FILE, Tree
+from burnish.git.clone import FILE, Clone, Tree
 from burnish.sandbox.checking import check_tree
 from burnish.sandbox.execution import can_confine
 from burnish.sandbox.setup import ensure_setup

@@ -77,7 +77,7 @@ def salvage(store: RunStore, progress: Progress, why: str, execution: str | None
     record, tree = store.record, latest_tree(store)
     state = Progress(details={"questions": []}).over(saved_state(store), progress)
     outcome = Outcome(
-        status=Status.CANCELLED if store.was_forced else Status.INCOMPLETE,
+        status=Status.CANCELLED if store.has_mark("forced") else Status.INCOMPLETE,
         summary=f"No verdict. {why}",
         next=Next.CONTINUE.of(store.id),
         tree=tree,
@@ -90,7 +90,11 @@ def salvage(store: RunStore, progress: Progress, why: str, execution: str | None
 
 
 def _save(store: RunStore, outcome: Outcome) -> Outcome:
-    if store.was_freed and outcome.status not in (Status.PASSED, Status.FAILED) and (earlier := store.outcome()):
+    if (
+        store.has_mark("freed")
+        and outcome.status not in (Status.PASSED, Status.FAILED)
+        and (earlier := store.outcome())
+    ):
         why = 'a reset, since "burnish clean" had freed the messages that it needs'
         store.save_outcome(kept := earlier.model_copy(update={"ignored": [*dict.fromkeys([*earlier.ignored, why])]}))
         return kept

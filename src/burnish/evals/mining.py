@@ -20,7 +20,7 @@ from burnish.evals.cases import MAX_FAULTS, Case, Fault
 from burnish.git.checkout import Checkout
 from burnish.git.clone import Clone
 from burnish.git.command import GitError
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.git.snapshot import take_snapshot
 from burnish.sandbox.checking import PreparedTree, store_for_a_trial
 from burnish.sandbox.execution import NO_OPTIONS, isolation_for
@@ -187,7 +187,7 @@ class Miner:
         self._checkout = Checkout.containing(folder)
         if test is not None and not test.strip():
             raise BurnishError("--test is empty; give the command that runs tests, or leave the flag out")
-        own = load_settings({}, SteeringFiles(self._checkout))
+        own = load_settings({}, RuleFiles(self._checkout))
         kept = {} if test else own.model_dump(include={"verify", "build", "workdir", "test_reports"})
         self._settings = load_settings({"sandbox": sandbox, "verify": test} | kept, None)
         self.test = self._settings.verify if checks else None

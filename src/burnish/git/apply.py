@@ -18,12 +18,12 @@ from burnish.content.text import listing
 from burnish.core.record import RunRecord
 from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths, commit_with
-from burnish.git.checkout import Checkout, add_files, edited, stop_overlooking
+from burnish.git.checkout import Checkout
+from burnish.git.clone import Tree
 from burnish.git.command import Git, GitError, nul_separated
 from burnish.git.delivery import branch_warning, tip_of
 from burnish.git.merging import Chain, is_file, note_applied, was_applied
-from burnish.git.snapshot import scratch_index, snapshot_into
-from burnish.git.tree import Tree
+from burnish.git.snapshot import add_files, edited, scratch_index, snapshot_into, stop_overlooking
 from burnish.store.home import replace_file
 
 
@@ -70,7 +70,15 @@ class Swap:
             self._prune(self._root / path)
 
     def clear_up(self) -> None:
-        """Undo a swap that did not finish. A file that has been edited since stays as it is."""
+        try:
+            self._undo()
+        except OSError as error:
+            raise BurnishError(
+                f"an unfinished apply in {self._root} cannot be undone ({error}); mend that, and apply again"
+            ) from error
+
+    def _undo(self) -> None:
+        """A swap that did not finish. A file that has been edited since stays as it is."""
         moves = _JOURNAL.validate_json(self._journal.read_bytes()) if self._journal.exists() else []
         for number, move in reversed(list(enumerate(moves))):
             target, old = self._root / os.fsdecode(bytes.fromhex(move.path)), self._old / str(number)
@@ -124,7 +132,7 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
     """
     clone, swap = checkout.clone, Swap(checkout)
     with scratch_index(checkout) as git:
-        _clear_up(swap, checkout)
+        swap.clear_up()
         chain = chain_in(git, checkout, record, result)
         now = chain.now
         merged, conflicts = chain.merged_into(now)
@@ -142,7 +150,7 @@ def apply_changes(checkout: Checkout, record: RunRecord, result: TreeId) -> list
                     "check its free space and permissions, and apply again"
                 ) from error
             finally:
-                _clear_up(swap, checkout)
+                swap.clear_up()
         note_applied(checkout, result)
     return paths
 
@@ -177,15 +185,6 @@ def _write(git: Git, swap: Swap, merged: TreeId, removed: list[str], written: li
     if moving := sorted({*removed, *written}.intersection(edited(git))):
         raise Conflict(f"{listing(moving)} changed just now, so nothing was applied; apply again")
     swap.carry_out(removed, written)
-
-
-def _clear_up(swap: Swap, checkout: Checkout) -> None:
-    try:
-        swap.clear_up()
-    except OSError as error:
-        raise BurnishError(
-            f"an unfinished apply in {checkout.root} cannot be undone ({error}); mend that, and apply again"
-        ) from error
 
 
 def _unseen_files_in_the_way(root: Path, now: Tree, written: list[str]) -> Iterator[str]:

@@ -15,10 +15,9 @@ from burnish.content.ids import TreeId
 from burnish.content.sizes import DIFF_BYTES, megabytes
 from burnish.content.text import count, headline, storable
 from burnish.errors import BurnishError, ToolError
-from burnish.git.clone import Clone
+from burnish.git.clone import SUBMODULE, Clone, Tree, TreeEntry
 from burnish.git.command import OWN_EMAIL, GitError, literal
 from burnish.git.snapshot import copy_commits
-from burnish.git.tree import SUBMODULE, Tree, TreeEntry
 
 
 class Readable(NamedTuple):

@@ -1,19 +1,16 @@
 """The user's checkout. Nothing here writes to it."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from burnish.content.file_kinds import CACHES, DEPENDENCY_FOLDERS
 from burnish.content.ids import TreeId
-from burnish.content.sizes import UNTRACKED_FILE_BYTES, megabytes
 from burnish.core.record import Origin, Place
 from burnish.errors import BurnishError
 from burnish.git.clone import Clone
-from burnish.git.command import Git, GitError, nul_separated
+from burnish.git.command import Git, GitError, as_lines
 
 _HALF_DONE = {
     "rebase-merge": ("a rebase", "git rebase --abort"),
@@ -38,15 +35,14 @@ class Checkout:
             raise BurnishError(f"{folder} is not a folder; check --repo")
         git = Git(folder.resolve(), as_user=True)
         try:
-            root, git_dir = git.text(
-                "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
-            ).split("\n")
+            answer = git.text("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
         except GitError as error:
             if "not a git repository" in str(error) or "must be run in a work tree" in str(error):
                 remedy = 'run this inside one, pass --repo, or run "git init"'
                 raise BurnishError(f"{git.folder} is not a git repository with files checked out; {remedy}") from error
             raise
-        return cls(Path(root), Path(git_dir).resolve())
+        root, git_dir = map(Path, answer.split("\n"))
+        return cls(root, git_dir.resolve())
 
     @property
     def place(self) -> Place:
@@ -135,9 +131,8 @@ class Checkout:
     def fetch_privately(self, remote: str, names: Iterable[str], *fetch: str) -> None:
         """Get refs or objects into the private clone, moving none of the user's refs. `fetch` starts the command."""
         quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-write-commit-graph", "--no-prune")
-        wanted = "".join(f"{name}\n" for name in names).encode()
         arguments = (*quietly, "--no-recurse-submodules", "--refmap=", "--stdin", "--", remote)
-        self.git_into_clone(*fetch, *arguments, stdin=wanted)
+        self.git_into_clone(*fetch, *arguments, stdin=as_lines(names))
 
     def require_contents(self, *commits: str) -> None:
         """A partial clone knows of files that it has never downloaded. They are fetched as git would fetch them."""
@@ -160,25 +155,6 @@ class Checkout:
         rows = self.clone.git.text("rev-list", "--objects", "--no-walk", "--missing=print", *commits).split("\n")
         return [row[1:] for row in rows if row.startswith("?")]
 
-    def excludes(self) -> bytes:
-        """The ignore rules that are in no tree."""
-        return self._rules_outside_the_tree("core.excludesFile", personal="ignore", local="exclude")
-
-    def attributes(self) -> bytes:
-        return self._rules_outside_the_tree("core.attributesFile", personal="attributes", local="attributes")
-
-    def _rules_outside_the_tree(self, setting: str, *, personal: str, local: str) -> bytes:
-        from platformdirs.unix import Unix
-
-        own = self.git.maybe("config", "--type=path", setting) or Unix("git").user_config_path / personal
-        files = (self.root / own, self.git_dir / "info" / local)
-        return b"".join(file.read_bytes().removeprefix(b"\xef\xbb\xbf") + b"\n" for file in files if file.is_file())
-
-    def refs(self) -> bytes:
-        """Branches and tags in the format of packed-refs, for commands such as `git describe`."""
-        kinds = ("refs/heads", "refs/remotes", "refs/tags")
-        return self.git("for-each-ref", "--format=%(objectname) %(refname)", *kinds)
-
 
 def is_in_place(origin: Origin) -> bool:
     """Whether the repository is where the run knows it to be. Another may have taken its path."""
@@ -190,75 +166,3 @@ def is_in_place(origin: Origin) -> bool:
 def promisor_remote(git: Git) -> str | None:
     """The remote that a partial clone gets its missing objects from."""
     return next(iter(git.switched_on("remote", "promisor")), None)
-
-
-NEVER_WORK = (*CACHES, *DEPENDENCY_FOLDERS)
-
-
-def untracked_work(git: Git, *options: str) -> list[str]:
-    """New files that someone meant to write: not ignored, not a cache, not an installed dependency."""
-    paths = git.fields(*options, "ls-files", "-z", "--others", "--exclude-standard", *excluding(NEVER_WORK))
-    environments = tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
-    return [path for path in paths if not path.startswith(environments)]
-
-
-def outside_the_tree(git: Git) -> list[str]:
-    """What the index does not have, with a folder standing for all that is in it."""
-    return [path.rstrip("/") for path in git.fields("ls-files", "-z", "--others", "--directory")]
-
-
-def is_dependency_folder(path: Path) -> bool:
-    with suppress(PermissionError):
-        return path.is_dir() and (path.name in DEPENDENCY_FOLDERS or (path / "pyvenv.cfg").exists())
-    return False
-
-
-def unfit(root: Path, path: str) -> str | None:
-    if path.endswith("/"):
-        return "a repository of its own"
-    try:
-        size = (root / path).lstat().st_size
-    except OSError as error:
-        raise BurnishError(f"cannot read {path}: {error.strerror}; try again when nothing is changing it") from error
-    return f"over {megabytes(UNTRACKED_FILE_BYTES)}" if size > UNTRACKED_FILE_BYTES else None
-
-
-def add_files(git: Git, paths: Sequence[str]) -> None:
-    if paths:
-        git("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_separated(paths))
-
-
-def overlooked(git: Git) -> dict[str, list[str]]:
-    """The files whose edits git has been told not to see, by the option of update-index that told it."""
-    rows = [row for row in git.fields("ls-files", "-z", "-v") if row[0] != "H"]
-    return {
-        "assume-unchanged": [row[2:] for row in rows if row[0].islower()],
-        "skip-worktree": [row[2:] for row in rows if row[0] in "Ss"],
-    }
-
-
-def stop_overlooking(git: Git, is_wanted: Callable[[str], bool] = bool) -> list[str]:
-    """In a scratch index. Files that a sparse checkout leaves out stay as they are, and do not count as deleted."""
-    seen = []
-    for flag, paths in overlooked(git).items():
-        if present := [path for path in paths if is_wanted(path) and os.path.lexists(git.folder / path)]:
-            git("update-index", f"--no-{flag}", "-z", "--stdin", stdin=nul_separated(present))
-            seen += present
-    return seen
-
-
-def edited(git: Git) -> list[str]:
-    """The files that differ from the index."""
-    git("update-index", "-q", "--ignore-submodules", "--refresh", allow=(1,))
-    return git.fields("diff-files", "-z", "--name-only", "--ignore-submodules")
-
-
-def excluding(patterns: Sequence[str]) -> list[str]:
-    return [f"--exclude={pattern}" for pattern in patterns]
-
-
-def staged(git: Git, *pathspec: str) -> Iterator[tuple[str, str, str]]:
-    for row in git.fields("ls-files", "-z", "--stage", "--", *pathspec):
-        facts, path = row.split("\t", 1)
-        mode, blob, _ = facts.split()
-        yield mode, blob, path

@@ -48,6 +48,10 @@ class Git:
     as_user: bool = False
     """Whether the user's own configuration counts: their excludes, line endings, filters and credentials."""
 
+    @classmethod
+    def in_git_folder(cls, folder: Path, *, as_user: bool = False) -> Self:
+        return cls(folder, {"GIT_DIR": str(folder)}, as_user)
+
     def using(self, **env: str | Path) -> Self:
         return replace(self, env={**self.env, **{name: str(value) for name, value in env.items()}})
 
@@ -87,7 +91,7 @@ class Git:
         return os.fsdecode(self(*args)).split("\0")[:-1]
 
     def present(self, objects: Iterable[str]) -> list[str]:
-        rows = self.text("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in objects).encode())
+        rows = self.text("cat-file", "--batch-check", stdin=as_lines(objects))
         return [row.split()[0] for row in rows.splitlines() if not row.endswith("missing")]
 
     def switched_on(self, section: str, key: str) -> list[str]:
@@ -117,6 +121,10 @@ class Git:
                 yield process
             finally:
                 process.kill()
+
+
+def as_lines(items: Iterable[str]) -> bytes:
+    return "".join(f"{item}\n" for item in items).encode()
 
 
 def nul_separated(items: Iterable[str]) -> bytes:

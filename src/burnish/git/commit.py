@@ -13,12 +13,12 @@ from burnish.core.record import RunRecord
 from burnish.errors import BurnishError
 from burnish.git.apply import Conflict, apply_changes, chain_in, conflict_in
 from burnish.git.changes import changed_paths
-from burnish.git.checkout import Checkout, overlooked
+from burnish.git.checkout import Checkout
+from burnish.git.clone import FOLDER, Tree
 from burnish.git.command import nul_separated
-from burnish.git.delivery import hand_over, uncommitted_work
+from burnish.git.delivery import copy_objects, uncommitted_work
 from burnish.git.merging import merge, note_applied, was_applied
-from burnish.git.snapshot import scratch_index
-from burnish.git.tree import FOLDER, Tree
+from burnish.git.snapshot import overlooked, scratch_index
 
 _NAMES_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
@@ -33,7 +33,7 @@ class Committed(NamedTuple):
     """None if HEAD has the change already."""
 
 
-class Plan(NamedTuple):
+class CommitPlan(NamedTuple):
     parent: str | None
     head: TreeId
     wanted: TreeId
@@ -42,7 +42,7 @@ class Plan(NamedTuple):
     to_stage: TreeId
 
 
-def plan_commit(checkout: Checkout, record: RunRecord, result: TreeId) -> Plan:
+def plan_commit(checkout: Checkout, record: RunRecord, result: TreeId) -> CommitPlan:
     """Merge the change into the index and HEAD, each for itself, so that they differ as before. Nothing is written."""
     checkout.require_nothing_half_done()
     if (lock := checkout.git_path("index.lock")).exists():
@@ -61,19 +61,19 @@ def plan_commit(checkout: Checkout, record: RunRecord, result: TreeId) -> Plan:
             f"the run's changes cannot be committed apart from yours in {listing(conflicts or clashes)}, so nothing "
             f'was changed; commit your own work first, or run "burnish apply {record.id}" and commit it all together'
         )
-    return Plan(parent, head, wanted, staged, to_stage)
+    return CommitPlan(parent, head, wanted, staged, to_stage)
 
 
 def commit_changes(
-    checkout: Checkout, record: RunRecord, result: TreeId, plan: Plan, message: str, *, edit: bool = False
+    checkout: Checkout, record: RunRecord, result: TreeId, plan: CommitPlan, message: str, *, edit: bool = False
 ) -> Committed:
     clone, (parent, head, wanted, staged, to_stage) = checkout.clone, plan
     applied = apply_changes(checkout, record, result)
     if wanted == head:
         return Committed(applied, None)
 
-    hand_over(clone, checkout.git, wanted, known=[head])
-    hand_over(clone, checkout.git, to_stage, known=[wanted, staged])
+    copy_objects(clone, checkout.git, wanted, known=[head])
+    copy_objects(clone, checkout.git, to_stage, known=[wanted, staged])
     # Staged first, so that no kill leaves an index that would take the commit back.
     _restage(checkout, staged, to_stage)
     text = checkout.git_path("BURNISH_COMMIT_MSG")
@@ -97,12 +97,12 @@ def commit_changes(
     if (made := checkout.head_tree()) != wanted:  # A hook has formatted it.
         formatted, clashes = merge(clone, wanted, to_stage, made)
         if not clashes:
-            hand_over(clone, checkout.git, formatted, known=[made, to_stage])
+            copy_objects(clone, checkout.git, formatted, known=[made, to_stage])
             _restage(checkout, to_stage, formatted)
     return Committed(changed_paths(clone, head, clone.tree_of(commit)), commit)
 
 
-def missing_ground(
+def missing_reviewed_change(
     checkout: Checkout, record: RunRecord, base: TreeId, result: TreeId, *, is_elsewhere: bool
 ) -> list[str]:
     """Where HEAD lacks the reviewed change, from `base` on, that a loop's fixes go on top of.

@@ -24,7 +24,7 @@ from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths, with_trailer
 from burnish.git.checkout import is_in_place, promisor_remote
 from burnish.git.clone import Clone
-from burnish.git.command import Git, GitError
+from burnish.git.command import Git, GitError, as_lines
 from burnish.git.packs import fetch_checkpoints
 from burnish.store.base import StoreFault
 from burnish.store.home import replace_file, run_folder
@@ -37,13 +37,13 @@ PLAN_FILE = re.compile(r"\d{8}-\d{6}Z?_(?P<slug>.+)_[^_]+")
 _log = logging.getLogger("burnish")
 
 
-class _Posted(BaseModel):
+class _OutboxFile(BaseModel):
     path: Path
     """As the run's starter had it."""
     text: str
 
 
-def post(store: RunStore, files: Mapping[Path, str]) -> bool:
+def add_to_outbox(store: RunStore, files: Mapping[Path, str]) -> bool:
     """False if one of the names is taken. A retry finds its own claim to them."""
     claim = f"{store.id} {_digest(repr(files))}".encode()
     for path in files:
@@ -52,7 +52,7 @@ def post(store: RunStore, files: Mapping[Path, str]) -> bool:
         if is_the_users or store.shared.put_if_absent(key, claim) != claim:
             return False
     for path, text in files.items():
-        store.write(f"{_OUTBOX}/{_digest(path)}", _Posted(path=path, text=text).model_dump_json())
+        store.write(f"{_OUTBOX}/{_digest(path)}", _OutboxFile(path=path, text=text).model_dump_json())
     return True
 
 
@@ -97,7 +97,7 @@ class Delivery:
 
     def _write(self, name: str, like: Path | None) -> bool:
         """Workers name these, so they can add nothing but a plan's files, and replace nothing."""
-        file = _Posted.model_validate_json(self._store.require(f"{_OUTBOX}/{name}"))
+        file = _OutboxFile.model_validate_json(self._store.require(f"{_OUTBOX}/{name}"))
         path = self._store.record.path_here(file.path)
         if like and path.with_suffix("") != like.with_suffix(""):
             return False
@@ -164,20 +164,20 @@ def tip_of(record: RunRecord, commits: Sequence[Commit]) -> str:
 def create_branch(record: RunRecord, commits: Sequence[Commit]) -> None:
     origin, clone, ref = record.origin, Clone(record.origin.git_dir), f"refs/heads/{record.branch}"
     # By its git folder, which outlives a linked worktree.
-    user = Git(origin.git_dir, as_user=True).using(GIT_DIR=origin.git_dir)
+    user = Git.in_git_folder(origin.git_dir, as_user=True)
     if user.maybe("rev-parse", "--quiet", "--verify", ref):
         return  # The user may have built on it since.
     # Asked afresh, because the user may have rewritten and pruned the commit that the run started from.
     tips = [*filter(None, [origin.head]), *user.text("for-each-ref", "--format=%(objectname)").split()]
-    hand_over(clone, user, tip := tip_of(record, commits), known=clone.git.present(user.present(tips)))
+    copy_objects(clone, user, tip := tip_of(record, commits), known=clone.git.present(user.present(tips)))
     with suppress(FileNotFoundError, NotADirectoryError):  # With reftable, refs/heads is a file.
         (origin.git_dir / f"{ref}.lock").unlink()
     user("update-ref", "-m", f"burnish: {record.workflow}", ref, tip)
 
 
-def hand_over(clone: Clone, user: Git, name: str, *, known: Sequence[str]) -> None:
+def copy_objects(clone: Clone, user: Git, name: str, *, known: Sequence[str]) -> None:
     """Copy a commit or a tree into the user's repository, less what it shares with those that are there."""
-    wanted = "\n".join([name, *(f"^{other}" for other in known), ""]).encode()
+    wanted = as_lines([name, *(f"^{other}" for other in known)])
     missing = "allow-any" if promisor_remote(user) else "error"
     pack = clone.git("pack-objects", "--quiet", "--revs", f"--missing={missing}", "--stdout", stdin=wanted)
     user("unpack-objects", "-q", stdin=pack)

@@ -11,8 +11,7 @@ from pathlib import Path
 from burnish.content.ids import TreeId
 from burnish.git.changes import changed_paths, commit_with
 from burnish.git.checkout import Checkout
-from burnish.git.clone import Clone
-from burnish.git.tree import FOLDER, SUBMODULE, Tree, TreeEntry
+from burnish.git.clone import FOLDER, SUBMODULE, Clone, Tree, TreeEntry
 from burnish.store.home import replace_file
 
 _NOT_TEXT = 255

@@ -17,14 +17,16 @@ from burnish.core.record import Origin, Shipment
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout, is_in_place, promisor_remote
 from burnish.git.clone import Clone
-from burnish.git.command import Git, GitError
-from burnish.git.snapshot import commits_at_hand, copy_checked_out
+from burnish.git.command import Git, GitError, as_lines
+from burnish.git.snapshot import REF_KINDS, commits_at_hand, copy_checked_out
 from burnish.store.base import Damaged, Store
 from burnish.store.home import remove_folder, replace_file
 from burnish.store.runs import CHECKPOINTS, REFS, RESULTS, RunStore
 
 OBJECT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 NOTES = "parcels"
+_RECENT_COMMITS = 20
+_FEW_OBJECTS = 100
 _PIECE_BYTES = 32 * 1024 * 1024
 _LOOSE_UP_TO = 100
 """Objects. Git slows down with every pack that it has to open."""
@@ -32,14 +34,14 @@ _LOOSE_UP_TO = 100
 _Hash = Annotated[str, StringConstraints(pattern=f"^({OBJECT_ID.pattern})$")]
 
 
-class _Label(BaseModel):
-    """A parcel's first line. The pack's first piece follows it."""
+class _Header(BaseModel):
+    """The first line of a stored pack, which is called a parcel. The pack's first piece follows it."""
 
     needs: list[_Hash]
     more_pieces: list[_Hash]
 
 
-class Shelf:
+class PackStore:
     """The parcels below some prefixes of a store, and a clone to fill from them. New ones go below the first."""
 
     def __init__(self, store: Store, clone: Clone, *prefixes: str) -> None:
@@ -64,7 +66,7 @@ class Shelf:
         with self._clone.git.process("pack-objects", "--quiet", "--stdout", "--delta-base-offset", *options) as git:
             assert git.stdin and git.stdout and git.stderr
             with suppress(BrokenPipeError), git.stdin:
-                git.stdin.write("".join(f"{line}\n" for line in lines).encode())
+                git.stdin.write(as_lines(lines))
             pieces = iter(partial(git.stdout.read, _PIECE_BYTES), b"")
             first, hashes = next(pieces, b""), []
             for piece in pieces:
@@ -72,7 +74,7 @@ class Shelf:
                 self._put(f"{key}.{hashes[-1]}", piece)
             if git.wait():
                 raise GitError(f"git cannot pack {name}: {git.stderr.read().decode(errors='replace').strip()}")
-        self._put(key, _Label(needs=list(needs), more_pieces=hashes).model_dump_json().encode() + b"\n" + first)
+        self._put(key, _Header(needs=list(needs), more_pieces=hashes).model_dump_json().encode() + b"\n" + first)
         self.note_exchanged(name)
 
     def receive(self, name: str, is_at_hand: Callable[[str], bool] = lambda _: False) -> None:
@@ -98,21 +100,21 @@ class Shelf:
         key, parcel = self._find(name)
         line, _, first = parcel.partition(b"\n")
         try:
-            label = _Label.model_validate_json(line)
+            header = _Header.model_validate_json(line)
         except ValidationError:
             raise Damaged(self._store.address(key)) from None
         is_small = int.from_bytes(first[8:12]) <= _LOOSE_UP_TO
         with self._clone.git.process(*(("unpack-objects", "-q") if is_small else ("index-pack", "--stdin"))) as git:
             assert git.stdin and git.stderr
             with suppress(BrokenPipeError), git.stdin:
-                git.stdin.writelines(chain([first], self._pieces(key, label)))
+                git.stdin.writelines(chain([first], self._pieces(key, header)))
             complaint = git.stderr.read().decode(errors="replace").strip()
             if git.wait():
                 raise Damaged(self._store.address(key), complaint)
         # A parcel that adds nothing stands for an object that is in those that it needs.
         if int.from_bytes(first[8:12]) and OBJECT_ID.fullmatch(name) and not self._clone.has(name):
             raise Damaged(self._store.address(key))
-        return label.needs
+        return header.needs
 
     def _find(self, name: str) -> tuple[str, bytes]:
         for key in (f"{prefix}/{name}" for prefix in self._prefixes):
@@ -120,8 +122,8 @@ class Shelf:
                 return key, parcel
         raise BurnishError(f'{self._store.address(key)} is gone: it was deleted, or freed by "burnish clean"')
 
-    def _pieces(self, key: str, label: _Label) -> Iterator[bytes]:
-        for digest in label.more_pieces:
+    def _pieces(self, key: str, header: _Header) -> Iterator[bytes]:
+        for digest in header.more_pieces:
             piece = self._store.get(f"{key}.{digest}") or b""
             if hashlib.sha256(piece).hexdigest() != digest:
                 raise Damaged(self._store.address(f"{key}.{digest}"))
@@ -133,25 +135,25 @@ def fetch_checkpoints(store: RunStore, trees: Iterable[TreeId] = ()) -> None:
     if not (shipment := store.record.shipment):
         return
     clone = Clone(store.record.origin.git_dir)
-    shelf = _shelf(store, CHECKPOINTS, RESULTS)
-    if all(map(shelf.is_exchanged, wanted := [*shipment.parcels, *trees])):
+    packs = _packs_of(store, CHECKPOINTS, RESULTS)
+    if all(map(packs.is_exchanged, wanted := [*shipment.parcels, *trees])):
         return
     clone.folder.mkdir(parents=True, exist_ok=True)
     with FileLock(clone.folder / "fetch.lock"):
         _fetch_the_start(store, shipment, clone)
         for name in shipment.parcels:
-            shelf.note_exchanged(name)
+            packs.note_exchanged(name)
         for name in wanted:
-            shelf.receive(name)
+            packs.receive(name)
 
 
 def keep_checkpoints(store: RunStore, trees: Iterable[TreeId], *, after: Sequence[TreeId]) -> None:
     """Upload what each adds to those that it was made from, which must have been fetched or kept."""
     if store.record.shipment:
-        shelf = _shelf(store, CHECKPOINTS)
+        packs = _packs_of(store, CHECKPOINTS)
         for tree in trees:
-            if tree not in after and not shelf.is_exchanged(tree):
-                _send(shelf, tree, after or [store.record.origin.tree])
+            if tree not in after and not packs.is_exchanged(tree):
+                _send(packs, tree, after or [store.record.origin.tree])
 
 
 def keep_results(store: RunStore, trees: Iterable[TreeId]) -> None:
@@ -159,7 +161,7 @@ def keep_results(store: RunStore, trees: Iterable[TreeId]) -> None:
     if shipment := store.record.shipment:
         new = [tree for tree in dict.fromkeys(trees) if tree not in shipment.parcels]
         for before, tree in pairwise([store.record.origin.tree, *new]):
-            _send(_shelf(store, RESULTS), tree, [before])
+            _send(_packs_of(store, RESULTS), tree, [before])
 
 
 def distrust_clone(store: RunStore) -> None:
@@ -167,20 +169,20 @@ def distrust_clone(store: RunStore) -> None:
     remove_folder(Clone(store.record.origin.git_dir).folder / NOTES)
 
 
-def _shelf(store: RunStore, *places: str) -> Shelf:
-    return Shelf(store.shared, Clone(store.record.origin.git_dir), *map(store.key, places))
+def _packs_of(store: RunStore, *places: str) -> PackStore:
+    return PackStore(store.shared, Clone(store.record.origin.git_dir), *map(store.key, places))
 
 
-def _send(shelf: Shelf, tree: TreeId, needs: Sequence[TreeId]) -> None:
+def _send(packs: PackStore, tree: TreeId, needs: Sequence[TreeId]) -> None:
     # Looking for deltas would cost more time than it saves in a pack of a few objects.
-    shelf.send(tree, needs, [tree, *(f"^{other}" for other in needs)], "--revs", "--window=0")
+    packs.send(tree, needs, [tree, *(f"^{other}" for other in needs)], "--revs", "--window=0")
 
 
 def _fetch_the_start(store: RunStore, shipment: Shipment, clone: Clone) -> None:
-    shelf, origin = Shelf(store.shared, clone, f"repositories/{shipment.repository}"), store.record.origin
-    if all(map(shelf.is_exchanged, shipment.parcels)):
+    packs, origin = PackStore(store.shared, clone, f"repositories/{shipment.repository}"), store.record.origin
+    if all(map(packs.is_exchanged, shipment.parcels)):
         return
-    user = Git(origin.git_dir, as_user=True).using(GIT_DIR=origin.git_dir) if is_in_place(origin) else None
+    user = Git.in_git_folder(origin.git_dir, as_user=True) if is_in_place(origin) else None
     if user:
         clone.sync(user)
     else:
@@ -189,12 +191,7 @@ def _fetch_the_start(store: RunStore, shipment: Shipment, clone: Clone) -> None:
             replace_file(clone.folder / "shallow", shipment.shallow)
     whole = user if user and not promisor_remote(user) else None
     for name in shipment.parcels:
-        shelf.receive(name, lambda name: bool(whole and whole.present([f"{name}^{{commit}}"])))
-
-
-_RECENT_COMMITS = 20
-_SMALL_PARCEL = 100
-"""Objects."""
+        packs.receive(name, lambda name: bool(whole and whole.present([f"{name}^{{commit}}"])))
 
 
 class Shipped(NamedTuple):
@@ -211,18 +208,18 @@ def ship(checkout: Checkout, store: RunStore, origin: Origin, trees: Sequence[Tr
     lacks = [shallow, str(checkout.git_dir) if not heads or promisor_remote(checkout.git) else ""]
     repository = _digest([*sorted(roots), *lacks])[:32]
 
-    sender = _Sender(checkout, Shelf(store.shared, checkout.clone, f"repositories/{repository}"))
+    uploader = _Uploader(checkout, PackStore(store.shared, checkout.clone, f"repositories/{repository}"))
     for head in heads:
-        sender.send_history(head)
+        uploader.send_history(head)
     for tree in trees:
-        sender.send_tree(tree, heads)
+        uploader.send_tree(tree, heads)
     if origin.submodules:
         copy_checked_out(checkout.clone, checkout.root, origin.tree)
     submodules = sorted({commit for tree in trees for commit in commits_at_hand(checkout.clone, tree)})
     for tree in (their_trees := list(map(checkout.clone.tree_of, submodules))):
-        sender.send_tree(tree, [])
-    loose = sender.send_objects([*_keep_refs_that_travel(checkout, store, heads), *submodules])
-    sender.last_tree.write_text(origin.tree)
+        uploader.send_tree(tree, [])
+    loose = uploader.send_objects([*_keep_refs_that_travel(checkout, store, heads), *submodules])
+    uploader.last_tree.write_text(origin.tree)
     shipment = Shipment(
         root=origin.root,
         repository=repository,
@@ -231,22 +228,22 @@ def ship(checkout: Checkout, store: RunStore, origin: Origin, trees: Sequence[Tr
         landmarks=list(dict.fromkeys([*recent, *roots[:_RECENT_COMMITS]])),
     )
     for name in shipment.parcels:
-        sender.shelf.note_exchanged(name)
-    return Shipped(shipment, sender.shelf.bytes_sent)
+        uploader.packs.note_exchanged(name)
+    return Shipped(shipment, uploader.packs.bytes_sent)
 
 
-class _Sender:
-    def __init__(self, checkout: Checkout, shelf: Shelf) -> None:
-        self.shelf, self._clone = shelf, checkout.clone
+class _Uploader:
+    def __init__(self, checkout: Checkout, packs: PackStore) -> None:
+        self.packs, self._clone = packs, checkout.clone
         self._is_partial = bool(promisor_remote(checkout.git))
-        self._stored = set(shelf.names())
+        self._stored = set(packs.names())
         self.last_tree = self._clone.folder / "last-shipped-tree"
 
     def send_history(self, head: str) -> None:
         if head not in self._stored:
             needs = self._covering(head)
             lines = [head, *(f"^{commit}" for commit in needs)]
-            self.shelf.send(head, needs, lines, "--revs", f"--missing={'allow-any' if self._is_partial else 'error'}")
+            self.packs.send(head, needs, lines, "--revs", f"--missing={'allow-any' if self._is_partial else 'error'}")
 
     def send_tree(self, tree: TreeId, heads: list[str]) -> None:
         if tree not in self._stored:
@@ -255,14 +252,14 @@ class _Sender:
             last = self.last_tree.read_text() if self.last_tree.exists() else ""
             if last in self._stored and self._clone.has(last):
                 alone = self._count(tree, needs)
-                needs = [*needs, last] if alone > _SMALL_PARCEL + 2 * self._count(tree, [*needs, last]) else needs
-            self.shelf.send(tree, needs, _less(tree, needs), "--revs")
+                needs = [*needs, last] if alone > _FEW_OBJECTS + 2 * self._count(tree, [*needs, last]) else needs
+            self.packs.send(tree, needs, _less(tree, needs), "--revs")
             self._stored.add(tree)
 
     def send_objects(self, objects: list[str]) -> list[str]:
         """Without what they point to."""
         if objects and (name := f"objects-{_digest(objects)}") not in self._stored:
-            self.shelf.send(name, [], objects)
+            self.packs.send(name, [], objects)
         return [name] if objects else []
 
     def _count(self, tree: TreeId, needs: list[str]) -> int:
@@ -283,7 +280,7 @@ class _Sender:
         return next(filter(set(stored).__contains__, reversed(later)))
 
     def _ask(self, command: list[str], lines: list[str]) -> list[str]:
-        return self._clone.git.text(*command, stdin="".join(f"{line}\n" for line in lines).encode()).splitlines()
+        return self._clone.git.text(*command, stdin=as_lines(lines)).splitlines()
 
 
 def _less(tree: TreeId, needs: list[str]) -> list[str]:
@@ -293,8 +290,7 @@ def _less(tree: TreeId, needs: list[str]) -> list[str]:
 def _keep_refs_that_travel(checkout: Checkout, store: RunStore, heads: list[str]) -> list[str]:
     """Other branches stay behind. Returns the annotated tags among the rest, which are objects of their own."""
     form = "--format=%(objecttype) %(*objecttype) %(objectname) %(refname)"
-    kinds = ("refs/heads", "refs/remotes", "refs/tags")
-    listed = checkout.git_into_clone("for-each-ref", form, f"--merged={heads[0]}", *kinds) if heads else b""
+    listed = checkout.git_into_clone("for-each-ref", form, f"--merged={heads[0]}", *REF_KINDS) if heads else b""
     rows = [row for row in (line.split(b" ", 2) for line in listed.splitlines(keepends=True)) if row[1] != b"tag"]
     store.write(REFS, b"".join(ref for _, _, ref in rows))
     return sorted({ref.split()[0].decode() for kind, _, ref in rows if kind == b"tag"})

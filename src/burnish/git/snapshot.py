@@ -1,41 +1,47 @@
 """The first checkpoint: the checkout as it stands, with its uncommitted and untracked work."""
 
 import os
-from collections.abc import Iterator, Sequence
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from burnish.content.file_kinds import is_install_product, is_secret, path_filter
+from platformdirs.unix import Unix
+
+from burnish.content.file_kinds import CACHES, DEPENDENCY_FOLDERS, is_install_product, is_secret, path_filter
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within
+from burnish.content.sizes import UNTRACKED_FILE_BYTES, megabytes
 from burnish.core.record import Origin
-from burnish.git.checkout import (
-    NEVER_WORK,
-    Checkout,
-    add_files,
-    edited,
-    excluding,
-    is_dependency_folder,
-    outside_the_tree,
-    staged,
-    stop_overlooking,
-    unfit,
-    untracked_work,
-)
-from burnish.git.clone import Clone
+from burnish.errors import BurnishError
+from burnish.git.checkout import Checkout
+from burnish.git.clone import SUBMODULE, Clone, Tree
 from burnish.git.command import Git, GitError, nul_separated
-from burnish.git.tree import SUBMODULE, Tree
 from burnish.store.home import home_path
 from burnish.store.runs import EXCLUDES, REFS, RunStore
 
+REF_KINDS = ("refs/heads", "refs/remotes", "refs/tags")
 _ATTRIBUTES, _REQUIRED = "git-attributes", "git-filters"
 # A clone in which these are not set up must not be given plain contents either.
 _ALWAYS_REQUIRED = ("lfs", "git-crypt", "crypt")
 
 
-def freeze_filters(checkout: Checkout, store: RunStore) -> None:
-    store.write(_ATTRIBUTES, checkout.attributes())
-    store.write(_REQUIRED, "\n".join(checkout.git.switched_on("filter", "required")))
+def freeze_git_facts(checkout: Checkout, store: RunStore) -> None:
+    """What workspaces need from the user's git set-up, which may change while the run goes on."""
+    git, root = checkout.git, checkout.root
+
+    def rules_in_no_tree(setting: str, *, personal: str, local: str) -> bytes:
+        own = git.maybe("config", "--type=path", setting) or Unix("git").user_config_path / personal
+        files = (root / own, checkout.git_dir / "info" / local)
+        return b"".join(file.read_bytes().removeprefix(BOM_UTF8) + b"\n" for file in files if file.is_file())
+
+    home = [f"/{home_path().relative_to(root)}/"] if home_path().is_relative_to(root) else []
+    excludes = rules_in_no_tree("core.excludesFile", personal="ignore", local="exclude")
+    store.write(EXCLUDES, excludes + "\n".join([*NEVER_WORK, *home]).encode())
+    store.write(_ATTRIBUTES, rules_in_no_tree("core.attributesFile", personal="attributes", local="attributes"))
+    store.write(_REQUIRED, "\n".join(git.switched_on("filter", "required")))
+    # As packed-refs has them, for commands such as `git describe`.
+    store.write(REFS, git("for-each-ref", "--format=%(objectname) %(refname)", *REF_KINDS))
 
 
 def required_filters(store: RunStore, tree: Tree, paths: Sequence[str]) -> dict[str, str]:
@@ -57,6 +63,78 @@ def required_filters(store: RunStore, tree: Tree, paths: Sequence[str]) -> dict[
                 if name in required or name.startswith("git-crypt-"):
                     found[path] = name
     return found
+
+
+NEVER_WORK = (*CACHES, *DEPENDENCY_FOLDERS)
+
+
+def untracked_work(git: Git, *options: str) -> list[str]:
+    """New files that someone meant to write: not ignored, not a cache, not an installed dependency."""
+    paths = git.fields(*options, "ls-files", "-z", "--others", "--exclude-standard", *excluding(NEVER_WORK))
+    environments = tuple(path.removesuffix("pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
+    return [path for path in paths if not path.startswith(environments)]
+
+
+def outside_the_tree(git: Git) -> list[str]:
+    """What the index does not have, with a folder standing for all that is in it."""
+    return [path.rstrip("/") for path in git.fields("ls-files", "-z", "--others", "--directory")]
+
+
+def is_dependency_folder(path: Path) -> bool:
+    with suppress(PermissionError):
+        return path.is_dir() and (path.name in DEPENDENCY_FOLDERS or (path / "pyvenv.cfg").exists())
+    return False
+
+
+def unfit(root: Path, path: str) -> str | None:
+    if path.endswith("/"):
+        return "a repository of its own"
+    try:
+        size = (root / path).lstat().st_size
+    except OSError as error:
+        raise BurnishError(f"cannot read {path}: {error.strerror}; try again when nothing is changing it") from error
+    return f"over {megabytes(UNTRACKED_FILE_BYTES)}" if size > UNTRACKED_FILE_BYTES else None
+
+
+def add_files(git: Git, paths: Sequence[str]) -> None:
+    if paths:
+        git("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_separated(paths))
+
+
+def overlooked(git: Git) -> dict[str, list[str]]:
+    """The files whose edits git has been told not to see, by the option of update-index that told it."""
+    rows = [row for row in git.fields("ls-files", "-z", "-v") if row[0] != "H"]
+    return {
+        "assume-unchanged": [row[2:] for row in rows if row[0].islower()],
+        "skip-worktree": [row[2:] for row in rows if row[0] in "Ss"],
+    }
+
+
+def stop_overlooking(git: Git, is_wanted: Callable[[str], bool] = bool) -> list[str]:
+    """In a scratch index. Files that a sparse checkout leaves out stay as they are, and do not count as deleted."""
+    seen = []
+    for flag, paths in overlooked(git).items():
+        if present := [path for path in paths if is_wanted(path) and os.path.lexists(git.folder / path)]:
+            git("update-index", f"--no-{flag}", "-z", "--stdin", stdin=nul_separated(present))
+            seen += present
+    return seen
+
+
+def edited(git: Git) -> list[str]:
+    """The files that differ from the index."""
+    git("update-index", "-q", "--ignore-submodules", "--refresh", allow=(1,))
+    return git.fields("diff-files", "-z", "--name-only", "--ignore-submodules")
+
+
+def excluding(patterns: Sequence[str]) -> list[str]:
+    return [f"--exclude={pattern}" for pattern in patterns]
+
+
+def staged(git: Git, *pathspec: str) -> Iterator[tuple[str, str, str]]:
+    for row in git.fields("ls-files", "-z", "--stage", "--", *pathspec):
+        facts, path = row.split("\t", 1)
+        mode, blob, _ = facts.split()
+        yield mode, blob, path
 
 
 @contextmanager
@@ -106,14 +184,6 @@ def snapshot_into(git: Git, checkout: Checkout, copy: Sequence[str]) -> Origin:
         copied=[path for path in copied if not is_within(path, dependencies)],
         left_out=[f"{path} ({reason})" for path, reason in (reasons | unseen).items() if reason],
     )
-
-
-def freeze_git_facts(checkout: Checkout, store: RunStore) -> None:
-    """What workspaces need from the user's git set-up, which may change while the run goes on."""
-    home = [f"/{home_path().relative_to(checkout.root)}/"] if home_path().is_relative_to(checkout.root) else []
-    store.write(EXCLUDES, checkout.excludes() + "\n".join([*NEVER_WORK, *home]).encode())
-    store.write(REFS, checkout.refs())
-    freeze_filters(checkout, store)
 
 
 def _is_dirty(submodule: Path) -> bool:

@@ -14,15 +14,15 @@ from burnish.core.view import RunView
 from burnish.git.apply import Conflict, apply_changes, chain_in
 from burnish.git.checkout import Checkout
 from burnish.git.commit import (
+    CommitPlan,
     Committed,
     NotCommitted,
-    Plan,
     commit_changes,
-    missing_ground,
+    missing_reviewed_change,
     plan_commit,
     still_uncommitted,
 )
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.git.snapshot import scratch_index, take_snapshot
 from burnish.runs.describing import MergeCheck, message_for
 from burnish.runs.lookup import checkout_for
@@ -137,11 +137,11 @@ def _commit(store: RunStore, view: RunView, checkout: Checkout, how: Committing,
     return commit_changes(checkout, store.record, view.tree, plan, message, edit=how.edit)
 
 
-def _verified(store: RunStore, view: RunView, checkout: Checkout, plan: Plan) -> Plan:
+def _verified(store: RunStore, view: RunView, checkout: Checkout, plan: CommitPlan) -> CommitPlan:
     """The plan as it is afterwards: verify takes time, in which the user may stage and commit."""
     record, again = store.record, Next.APPLY.of(store.id, "--commit")
-    settings = Inheritance(record, {}, steering := SteeringFiles(checkout)).for_verifying()
-    require_trust(settings, steering, {}, earlier=record.settings)
+    settings = Inheritance(record, {}, files := RuleFiles(checkout)).for_verifying()
+    require_trust(settings, files, {}, earlier=record.settings)
     origin = take_snapshot(checkout, settings.copied)
     origin.setup_tree = record.origin.setup_tree
     checkout.require_contents(plan.wanted)
@@ -163,7 +163,7 @@ def _verified(store: RunStore, view: RunView, checkout: Checkout, plan: Plan) ->
     return now
 
 
-def _fault_in(plan: Plan, verifier: Verifier, view: RunView, record: RunRecord) -> tuple[str, CommandResult]:
+def _fault_in(plan: CommitPlan, verifier: Verifier, view: RunView, record: RunRecord) -> tuple[str, CommandResult]:
     """A run can pass with tests that fail on its base too, and with tests that it was right to lose."""
     merged, passed = verifier.verify(plan.wanted, [plan.head]), view.about.verify
     if not (merged.is_green or (passed and not passed.is_green and merged.fails_only_as(passed))):
@@ -189,7 +189,7 @@ def _require_the_reviewed_change(store: RunStore, view: RunView, checkout: Check
     if view.workflow != REVIEW.name or not (review := ReviewResult.of(view)):
         return
     first = review.before_applying
-    if missing := missing_ground(checkout, store.record, review.base, view.tree, is_elsewhere=bool(first)):
+    if missing := missing_reviewed_change(checkout, store.record, review.base, view.tree, is_elsewhere=bool(first)):
         remedy = f'run "{in_turn(*first)}" and commit what that leaves' if first else "switch to the branch that has it"
         raise Conflict(
             f"HEAD lacks the change that {store.id} reviewed ({listing(missing)}), so nothing was changed; first "

@@ -21,9 +21,9 @@ from burnish.environment import hide_keys_of, redact
 from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths, commit_with, file_patches
 from burnish.git.checkout import Checkout
+from burnish.git.clone import Tree
 from burnish.git.command import literal
 from burnish.git.packs import fetch_checkpoints
-from burnish.git.tree import Tree
 from burnish.github.pulls import Pull, Thread, mark
 from burnish.runs.describing import LONGEST_ON_GITHUB, published
 from burnish.runs.lookup import checkout_for

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from burnish.content.text import listing, storable
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
+from burnish.git.clone import Tree
 from burnish.git.packs import fetch_checkpoints
-from burnish.git.tree import Tree
 from burnish.runs.dismissals import SHARED_FILE, Dismissals
 from burnish.runs.lookup import open_checkout
 from burnish.runs.start.continuing import continue_run

@@ -11,7 +11,7 @@ from burnish.core.commands import CommandResult
 from burnish.documents import read_document
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.git.snapshot import take_snapshot
 from burnish.runs.start.preflight import command_facts, with_workdir
 from burnish.runs.trust import require_trust, trust
@@ -83,15 +83,15 @@ def _project(folder: Path, above: list[Path]) -> Project:
     return Project({one.name for one in folder.iterdir()}, {one.name for up in above for one in up.iterdir()}, read)
 
 
-class Trial:
+class VerifyTrial:
     def __init__(self, folder: Path, flags: Mapping[str, Any]) -> None:
         open_home()
         self._checkout = Checkout.containing(folder)
         flags = with_workdir({**flags, "task_queue": ""}, folder, self._checkout.root)
-        self._settings = load_settings(flags, steering := SteeringFiles(self._checkout))
+        self._settings = load_settings(flags, files := RuleFiles(self._checkout))
         if not self._settings.verify:
             raise BurnishError('there is no verify command; pass --verify "CMD", or run "burnish init"')
-        require_trust(self._settings, steering, {**flags, "budget": 0})  # It spends nothing.
+        require_trust(self._settings, files, {**flags, "budget": 0})  # It spends nothing.
         self._verify = self._settings.verify
         self._origin = take_snapshot(self._checkout, self._settings.copied)
         self._checkout.require_contents(self._origin.tree)

@@ -198,11 +198,11 @@ class Inspector:
 
             why = await self._why_it_ended(store, run, progress)
             outcome = await asyncio.to_thread(salvage, store, progress, why, run.run_id if run else None)
-        store.mark_closed()
+        store.mark("closed")
         return outcome
 
     async def _why_it_ended(self, store: RunStore, run: WorkflowExecutionDescription | None, progress: Progress) -> str:
-        if store.was_forced:
+        if store.has_mark("forced"):
             return "The run was cancelled by force."
         if not (run and run.status):
             return "Temporal has no record of the run."

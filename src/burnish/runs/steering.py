@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -229,12 +230,13 @@ def cancel(store: RunStore, *, force: bool = False) -> Cancellation:
     if not view.status.is_open:
         return Cancellation(view, had_ended=True)
     if force:
-        store.mark_forced()
+        store.mark("forced")
         asyncio.run(Inspector().terminate(store, "burnish cancel --force"))
         own_worker(store).stop(patience=3)
         return Cancellation(view_of(store))
     follower, deadline = Follower(store), time.monotonic() + _CANCEL_WITHIN_SECONDS
-    store.mark_cancelled()
+    with suppress(OSError):
+        store.mark("cancelled")
     asyncio.run(follower.inspector.signal(store, "cancel"))
     return Cancellation(asyncio.run(follower.watch(lambda seen: seen.is_unpolled or time.monotonic() > deadline)))
 

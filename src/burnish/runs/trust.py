@@ -11,7 +11,7 @@ from burnish.core.spend import TOKEN_GUARD
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
 from burnish.git.command import GitError
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.providers.pricing import has_price
 from burnish.runs.lookup import open_checkout
 from burnish.settings import REPOSITORY_FILE, configured_layers, load_settings
@@ -31,16 +31,16 @@ class TrustRequest(NamedTuple):
     values: dict[str, Any]
 
     @classmethod
-    def of(cls, steering: SteeringFiles) -> "TrustRequest":
+    def of(cls, files: RuleFiles) -> "TrustRequest":
         """What the repository's file asks for, beyond the user's own settings."""
-        layers = configured_layers(steering)
+        layers = configured_layers(files)
         from_file = layers.pop(REPOSITORY_FILE)
         own = {name: value for layer in reversed(layers.values()) for name, value in layer.items()}
         asked, own = (_values(own | layer) for layer in (from_file, {}))
         values = {name: asked[name] for name in ("setup", "copy") if asked[name] and asked[name] != own[name]}
         limits = {"budget": own["budget"], "max_tokens": own["max_tokens"] or TOKEN_GUARD}
         values |= {name: asked[name] for name, limit in limits.items() if (asked[name] or 0) > limit}
-        return cls(repository_of(steering.checkout), values)
+        return cls(repository_of(files.checkout), values)
 
     @property
     def lines(self) -> list[str]:
@@ -81,15 +81,15 @@ def trust(folder: Path, base: str | None = None) -> TrustRequest:
             tree, empty = checkout.clone.tree_of(checkout.commit(base) or base), checkout.clone.tree_of(None)
         except GitError as error:
             raise BurnishError(f"{base} is no commit of this repository; check --base") from error
-    steering = SteeringFiles(checkout, tree, empty)
-    load_settings({}, steering)
-    (request := TrustRequest.of(steering)).grant()
+    files = RuleFiles(checkout, tree, empty)
+    load_settings({}, files)
+    (request := TrustRequest.of(files)).grant()
     return request
 
 
 def require_trust(
     settings: Settings,
-    steering: SteeringFiles,
+    files: RuleFiles,
     flags: Mapping[str, Any],
     *,
     earlier: Settings | None = None,
@@ -99,7 +99,7 @@ def require_trust(
 
     Among the flags, `asks_for_trust` is how to ask the user, and `trusted_as` the repository that this is a copy of.
     """
-    request = TrustRequest.of(steering)
+    request = TrustRequest.of(files)
     request = request._replace(repository=flags.get("trusted_as", request.repository))
     now, before = (one.model_dump(mode="json") if one else {} for one in (settings, earlier))
 
@@ -117,6 +117,6 @@ def require_trust(
     if not (request := request._replace(values=values)).values:
         return
     if not (callable(ask := flags.get("asks_for_trust")) and ask(request)):
-        base = f" --base {steering.base.id}" if steering.base and steering.consult(REPOSITORY_FILE) else ""
+        base = f" --base {files.base.id}" if files.base and files.consult(REPOSITORY_FILE) else ""
         raise Untrusted(request, f'run "burnish trust{base}"')
     request.grant()

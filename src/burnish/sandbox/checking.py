@@ -19,9 +19,9 @@ from burnish.core.settings import Settings
 from burnish.environment import withheld_variables
 from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths
-from burnish.git.checkout import Checkout, outside_the_tree
+from burnish.git.checkout import Checkout
 from burnish.git.command import Git
-from burnish.git.snapshot import freeze_git_facts
+from burnish.git.snapshot import freeze_git_facts, outside_the_tree
 from burnish.sandbox.execution import NO_OPTIONS, ExecuteOptions, Finished, execute
 from burnish.sandbox.installs import install_for, installed_for
 from burnish.sandbox.own_packages import copies_in

@@ -23,8 +23,8 @@ from burnish.core.settings import Settings
 from burnish.environment import command_environment, home_variables
 from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths
+from burnish.git.clone import Tree
 from burnish.git.snapshot import required_filters
-from burnish.git.tree import Tree
 from burnish.sandbox.bubblewrap import fault_of, home_in_bubblewrap, in_bubblewrap
 from burnish.sandbox.in_place import link_dependencies, make_home, rules_for
 from burnish.sandbox.own_packages import copies_in, discarding, following, python_variables

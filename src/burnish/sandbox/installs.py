@@ -16,10 +16,9 @@ from burnish.content.text import one_line, printable, storable
 from burnish.core.commands import Install, Installation, approved
 from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths, diff_text
-from burnish.git.checkout import unfit
-from burnish.git.clone import Clone
+from burnish.git.clone import FILE, FOLDER, Clone, Tree
 from burnish.git.packs import fetch_checkpoints, keep_checkpoints
-from burnish.git.tree import FILE, FOLDER, Tree
+from burnish.git.snapshot import unfit
 from burnish.sandbox.setup import IsCancelled, SetupFailed, ensure_setup
 from burnish.sandbox.workspace import Workspace
 from burnish.store.runs import RunStore

@@ -77,7 +77,7 @@ def _is_copy(folder: Path) -> bool:
 @lru_cache(maxsize=16)
 def _manifests(git_dir: Path, tree: TreeId) -> dict[str, _Manifest]:
     """By folder, the shallowest first. One process reads them all, as a workspace may have hundreds."""
-    git = Git(git_dir).using(GIT_DIR=git_dir)
+    git = Git.in_git_folder(git_dir)
     texts: dict[str, bytes] = defaultdict(bytes)
     for row in git("grep", "-z", "-I", "-e", "", tree, "--", ":(glob)**/package.json", allow=(1,)).split(b"\n"):
         name, _, line = row.partition(b"\0")

@@ -24,7 +24,7 @@ from burnish.core.commands import Install, sandbox_causes
 from burnish.core.settings import Settings
 from burnish.environment import withheld_variables
 from burnish.errors import BurnishError
-from burnish.git.checkout import is_dependency_folder, outside_the_tree
+from burnish.git.snapshot import is_dependency_folder, outside_the_tree
 from burnish.sandbox.execution import ExecuteOptions, Finished, execute
 from burnish.sandbox.own_packages import no_longer_declared
 from burnish.sandbox.workspace import SetupLayer, Workspace, setup_marker

@@ -19,11 +19,10 @@ from burnish.content.file_kinds import has_code_suffix
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within
 from burnish.core.commands import Install
-from burnish.git.checkout import NEVER_WORK, add_files, excluding, staged, unfit, untracked_work
-from burnish.git.clone import Clone
+from burnish.git.clone import SUBMODULE, Clone, Tree
 from burnish.git.command import Git, GitError, nul_separated
 from burnish.git.delivery import starting_commit
-from burnish.git.tree import SUBMODULE, Tree
+from burnish.git.snapshot import NEVER_WORK, add_files, excluding, staged, unfit, untracked_work
 from burnish.store.home import remove_folder, setups_folder, workspaces_folder
 from burnish.store.runs import EXCLUDES, REFS, RunStore
 

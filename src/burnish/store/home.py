@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import tomllib
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -18,7 +17,7 @@ from pathlib import Path
 from platformdirs.unix import Unix
 
 from burnish.content.text import one_line
-from burnish.documents import read_document
+from burnish.documents import read_config
 from burnish.errors import BurnishError
 from burnish.store.base import Journal, JournalEntry, Memory, Store
 
@@ -233,11 +232,7 @@ def _chosen_url() -> str | None:
     """Read apart from the other settings, since commands that have no use for those need it too."""
     url, source = os.environ.get("BURNISH_STORE"), "BURNISH_STORE"
     if not url and (file := FOLDERS.user_config_path / "config.toml").exists():
-        try:
-            url = tomllib.loads(read_document(file, "config file", may_be_empty=True)).get("store")
-        except tomllib.TOMLDecodeError as error:
-            raise BurnishError(f"{file} is not valid TOML: {error}; mend that line") from error
-        source = f'"store" in {file}'
+        url, source = read_config(file).get("store"), f'"store" in {file}'
     if url and not (isinstance(url, str) and len(url) <= _LONGEST_URL and _BUCKET_URL.fullmatch(url.strip())):
         raise BurnishError(
             f"{source} is not valid: it should be like s3://bucket/prefix, with letters, digits and . _ = + - "

@@ -21,15 +21,17 @@ class Spending(NamedTuple):
     """Lines that may stand for money spent. A line that was only cut short is not among them."""
 
 
-class _Reader:
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
+class SpendingReader:
+    """Parses each charge once."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal, self._lock = journal, threading.Lock()
         self._charges: list[Charge] = []
         self._position = 0
 
-    def read(self, journal: Journal) -> Spending:
+    def read(self) -> Spending:
         with self._lock:
-            entries = journal.read(self._position)
+            entries = self._journal.read(self._position)
             found = [_parse(entry.data) for entry in entries]
             charges = self._charges + [one for one in found if isinstance(one, Charge)]
             unreadable = [one for one in found if isinstance(one, bytes)]
@@ -41,13 +43,7 @@ class _Reader:
             return Spending(charges, unreadable)
 
 
-def read_spending(journal: Journal) -> Spending:
-    return _reader_of(journal).read(journal)
-
-
-@lru_cache(maxsize=256)
-def _reader_of(journal: Journal) -> _Reader:
-    return _Reader()
+reader_of = lru_cache(maxsize=256)(SpendingReader)
 
 
 def _parse(line: bytes) -> Charge | bytes | None:

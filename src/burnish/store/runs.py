@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -31,9 +31,13 @@ from burnish.store.home import (
     runs_started_here,
     stand_in_folder,
 )
-from burnish.store.journals import Notes, Spending, read_spending
+from burnish.store.journals import Notes, Spending, reader_of
 
 Model = TypeVar("Model", bound=BaseModel)
+Mark = Literal["closed", "cancelled", "forced", "freed"]
+"""closed: Temporal was seen to be done with the run, and need never be asked again.
+cancelled: tells a busy agent sooner than Temporal can. Only Temporal's own cancellation ends anything.
+forced: by "cancel --force". freed: by "burnish clean"."""
 
 REPORT = "report.md"
 REQUEST = "request.json"
@@ -222,13 +226,15 @@ class RunStore:
                 self.write_once(f"endings/{earlier.ending}/{name}", (self.read(name) or b"").decode())
         return next(n for n in count(first) if self.write_once(f"endings/{n}/tree", outcome.tree) == outcome.tree)
 
+    def has_mark(self, mark: Mark) -> bool:
+        return self.read(mark) is not None
+
+    def mark(self, mark: Mark) -> None:
+        self.write(mark, "", durable=mark in ("forced", "freed"))
+
     @property
     def is_closed(self) -> bool:
-        """Whether Temporal was seen to be done with the run, so that it need never be asked again."""
-        return self.read("closed") is not None
-
-    def mark_closed(self) -> None:
-        self.write("closed", "", durable=False)
+        return self.has_mark("closed")
 
     def reopen(self) -> None:
         """After a reset in Temporal."""
@@ -236,29 +242,12 @@ class RunStore:
             self.delete(mark)
         self.notes.unseal()
 
-    @property
-    def was_cancelled(self) -> bool:
-        """It tells a busy agent sooner than Temporal can. Only Temporal's own cancellation ends anything."""
-        return self.read("cancelled") is not None
-
-    def mark_cancelled(self) -> None:
-        with suppress(OSError):
-            self.write("cancelled", "", durable=False)
-
-    @property
-    def was_forced(self) -> bool:
-        """Whether the user had it terminated, by "cancel --force"."""
-        return self.read("forced") is not None
-
-    def mark_forced(self) -> None:
-        self.write("forced", "")
-
     def free(self) -> int:
         """How many bytes that freed. What `continue` needs stays: its texts, and the rulings on lost tests."""
         named = b" ".join(self.read(name) or b"" for name in (REQUEST, "outcome.json")).decode()
         kept = set(_REF.findall(named))
         size = self._size("agents", "blobs", CHECKPOINTS, LOST_TESTS)
-        self.write("freed", "")
+        self.mark("freed")
         self.delete("agents")
         self.delete(CHECKPOINTS)
         unneeded = [f"blobs/{ref}" for ref in self.names("blobs") if ref not in kept]
@@ -266,13 +255,9 @@ class RunStore:
         self.shared.delete_each(list(map(self.key, unneeded)))
         return size - self._size("blobs", LOST_TESTS)
 
-    @property
-    def was_freed(self) -> bool:
-        return self.read("freed") is not None
-
     def require_unfreed(self) -> None:
         """Or a reset in Temporal would pay for the freed replies again."""
-        if self.was_freed:
+        if self.has_mark("freed"):
             raise BurnishError(f'the messages of {self.id} were freed by "burnish clean"')
 
     def _size(self, *names: str) -> int:
@@ -292,7 +277,7 @@ class RunStore:
         self.shared.journal(self.key(SPEND)).append(charge.model_dump_json().encode())
 
     def spending(self) -> Spending:
-        return read_spending(self.shared.journal(self.key(SPEND)))
+        return reader_of(self.shared.journal(self.key(SPEND))).read()
 
     def limits(self) -> Limits | None:
         """The limits that the user has set since the start."""

@@ -20,7 +20,7 @@ from burnish.core.commands import CommandResult
 from burnish.core.suite import Case, Loss, Lost, Named
 from burnish.environment import redact
 from burnish.errors import ToolError
-from burnish.git.tree import Tree
+from burnish.git.clone import Tree
 from burnish.store.runs import LOST_TESTS, RunStore
 
 _DEFINITION = re.compile(

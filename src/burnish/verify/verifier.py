@@ -13,8 +13,7 @@ from burnish.core.commands import CommandResult, Preparation, approved
 from burnish.core.suite import Case, Cases, Comparison, Loss, Result, Tally, having
 from burnish.environment import redact
 from burnish.git.changes import changed_paths
-from burnish.git.clone import Clone
-from burnish.git.tree import FOLDER, Tree, TreeEntry
+from burnish.git.clone import FOLDER, Clone, Tree, TreeEntry
 from burnish.sandbox.checking import PreparedTree, result_of
 from burnish.sandbox.execution import NO_OPTIONS, ExecuteOptions, one_at_a_time
 from burnish.sandbox.installs import install_for

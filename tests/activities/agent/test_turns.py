@@ -41,7 +41,7 @@ def test_the_budget_is_checked_between_turns(talk):
 
 
 def test_a_cancellation_is_seen_between_turns(talk):
-    agent = talk(turns(READ, lambda _: agent.store.mark_cancelled() or READ, READ))
+    agent = talk(turns(READ, lambda _: agent.store.mark("cancelled") or READ, READ))
     assert agent.attempt().state.turn == 2
 
 

@@ -1,4 +1,4 @@
-from burnish.cli.display.screens import curve
+from burnish.cli.display.console import curve
 from burnish.core.view import RunView
 from burnish.workflows.review_loop.record import Round
 

@@ -4,7 +4,7 @@ import pytest
 
 from burnish.core.record import Origin, RunRecord
 from burnish.git.checkout import Checkout
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.runs.start.launch import Launch
 from burnish.runs.start.previous_run import Inheritance
 from burnish.settings import configuration, load_settings
@@ -13,7 +13,7 @@ from burnish.workflows.registry import REVIEW
 
 @pytest.fixture
 def steering(repo):
-    return SteeringFiles(Checkout.containing(repo.path))
+    return RuleFiles(Checkout.containing(repo.path))
 
 
 @pytest.fixture
@@ -91,6 +91,6 @@ def test_a_loop_after_a_run_has_its_commands_and_says_that_the_changes_own_file_
         head, checkout = repo.commit(), launch.checkout
         checkout.clone.sync(checkout.git)
         launch.earlier = earlier
-        launch.configure(SteeringFiles(checkout, base, head))
+        launch.configure(RuleFiles(checkout, base, head))
     assert (launch.settings.verify, launch.settings.workdir, launch.settings.budget) == ("new", "api", 10)
     assert "the change alters burnish.toml" in dict(launch._facts)["Warning"]

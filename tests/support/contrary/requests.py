@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from burnish.core.settings import Settings
 from burnish.runs.start.continuing import Continuation
-from burnish.runs.start.previous_run import Present
+from burnish.runs.start.previous_run import PresentState
 from burnish.workflows.deliver.models import DeliverRequest
 from burnish.workflows.markdown.catalogue import SHIPPED, read_source
 from burnish.workflows.markdown.compiler import WorkflowSources, compile_workflow
@@ -104,7 +104,7 @@ def continuation(run, outcome, settings, notes):
         tell=lambda *_: None,
     )
     base = getattr(run.request, "base", None) or run.first_tree
-    now = Present(SimpleNamespace(starting_tree=outcome.tree, first_tree=run.first_tree), base, False, False)
+    now = PresentState(SimpleNamespace(starting_tree=outcome.tree, first_tree=run.first_tree), base, False, False)
     earlier = SimpleNamespace(
         outcome=outcome,
         view=SimpleNamespace(assumptions=[], about=SimpleNamespace(notes="")),

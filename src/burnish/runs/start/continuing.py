@@ -16,7 +16,7 @@ from burnish.errors import BurnishError
 from burnish.git.delivery import Delivery
 from burnish.git.packs import fetch_checkpoints
 from burnish.runs.start.launch import Launch, Started
-from burnish.runs.start.previous_run import Present, PreviousRun, UnknownRequest
+from burnish.runs.start.previous_run import PresentState, PreviousRun, UnknownRequest
 from burnish.runs.start.review import confine_pull_request, dismissals_for
 from burnish.runs.start.standard import find_standard
 from burnish.runs.start.tasks import PlanInputs
@@ -95,7 +95,7 @@ def _take_the_turn(launch: Launch, earlier: RunStore) -> None:
 class Continuation:
     """The earlier run's request, moved on to where that run got. Rules and commands are read afresh."""
 
-    def __init__(self, launch: Launch, earlier: PreviousRun, now: Present, ledger: Sequence[Entry] | None) -> None:
+    def __init__(self, launch: Launch, earlier: PreviousRun, now: PresentState, ledger: Sequence[Entry] | None) -> None:
         self.launch, self.earlier, self.ledger = launch, earlier, ledger
         self.outcome, self.now, self.tree = earlier.outcome, now, now.record.starting_tree
         self.unread = launch.store.notes.all()[launch.notes_read :]

@@ -23,14 +23,13 @@ from burnish.documents import take_guessed_encodings
 from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths
 from burnish.git.packs import ship
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles, RunRules
 from burnish.git.snapshot import freeze_git_facts, take_snapshot
 from burnish.providers.choice import provider_named
 from burnish.providers.routing import require_ready
 from burnish.runs.lookup import open_checkout
 from burnish.runs.start.preflight import command_facts, model_facts, roles_in, with_workdir
 from burnish.runs.start.previous_run import Inheritance
-from burnish.runs.start.rules import RunRules
 from burnish.runs.trust import require_trust
 from burnish.settings import REPOSITORY_FILE, configuration, load_settings
 from burnish.store.base import StoreFault
@@ -59,7 +58,7 @@ class Launch:
     """A context in which a run is put together. If that fails, nothing of it is left."""
 
     settings: Settings
-    steering: SteeringFiles
+    files: RuleFiles
     origin: Origin
     rules: RunRules
 
@@ -100,26 +99,26 @@ class Launch:
     def tell(self, label: str, text: str) -> None:
         self._facts.append((label, text))
 
-    def configure(self, steering: SteeringFiles) -> None:
-        self.steering, self._configuration = steering, configuration(steering)
+    def configure(self, files: RuleFiles) -> None:
+        self.files, self._configuration = files, configuration(files)
         if self.earlier:
-            inheritance = Inheritance(self.earlier, self._flags, steering)
+            inheritance = Inheritance(self.earlier, self._flags, files)
             self.settings = inheritance.of_everything() if self._chain else inheritance.of_commands()
             self._facts += inheritance.facts(self.settings)
         else:
-            self.settings = load_settings(self._flags, steering)
+            self.settings = load_settings(self._flags, files)
         if not self.settings.task_queue:
             start_early(self.store, provider_named(self.settings, self.settings.provider).kind)
-        if steering.consult(REPOSITORY_FILE):
+        if files.consult(REPOSITORY_FILE):
             fault = "so it is read as the base has it, if at all; give what it should set by flags or variables"
             self.tell("Warning", f"the change alters {REPOSITORY_FILE}, {fault}")
         self.checkout.require_room_for_branches()
 
-    def from_checkout(self, steering: SteeringFiles | None = None) -> None:
-        self.configure(steering or SteeringFiles(self.checkout))
+    def from_checkout(self, files: RuleFiles | None = None) -> None:
+        self.configure(files or RuleFiles(self.checkout))
         origin = self.origin = take_snapshot(self.checkout, self.settings.copied)
         self.checkout.require_contents(origin.tree)
-        self.rules = RunRules(self.steering, origin.tree, self.store)
+        self.rules = RunRules(self.files, origin.tree, self.store)
         branch = self.checkout.branch() or "detached HEAD"
         self.tell("Head", f"{branch} at {origin.head[:10]}" if origin.head else f"{branch}, with no commits yet")
         if uncommitted := changed_paths(self.checkout.clone, self.checkout.clone.tree_of(origin.head), origin.tree):
@@ -132,21 +131,19 @@ class Launch:
         """`base` has the rules that the chain's change is judged by."""
         self.earlier, self._chain, self._before_the_chain = earlier, now.chain, now.before_the_chain
         kept = now.origin.model_dump(include={"branch", "head", "tree", "setup_tree", "left_out"})
-        self.from_elsewhere(SteeringFiles(self.checkout, base, now.starting_tree), **kept)
+        self.from_elsewhere(RuleFiles(self.checkout, base, now.starting_tree), **kept)
 
-    def from_elsewhere(self, steering: SteeringFiles, **origin: object) -> None:
+    def from_elsewhere(self, files: RuleFiles, **origin: object) -> None:
         """The checkout only lends its dependencies."""
-        self.configure(steering)
+        self.configure(files)
         lender = take_snapshot(self.checkout, self.settings.copied)
-        self.rules = RunRules(steering, lender.tree, self.store)
+        self.rules = RunRules(files, lender.tree, self.store)
         self.origin = lender.model_copy(update=origin | {"checkout_tree": lender.tree})
 
     def start(self, request: BaseModel, *, runs_commands: bool) -> Started:
         roles = roles_in(request)
         vouched = self.earlier.settings if self.earlier and self.earlier.format == FORMAT else None
-        require_trust(
-            self.settings, self.steering, self._flags, earlier=vouched, runs_commands=self.workflow.changes_code
-        )
+        require_trust(self.settings, self.files, self._flags, earlier=vouched, runs_commands=self.workflow.changes_code)
         if not self.settings.task_queue:
             require_ready(choices_for(self.settings, self.workflow.name, roles).values())
         if self._flags.get("green_start") and not (runs_commands and self.settings.verify):

@@ -13,9 +13,9 @@ from burnish.core.settings import RoleSettings
 from burnish.documents import read_document
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.runs.start.launch import Launch, Started
-from burnish.runs.start.previous_run import Present, PreviousRun
+from burnish.runs.start.previous_run import PresentState, PreviousRun
 from burnish.runs.start.review import dismissals_for, review_request
 from burnish.runs.start.standard import find_standard
 from burnish.runs.start.target import find_target
@@ -76,7 +76,7 @@ def load_workflow(
         verify = values.get("verify", flags.get("verify") or defaults["verify"])
         if verify is None:
             verify = load_settings(
-                {"actors": dict.fromkeys(actors, RoleSettings())}, SteeringFiles(checkout) if checkout else None
+                {"actors": dict.fromkeys(actors, RoleSettings())}, RuleFiles(checkout) if checkout else None
             ).verify
         given |= {} if verify is None else {"verify": storable(verify)}
     graph = compile_workflow(source, given, actors)
@@ -152,7 +152,7 @@ def start_markdown(folder: Path, loaded: Loaded, flags: Mapping[str, Any]) -> St
 
 
 def request_after(
-    earlier: PreviousRun, now: Present, launch: Launch, ledger: Sequence[Entry] | None = None
+    earlier: PreviousRun, now: PresentState, launch: Launch, ledger: Sequence[Entry] | None = None
 ) -> MarkdownRequest:
     """The workflow as it was frozen, with the verify command of now. `ledger` replaces its last review's findings."""
     old = earlier.request(MarkdownRequest)

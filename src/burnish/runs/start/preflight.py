@@ -15,9 +15,9 @@ from burnish.core.record import Origin
 from burnish.core.settings import DEFAULT_MODEL, Settings
 from burnish.core.spend import TOKEN_GUARD, dollars
 from burnish.errors import BurnishError
-from burnish.git.checkout import Checkout, is_dependency_folder, outside_the_tree
-from burnish.git.clone import Clone
-from burnish.git.tree import FOLDER, SUBMODULE, Tree
+from burnish.git.checkout import Checkout
+from burnish.git.clone import FOLDER, SUBMODULE, Clone, Tree
+from burnish.git.snapshot import is_dependency_folder, outside_the_tree
 from burnish.providers.choice import Endpoint, ModelChoice, distinct
 from burnish.providers.pricing import has_price
 from burnish.sandbox.bubblewrap import require_mountable

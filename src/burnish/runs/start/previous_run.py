@@ -22,7 +22,7 @@ from burnish.git.clone import Clone
 from burnish.git.delivery import tip_of
 from burnish.git.merging import Chain, applied_on, has_all, has_none, merge_favouring, note_applied, was_applied
 from burnish.git.packs import fetch_checkpoints
-from burnish.git.rule_files import SteeringFiles
+from burnish.git.rule_files import RuleFiles
 from burnish.git.snapshot import take_snapshot
 from burnish.runs.lookup import checkout_for, is_in_a_repository
 from burnish.runs.results import finished_view, restore_branch
@@ -45,7 +45,7 @@ class UnknownRequest(BaseModel, extra="allow"):
     """That of a workflow which only needs to be started again on the later tree."""
 
 
-class Present(NamedTuple):
+class PresentState(NamedTuple):
     record: RunRecord
     """With the origin and the chain that a run which goes on from it has."""
     base: TreeId
@@ -85,7 +85,7 @@ class PreviousRun:
             )
         return here
 
-    def as_it_is_now(self, pull: tuple[str, str] | None = None) -> Present:
+    def as_it_is_now(self, pull: tuple[str, str] | None = None) -> PresentState:
         """Its work with all that has been built on it, here or at a pull request's URL and head. Or a refusal."""
         checkout, clone, record = self.checkout, self.checkout.clone, self.record
         ended = {name: getattr(self.outcome, name) for name in ("status", "summary", "tree", "commits")}
@@ -99,7 +99,9 @@ class PreviousRun:
         tree = clone.tree_of(last.users_tip) if last.users_tip else last.tree
         trees = [*record.earlier_trees, last.tree, tree, tree]
 
-        now = Present(record.model_copy(update={"chain": links}), self.base, has_moved=False, is_in_the_checkout=False)
+        now = PresentState(
+            record.model_copy(update={"chain": links}), self.base, has_moved=False, is_in_the_checkout=False
+        )
         origin, chain = self._where_it_lies(here, branches, trees, pull) or (record.origin, None)
         if chain and (origin.head != record.origin.head or origin.tree not in trees[trees.index(record.origin.tree) :]):
             tree, conflicts = chain.merged_into(origin.tree)
@@ -116,7 +118,7 @@ class PreviousRun:
             origin = origin.model_copy(update={"setup_tree": setup_tree})
             moved = {"origin": origin, "chain": links, "before_the_chain": before if before != origin.tree else None}
             base = self._base_of(origin) if self._reviews_a_branch else before
-            now = Present(record.model_copy(update=moved), base, True, is_in_the_checkout=tree == here.tree)
+            now = PresentState(record.model_copy(update=moved), base, True, is_in_the_checkout=tree == here.tree)
             if moved["before_the_chain"] and origin.tree == here.tree:
                 note_applied(checkout, origin.tree)
         if (last := links[-1]).tree != tree:
@@ -234,8 +236,8 @@ _COMMANDS = {"verify", "setup", "build", "workdir"}
 class Inheritance:
     """A setting stays as it was, unless a flag gives it, or a variable or a file has another value for it than then."""
 
-    def __init__(self, earlier: RunRecord, flags: Mapping[str, Any], steering: SteeringFiles) -> None:
-        self._earlier, self._flags, self._steering = earlier, flags, steering
+    def __init__(self, earlier: RunRecord, flags: Mapping[str, Any], files: RuleFiles) -> None:
+        self._earlier, self._flags, self._files = earlier, flags, files
         self._before = by_dotted_key(earlier.settings.model_dump(mode="json"))
         self._changed = self._changed_since()
 
@@ -269,9 +271,9 @@ class Inheritance:
 
     def _changed_since(self) -> dict[str, str]:
         """Each key, with its source. One that is gone is no change: this may be another shell or another branch."""
-        then, now = self._earlier.configuration, configuration(self._steering)
+        then, now = self._earlier.configuration, configuration(self._files)
         sources = {key: source for source in reversed(now) for key in now[source]}
-        if self._steering.consult(REPOSITORY_FILE):  # Then it is the base's, which is not the user's latest word.
+        if self._files.consult(REPOSITORY_FILE):  # Then it is the base's, which is not the user's latest word.
             sources = {key: source for key, source in sources.items() if source != REPOSITORY_FILE}
         if then is None:  # The first release kept none, but a default was nobody's choice.
             defaults = by_dotted_key(Settings().model_dump(mode="json"))
@@ -289,4 +291,4 @@ class Inheritance:
             for step in above:
                 table = table.get(step, {})
             table.pop(name, None)
-        return load_settings({**self._flags, "inherited": kept}, self._steering)
+        return load_settings({**self._flags, "inherited": kept}, self._files)

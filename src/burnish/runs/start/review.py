@@ -14,10 +14,9 @@ from burnish.core.settings import Settings
 from burnish.core.spend import dollars
 from burnish.errors import BurnishError
 from burnish.git.changes import bring_submodule_commits, commit_with, file_patches, log, require_reviewable
-from burnish.git.clone import Clone
+from burnish.git.clone import Clone, Tree
 from burnish.git.delivery import tip_of
-from burnish.git.rule_files import SteeringFiles
-from burnish.git.tree import Tree
+from burnish.git.rule_files import RuleFiles
 from burnish.providers.backend import Tokens
 from burnish.providers.choice import choose_model
 from burnish.providers.pricing import cost_of
@@ -127,13 +126,13 @@ def confine_pull_request(launch: Launch, request: ReviewRequest, *, is_verify_as
 def review_request(launch: Launch, target: Target, *, fix: bool, intent: str = "") -> ReviewRequest:
     checkout = launch.checkout
     checkout.require_contents(target.base, target.head)
-    steering = SteeringFiles(checkout, target.base, target.head)
+    files = RuleFiles(checkout, target.base, target.head)
     launch.tell("Base", f"{target.base_name} at {target.base[:10]}")
     if target.is_checkout:
-        launch.from_checkout(steering)
+        launch.from_checkout(files)
     else:
         tree = checkout.clone.tree_of(target.head)
-        launch.from_elsewhere(steering, branch=target.branch, head=target.head, tree=tree, left_out=[])
+        launch.from_elsewhere(files, branch=target.branch, head=target.head, tree=tree, left_out=[])
         launch.tell("Head", f"{target.name} at {target.head[:10]}")
     settings, base = launch.settings, checkout.clone.tree_of(target.base)
 

@@ -9,9 +9,8 @@ from burnish.content.rulebook import INSTRUCTION_FILES
 from burnish.content.text import count, listing
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError, explain
-from burnish.git.rule_files import SteeringFiles, TrackedFiles
+from burnish.git.rule_files import NOT_TRACKED, RuleFiles, TrackedFiles
 from burnish.runs.start.launch import Launch
-from burnish.runs.start.rules import NOT_TRACKED
 from burnish.settings import REPOSITORY_FILE
 from burnish.workflows.review_loop import standard
 from burnish.workflows.review_loop.standard import (
@@ -47,14 +46,14 @@ def find_standard(launch: Launch) -> Standard:
     return found
 
 
-def _files_for(launch: Launch, name: str) -> SteeringFiles | TrackedFiles:
+def _files_for(launch: Launch, name: str) -> RuleFiles | TrackedFiles:
     """The user may name any file. A repository may name only its own."""
-    theirs = Settings.model_validate(tomllib.loads(launch.steering.read(REPOSITORY_FILE) or ""))
-    return launch.rules.tracked if name in (theirs.engine, *theirs.lenses) else launch.steering
+    theirs = Settings.model_validate(tomllib.loads(launch.files.read(REPOSITORY_FILE) or ""))
+    return launch.rules.tracked if name in (theirs.engine, *theirs.lenses) else launch.files
 
 
 def _not_found(launch: Launch, kind: str, name: str, remedy: str) -> None:
-    if _files_for(launch, name) is launch.steering:
+    if _files_for(launch, name) is launch.files:
         raise BurnishError(f"cannot find the {kind} {name}; {remedy}")
     launch.rules.unread[f"the {kind} {name}"] = NOT_TRACKED
 
@@ -63,7 +62,7 @@ def _find_engine(launch: Launch) -> tuple[str, dict[str, str]] | None:
     named = launch.settings.engine
     if named == NO_ENGINE:
         return None
-    files = _files_for(launch, named) if named else launch.steering
+    files = _files_for(launch, named) if named else launch.files
     folders = engine_folders(posixpath.expanduser(named or DEFAULT_ENGINE))
     for folder in folders:
         if files.read(f"{folder}/{SKILL}"):

@@ -10,8 +10,7 @@ from burnish.content.text import storable
 from burnish.core.record import Origin
 from burnish.documents import read_document, within_limit
 from burnish.errors import BurnishError, ToolError
-from burnish.git.clone import Clone
-from burnish.git.tree import Tree
+from burnish.git.clone import Clone, Tree
 from burnish.runs.lookup import restore_plan
 from burnish.runs.start.launch import Launch, Started
 from burnish.runs.start.review import dismissals_for
