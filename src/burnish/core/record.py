@@ -177,7 +177,7 @@ class RunRecord(BaseModel):
 
 
 class Release(IntEnum):
-    """A history is replayed, so a run keeps the steps of the release that started it: see workflows/legacy.py."""
+    """A history is replayed, so a run keeps the steps of the release that started it: see workflows/legacy/."""
 
     FIRST = 1
     SECOND = 2

@@ -8,7 +8,7 @@ from burnish.core.suite import Comparison, Loss, Tally
 from burnish.verify.reports import Reported
 from burnish.verify.verifier import Verifier
 from burnish.workflows.deliver import workflow as deliver
-from burnish.workflows.legacy import SecondChecking, SecondTrail
+from burnish.workflows.legacy.second import SecondChecking, SecondTrail
 from burnish.workflows.markdown.trail import Trail, gate_of
 from burnish.workflows.review_loop.finding import Entry, Judgement, State
 from burnish.workflows.review_loop.fixing import Checking

@@ -1,7 +1,7 @@
 import pytest
 
 from burnish.core.questions import AnswerSheet, AnswerSignal, Asking, Question, parse_answer_file
-from burnish.workflows.legacy import FirstSheet
+from burnish.workflows.legacy.first import FirstSheet
 
 
 def sheet(*options):

@@ -12,7 +12,7 @@ from burnish.core.evidence import decide
 from burnish.core.record import RunContext
 from burnish.core.settings import Settings
 from burnish.core.spend import Limits
-from burnish.workflows.legacy import FirstPlan
+from burnish.workflows.legacy.first import FirstPlan
 from burnish.workflows.refine_plan.files import WrittenPlan, write_review
 from burnish.workflows.refine_plan.models import PlanRequest
 from burnish.workflows.runtime.saving import count_notes

@@ -1,6 +1,6 @@
 import pytest
 
-from burnish.workflows.legacy import FirstLedger
+from burnish.workflows.legacy.first import FirstLedger
 from burnish.workflows.review_loop.finding import BY_VERIFY, Repair, State
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.submissions import Finding, Fix, Match, Ruling
