@@ -30,6 +30,8 @@ from burnish.store.home import home_path
 from burnish.worker.daemon import BURNISH_COMMAND
 from burnish.workflows.registry import choices_for
 
+SCRIPT = YAML(typ="safe").load(Path(__file__).with_name("demo.yaml"))
+_SECONDS_PER_REPLY = 0.35
 _VERIFY = "--verify 'python3 -m unittest'"
 _COMMANDS = {
     "reviewed-edit": f"'Add --json to the export command' --criteria 'Valid JSON; default output unchanged' {_VERIFY}",
@@ -101,10 +103,6 @@ def _with_a_scripted_model(settings: Settings) -> tuple[dict[str, str], list[str
     table = {"kind": "anthropic", "base_url": url, "api_key_env": "ANTHROPIC_API_KEY"}
     env["BURNISH_PROVIDERS"] = json.dumps({_SCRIPTED: table})
     return env, ["--provider", _SCRIPTED, "--model", DEFAULT_MODEL]
-
-
-SCRIPT = YAML(typ="safe").load(Path(__file__).with_name("demo.yaml"))
-_SECONDS_PER_REPLY = 0.35
 
 
 class ScriptedModel(BaseHTTPRequestHandler):

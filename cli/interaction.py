@@ -30,13 +30,13 @@ from burnish.core.questions import AnswerSignal, parse_answer_file
 from burnish.core.view import RunView
 from burnish.documents import read_document, within_limit
 from burnish.errors import BurnishError
-from burnish.runs import steering
 from burnish.runs.deciding import Choice, Deciding, Decision
-from burnish.runs.steering import Follower, glance
+from burnish.runs.steering import Follower, answer, glance, open_questions
 from burnish.runs.trust import TrustRequest
 from burnish.store.runs import RunStore
 from burnish.workflows.review_loop.finding import Entry
 
+_CHOICES = {word: choice for choice in Choice for word in (choice.value, choice.value[0])}
 _INTERRUPTED = 130
 
 
@@ -52,7 +52,7 @@ def follow(
         view = _show_progress(follower)
         asks = view.status is Status.WAITING and may_ask and not as_json and can_ask()
         if asks and (signal := ask_for_answers(store)).answers:
-            steering.answer(store, signal, may_install=True)
+            answer(store, signal, may_install=True)
             view = _show_progress(follower)
     except KeyboardInterrupt:
         say(f'Detached. The run goes on; "burnish attach {store.id}" follows it again.')
@@ -97,14 +97,14 @@ def given_answers(
     signal = parse_answer_file(read_document(file, "answer file"), file.name) if file else AnswerSignal()
     answers = dict(signal.answers or {})
     for pair in pairs:
-        name, equals, answer = storable(pair).partition("=")
+        name, equals, given = storable(pair).partition("=")
         if not equals:
             raise BurnishError(f'"{pair}" is not an answer; write C1="...", or pass free text with --text')
-        answers[name] = answer
+        answers[name] = given
     if text is not None and not text.strip():
         raise BurnishError("--text is empty, and silence is not an answer")
     return AnswerSignal(
-        answers={name.strip().upper(): answer for name, answer in answers.items()},
+        answers={name.strip().upper(): given for name, given in answers.items()},
         text=within_limit("\n\n".join(filter(None, [signal.text, text and storable(text)])), "the free text"),
         accept_recommended=accept_recommended or signal.accept_recommended,
     )
@@ -129,7 +129,7 @@ def ask_for_trust(request: TrustRequest) -> bool:
 
 
 def ask_for_answers(store: RunStore) -> AnswerSignal:
-    questions = steering.open_questions(store).questions
+    questions = open_questions(store).questions
     if not can_ask():
         ways = f'{questions[0].id}="...", --text, --file or --accept-recommended'
         raise BurnishError(f"no answers were given; pass {ways}")
@@ -144,9 +144,6 @@ def ask_for_answers(store: RunStore) -> AnswerSignal:
         if typed.strip():
             answers[question.id] = storable(typed.strip())
     return AnswerSignal(answers=answers)
-
-
-_CHOICES = {word: choice for choice in Choice for word in (choice.value, choice.value[0])}
 
 
 def decisions_for(deciding: Deciding, pairs: Sequence[str], why: str, *, may_ask: bool) -> list[Decision]:

@@ -207,7 +207,7 @@ def tell(
         print_json(view.as_json())
     else:
         when = f'once the run goes on ("{view.next}")' if view.status.needs_user else "at its next turn"
-        stdout.print(f'An agent reads it {when}; "burnish status {view.run}" shows when one has.', markup=False)
+        stdout.print(f'An agent reads it {when}; "burnish status {view.run}" shows when one has.')
 
 
 @commands.command(

@@ -15,6 +15,13 @@ from burnish.core.questions import Question
 from burnish.core.view import AgentStatus, RunView
 from burnish.workflows.review_loop.record import Round
 
+_STYLES = {"diff ": "bold", "+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
+_MARKS = {True: ("✓", "green"), False: ("✗", "red"), None: ("•", "yellow")}
+_COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.INCOMPLETE: "red", Status.RUNNING: "cyan"}
+_BAR_WIDTH = 20
+_MOST_STEPS = 8
+_MOST_ITEMS = 10
+_OUTPUT_LINES = 12
 _LABEL_WIDTH = 11
 
 
@@ -45,9 +52,6 @@ def print_json(data: object) -> None:
     print(json.dumps(data, indent=2))
 
 
-_STYLES = {"diff ": "bold", "+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
-
-
 def show_patch(patch: bytes) -> None:
     """Byte for byte into a pipe, so that `git apply` takes it; coloured and harmless in a terminal."""
     if not sys.stdout.isatty():
@@ -60,14 +64,6 @@ def show_patch(patch: bytes) -> None:
 def patch_lines(patch: str) -> Iterator[Text]:
     for line in printable(patch).splitlines():
         yield Text(line, next((style for start, style in _STYLES.items() if line.startswith(start)), ""))
-
-
-_BAR_WIDTH = 20
-_MOST_STEPS = 8
-_MOST_ITEMS = 10
-_OUTPUT_LINES = 12
-_MARKS = {True: ("✓", "green"), False: ("✗", "red"), None: ("•", "yellow")}
-_COLOURS = {Status.PASSED: "green", Status.FAILED: "red", Status.INCOMPLETE: "red", Status.RUNNING: "cyan"}
 
 
 def step_line(step: Step) -> Text:
@@ -103,7 +99,7 @@ def curve(view: RunView) -> Iterator[Text]:
         if (unraised := one.confirmed - one.raised) > 0:
             numbers += f" ({unraised} not from this round's reviewers)"
         yield Text.assemble(
-            (f"round {one.round}".ljust(11), "dim"),
+            (f"round {one.round}".ljust(_LABEL_WIDTH), "dim"),
             ("█" * solid, "red"),
             (("░" * light).ljust(round(most * scale) - solid), "dim"),
             f"{'  ' if most else ''}{numbers}",

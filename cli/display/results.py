@@ -42,14 +42,9 @@ def print_transcripts(store: RunStore, wanted: str | None) -> None:
     if not agents:
         raise BurnishError(f'{store.id} has no messages: no agent has started, or "burnish clean" has freed them')
     name = slugify((wanted or "").removeprefix(f"{store.id}/"), 200)
-    chosen = [one for one in agents if slugify(one.name, 200) == name] or [
-        one for one in agents if name in slugify(one.name, 200)
-    ]
-    if not chosen:
-        raise BurnishError(
-            f'{store.id} has no agent "{wanted}"; it has {listing([agent.name for agent in agents], 30)}'
-        )
-    for agent in chosen:
+    if not (matching := [one for one in agents if name in slugify(one.name, 200)]):
+        raise BurnishError(f'{store.id} has no agent "{wanted}"; it has {listing([one.name for one in agents], 30)}')
+    for agent in [one for one in matching if slugify(one.name, 200) == name] or matching:
         stdout.print(Text(f"===== {agent.name} =====", "bold magenta"))
         for message in _messages(Conversation(store), agent.head):
             for block in message["content"]:

@@ -117,10 +117,8 @@ def _source_of(case: Case) -> Git:
     if Path(case.repo).is_dir():
         return Git(Path(case.repo).resolve(), as_user=True)
     folder = home_path() / "evaluations" / "fetched" / f"{digest(case.repo)}.git"
-    git = Git(_new_repository(folder, case, "--bare").folder, as_user=True).using(GIT_DIR=folder)
-    wanted = [
-        one for one in (case.base, case.head) if not git.maybe("rev-parse", "-q", "--verify", f"refs/cases/{one}")
-    ]
+    git = Git.in_git_folder(_new_repository(folder, case, "--bare").folder, as_user=True)
+    wanted = [one for one in (case.base, case.head) if not git.present([f"refs/cases/{one}"])]
     try:
         if wanted:
             git(*_FETCH, case.repo, *(f"{commit}:refs/cases/{commit}" for commit in wanted))

@@ -91,11 +91,8 @@ def applied_branches(stores: Sequence[RunStore]) -> list[AppliedBranch]:
         if not (checkout.clone.has(outcome.tree) and outcome.tree != first):
             continue
         change = checkout.clone, head, first, outcome.tree
-        if (
-            store.id in in_later_runs
-            or has_all(*change)
-            or (was_applied(checkout, outcome.tree) and not has_none(*change))
-        ):
+        is_whole = store.id in in_later_runs or has_all(*change)
+        if is_whole or (was_applied(checkout, outcome.tree) and not has_none(*change)):
             in_later_runs.update(link.run for link in store.record.chain)
             tip = tip_of(store.record, outcome.commits)
             if checkout.git.text("for-each-ref", "--format=%(objectname)%(worktreepath)", ref) == tip:

@@ -34,6 +34,7 @@ _TICK_SECONDS = 0.1
 _TICKS_BETWEEN_LOOKS = 5
 _DELAYS_EVERY_SECONDS = 1.5
 _DETACH_WITHIN_SECONDS = 15
+_CANCEL_WITHIN_SECONDS = 20
 _FAILED_STARTS = 3
 
 
@@ -136,9 +137,6 @@ def web_ui_url(store: RunStore | None) -> str:
     if not (url := url or (store.record.ui_url if store else None)):
         raise BurnishError(f"the address of the Web UI for {temporal.address} is not known; set BURNISH_UI_URL")
     return url + (asyncio.run(Inspector().execution_path(store)) if store else "")
-
-
-_CANCEL_WITHIN_SECONDS = 20
 
 
 def open_questions(store: RunStore) -> Asking:
