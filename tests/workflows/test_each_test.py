@@ -120,9 +120,12 @@ def test_a_reviewer_must_say_what_calls_for_a_loss(burnish, rulings, code):
     )
 
 
-def test_a_rejected_loss_goes_to_the_fixer_who_may_put_the_test_back(burnish):
-    cast = burnish.cast(notes=in_order(writes(BROKEN, BENT), writes(CODE + TRIPLE, TESTS)), test_rulings=NO)
-    assert burnish.edit(verify=UNITTEST).code == 0
+def test_a_rejected_loss_goes_to_the_fixer_who_may_put_the_test_back_and_words_its_commit(burnish, repo):
+    put_back = [write("calc.py", CODE + TRIPLE), write("tests/test_calc.py", TESTS)]
+    fixer = turns(put_back, call("submit_notes", notes="Done.", commit_message="Add triple"))
+    cast = burnish.cast(notes=in_order(writes(BROKEN, BENT), fixer), test_rulings=NO)
+    result = burnish.edit(verify=UNITTEST)
+    assert (result.code, repo.subjects(f"main..{result['branch']}")[1]) == (0, "Add triple")
     assert all(words in cast.agents("notes")[1].prompt for words in ("test_double", "THE REASON", "6 != 4"))
 
 

@@ -75,7 +75,7 @@ class ReviewedEdit(CodeRun):
         self.begin_step("implement")
         facts = TaskFacts(request=self.request, is_begun=self.tree != self.first_tree, assumed=self.request.assumed)
         submitted = await self.agent(IMPLEMENTER, "implement", facts, base=self.first_tree)
-        return self.new_version(submitted, submitted.commit_message or f"{self.request.title}\n\n{submitted.notes}")
+        return self.new_version(submitted, self.request.title)
 
     async def take_up(self, earlier: Version) -> Version:
         """Its objections go to a fixer. Its approvals count for nothing here."""
@@ -122,12 +122,13 @@ class ReviewedEdit(CodeRun):
         await self.save_state()
         self.begin_step(f"fix {number}")
         submitted = await self.agent(EDIT_FIXER, f"fix-{number}", facts, base=self.first_tree)
-        objections = "\n".join(f"- {one_line(objection, 300)}" for objection in version.objections)
-        return self.new_version(submitted, f"{headline(f'Fix: {version.objections[0]}')}\n\nObjections:\n{objections}")
+        subject = submitted.notes if version.approved else f"Fix: {version.objections[0]}"
+        return self.new_version(submitted, headline(subject))
 
-    def new_version(self, submitted: Notes, message: str) -> Version:
-        version = Version(tree=self.tree, **dict(submitted))
-        self.commit(message, submitted.commit_message, covers_all=True)
+    def new_version(self, submitted: Notes, subject: str) -> Version:
+        """The subject is for a writer that gave no commit message."""
+        version, written = Version(tree=self.tree, **dict(submitted)), submitted.commit_message.strip()
+        self.commit(written or f"{subject}\n\n{version.notes}", written, covers_all=True)
         self.end_step(headline(version.notes))
         self.history.append(version)
         return version
