@@ -146,3 +146,18 @@ def test_a_workflow_files_questions_and_installs_are_numbered_together(burnish, 
         assert state["status"] == "waiting", state
         state = burnish.json("answer", state["run"], answer)
     assert state["status"] == "passed", state
+
+
+@pytest.mark.parametrize(("module", "code"), [("old", 1), ("shared", 0)])
+def test_a_dropped_package_is_not_imported_from_outside_the_checkout_unless_another_needs_it(
+    burnish, repo, tmp_path, module, code
+):
+    for name, needs in {"old": "", "shared": "", "tool": "Requires-Dist: Shared>=1\n"}.items():
+        about = tmp_path / "site" / f"{name}-1.dist-info"
+        files = {about / "METADATA": f"Name: {name}\n{needs}", about / "RECORD": f"{name}.py,,\n"}
+        repo.write(files | {about.with_name(f"{name}.py"): ""})
+    repo.commit({"requirements.txt": "old\nshared\ntool\n"})
+    burnish.cast(notes=turns(write("requirements.txt", "tool\n"), notes()))
+    verify = f"PYTHONPATH=$PYTHONPATH:{tmp_path}/site python3 -c 'import {module}'"
+    done = burnish.edit("--setup", "true", "--sandbox", "off", verify=verify, env={"BURNISH_INSTALL": "always"})
+    assert (done.code, "among the declared dependencies" in done.out) == (code, bool(code))

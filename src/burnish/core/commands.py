@@ -90,6 +90,8 @@ class Install(BaseModel):
     """Why it was refused, or how it failed."""
     locks: list[str] = []
     """The lock files that it rewrote. They are in `tree`."""
+    undeclared: list[str] = []
+    """The dropped packages that no manifest names any more."""
 
     @property
     def fault(self) -> str:

@@ -11,12 +11,12 @@ from pathlib import PurePosixPath
 from burnish.content.edits import source_text
 from burnish.content.file_kinds import is_manifest, is_vendored, path_filter
 from burnish.content.ids import TreeId
-from burnish.content.projects import Project, declared_in, install_command, is_lock_file
+from burnish.content.projects import Project, declared_in, install_command, is_lock_file, package_of
 from burnish.content.text import one_line, printable, storable
 from burnish.core.commands import Install, Installation, approved
 from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths, diff_text
-from burnish.git.clone import FILE, FOLDER, Clone, Tree
+from burnish.git.clone import FILE, FOLDER, Clone, Tree, TreeEntry
 from burnish.git.packs import fetch_checkpoints, keep_checkpoints
 from burnish.git.snapshot import unfit
 from burnish.sandbox.setup import IsCancelled, SetupFailed, ensure_setup
@@ -107,6 +107,7 @@ def carry_out(store: RunStore, install: Install, is_cancelled: IsCancelled) -> I
         try:
             ensure_setup(store, is_cancelled, install)
             install = _with_lock_files(store, install)
+            install.undeclared = _undeclared(Tree(Clone(store.record.origin.git_dir), install.tree), install.dropped)
         except SetupFailed as failure:
             install = install.model_copy(update={"state": Installation.FAILED, "remark": str(failure)})
     keep_checkpoints(store, [install.tree], after=[store.record.origin.tree])
@@ -114,6 +115,12 @@ def carry_out(store: RunStore, install: Install, is_cancelled: IsCancelled) -> I
     store.write(f"installs/{locked.key}.json", install.model_dump_json(exclude={"locks"}))  # That tree has them.
     store.write(f"installs/{install.key}.json", install.model_dump_json())
     return install
+
+
+def _undeclared(tree: Tree, dropped: Sequence[str]) -> list[str]:
+    paths = (path for path in tree.files(TreeEntry(FOLDER, tree.id)) if is_manifest(path) and not is_vendored(path))
+    declared = (entry for path in paths if not is_lock_file(path) for entry in declared_in(path, _text(tree, path)))
+    return sorted(set(map(package_of, dropped)).difference(map(package_of, declared), ["pip"])) if dropped else []
 
 
 def install_as_in(run: RunStore, trial: RunStore, tree: TreeId) -> Install | None:

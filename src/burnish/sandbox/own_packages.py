@@ -249,7 +249,8 @@ def _redirection(workspace: Workspace, python_path: str, *, is_mounted: bool, re
     origin, dependencies = workspace.origin, list(workspace.dependencies().values())
     layers = workspace.setup_folder.glob("layers/*") if workspace.setup_folder else ()
     copies = {} if workspace.is_for_setup else copied_modules([*dependencies, *layers], workspace.checkouts)
-    if is_mounted and not (copies or origin.other_worktrees or reuses_nox):
+    undeclared = workspace.install.undeclared if workspace.install else []
+    if is_mounted and not (copies or origin.other_worktrees or reuses_nox or undeclared):
         return {}
     here = origin.root if is_mounted else workspace.files
     sources = [*copies.values(), *editable_roots(origin, is_mounted=is_mounted)]
@@ -259,6 +260,7 @@ def _redirection(workspace: Workspace, python_path: str, *, is_mounted: bool, re
         "lent": [home_path(), *dependencies],
         "copies": list(copies),
         "reuses_nox": reuses_nox,
+        "undeclared": undeclared,
     }
     workspace.python_hook.mkdir(exist_ok=True)
     (workspace.python_hook / "sitecustomize.py").write_bytes(_HOOK)

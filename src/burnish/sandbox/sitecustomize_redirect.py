@@ -8,12 +8,13 @@ import importlib.machinery
 import importlib.util
 import json
 import os
+import re
 import sys
 from typing import Any
 
 _TOLD = json.loads(os.environ.get("BURNISH_REDIRECT", '{"workspace": "", "checkouts": [], "lent": [], "copies": []}'))
 _LEFT_ALONE = tuple(
-    os.path.join(os.path.realpath(path), "") for path in [*_TOLD["lent"], _TOLD["workspace"], sys.prefix]
+    os.path.join(os.path.realpath(path), "") for path in [sys.prefix, *_TOLD["lent"], _TOLD["workspace"]]
 )
 
 
@@ -25,6 +26,23 @@ def _redirected(path: str) -> str:
     return path
 
 
+def _undeclared_files() -> "set[str]":
+    """An install cannot take a dropped package out of an environment that is not the run's own."""
+    from importlib.metadata import distributions
+
+    def is_needed(name: str) -> bool:
+        others = (one for one in distributions() if "dir_info" not in (one.read_text("direct_url.json") or ""))
+        needs = (entry for one in others if one.read_text("METADATA") for entry in one.requires or ())
+        return any(re.match(rf"(?i){name.replace('-', '[-_.]+')}(?![\w.-]|.*;.*extra)", entry) for entry in needs)
+
+    found = (one for name in _TOLD["undeclared"] for one in distributions(name=name) if not is_needed(name))
+    outside = (one for one in found if not os.path.realpath(str(one.locate_file(""))).startswith(_LEFT_ALONE[1:]))
+    return {str(file.locate()) for one in outside for file in one.files or ()}
+
+
+_UNDECLARED = _undeclared_files() if _TOLD.get("undeclared") else ()
+
+
 class _FromWorkspace:
     """For what sys.path does not decide: import hooks that name files directly, and modules that the edit deleted."""
 
@@ -33,6 +51,8 @@ class _FromWorkspace:
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
         if not (spec and spec.has_location and spec.origin):
             return spec
+        if spec.origin in _UNDECLARED:
+            raise ModuleNotFoundError(f"No module named {name!r} among the declared dependencies", name=name)
         edited = _redirected(spec.origin)
         if (name in _TOLD["copies"] and "site-packages" in edited) or (
             edited != spec.origin and not os.path.exists(edited)
