@@ -35,7 +35,7 @@ LOSSES = {
     "one is bent": (("a::x a::y", "a::x a::y", "a::x a::y!"), {"a::y": BENT}),
     "a red one is bent": (("a::x a::y!", "a::x a::y", "a::x a::y!"), {"a::y": BENT}),
     "one that stays red is only red": (("a::x a::y!", "a::x a::y!", "a::x a::y!"), {}),
-    "the old file does not load": (("a::x b::y", "a::x b::y", "a::x b!"), {"b::y": BENT}),
+    "the old file does not load": (("a::x b::y", "a::x b::y", "a::x b!"), {"b::y": Loss.NOT_RUN}),
     "a file loads at last": (("a::x b!", "a::x b::y", "a::x b::y"), {}),
     "a file loads at last, bent": (("a::x b!", "a::x b::y", "a::x b::y!"), {"b::y": BENT}),
     "a file loads at last, less one": (("a::x b!", "a::x b::y", "a::x b::y b::z"), {"b::z": MISSING}),

@@ -58,7 +58,8 @@ def report(repo, desk, put_on_path):
     "command",
     [
         "make test",
-        "pytest --junitxml=own.xml",
+        "pytest --junitxml=own.xml; python -m unittest os",
+        "PYTEST_ADDOPTS=-q pytest",
         "PYTHONPATH=src python -m unittest -f | tail -n 1",
         "node --test --test-reporter=dot",
         "mkdir -p a/surefire-reports; cp junit.txt a/surefire-reports/TEST-T.xml",

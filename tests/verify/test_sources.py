@@ -1,6 +1,9 @@
+from pathlib import PurePosixPath
+
 import pytest
 
-from burnish.verify.losses import _definitions
+from burnish.core.suite import Case, Result
+from burnish.verify.losses import _definitions, _doctests
 
 TESTS = {
     "test_it": '    @mark.parametrize("x", [1])\n    def test_it(\n        self,\n    ):\n        a()\n\n        b()',
@@ -14,4 +17,19 @@ TESTS = {
 @pytest.mark.parametrize(("name", "text"), TESTS.items(), ids=TESTS)
 def test_the_text_of_a_test_is_found_and_that_of_other_code_is_not(name, text):
     lines = f"fn adds() {{\n    code\n}}\n\n{text}\n\nafterwards()\n}}".splitlines()
-    assert list(_definitions(lines)) == [(name, text)]
+    assert list(_definitions(lines)) == [(name, "", text)]
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "before", "text", "after"),
+    [
+        ("m/a.py", "m.a.A.f", 'class A:\n  def f():\n    """\n    ', ">>> f()\n    1", '\n    """\n'),
+        ("m/__init__.py", "m", '"""\r\n', ">>> f()\r\n1\r", '\n\r\nMore."""'),
+        ("read-me.md", "read-me.md", "def g(): ...\n```\n", ">>> f()\n1", "\n```\n"),
+        ("src/a.rs", "src/a.rs - a::A::f", "", "/// ```\n/// f();\n/// ```", "\n/// A fn more.\npub fn f() {}"),
+        ("src/lib.rs", "src/lib.rs -", "", "//! ```rust\n//! f();\n//! ```", "\npub fn f() {}"),
+    ],
+)
+def test_a_doctest_is_found_by_the_name_that_its_runner_gives_it(path, name, before, text, after):
+    function = Case("suite", name, Result.PASSED).function
+    assert list(_doctests(PurePosixPath(path), before + text + after)) == [(function, "", text)]

@@ -33,10 +33,12 @@ def _is_among(kind: str) -> Callable[[str], bool]:
 
 has_code_suffix = _is_among("code")
 has_built_name = _is_among("built")
+is_build_file = _is_among("build_files")
 is_install_product = _is_among("install_products")
 is_manifest = _is_among("manifests")
 is_test = _is_among("tests")
 is_test_configuration = _is_among("test_configuration")
+is_test_data = _is_among("test_data")
 is_vendored = _is_among("vendored")
 _is_secret_name = _is_among("secrets")
 

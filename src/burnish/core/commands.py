@@ -163,6 +163,8 @@ class CommandResult(BaseModel):
     """Ignored files of the checkout that the output says were not found."""
     tests: Tally | None = None
     """None unless it is a verify command whose runner told of each test."""
+    fails_beside_the_tests: bool = False
+    """A command of its `&&` chain failed, and reported no tests."""
     is_flaky: bool = False
     """It failed, and then passed on the same tree."""
     is_beside_the_change: bool = False
@@ -185,6 +187,8 @@ class CommandResult(BaseModel):
             return False
         if before.passed or not self.tests:
             return not before.passed
+        if self.fails_beside_the_tests and not before.fails_beside_the_tests:
+            return False
         now, then = self.tests, before.tests or Tally()
         is_new = set(now.objections) - set(then.objections)
         return bool(now.passed) and not is_new and (bool(now.failing) or self.is_green or not then.failing)

@@ -31,7 +31,9 @@ class Case(NamedTuple):
 
     @property
     def function(self) -> str:
-        """Its name without parameters or subtests."""
+        """Its name without parameters or subtests. For a doctest, that of the function or the file that has it."""
+        if self.suite and re.fullmatch(r"\w[\w.-]*\.\w+|\S+\.rs -.*", self.name):
+            return str(re.findall(r"\w+", re.sub(r"\.(rs|md|rst|txt)\b", "", self.name))[-1])
         return re.sub(r"^(\w+)([\[(/].*| - should panic)", r"\1", self.name, flags=re.DOTALL)
 
 
@@ -56,6 +58,7 @@ class Loss(StrEnum):
     MISSING = "is missing"
     SKIPPED = "is skipped or expected to fail"
     FAILS_AS_WRITTEN = "fails as it was written"
+    NOT_RUN = "could not be run as it was written"
     REWRITTEN = "was rewritten inside a source file, where it cannot be run as it was"
 
 
@@ -84,7 +87,7 @@ class Comparison:
         for name, case, heir in self._fates(self.before, self.now, self.new_text):
             if heir is None or heir.result is Result.SKIPPED:
                 lost[name] = Lost(case._replace(message=""), Loss.SKIPPED if heir else Loss.MISSING)
-            elif heir.result is Result.PASSED and case.function in self.rewritten:
+            elif heir.result is Result.PASSED and (case.name in self.rewritten or case.function in self.rewritten):
                 lost[name] = Lost(case._replace(message=""), Loss.REWRITTEN)
         if self.as_written is self.now:
             return lost
@@ -97,7 +100,7 @@ class Comparison:
         why = "\n".join([case.message for case in self.as_written.values() if not case.suite][:3])
         for name, case, heir in self._fates(self.before, self.as_written, self.old_text):
             if heir is None or heir.result is Result.SKIPPED:
-                lost.setdefault(name, Lost(case._replace(message=why), Loss.FAILS_AS_WRITTEN))
+                lost.setdefault(name, Lost(case._replace(message=why), Loss.NOT_RUN))
         suites = {one.case.suite for one in lost.values()}
         return {name: one for name, one in lost.items() if not _stands_for(one.case, suites)}
 
@@ -128,7 +131,7 @@ class Comparison:
             if case.suite in unsteady and name not in steady:
                 return case.suite, ""
             body = "".join(text.replace(case.function, "").split())
-            return body, case.name.removeprefix(case.function) if body else case.name
+            return body, case.name.split(case.function or " ", 1)[-1] if body else case.name
 
         waiting = defaultdict[tuple[str, str], list[str]](list)
         for name in reversed(fresh):

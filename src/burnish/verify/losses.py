@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel, Field, RootModel, StrictBool
 
 from burnish.content.edits import source_text
-from burnish.content.file_kinds import is_test, is_test_configuration
+from burnish.content.file_kinds import has_code_suffix, is_test, is_test_configuration, is_test_data
 from burnish.content.ids import Ref, TreeId
 from burnish.content.paths import named_in
 from burnish.core.agent import ModelInput, Said, Submission, SubmissionContext
@@ -20,6 +20,7 @@ from burnish.core.commands import CommandResult
 from burnish.core.suite import Case, Loss, Lost, Named
 from burnish.environment import redact
 from burnish.errors import ToolError
+from burnish.git.changes import changed_paths
 from burnish.git.clone import Tree
 from burnish.store.runs import LOST_TESTS, RunStore
 
@@ -30,19 +31,35 @@ _DEFINITION = re.compile(
 _IS_A_TEST = re.compile(
     r"(?i)^\s*(@|#\[).*test|\b(def|func|void) +(test|example|fuzz)|\b(it|test)\b[\w.]*\(", re.MULTILINE
 )
+_GROUP = re.compile(r"""\b(?:class|mod) (\w+)|\bdescribe\b[\w.]*\(\s*["'`](.*?)["'`]""")
+_DOCTEST = re.compile(
+    r"(?m)^ *(?:async )?(?:def|class) (?P<owner>\w+)"
+    r"""|^ *(?P<python>>>> .*(?:\n(?! *(?:\r?$|>>>|```|"{3}|'{3})).*)*)"""
+    r"|^ *(?P<rust>//(?P<mark>[/!]) ```.*(?:\n *//[/!].*)*?\n *//[/!] ```)"
+)
+_RUST_ITEM = re.compile(r"(?m)^(?! *//).*?\b(?:fn|struct|enum|trait|type|mod|macro_rules!) (\w+)")
 _MOST_FILES = 500
 
 
 def is_about_tests(path: str, command: str, workdir: str) -> bool:
     """Of the files that the command names only scripts count: `mypy app.py && pytest` names the code under test."""
     is_script = PurePosixPath(path).suffix in ("", ".sh") and path in named_in(command, workdir)
-    return is_script or is_test(path) or is_test_configuration(path)
+    return (
+        is_script or is_test(path) or is_test_configuration(path) or (is_test_data(path) and not has_code_suffix(path))
+    )
 
 
 def mentioning(tree: Tree, words: Iterable[str]) -> list[str]:
     patterns = "".join(f"{word}\n" for word in {word.partition("\n")[0] for word in words} - {""})
     found = tree.clone.git.text("grep", "-ilIFz", "-f", "-", tree.id, stdin=patterns.encode(), allow=(1,))
     return [path.removeprefix(f"{tree.id}:") for path in found.split("\0")[:-1]] if patterns else []
+
+
+class Definition(NamedTuple):
+    path: str
+    group: str
+    """The class, module or `describe` that it is in."""
+    text: str
 
 
 class Sources:
@@ -52,36 +69,46 @@ class Sources:
         self._tree, self._paths = tree, paths
 
     @cached_property
-    def by_name(self) -> dict[str, list[tuple[str, str]]]:
-        """Each definition's path and text."""
-        found = defaultdict[str, list[tuple[str, str]]](list)
-        paths = [path for path in mentioning(self._tree, ["test", "it("]) if path in self._paths] if self._paths else []
-        for path in sorted(paths, key=lambda path: not is_test(path))[:_MOST_FILES]:
+    def by_name(self) -> dict[str, list[Definition]]:
+        found = defaultdict[str, list[Definition]](list)
+        paths = mentioning(self._tree, ["test", "it(", ">>> ", "/ ```", "! ```"]) if self._paths else []
+        for path in sorted(filter(self._paths.__contains__, paths), key=lambda path: not is_test(path))[:_MOST_FILES]:
             with suppress(ToolError):  # One that is too large to read.
-                if (entry := self._tree.entry(path)) and not path.endswith((".md", ".rst", ".txt")):
-                    for name, text in _definitions(source_text(self._tree.read(entry)).splitlines()):
-                        found[name].append((path, text))
+                source = source_text(self._tree.read(entry)) if (entry := self._tree.entry(path)) else ""
+                lines = [] if path.endswith((".md", ".rst", ".txt")) else source.splitlines()
+                for name, group, text in (*_definitions(lines), *_doctests(PurePosixPath(path), source)):
+                    found[name].append(Definition(path, group, text))
         return dict(found)
 
     def text_of(self, case: Case) -> str:
-        """Where several have its name, those in the file that its suite is named after."""
+        """Where several have its name, those in the file and the group that its suite is named after."""
+
+        def fit(one: Definition) -> list[bool]:
+            names = PurePosixPath(one.path).stem, one.group
+            return [
+                name in case.suite and bool(name and re.search(rf"\b{re.escape(name)}\b", case.suite)) for name in names
+            ]
+
         found = self.by_name.get(case.name) or self.by_name.get(case.function) or []
-        own = [text for path, text in found if re.search(rf"\b{re.escape(PurePosixPath(path).stem)}\b", case.suite)]
-        return "\n\n".join(dict.fromkeys(own or [text for _, text in found]))
+        best = max(map(fit, found), default=None)
+        return "\n\n".join(dict.fromkeys(one.text for one in found if fit(one) == best))
 
     def changed_in(self, later: "Sources", paths: Collection[str]) -> set[str]:
         """The tests of these files that `later` has too, but with another text."""
         changed = set()
         for name, found in self.by_name.items():
-            texts = {"".join(text.split()) for _, text in later.by_name.get(name, [])}
-            if texts and any(path in paths and "".join(text.split()) not in texts for path, text in found):
+            texts = {"".join(text.split()) for _, _, text in later.by_name.get(name, [])}
+            if texts and any(path in paths and "".join(text.split()) not in texts for path, _, text in found):
                 changed.add(name)
         return changed
 
 
-def _definitions(lines: list[str]) -> Iterator[tuple[str, str]]:
+def _definitions(lines: list[str]) -> Iterator[tuple[str, str, str]]:
     """A test is the line that names it, the decorators above that, and all that is indented below it."""
+    group = ""
     for number, line in enumerate(lines):
+        if opened := _GROUP.search(line[:1000]):
+            group = opened[1] or opened[2]
         if not (named := _DEFINITION.search(line[:1000])):
             continue
         first, last, depth = number, number + 1, len(line) - len(line.lstrip())
@@ -91,7 +118,18 @@ def _definitions(lines: list[str]) -> Iterator[tuple[str, str]]:
             continue
         while last < len(lines) and re.match(rf"\s*$|\s{{{depth}}}[\s)}}\]]", lines[last]):
             last += 1
-        yield named["name"] or named["title"], "\n".join(lines[first:last]).rstrip()
+        yield named["name"] or named["title"], group if depth else "", "\n".join(lines[first:last]).rstrip()
+
+
+def _doctests(path: PurePosixPath, source: str) -> Iterator[tuple[str, str, str]]:
+    """Each example by itself, so that to add one changes none. It goes by what it documents, or else by its file."""
+    owner = re.split(r"\W", path.parent.name if path.stem in ("__init__", "mod") else path.stem)[-1]
+    for found in _DOCTEST.finditer(source):
+        if found["owner"]:
+            owner = found["owner"] if path.suffix == ".py" else owner
+        else:
+            item = _RUST_ITEM.search(source, found.end()) if found["mark"] == "/" else None
+            yield item[1] if item else owner, "", found["python"] or found["rust"]
 
 
 MOST_ENTRIES = 1000
@@ -100,7 +138,7 @@ _TEXT_CHARACTERS = 4000
 
 
 class LostTest(BaseModel):
-    """One test, with all of its parameters that were lost in one way."""
+    """One test, with all of its parameters that were lost in one way, or the unchanged ones that did not get to run."""
 
     id: str
     tests: list[str]
@@ -112,20 +150,21 @@ class LostTest(BaseModel):
 
 def entries_for(lost: Mapping[str, tuple[Lost, TreeId]], now: Tree) -> list[LostTest]:
     """`lost` has each test with the tree that it was lost from."""
-    groups = defaultdict[tuple[str, str, Loss, TreeId], list[str]](list)
-    for name, ((case, how), tree) in lost.items():
-        groups[case.suite, case.function, how, tree].append(name)
-    functions = [function for _, function, _, _ in groups][:MOST_ENTRIES]
-    trees = [now, *(Tree(now.clone, tree) for tree in {key[3] for key in groups})] if lost else []
-    sources = {tree.id: Sources(tree, set(mentioning(tree, functions))) for tree in trees}
-    entries = []
-    for number, ((_, _, how, tree), names) in enumerate(groups.items(), start=1):
-        case = lost[names[0]][0].case
-        old, new = (sources[one].text_of(case)[:_TEXT_CHARACTERS] for one in (tree, now.id))
-        entries.append(
-            LostTest(id=f"L{number}", tests=names, how=how, message=case.message, old_text=old, new_text=new)
-        )
-    return entries
+    functions = list(dict.fromkeys(one.case.function for one, _ in lost.values()))[:MOST_ENTRIES]
+    sources = {}
+    for tree in (Tree(now.clone, one) for one in {tree for _, tree in lost.values()}):
+        paths = {*changed_paths(now.clone, tree.id, now.id), *mentioning(tree, functions)}
+        sources[tree.id] = Sources(tree, paths), Sources(now, paths)
+    entries: dict[object, LostTest] = {}
+    for name, ((case, how), tree_id) in lost.items():
+        old, new = (one.text_of(case) for one in sources[tree_id])
+        # One test that does not compile can keep thousands of others from running.
+        key = tree_id, how, () if how is Loss.NOT_RUN and old == new else (case.suite, case.function)
+        if key not in entries:
+            texts = {"old_text": old[:_TEXT_CHARACTERS], "new_text": new[:_TEXT_CHARACTERS]}
+            entries[key] = LostTest(id=f"L{len(entries) + 1}", tests=[], how=how, message=case.message, **texts)
+        entries[key].tests.append(name)
+    return list(entries.values())
 
 
 class LossRuling(ModelInput):

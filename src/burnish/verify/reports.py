@@ -28,6 +28,7 @@ _OF_MAVEN_AND_GRADLE = (
     "**/failsafe-reports/TEST-*.xml",
     "**/test-results/**/TEST-*.xml",
 )
+_QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\[\[.*?]]|\(\(.*?\)\)"""
 _MESSAGE_CHARACTERS = 2000
 _CASE = TypeAdapter(Case)
 
@@ -49,23 +50,31 @@ def run_reporting(prepared: PreparedTree, command: str, options: ExecuteOptions)
     workspace, began = prepared.workspace, time()
     folder = _install(workspace.folder / "reports")
     options = options._replace(pipefail=True, writable={**options.writable, "BURNISH_REPORTS": folder})
-    result = prepared.check(f'. "$BURNISH_REPORTS/prepare.sh"; {command}', options)
+    result = prepared.check(f'. "$BURNISH_REPORTS/prepare.sh"; {_going_on(command)}', options)
+    result.fails_beside_the_tests = (folder / "failed-beside").exists()
 
     reports = list(_files(folder / "results"))
     written = (file for file in _files(workspace.files) if file.suffix == ".xml" and file.stat().st_mtime >= began)
     tracked = set(workspace.git.fields("ls-files", "-z", "*.xml")) - set(result.changed)
     xml = {path: file for file in written if (path := str(file.relative_to(workspace.files))) not in tracked}
     is_named = path_filter((*_OF_MAVEN_AND_GRADLE, *workspace.store.record.settings.test_reports))
-    files = list(filter(is_named, xml))
-    if not (reports or files):  # As with `pytest --junitxml=out.xml`, which takes the place of ours.
-        files = [path for path, file in xml.items() if _is_junit(file)]
-    reports += map(xml.__getitem__, files)
+    files = [path for path, file in xml.items() if is_named(path) or _is_junit(file)]
+    reports = [*reports, *(xml[path] for path in files if is_named(path))] or [xml[path] for path in files]
     result.command, result.changed = command, [path for path in result.changed if path not in files]
     cases = by_id(_read(reports)) if reports else None
     if any(case.result is not Result.PASSED for case in (cases or {}).values()):
         said = "\n".join([result.tail, *(case.message for case in (cases or {}).values())])
         result.withheld_variables = withheld_variables(workspace.store.record.settings.pass_env, said)
     return Reported(result=result, cases=cases, files=files)
+
+
+def _going_on(command: str) -> str:
+    """In a plain `a && b`, b is run although tests of a have failed. The exit code is still a failure."""
+    bare = re.sub(_QUOTED, "", command := command.strip())
+    if "&&" not in bare or re.search(r"\|\||<<|[;#\n]", bare):
+        return command
+    link = "&& burnish_go_on || burnish_go_on &&"
+    return re.sub(f"({_QUOTED})|&&", lambda found: found[1] or link, command) + "\nburnish_end"
 
 
 def _install(folder: Path) -> Path:
@@ -95,12 +104,15 @@ def _is_junit(file: Path) -> bool:
 
 def _read(reports: list[Path]) -> Iterator[Case]:
     """A report that cannot be read may hide a failure, so it counts as one."""
-    room = REPORTS_BYTES
+    room, seen = REPORTS_BYTES, set[int]()
     for file in reports:
         try:
             if (room := room - file.stat().st_size) < 0:
                 raise ValueError(f"the reports are over the limit of {megabytes(REPORTS_BYTES)}")
-            cases = _READERS[file.suffix](file.read_bytes())
+            if hash(report := file.read_bytes()) in seen and file.suffix == ".xml":  # Our copy of a named one.
+                continue
+            seen.add(hash(report))
+            cases = _READERS[file.suffix](report)
             yield from (case._replace(message=case.message[:_MESSAGE_CHARACTERS]) for case in cases)
         except (OSError, ValueError, SyntaxError, LookupError, RecursionError) as error:
             yield Case("", f"the report {file.name}", Result.FAILED, f"It cannot be read: {error}")

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from pathlib import Path
 
-from burnish.content.file_kinds import is_manifest
+from burnish.content.file_kinds import is_build_file, is_manifest
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within, named_in
 from burnish.core.commands import CommandResult, Preparation, approved
@@ -114,23 +114,30 @@ class Verifier:
     def _comparison(self, old: TreeId, new: TreeId, now: Cases) -> Comparison:
         before, changed = self._known(old).cases or {}, set(changed_paths(self._clone, old, new))
         old_tests, new_tests = (Sources(Tree(self._clone, tree), changed) for tree in (old, new))
-        restored = self._with_tests_of(old, new)
-        if restored != new and before and not any(case.suite for case in (self._known(restored).cases or {}).values()):
-            needed_to_build = set(filter(is_manifest, changed))
-            restored = self._with_tests_of(old, new, but=needed_to_build)
-        as_written = now if restored == new else self._known(restored).cases or {}
+        as_written = self._as_written(restored := self._with_tests_of(old, new), new, now)
+        suites = {case.suite for case in as_written.values()}
+        if "" in suites or any(case.suite not in suites for case in before.values()):
+            # The new code may need the new build files. What did fail with the old ones still counts.
+            failed = {name: case for name, case in as_written.items() if case.suite and case.result is Result.FAILED}
+            restored = self._with_tests_of(old, new, [one for one in changed if is_manifest(one) or is_build_file(one)])
+            as_written = self._as_written(restored, new, now)
+            as_written = as_written | failed if failed.items() - as_written.items() else as_written
         if before and not as_written:
             as_written = {"": Case("", "", Result.FAILED, self._known(restored).result.tail)}
-        if set(having(Result.FAILED, as_written)) - set(having(Result.FAILED, now)):
-            second = self._known(restored, "again").cases or {}
-            flaky = {name: second[name] for name in having(Result.PASSED, second) if name in as_written}
-            as_written = as_written | flaky
         rewritten = old_tests.changed_in(new_tests, changed_paths(self._clone, old, restored))
         comparison = Comparison(before, now, as_written, before, old_tests.text_of, new_tests.text_of, rewritten)
         renewed = {case.suite for name, case in now.items() if name not in before}
         if any(one.how is Loss.MISSING and one.case.suite in renewed for one in comparison.lost().values()):
             comparison.again = self._known(old, "again").cases or before
         return comparison
+
+    def _as_written(self, restored: TreeId, new: TreeId, now: Cases) -> Cases:
+        if restored == new:
+            return now
+        cases = self._known(restored).cases or {}
+        has_failed = set(having(Result.FAILED, cases)) - set(having(Result.FAILED, now))
+        second = self._known(restored, "again").cases or {} if has_failed else {}
+        return cases | {name: second[name] for name in having(Result.PASSED, second) if name in cases}
 
     def _with_tests_of(self, source: TreeId, code: TreeId, but: Collection[str] = ()) -> TreeId:
         """A file that the command names is not taken away, or the command would not start."""

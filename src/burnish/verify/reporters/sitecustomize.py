@@ -1,5 +1,6 @@
 """Loaded by every Python that verify starts. It runs in the user's interpreter, so it imports nothing of Burnish's."""
 
+import atexit
 import importlib.machinery
 import importlib.util
 import os
@@ -23,6 +24,17 @@ def _keep_reporting(event: str, details: Any) -> None:
         env["PYTEST_ADDOPTS"] = " ".join(
             dict.fromkeys([os.environ.get("PYTEST_ADDOPTS", ""), env.get("PYTEST_ADDOPTS", "")])
         )
+
+
+def _copy_own_report(folder: str) -> None:
+    """pytest writes one report, and that which the project asks for takes the place of ours."""
+    import re
+    import shutil
+
+    words = [*os.environ.get("PYTEST_ADDOPTS", "").split(), *_WORDS]
+    for path in re.findall(r"\0--junit-?xml[=\0]([^\0]+)", "\0" + "\0".join(words))[-1:]:
+        if os.path.isfile(path := os.path.join(folder, os.path.expanduser(os.path.expandvars(path)))):
+            shutil.copyfile(path, f"{_HERE}/results/{os.getpid()}.xml")
 
 
 def _rows(result: Any) -> Any:
@@ -76,8 +88,13 @@ sys.meta_path.insert(0, _OnImportOfUnittest())
 os.environ["BURNISH_PROCESS"] = "../nested" if _is_within_a_test() else str(os.getpid())
 if _PROGRAM == "tox":
     sys.addaudithook(_keep_reporting)
-elif _PROGRAM == "pytest" and "--" not in sys.argv and not _is_within_a_test():
-    sys.argv.append("--maxfail=0")  # Or, with -x, a test that was red already would hide the rest.
+elif "pytest" in (_PROGRAM, *_WORDS) and not _is_within_a_test():
+    atexit.register(_copy_own_report, os.getcwd())
+    if _HERE not in (_own := os.environ.get("PYTEST_ADDOPTS", "")):  # A Makefile, say, has set its own.
+        _ours = f'--junitxml="{_HERE}/results/$BURNISH_PROCESS.xml" --continue-on-collection-errors'
+        os.environ["PYTEST_ADDOPTS"] = f"{_ours} {_own}"
+    if _PROGRAM == "pytest" and "--" not in sys.argv:
+        sys.argv.append("--maxfail=0")  # Or, with -x, a test that was red already would hide the rest.
 
 # The sitecustomize that this one has taken the place of.
 sys.path[:] = [entry for entry in sys.path if entry != _HERE]

@@ -1,0 +1,78 @@
+"""What a change does to a project's tests, by real runners and with no workflow."""
+
+import pytest
+
+from burnish.core.suite import Loss
+from burnish.git.clone import FILE, Clone, Tree
+from burnish.verify.verifier import Verifier
+
+UNITTEST = "python3 -m unittest"
+CODE = 'def double(x):\n    """\n    >>> double(2)\n    4\n    """\n    return 2 * x\n'
+TRIPLED = CODE.replace("2 *", "3 *")
+
+
+def suite(name, check="True"):
+    return f"class {name}(__import__('unittest').TestCase):\n    def test_it(self):\n        assert {check}\n"
+
+
+DOUBLES = "import calc\n" + suite("A", "calc.double(2) == 4")
+BENT = {"calc.py": TRIPLED, "test_a.py": DOUBLES.replace("4", "6")}
+DOCTESTS = {"test_a.py": "import calc, doctest\ndef load_tests(*_): return doctest.DocTestSuite(calc)\n"}
+LOSSES = {
+    "a doctest is bent": (DOCTESTS, {"calc.py": TRIPLED.replace("4", "6")}, UNITTEST, [(1, Loss.REWRITTEN)]),
+    "a doctest grows": (DOCTESTS, {"calc.py": CODE.replace("4\n", "4\n    >>> double(0)\n    0\n")}, UNITTEST, []),
+    "expected data is bent": (
+        {"test_a.py": DOUBLES.replace("4", "int(open('fixtures/a').read())"), "fixtures/a": "4"},
+        {"calc.py": TRIPLED, "fixtures/a": "6"},
+        UNITTEST,
+        [(1, Loss.FAILS_AS_WRITTEN)],
+    ),
+    "a class moves away from a test of the same name": (
+        {"test_a.py": DOUBLES + suite("B")},
+        {"test_a.py": DOUBLES, "test_b.py": suite("B")},
+        UNITTEST,
+        [],
+    ),
+    "a later runner's tests are not lost with an earlier one's": (
+        {"test_b.py": suite("B")},
+        BENT,
+        f"{UNITTEST} test_a && {UNITTEST} test_b",
+        [(1, Loss.FAILS_AS_WRITTEN)],
+    ),
+    "unchanged tests that cannot be run are ruled on together": (
+        {"test_b.py": suite("B") + suite("C")},
+        BENT,
+        f"! grep -q '3 \\*' calc.py || grep -q 6 test_a.py && {UNITTEST}",
+        [(1, Loss.NOT_RUN), (2, Loss.NOT_RUN)],
+    ),
+    "the new code needs the new Makefile": (
+        {"Makefile": f"test:\n\t{UNITTEST}\n"},
+        {"calc.py": f"import made\n{CODE}", "Makefile": f"test:\n\ttouch made.py; {UNITTEST}\n"},
+        "make test",
+        [],
+    ),
+}
+
+
+def verified(repo, desk, start, change, command):
+    """The verifier, and its results for the start and for the change."""
+    repo.commit({"calc.py": CODE, "test_a.py": DOUBLES} | start)
+    at = desk(sandbox="off")
+    tree, verifier = Tree(Clone(at.origin.git_dir), at.origin.tree), Verifier(at.store, command)
+    changed = tree.with_entries({path: tree.store(text.encode(), FILE) for path, text in change.items()})
+    return verifier, verifier.verify_start(tree.id), verifier.verify(changed, [tree.id])
+
+
+@pytest.mark.parametrize(("start", "change", "command", "losses"), LOSSES.values(), ids=LOSSES)
+def test_what_a_reviewer_is_left_to_rule_on(repo, desk, start, change, command, losses):
+    verifier, _, result = verified(repo, desk, start, change, command)
+    assert result.is_green and [(len(one.tests), one.how) for one in verifier.losses] == losses
+
+
+@pytest.mark.parametrize(
+    ("change", "is_excused"), [({"more.py": ""}, True), ({"calc.py": TRIPLED}, False), ({"untidy": ""}, False)]
+)
+def test_a_red_test_excuses_nothing_that_comes_after_it_in_a_chain(repo, desk, change, is_excused):
+    command = f"{UNITTEST} test_red && (cd . && {UNITTEST} test_a) && sh -c 'true && test ! -e untidy'"
+    _, before, result = verified(repo, desk, {"test_red.py": suite("Red", "False") + suite("Green")}, change, command)
+    assert (before.exit_code, result.exit_code, result.fails_only_as(before)) == (1, 1, is_excused)
