@@ -4,7 +4,9 @@ import pytest
 
 from burnish.core.suite import Loss
 from burnish.git.clone import FILE, Clone, Tree
+from burnish.store.home import find_program
 from burnish.verify.verifier import Verifier
+from tests.support.install import NODE
 
 UNITTEST = "python3 -m unittest"
 CODE = 'def double(x):\n    """\n    >>> double(2)\n    4\n    """\n    return 2 * x\n'
@@ -45,6 +47,12 @@ LOSSES = {
         f"! grep -q '3 \\*' calc.py || grep -q 6 test_a.py && {UNITTEST}",
         [(1, Loss.NOT_RUN), (2, Loss.NOT_RUN)],
     ),
+    "very many are ruled on a suite at a time": (
+        {"test_b.py": suite("B") + "for n in range(1000): setattr(B, f'test_{n}', B.test_it)\n"},
+        {"test_b.py": ""},
+        UNITTEST,
+        [(1001, Loss.MISSING)],
+    ),
     "the new code needs the new Makefile": (
         {"Makefile": f"test:\n\t{UNITTEST}\n"},
         {"calc.py": f"import made\n{CODE}", "Makefile": f"test:\n\ttouch made.py; {UNITTEST}\n"},
@@ -76,3 +84,10 @@ def test_a_red_test_excuses_nothing_that_comes_after_it_in_a_chain(repo, desk, c
     command = f"{UNITTEST} test_red && (cd . && {UNITTEST} test_a) && sh -c 'true && test ! -e untidy'"
     _, before, result = verified(repo, desk, {"test_red.py": suite("Red", "False") + suite("Green")}, change, command)
     assert (before.exit_code, result.exit_code, result.fails_only_as(before)) == (1, 1, is_excused)
+
+
+def test_a_file_of_plain_assertions_is_a_test_to_node_and_a_helper_is_not(repo, desk, put_on_path):
+    put_on_path(find_program(*NODE).parent)
+    files = {"test/a.js": "require('node:assert').ok(true)", "test/helper.js": ""}
+    result = verified(repo, desk, files, {}, "node --test")[2]
+    assert (result.passed, result.tests.passed.names) == (True, ["test/a.js::its assertions"])

@@ -138,7 +138,7 @@ _TEXT_CHARACTERS = 4000
 
 
 class LostTest(BaseModel):
-    """One test, with all of its parameters that were lost in one way, or the unchanged ones that did not get to run."""
+    """What was lost in one way: a test with its parameters, a suite if there are too many, or all that did not run."""
 
     id: str
     tests: list[str]
@@ -150,7 +150,8 @@ class LostTest(BaseModel):
 
 def entries_for(lost: Mapping[str, tuple[Lost, TreeId]], now: Tree) -> list[LostTest]:
     """`lost` has each test with the tree that it was lost from."""
-    functions = list(dict.fromkeys(one.case.function for one, _ in lost.values()))[:MOST_ENTRIES]
+    tests = dict.fromkeys((one.case.suite, one.case.function) for one, _ in lost.values())
+    functions, are_many = [function for _, function in tests][:MOST_ENTRIES], len(tests) > MOST_ENTRIES
     sources = {}
     for tree in (Tree(now.clone, one) for one in {tree for _, tree in lost.values()}):
         paths = {*changed_paths(now.clone, tree.id, now.id), *mentioning(tree, functions)}
@@ -159,7 +160,7 @@ def entries_for(lost: Mapping[str, tuple[Lost, TreeId]], now: Tree) -> list[Lost
     for name, ((case, how), tree_id) in lost.items():
         old, new = (one.text_of(case) for one in sources[tree_id])
         # One test that does not compile can keep thousands of others from running.
-        key = tree_id, how, () if how is Loss.NOT_RUN and old == new else (case.suite, case.function)
+        key = tree_id, how, () if how is Loss.NOT_RUN and old == new else (case.suite, are_many or case.function)
         if key not in entries:
             texts = {"old_text": old[:_TEXT_CHARACTERS], "new_text": new[:_TEXT_CHARACTERS]}
             entries[key] = LostTest(id=f"L{len(entries) + 1}", tests=[], how=how, message=case.message, **texts)

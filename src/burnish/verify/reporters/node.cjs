@@ -4,6 +4,7 @@ const path = require("path");
 const { argv, env } = process;
 
 const line = (...row) => JSON.stringify(row) + "\n";
+const isPlainScript = (source) => /["'](node:)?assert\b/.test(source) && !source.includes("node:test");
 const suiteOf = (file, ...groups) => [path.relative(".", file), ...groups].join(" > ");
 
 if (!(env.JEST_WORKER_ID || env.VITEST || env.NODE_TEST_CONTEXT || env.PYTEST_CURRENT_TEST)) {
@@ -42,6 +43,8 @@ module.exports = async function* (events) {
       yield line(suiteOf(data.file ?? ".", ...groups.slice(0, data.nesting)), data.name, result, message);
     } else if (result === "failed") {
       yield line("", suiteOf(data.file), result, message); // A file that ran no test is shown as one.
+    } else if (isPlainScript(fs.readFileSync(data.file, "utf8"))) {
+      yield line(suiteOf(data.file), "its assertions", result, message);
     }
   }
 };
