@@ -21,7 +21,7 @@ burnish_go_on() {
       -type f -newer "$2/began" \( -name '*.xml' -o -path "$2/results/*" \) -print 2>/dev/null)" ] || return "$1"
     echo "$1" >"$2/exit"
   fi
-  touch "$2/began"
+  echo >"$2/began"
 }
 burnish_end() {
   burnish_go_on || { set -- $?; : >"$BURNISH_REPORTS/failed-beside"; exit "$1"; }
