@@ -7,7 +7,6 @@ import sys
 import tempfile
 from collections import Counter
 from contextlib import suppress
-from itertools import cycle
 from pathlib import Path
 
 from benchmarks.chaos.part import Part
@@ -35,18 +34,20 @@ class Journal:
     def twins(self):
         return {entry["story"]: entry["twin"] for entry in self.having("twin")}
 
+    def kills_by(self, choice):
+        return sum((Counter({one[choice]: sum(one["kills"].values())}) for one in self.having("kills")), Counter())
+
     @property
     def kills(self):
         return sum((Counter(entry["kills"]) for entry in self.having("kills")), Counter())
 
 
-def play_until(kills, journal, seed):
+def play_until(kills, journal, seed, stories):
     """Or until it is interrupted. A fault ends the part too, and its folder is kept to look at."""
     folder = Path(tempfile.mkdtemp(prefix="chaos-"))
     with suppress(KeyboardInterrupt), Part(folder, seed) as part:
-        for story in cycle(part.random.sample(list(STORIES), len(STORIES))):
-            if journal.kills.total() >= kills:
-                break
+        while journal.kills.total() < kills:
+            story = min(part.random.sample(stories, len(stories)), key=journal.kills_by("story").__getitem__)
             if story not in journal.twins:
                 journal.add({"story": story, "twin": part.twin(story)})
             journal.add(entry := part.disturb(story, journal.twins[story], _MOMENTS) | {"seed": seed})
@@ -61,8 +62,7 @@ def summarise(journal):
     entries = journal.having("kills")
     print(f"{journal.kills.total()} kills in {len(entries)} stories: {dict(journal.kills)}")
     for choice in ("story", "store", "wire", "sandbox"):
-        by_choice = sum((Counter({one[choice]: sum(one["kills"].values())}) for one in entries), Counter())
-        print(f"by {choice}: {dict(by_choice)}")
+        print(f"by {choice}: {dict(journal.kills_by(choice))}")
     gaps, requests, stored = (
         sum(one[key] for one in entries) for key in ("after side effects", "requests", "stored replies")
     )
@@ -78,10 +78,11 @@ def main():
     parser.add_argument("journal", type=Path, help="A file to add to. Use a new one for each version of the code.")
     parser.add_argument("--kills", type=int, default=100, help="Stop when the journal has this many. 0 only adds up.")
     parser.add_argument("--seed", type=int, default=1, help="Give each part its own.")
+    parser.add_argument("--stories", nargs="+", choices=STORIES, default=[*STORIES], help="Install: one part only.")
     arguments = parser.parse_args()
     journal = Journal(arguments.journal)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A job in the background ignores SIGINT.
-    play_until(arguments.kills, journal, arguments.seed)
+    play_until(arguments.kills, journal, arguments.seed, arguments.stories)
     return int(not summarise(journal))
 
 

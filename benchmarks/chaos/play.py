@@ -11,11 +11,11 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.chaos.stories import MORE, NOTE, RECIPE, reply_to
+from benchmarks.chaos.stories import INSTALLING, MORE, NOTE, RECIPE, reply_to
 from burnish.cli.demo import create_sample
 from tests.support.cast import text
 from tests.support.repository import Repository
-from tests.support.rig import wait_for
+from tests.support.rig import processes_with, wait_for
 
 _VICTIMS = [["worker"], ["worker"], ["server"], ["command"], ["worker", "server"], ["worker", "server"]]
 PATIENCE_SECONDS = 900
@@ -51,7 +51,7 @@ class Play:
         self.repo.path.mkdir()
         create_sample(self.repo.path)
         self.repo.git("switch", "-q", self.story.checked_out)
-        self.repo.write({".git/info/exclude": ".burnish/\n", ".burnish/workflows/sample.md": RECIPE})
+        self.repo.write({".git/info/exclude": ".burnish/\nnode_modules\n", ".burnish/workflows/sample.md": RECIPE})
         self.place.replace_dead_worker()
         self.run = self._do(*self.story.start, "--detach")["run"]
         try:
@@ -90,8 +90,18 @@ class Play:
                 following = self._spawn("resume", self.run)
             elif result["status"] == "waiting":
                 following = self._spawn("answer", self.run, self.story.answer)
+                if moments and self.story.answer.endswith("install"):
+                    self._strike_the_install()
             else:
                 return self._outcome(result)
+
+    def _strike_the_install(self):
+        for _ in range(2):
+            wait_for(lambda: processes_with(INSTALLING), PATIENCE_SECONDS)
+            self.place.worker(self.run).kill()
+            self.kills["worker, in an install"] += 1
+            wait_for(lambda: not processes_with(INSTALLING), PATIENCE_SECONDS)
+            self.place.replace_dead_worker()
 
     def _wait_for_a_moment(self, following):
         """Until the run has moved on, and then either at once or a little later. False if the command ended first."""

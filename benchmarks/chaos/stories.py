@@ -4,11 +4,13 @@ from typing import NamedTuple
 
 from burnish.cli.demo import calls_for
 from tests.support.cast import as_reply, run, turns, write
-from tests.support.messages import Reply, call
+from tests.support.messages import Reply, blocks_of, call
 from tests.support.recipes import BAD, action, by_step, command, requiring, submit, workflow_text
 
 BRANCH, VERIFY = "add-paging", "python3 -m unittest"
 NOTE, MORE = "Keep the CSV as it is.", "Add nothing else."
+INSTALLING = "sleep 1.4142"
+_SETUP = f"mkdir -p node_modules; [ ! -f requirements.txt ] || ({INSTALLING}; cp requirements.txt node_modules/has)"
 
 
 class Story(NamedTuple):
@@ -29,6 +31,10 @@ STORIES = {
         ["review-loop", "--verify", VERIFY, "--lenses", "correctness,security"], checked_out=BRANCH, sandboxes=("auto",)
     ),
     "deliver": Story(["deliver", "plan.md", "ticket.md", "--verify", VERIFY, "--lenses", "tests", "--dry-rounds", "1"]),
+    "install": Story(
+        ["reviewed-edit", "Use humanize", "--setup", _SETUP, "--verify", f"{VERIFY} && grep humanize node_modules/has"],
+        answer="Q1=install",
+    ),
     "recipe": Story(["run", "sample"], answer="Q1=yes", is_continued=True),
 }
 
@@ -55,7 +61,8 @@ def reply_to(request):
     if request.submits == "step":
         reply = Reply(as_reply(_ACTORS, request).content, seconds=0.35)
     else:
-        calls = [call(name, **given) for one in calls_for(request.body) for name, given in one.items()]
+        body = request.body | {"system": blocks_of(request.body["system"])}
+        calls = [call(name, **given) for one in calls_for(body) for name, given in one.items()]
         reply = Reply(calls, seconds=0.35)
     is_writer = any(tool["name"] == "write_file" for tool in request.body["tools"])
     if is_writer and request.turn == 0:
@@ -64,6 +71,8 @@ def reply_to(request):
             run("echo once >> journal.txt; sleep 0.3"),
             call("edit_file", path="ticket.md", old="# ", new="# once "),
         ]
+    if is_writer and request.turn == 0 and "Use humanize" in request.prompt:
+        reply.content.append(write("requirements.txt", "humanize\n"))
     if is_writer and request.turn == 1:
         told = [f"{request.raw.count(note.encode())} times: {note}\n" for note in (NOTE, MORE)]
         reply.content.insert(0, write("told.txt", "".join(told)))
