@@ -21,7 +21,8 @@ from tests.support.scripted import ScriptedServer
 
 BURNISH = str(Path(sys.executable).with_name("burnish"))
 _OF_PROVIDERS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "AWS_", "AZURE_", "GOOGLE_", "GCLOUD_", "CLOUDSDK_", "CLOUD_ML_")
-NOT_INHERITED = (*_OF_PROVIDERS, "BURNISH_", "TEMPORAL_", "OTEL_", "GIT_", "GITHUB_", "GH_", "JIRA_", "XDG_")
+_OF_TOOLS = ("TEMPORAL_", "OTEL_", "GIT_", "GITHUB_", "GH_", "JIRA_", "XDG_", "PYTEST_ADDOPTS")
+NOT_INHERITED = (*_OF_PROVIDERS, *_OF_TOOLS, "BURNISH_")
 _CACHE = FOLDERS.user_cache_path.parent
 _PATIENCE = 200
 

@@ -30,5 +30,5 @@ def test_a_warning_when_two_thirds_were_refuted(statuses, warns):
 
 
 def test_a_warning_when_the_fixes_grew_the_diff_by_over_a_quarter():
-    assert not record(lines=(100, 125)).warnings()
-    assert "from 100 to 126" in record(lines=(100, 126)).warnings()[0]
+    assert not list(record(lines=(100, 125)).warnings())
+    assert "from 100 to 126" in next(record(lines=(100, 126)).warnings())
