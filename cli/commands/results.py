@@ -159,7 +159,7 @@ def pr(
         str | None, Option(metavar="BRANCH", help="To merge into. Default: where the run started, or the default one.")
     ] = None,
     include_uncommitted: Annotated[
-        bool, Option("--include-uncommitted", help="Also publish the uncommitted work that the run started from.")
+        bool, Option("--include-uncommitted", help="Also publish work that it started from and no branch of yours has.")
     ] = False,
     dry_run: DryRun = False,
     repo: Repo = Path(),

@@ -155,7 +155,8 @@ def _story(view: RunView) -> Iterator[Text]:
 
 
 def _notes(view: RunView) -> Iterator[Text]:
-    yield from _items("Your notes", [f"{'read' if note.read else 'not read'}: {note.text}" for note in view.notes], 200)
+    notes = [f"{'read' if note.read else 'not read'}: {note.gist or note.text}" for note in view.notes]
+    yield from _items("Your notes", notes, 200)
 
 
 def _evidence(view: RunView) -> Iterator[Text]:

@@ -48,13 +48,44 @@ def test_uncommitted_work_is_published_only_when_the_user_says_so(burnish, githu
     assert burnish("pr", "--include-uncommitted").code == burnish("pr").code == 0
 
 
-def test_nothing_published_mentions_anyone_closes_an_issue_or_shows_a_secret(burnish, github):
+def test_uncommitted_work_stays_private_under_the_users_own_commits(burnish, github, repo):
+    repo.write({"diary.txt": "private\n"})
+    branch = burnish.edit()["branch"]
+    repo.git("switch", "-qf", branch)
+    repo.commit({"mine.txt": "x"})
+    assert burnish("continue").code == 0 and burnish("pr").is_refusal("diary.txt", "--include-uncommitted")
+
+
+def test_a_commit_that_the_user_has_taken_back_is_not_published(burnish, github, repo):
+    repo.commit({"passwords.txt": "private\n"}, "THE SLIP")
+    burnish.edit()
+    assert "THE SLIP" in burnish("pr", "--dry-run").out
+    repo.git("reset", "-q", "--hard", "HEAD^")
+    assert burnish("pr").is_refusal("THE SLIP", "--include-uncommitted") and github.remote.git("branch") == "* main"
+
+
+def test_work_after_a_merge_gets_a_pull_request_of_its_own(burnish, github, repo):
+    repo.git("merge", "-q", "--squash", burnish.edit()["branch"])
+    assert burnish("pr").code == 0
+    repo.commit()
+    repo.git("push", "-q", "origin", "main")
+    github.pulls[1]["state"] = "closed"
+    burnish.cast(notes=editing("2"))
+    second = burnish.json("continue", "Some more")
+    github.next_write(502, "Bad Gateway", is_made=True)
+    assert (burnish("pr").code, burnish.json("pr")["number"], tree_on(github, 2)) == (2, 2, second["tree"])
+
+
+def test_nothing_published_mentions_anyone_closes_an_issue_or_shows_a_secret(burnish, github, repo):
     burnish.env["DEPLOY_TOKEN"] = "hunter2-secret"
     burnish.cast(notes=editing("1", commit_message=RISKY, assumptions=[RISKY]))
     burnish.edit()
     assert burnish("pr").code == 0
     log = github.remote.git("log", "--format=%B", github.pull(1)["head"]["sha"])
-    for text in (log, github.pulls[1]["title"] + github.text):
+    repo.git("config", "user.name", "The User")
+    repo.git("config", "user.email", "user@localhost")
+    burnish("apply", "--commit")
+    for text in (log, github.pulls[1]["title"] + github.text, repo.git("log", "-1", "--format=%B")):
         assert "Fixes issue #12, closes issue team/app#3" in text and "@team" not in text and "hunter2" not in text
 
 
@@ -116,3 +147,17 @@ def test_teammates_open_threads_are_done_on_top_of_their_commits(burnish, github
     head = github.pull(1)["head"]["sha"]
     assert github.remote.show(head, "ann.txt") == b"hers\n" and theirs in github.remote.git("rev-list", head)
     assert burnish("continue", second["run"], "--comments").is_refusal("nothing new")
+
+
+def test_comments_on_the_users_own_pull_request_are_answered_there_and_each_counts(burnish, github, repo, a_change):
+    repo.git("push", "-q", "origin", "feature")
+    github.open("feature")
+    burnish.edit()
+    github.say("THE WISH")
+    burnish.cast(notes=editing("2"))
+    second = burnish("continue", "--comments")
+    assert "Address the comments on pull request 1" in second.out and "thread>" not in second.out
+    assert "THE WISH" not in burnish("report", "--format", "pr").out and "THE WISH" in burnish("report").out
+    assert burnish.json("pr")["number"] == 1 and github.remote.show("feature", "new.txt") == b"2"
+    github.say("THE WISH", path="new.txt")
+    assert "1 thread" in burnish("continue", "--comments").err

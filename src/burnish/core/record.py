@@ -33,6 +33,8 @@ class Origin(BaseModel):
     git_dir: Path
     inode: int | None = None
     """Of the git folder, which a rename does not change."""
+    worktree: str | None = None
+    """Git's name for it, if it is a linked one. That stays when it is moved."""
     branch: str | None = None
     """What it started from, by a name that later commits move: a branch or a pull request. Or else a commit."""
     head: str | None
@@ -218,6 +220,8 @@ class Note(BaseModel):
     text: str
     sent: datetime
     read: bool = False
+    gist: str | None = Field(default=None, exclude_if=lambda gist: gist is None)
+    """What people are shown, where the text also quotes others at length."""
 
 
 def note_text(text: str) -> str:

@@ -16,7 +16,7 @@ from burnish.content.sizes import DIFF_BYTES, megabytes
 from burnish.content.text import count, headline, storable
 from burnish.errors import BurnishError, ToolError
 from burnish.git.clone import SUBMODULE, Clone, Tree, TreeEntry
-from burnish.git.command import OWN_EMAIL, GitError, literal
+from burnish.git.command import OWN_EMAIL, Git, GitError, literal
 from burnish.git.snapshot import copy_commits
 
 
@@ -189,7 +189,7 @@ def with_trailer(message: str, run: str) -> str:
 def log(clone: Clone, head: str, *, since: str | None = None, path: str = "", most: int) -> list[LogEntry]:
     """Newest first, less Burnish's own commits, which would tell a reviewer of earlier fixes."""
     span = [head, *([f"^{since}"] if since else [])]
-    entries = _entries(clone, "--no-merges", f"--max-count={most}", *span, *literal(path))
+    entries = log_entries(clone.git, "--no-merges", f"--max-count={most}", *span, *literal(path))
     return [entry for entry in entries if not entry.is_burnishs]
 
 
@@ -204,13 +204,13 @@ def blame(clone: Clone, base: str, tree: TreeId, path: str) -> Iterator[str]:
     change = clone.commit(tree, base, "The change", datetime.fromtimestamp(10**9, UTC))
     porcelain = clone.git("blame", "--porcelain", change, "--", path).decode(errors="replace")
     commits = re.findall(r"(?m)^([0-9a-f]{40,64}) \d+ \d+", porcelain)
-    entries = _entries(clone, "--no-walk", "--stdin", stdin="\n".join({*commits, change}).encode())
+    entries = log_entries(clone.git, "--no-walk", "--stdin", stdin="\n".join({*commits, change}).encode())
     labels = {one.id: f"{one.id[:10]} {one.date} {headline(one.message, 50)}" for one in entries if not one.is_burnishs}
     labels[change] = "this change"
     for commit, line in zip(commits, re.findall(r"(?m)^\t(.*)", porcelain), strict=True):
         yield f"[{labels.get(commit, 'before this change')}]\t{line}"
 
 
-def _entries(clone: Clone, *arguments: str, stdin: bytes = b"") -> list[LogEntry]:
-    records = clone.git("log", "-z", _FORMAT, *arguments, stdin=stdin).decode(errors="replace").split("\0")[:-1]
-    return [LogEntry(*record.split("\n", 4)) for record in records]
+def log_entries(git: Git, *arguments: str, stdin: bytes = b"") -> list[LogEntry]:
+    records = git("log", "-z", "--no-show-signature", _FORMAT, *arguments, stdin=stdin).decode(errors="replace")
+    return [LogEntry(*record.split("\n", 4)) for record in records.split("\0")[:-1]]

@@ -8,7 +8,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
@@ -17,14 +17,14 @@ from filelock import FileLock
 from pydantic import BaseModel
 
 from burnish.content.ids import trees_in
-from burnish.content.text import listing, storable
+from burnish.content.text import count, headline, listing, storable
 from burnish.core.progress import Commit, Outcome
 from burnish.core.record import RunRecord
 from burnish.errors import BurnishError
-from burnish.git.changes import changed_paths, with_trailer
-from burnish.git.checkout import is_in_place, promisor_remote
+from burnish.git.changes import LogEntry, changed_paths, log_entries, with_trailer
+from burnish.git.checkout import Checkout, is_in_place, promisor_remote
 from burnish.git.clone import Clone
-from burnish.git.command import Git, GitError, as_lines
+from burnish.git.command import OWN_EMAIL, Git, GitError, as_lines
 from burnish.git.packs import fetch_checkpoints
 from burnish.store.base import StoreFault
 from burnish.store.home import replace_file, run_folder
@@ -127,15 +127,30 @@ def uncommitted_work(record: RunRecord) -> set[str]:
     """Its paths, as the run started. A run that goes on from another's branch inherits that."""
     clone, paths = Clone(record.origin.git_dir), set()
     with suppress(GitError):
-        history = ("log", "--first-parent", f"-{_LONGEST_CHAIN}", "--format=%H%x00%an%x00%s", starting_commit(record))
-        rows = (row.split("\0") for row in clone.git.text(*history).split("\n"))
-        for commit, _, subject in takewhile(lambda row: row[1] == "Burnish", rows):
-            if subject == _RECORDS_UNCOMMITTED:
-                parent = clone.git.maybe("rev-parse", "--quiet", "--verify", f"{commit}^")
-                paths.update(changed_paths(clone, clone.tree_of(parent), commit))
+        history = log_entries(clone.git, "--first-parent", f"-{_LONGEST_CHAIN}", starting_commit(record))
+        paths = _recorded_by(clone, takewhile(lambda entry: entry.email == OWN_EMAIL, history))
         if record.before_the_chain:  # What was applied and not yet committed is the chain's, and not the user's.
             theirs = changed_paths(clone, clone.tree_of(record.origin.head), record.before_the_chain)
             paths -= set(changed_paths(clone, record.before_the_chain, record.origin.tree)).difference(theirs)
+    return paths
+
+
+def private_work(record: RunRecord, checkout: Checkout, public: str) -> list[str]:
+    """What a run started from that only runs' branches hold now: it was never committed, or has been taken back."""
+    start, detached = starting_commit(record), [] if checkout.branch() else ["HEAD"]
+    kept = (public, "--exclude=burnish/*", "--branches", "--remotes", "--tags", *detached)
+    history = log_entries(checkout.git_into_clone, "--reverse", "--topo-order", start, "--not", *kept, "--")
+    paths = uncommitted_work(record) | _recorded_by(checkout.clone, (entry for entry in history if entry.id != start))
+    dropped = [headline(entry.message) for entry in takewhile(lambda entry: not entry.is_burnishs, history)]
+    commits = f"{count(len(dropped), 'commit')} that no branch of yours has now ({listing(dropped, 3)})"
+    return [commits] * bool(dropped) + [f"your uncommitted work in {listing(sorted(paths))}"] * bool(paths)
+
+
+def _recorded_by(clone: Clone, history: Iterable[LogEntry]) -> set[str]:
+    paths = set[str]()
+    for commit in (entry.id for entry in history if entry.message.startswith(_RECORDS_UNCOMMITTED)):
+        parent = clone.git.maybe("rev-parse", "--quiet", "--verify", f"{commit}^")
+        paths.update(changed_paths(clone, clone.tree_of(parent), commit))
     return paths
 
 

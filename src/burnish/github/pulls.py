@@ -180,6 +180,10 @@ class Pull:
     def url(self) -> str:
         return self.api.project.pull_url(self.number)
 
+    @property
+    def is_closed(self) -> bool:
+        return self.facts.state == "closed"
+
     def fetch(self, checkout: Checkout, *, with_base: bool = True) -> None:
         """Into the private clone. A partial clone gets their files too, since a branch will hold them."""
         remote = remote_of(checkout, self.api.project.name) or next(iter(checkout.remotes()), "origin")

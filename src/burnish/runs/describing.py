@@ -77,7 +77,7 @@ LONGEST_ON_GITHUB = 65_000
 def task_of(store: RunStore, view: RunView) -> str | None:
     with suppress(BurnishError):  # The first release's `clean` did not keep it.
         if task := view.about.task:
-            return "\n\n".join([without_appendices(store.get(task)), *(note.text for note in view.notes)])
+            return "\n\n".join([without_appendices(store.get(task)), *(one.gist or one.text for one in view.notes)])
     return None
 
 
@@ -94,7 +94,7 @@ def message_for(store: RunStore, view: RunView, given: str | None = None) -> str
     """One that may tell of findings gets the trailer by which later reviewers are not shown it."""
     task, (written, is_whole), fixed = task_of(store, view), _authors_message(store), [*view.about.fixed.values()]
     if given is not None or written:
-        message = f"{written if given is None else given}\n"
+        message = f"{harmless(redact(written)) if given is None else given}\n"
     elif fixed and not task:
         subject = _subject(f"Fix {fixed[0]}") if len(fixed) == 1 else f"Fix {len(fixed)} faults"
         message = f"{subject}\n\n" + "".join(f"- {line}\n" for line in fixed)

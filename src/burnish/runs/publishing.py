@@ -10,13 +10,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from burnish.activities.rendering import quoted
-from burnish.content.text import count, listing
+from burnish.content.text import count
 from burnish.core.progress import Next, Status
 from burnish.core.record import LONGEST_NOTE
 from burnish.core.view import RunView
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.delivery import starting_commit, tip_of, uncommitted_work
+from burnish.git.delivery import private_work, starting_commit, tip_of
 from burnish.github.api import Api, Project
 from burnish.github.pulls import Facts, Pull, Thread, main_project, mark, parsed, projects_of, remote_of
 from burnish.runs.describing import pull_request_parts
@@ -25,8 +25,9 @@ from burnish.runs.results import finished_view, restore_branch
 from burnish.runs.start.continuing import continue_run
 from burnish.runs.start.launch import Started
 from burnish.runs.start.previous_run import PreviousRun
-from burnish.runs.start.target import default_branches, is_pull_request
+from burnish.runs.start.target import default_branches
 from burnish.store.runs import RunStore
+from burnish.tickets import is_url
 from burnish.workflows.registry import REVIEW
 
 _NOTED = "pull-request"
@@ -49,17 +50,18 @@ class Published(BaseModel):
 
 
 def pull_of(store: RunStore, checkout: Checkout, *, or_its_branchs: bool = False) -> Pull | None:
-    """The one that its chain opened or reviewed. A crash may have kept it from noting one that it opened."""
+    """The one that its chain opened or reviewed. A crash may have kept it from noting a later one that it opened."""
     start = store.record.origin.branch or ""
     noted = (run.read(_NOTED) for run in (store, *(RunStore(link.run) for link in reversed(store.record.chain))))
-    if name := start if is_pull_request(start) else next(filter(None, noted), b"").decode():
-        return Pull.named(checkout, name)
+    name = next(filter(None, noted), b"").decode() or (start if is_url(start) else None)
+    if (known := Pull.named(checkout, name) if name else None) and not known.is_closed:
+        return known
     project, (_, fork) = main_project(checkout), _push_remote(checkout)
-    for branch in [*_own_branches(store), *([start] if start and or_its_branchs else [])]:
+    for branch in [*_own_branches(store), *([start] if start and or_its_branchs and not is_url(start) else [])]:
         if pull := Pull.from_branch(project, f"{fork.owner}:{branch}"):
             return pull
     followed = RunStore(start.removeprefix("burnish/")) if start.startswith("burnish/") else None
-    return pull_of(followed, checkout) if followed and followed.exists else None
+    return known or (pull_of(followed, checkout) if followed and followed.exists else None)
 
 
 def _own_branches(store: RunStore) -> list[str]:
@@ -78,18 +80,22 @@ def publish(store: RunStore, folder: Path, *, base: str | None, with_uncommitted
     body = about + "\n" + mark("text", _digest(about, checks)) + checks
     tip, pull = _checked_tip(store, view, checkout), pull_of(store, checkout)
     if pull:
+        pull.fetch(checkout, with_base=False)
+    if pull and not pull.is_closed:
         remote, branch = _remote_to_add_to(pull, checkout, tip, store.id), pull.facts.head.ref
         base, public = pull.facts.base.ref, pull.facts.head.sha
+    elif pull and _is_in(checkout, tip, pull.facts.head.sha):
+        raise _closed(pull, store.id)
     else:
-        (remote, _), branch = _push_remote(checkout), view.branch or store.record.branch
+        pull, (remote, _), branch = None, _push_remote(checkout), view.branch or store.record.branch
         base, public = _base_for(store, checkout, base)
     commits = checkout.git_into_clone.text("log", "--reverse", "--format=%h %s", f"{public}..{tip}", "--").splitlines()
     if not (pull or commits):
         raise BurnishError(f"{store.id} has nothing that {base} lacks, so there is nothing to publish")
-    private = uncommitted_work(store.record)
-    if private and not with_uncommitted and not _is_in(checkout, starting_commit(store.record), public):
+    may_go = with_uncommitted or _is_in(checkout, starting_commit(store.record), public)
+    if not may_go and (private := private_work(store.record, checkout, public)):
         raise BurnishError(
-            f"{store.id} started from your uncommitted work in {listing(sorted(private))}, and this would publish it; "
+            f"{store.id} started from {' and '.join(private)}, and this would publish it; "
             f'pass --include-uncommitted, or take the change alone with "burnish apply {store.id} --commit"'
         )
     where = {"remote": remote, "branch": branch, "base": base, "commits": commits, "title": title, "body": body}
@@ -103,6 +109,13 @@ def publish(store: RunStore, folder: Path, *, base: str | None, with_uncommitted
         _update(pull, checkout, tip, done, is_own=branch in _own_branches(store))
     store.write(_NOTED, pull.url if pull else _open(api, checkout, tip, done))
     return done
+
+
+def _closed(pull: Pull, run: str) -> BurnishError:
+    return BurnishError(
+        f'pull request {pull.number} is closed; reopen it, or add to the work with "{Next.CONTINUE.of(run)} TEXT", '
+        "which gets a new one"
+    )
 
 
 def _digest(*parts: str) -> str:
@@ -146,13 +159,10 @@ def _base_for(store: RunStore, checkout: Checkout, named: str | None) -> tuple[s
 def _remote_to_add_to(pull: Pull, checkout: Checkout, tip: str, run: str) -> str:
     head, name = pull.facts.head, f"pull request {pull.number}"
     by_hand = f'take the change with "{Next.APPLY.of(run)} --commit", and push it yourself'
-    if pull.facts.state == "closed":
-        raise BurnishError(f"{name} is closed; reopen it, or {by_hand}")
     remote = remote_of(checkout, head.repo.full_name if head.repo else pull.api.project.name)
     if not remote or (head.repo and head.ref == head.repo.default_branch):
         where = f"the default branch {head.ref}" if remote else "a fork that is no remote of yours"
         raise BurnishError(f"{name} comes from {where}; {by_hand}")
-    pull.fetch(checkout, with_base=False)
     if not _is_in(checkout, head.sha, tip):
         raise BurnishError(
             f'{name} has commits that {run} lacks, and nothing is overwritten; "{Next.CONTINUE.of(run)} --comments" '
@@ -204,16 +214,20 @@ def _update(pull: Pull, checkout: Checkout, tip: str, done: Published, *, is_own
 
 def continue_with_comments(earlier: PreviousRun, text: str | None, flags: Mapping[str, Any]) -> Started:
     store, checkout = earlier.store, earlier.checkout
-    if not (pull := pull_of(store, checkout, or_its_branchs=True)) or pull.facts.state == "closed":
-        raise BurnishError(f'{store.id} has no pull request that is open; "burnish pr {store.id}" opens one')
+    if not (pull := pull_of(store, checkout, or_its_branchs=True)):
+        raise BurnishError(f'{store.id} has no pull request; "burnish pr {store.id}" opens one')
+    if pull.is_closed:
+        raise _closed(pull, store.id)
     pull.fetch(checkout, with_base=False)
     asked, warnings = _asked_on(pull, given="".join(note.text for note in store.notes.all()))
+    gist = None
     if asked:
-        task = f"Address the comments on pull request {pull.number}\n\nDo what they ask of the code, and nothing else."
-        text = "\n\n".join(filter(None, [task, text, *asked]))
+        gist = "\n\n".join(filter(None, [f"Address the comments on pull request {pull.number}", text]))
+        text = "\n\n".join([gist, "Do what they ask of the code, and nothing else.", *asked])
     elif not text and _is_in(checkout, pull.facts.head.sha, tip_of(store.record, earlier.outcome.commits)):
         raise BurnishError("; ".join([f"pull request {pull.number} has nothing new for {store.id}", *warnings]))
-    started = continue_run(earlier, text, flags, pull=(pull.url, pull.facts.head.sha))
+    started = continue_run(earlier, text, flags, pull=(pull.url, pull.facts.head.sha), gist=gist)
+    started.store.write(_NOTED, pull.url)
     started.facts.extend([("Comments", count(len(asked), "thread")), *(("Warning", one) for one in warnings)])
     return started
 
@@ -230,8 +244,9 @@ def _asked_on(pull: Pull, given: str) -> tuple[list[str], list[str]]:
     for thread in threads:
         theirs = [one for one in thread.comments if one.is_a_teammates]
         finding = [thread.first] if thread.first.marks else []
-        said = Thread([*finding, *theirs]).text[-LONGEST_NOTE // 2 :] if theirs else ""
-        if not said or f"{said}\n</thread" in given:
+        # Its line moves with each push, and another thread may have the same words.
+        said = f"{Thread([*finding, *theirs]).text[-LONGEST_NOTE // 2 :]}\n(id {thread.first.id})" if theirs else ""
+        if not said or said in given:
             continue
         if sum(map(len, asked)) + len(said) > LONGEST_NOTE * 0.8:
             return asked, [*warnings, "not all of the threads fit one task; pass --comments again afterwards"]

@@ -47,9 +47,11 @@ def continue_run(
     *,
     ledger: Sequence[Entry] | None = None,
     pull: tuple[str, str] | None = None,
+    gist: str | None = None,
 ) -> Started:
     """`ledger` takes the place of the earlier run's findings."""
-    record, note = earlier.record, None if text is None else Note(text=note_text(text), sent=datetime.now(UTC))
+    record = earlier.record
+    note = None if text is None else Note(text=note_text(text), sent=datetime.now(UTC), gist=gist and note_text(gist))
     with Launch(WORKFLOWS[record.workflow], record.title, earlier.folder, flags) as launch:
         launch.tell("Continues", f"{record.id} ({earlier.outcome.status})")
         _take_the_turn(launch, earlier.store)
