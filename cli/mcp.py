@@ -5,6 +5,7 @@ Its caller is a model, so no tool has an argument that raises a budget, gives th
 
 import asyncio
 import json
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -25,10 +26,12 @@ from burnish.core.settings import Positive, Preset
 from burnish.core.spend import dollars
 from burnish.core.view import RunView
 from burnish.errors import BurnishError
+from burnish.git.checkout import Checkout
+from burnish.git.rule_files import RuleFiles
 from burnish.runs import steering
 from burnish.runs.applying import Committing, apply_run
 from burnish.runs.deciding import Choice, Deciding, Decision
-from burnish.runs.lookup import find_run
+from burnish.runs.lookup import find_run, is_in_a_repository
 from burnish.runs.results import diff_of, finished_view, report_text
 from burnish.runs.start.continuing import continue_run
 from burnish.runs.start.launch import Started
@@ -90,12 +93,19 @@ def tool(function: Callable[..., Result]) -> None:
     _TOOLS.append(made)
 
 
-def _flags(budget: float | None, earlier: RunStore | None = None, **settings: object) -> dict[str, Any]:
-    own = load_settings({}, None).budget
-    if budget and budget > own:
-        raise BurnishError(f"only the user can give a run more than {dollars(own)}; leave budget out, or lower it")
-    inherited = min(earlier.record.settings.budget, own) if earlier else None
-    return settings | {"budget": budget or inherited, "by_agent": True}
+def _flags(repo: Path, budget: float | None, earlier: RunStore | None = None, **settings: object) -> dict[str, Any]:
+    if budget or earlier:
+        project = RuleFiles(Checkout.containing(repo)) if is_in_a_repository(repo) else None
+        most = min(load_settings({}, files).budget for files in (None, project))
+        if budget and budget > most:
+            raise BurnishError(f"only the user can give a run more than {dollars(most)}; leave budget out, or lower it")
+        budget = min(earlier.record.settings.budget, most) if earlier and not budget else budget
+    return settings | {"budget": budget, "by_agent": True}
+
+
+def _in(repo: Path, text_or_file: str) -> str:
+    """A file is named from the repository, since the server's own folder may be any."""
+    return str(repo / text_or_file) if os.path.lexists(repo / text_or_file) else text_or_file
 
 
 def _started(started: Started) -> Result:
@@ -136,14 +146,14 @@ def reviewed_edit(
     """Have a task implemented, held to its criteria by two fresh reviewers, and tested. Use it for a well-defined
     change that must be right. It costs three agents or more: cents to a few dollars."""
     texts = read_task(task, None, None), read_criteria(criteria, None, None)
-    return _started(start_edit(repo, *texts, _flags(budget, verify=verify)))
+    return _started(start_edit(repo, *texts, _flags(repo, budget, verify=verify)))
 
 
 @tool
 def refine_plan(plan: Plan, ticket: Ticket, budget: Budget = None, repo: Repo = _HERE) -> Result:
     """Have a plan checked against its ticket and the code, the user asked what only they can decide, and plan-v2
     written beside it. Use it before building from a plan. It costs two agents: usually under a dollar."""
-    return _started(start_plan(repo, repo / plan, ticket, _flags(budget)))
+    return _started(start_plan(repo, repo / plan, _in(repo, ticket), _flags(repo, budget)))
 
 
 @tool
@@ -160,7 +170,7 @@ def review_loop(
     """Have fresh reviewers look for bugs in a change, skeptics test each finding, and a fixer mend what holds, until
     they find nothing new. Use it when a change is written, your own too. Each round costs several agents: up to a few
     dollars. preset="quick" or fix=false costs least."""
-    flags = _flags(budget, base=base, preset=preset, verify=verify)
+    flags = _flags(repo, budget, base=base, preset=preset, verify=verify)
     return _started(start_review(repo, target, flags, fix=fix, intent=stated_intent(intent, None)))
 
 
@@ -168,7 +178,7 @@ def review_loop(
 def deliver(plan: Plan, ticket: Ticket, verify: Verify = None, budget: Budget = None, repo: Repo = _HERE) -> Result:
     """Run refine_plan, reviewed_edit and review_loop in turn. Use it to take a plan to a reviewed branch. It costs
     all three: several dollars."""
-    return _started(start_deliver(repo, repo / plan, ticket, _flags(budget, verify=verify)))
+    return _started(start_deliver(repo, repo / plan, _in(repo, ticket), _flags(repo, budget, verify=verify)))
 
 
 @tool
@@ -179,7 +189,7 @@ def run_workflow(
     repo: Repo = _HERE,
 ) -> Result:
     """Run a workflow that is written in Markdown. Use it when the user names one. It costs an agent for each step."""
-    flags = _flags(budget)
+    flags, name = _flags(repo, budget), _in(repo, name) if name.endswith(".md") else name
     return _started(start_markdown(repo, load_workflow(name, repo, values or {}, flags), flags))
 
 
@@ -266,7 +276,7 @@ def continue_(
 ) -> Result:
     """Start a run from where a closed one ended. Use it for a follow-up, or after a failure. It costs a new budget."""
     store = find_run(run, repo)
-    return _started(continue_run(PreviousRun(store, repo), text, _flags(budget, store)))
+    return _started(continue_run(PreviousRun(store, repo), text, _flags(repo, budget, store)))
 
 
 @tool
@@ -281,7 +291,7 @@ def decide(
     remember a dismissal. That costs nothing, and a fix costs a new run."""
     findings = Deciding(store := find_run(run, repo), repo)
     chosen = [Decision(name.upper(), choice, why) for name, choice in decisions.items()]
-    started = findings.decide(chosen, _flags(budget, store))
+    started = findings.decide(chosen, _flags(repo, budget, store))
     return _started(started) if started else _result(view_of(store))
 
 

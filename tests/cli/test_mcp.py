@@ -38,6 +38,10 @@ def test_an_edit_is_followed_up_read_and_committed(agent, burnish, repo):
     assert page["diff"] + agent("diff", offset=page["next_offset"])["diff"] == burnish("diff").out
     repo.git("config", "user.name", "A User")
     repo.git("config", "user.email", "user@example.com")
+    (hook := repo.path / ".git/hooks/pre-commit").write_text("#!/bin/sh\necho THE REASON; exit 1\n")
+    hook.chmod(0o755)
+    assert "THE REASON" in agent("apply", commit=True)
+    hook.unlink()
     assert agent("apply", commit=True, message="Mine")["commit"] == repo.git("rev-parse", "HEAD")
 
 
@@ -62,10 +66,11 @@ def test_questions_reach_the_user_in_a_form_where_the_client_has_them(agent, bur
     assert (ended["status"], [*ended["answers"].values()], ended["assumed"]) == ("passed", ["Right"], [])
 
 
-def test_otherwise_the_agent_is_told_to_ask(agent, burnish):
+def test_otherwise_the_agent_is_told_to_ask(agent, burnish, repo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     burnish.cast(plan_review=plan_review(question("sides")))
-    run = agent("deliver", plan="plan.md", ticket="Greet people", verify="true")["run"]
-    waiting = agent("status", wait=50)
+    run = agent("deliver", plan="plan.md", ticket="ticket.md", verify="true", repo=str(repo.path))["run"]
+    waiting = agent("status", run=run, wait=50)
     assert "Ask the user" in waiting["advice"] and "not one of the questions" in agent(
         "answer", run=run, answers={"Z": "1"}
     )
@@ -77,6 +82,7 @@ def test_otherwise_the_agent_is_told_to_ask(agent, burnish):
     ("file", "arguments", "words"),
     [
         ("", {"budget": 11}, "only the user"),
+        ("budget = 2", {"budget": 3}, "only the user"),
         ("", {"sandbox": "off"}, "sandbox"),
         ("", {"setup": "true"}, "setup"),
         ("budget = 5000", {}, "burnish trust"),

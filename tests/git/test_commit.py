@@ -92,14 +92,13 @@ def test_the_users_hooks_and_signing_apply(repo, agent, tmp_path):
     assert repo.show("HEAD", "app.py/new") == b"formatted\n" and own_work(repo) == before
 
 
-def test_a_hook_that_refuses_loses_nothing(repo, agent, capfd):
+def test_a_hook_that_refuses_loses_nothing(repo, agent):
     hook(repo, "pre-commit", "echo THE REASON; exit 1")
     before = repo.git("rev-parse", "HEAD"), repo.git("ls-files", "--stage")
-    with pytest.raises(NotCommitted, match="in your working tree"):
+    with pytest.raises(NotCommitted, match=r"(?s)in your working tree.*THE REASON"):
         commit(repo, agent)
     assert (repo.git("rev-parse", "HEAD"), repo.git("ls-files", "--stage")) == before
     assert all(word in (repo.path / "long.txt").read_text() for word in ("THEIRS", "STAGED", "UNSTAGED"))
-    assert "THE REASON" in capfd.readouterr().err
     hook(repo, "pre-commit", "exit 0")
     assert commit(repo, agent).commit
 

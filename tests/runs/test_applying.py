@@ -11,6 +11,7 @@ from burnish.git.checkout import Checkout
 from burnish.runs.applying import Committing, apply_run
 from burnish.runs.lookup import find_run
 from tests.support.cast import notes, plan_review, question, turns, write
+from tests.support.recipes import OK, command, workflow_text
 from tests.workflows.test_each_test import BENT, BROKEN, CODE, TESTS, UNITTEST, ruling_on_losses, writes
 
 
@@ -74,7 +75,26 @@ def test_a_conflict_on_a_clean_tree_names_a_branch_that_is_there(burnish, repo):
 def test_the_latest_run_is_this_worktrees(burnish, repo, tmp_path):
     repo.git("worktree", "add", other := tmp_path / "other")
     here, there = edit(burnish, "here.txt", "x"), edit(burnish, "there.txt", "x", cwd=other)
+    repo.git("worktree", "move", other, other := tmp_path / "moved")
     assert here in burnish("apply", "--commit").out and there in burnish("apply", "--commit", cwd=other).out
+
+
+def test_a_worktree_that_moves_is_still_known_to_have_a_result(burnish, repo, tmp_path):
+    repo.git("worktree", "add", other := tmp_path / "other")
+    burnish("apply", run := edit(burnish, "a.txt", "theirs", cwd=other), cwd=other)
+    (other / "a.txt").write_text("mine")
+    repo.git("worktree", "move", other, other := tmp_path / "moved")
+    burnish.cast()
+    assert repo.show(burnish.json("continue", run, "More", cwd=other)["branch"], "a.txt") == b"mine"
+
+
+def test_a_workflow_that_passed_on_commands_of_its_own_is_not_committed_unchecked(burnish, repo, tmp_path):
+    (file := tmp_path / "own.md").write_text(workflow_text(command("make", "touch made.txt"), OK))
+    assert burnish("run", file).code == 0
+    repo.commit({"mine.txt": "x"})
+    assert "--force" in burnish("apply", "--commit").err and not repo.git("status", "--porcelain")
+    repo.commit({"burnish.toml": 'verify = "test -e made.txt"'})
+    assert "verify runs" in burnish("apply", "--commit").err and "made.txt" in repo.files("HEAD")
 
 
 def test_applies_at_once_take_turns(burnish, repo):
@@ -120,13 +140,13 @@ def test_clean_keeps_one_copy_and_offers_what_is_left_of_a_repository_that_is_go
 def pool(burnish, bucket, tmp_path):
     """Its worker has a clone of its own, which is emptied before each command."""
 
-    def command(*words):
+    def on_the_pool(*words):
         own = burnish.home / "clones" / Checkout.containing(burnish.cwd).clone.folder.name
         for clone in set(burnish.home.glob("clones/*.git")) - {own}:
             shutil.rmtree(clone)
         return burnish(*words)
 
-    return command
+    return on_the_pool
 
 
 def test_on_a_pool_lost_tests_are_judged_through_a_chain_and_after_clean(burnish, pool, repo):

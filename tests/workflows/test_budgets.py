@@ -60,10 +60,11 @@ def test_concurrent_calls_are_capped_and_a_shared_prefix_is_written_once(burnish
 
 def test_a_daily_budget_holds_across_runs_and_spend_adds_them_up(burnish, repo):
     burnish.cast(notes=turns(costs_a_dollar(write("a", "a")), notes()))
-    first, second = (burnish.edit(env={"BURNISH_DAILY_BUDGET": "1.5"}) for _ in range(2))
+    first, second = burnish.edit(env={"BURNISH_DAILY_BUDGET": "1.5"}), burnish.edit("--budget", 0.5)
+    second = burnish.json("resume", second["run"], "--budget", 9, env={"BURNISH_DAILY_BUDGET": "1.5"})
     assert (first.code, second.code) == (0, 4) and "daily_budget is $1.50" in second["summary"]
-    assert burnish.json("resume", second["run"], env={"BURNISH_DAILY_BUDGET": "1.5"}).code == 4
     second = burnish.json("resume", second["run"], env={"BURNISH_DAILY_BUDGET": "5"})
+    assert burnish.edit(env={"BURNISH_DAILY_BUDGET": "1.5"})["usage"]["calls"] == 0
     spend = burnish.json("spend", "--since", "7d")
     assert second.code == 0 and spend["cost_usd"] == pytest.approx(
         sum(one["usage"]["cost_usd"] for one in (first, second))

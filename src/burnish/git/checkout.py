@@ -48,6 +48,10 @@ class Checkout:
     def place(self) -> Place:
         return Place(self.root, self.git_dir, self.git_dir.stat().st_ino)
 
+    @property
+    def worktree(self) -> str | None:
+        return own.name if (own := self.git_path("")) != self.git_dir else None
+
     def is_repository_of(self, origin: Origin) -> bool:
         return origin.git_dir == self.git_dir and is_in_place(origin)
 
@@ -80,10 +84,10 @@ class Checkout:
     def branch(self) -> str | None:
         return self.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD")
 
-    def branches(self) -> dict[str, str]:
+    def branches(self, *filters: str) -> dict[str, str]:
         """The local ones, each with its commit."""
-        rows = self.git.text("for-each-ref", "--format=%(refname:strip=2) %(objectname)", "refs/heads").split("\n")
-        return {name: commit for name, _, commit in (row.partition(" ") for row in rows if row)}
+        rows = self.git.text("for-each-ref", "--format=%(refname:strip=2) %(objectname)", *filters, "refs/heads")
+        return {name: commit for name, _, commit in (row.partition(" ") for row in rows.split("\n") if row)}
 
     def remotes(self) -> dict[str, str]:
         """Each one's URL, the one that pull requests most likely go to first."""

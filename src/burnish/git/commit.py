@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+import sys
+import tempfile
 from collections.abc import Collection
 from pathlib import Path
 from shlex import quote
@@ -21,6 +23,7 @@ from burnish.git.merging import merge, note_applied, was_applied
 from burnish.git.snapshot import overlooked, scratch_index
 
 _NAMES_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+_LONGEST_REFUSAL = 4000
 
 
 class NotCommitted(BurnishError):
@@ -78,7 +81,7 @@ def commit_changes(
     _restage(checkout, staged, to_stage)
     text = checkout.git_path("BURNISH_COMMIT_MSG")
     text.write_bytes(os.fsencode(message))
-    if not _git_commit(checkout, parent, wanted, text, edit=edit):
+    if refusal := _git_commit(checkout, parent, wanted, text, edit=edit):
         _restage(checkout, to_stage, staged, but_for=changed_paths(clone, head, checkout.head_tree()))
         if checkout.commit("HEAD") != parent:
             raise NotCommitted(
@@ -86,9 +89,9 @@ def commit_changes(
                 f'Run "burnish apply {record.id} --commit" again'
             )
         raise NotCommitted(
-            "git did not make the commit, for the reason above; the run's changes are in your working tree. "
+            "git did not make the commit; the run's changes are in your working tree. "
             f'If they need mending, or a hook has changed them, stage them and run "git commit -F {quote(str(text))}"; '
-            f'otherwise run "burnish apply {record.id} --commit" again'
+            f'otherwise run "burnish apply {record.id} --commit" again. {refusal}'
         )
     text.unlink()
     note_applied(checkout, result)
@@ -144,8 +147,8 @@ def _restage(checkout: Checkout, old: TreeId, new: TreeId, but_for: Collection[s
         git("update-index", f"--{flag}", "-z", "--stdin", stdin=nul_separated(filter(kept.__contains__, paths)))
 
 
-def _git_commit(checkout: Checkout, parent: str | None, tree: TreeId, message: Path, *, edit: bool) -> bool:
-    """The user's own git, with their hooks, signing and terminal, on an index that holds the tree alone.
+def _git_commit(checkout: Checkout, parent: str | None, tree: TreeId, message: Path, *, edit: bool) -> str | None:
+    """Why it refused, if it did: the user's own git, with their hooks and signing, on an index of the tree alone.
 
     On any other parent that tree would undo the user's work. Git reads HEAD as it starts, and moves it only from
     there. It calls the editor in between, so an editor that checks HEAD leaves no moment unguarded.
@@ -155,13 +158,17 @@ def _git_commit(checkout: Checkout, parent: str | None, tree: TreeId, message: P
     if edit:
         theirs = subprocess.run(["git", "var", "GIT_EDITOR"], cwd=checkout.root, env=env, stdout=subprocess.PIPE)
         editor = os.fsdecode(theirs.stdout).strip() or "false"
-    with checkout.git.with_own_index(checkout.git_path("index")) as git:
+    # Not a pipe, which a hook's background job would hold open.
+    with checkout.git.with_own_index(checkout.git_path("index")) as git, tempfile.TemporaryFile() as log:
         git("read-tree", "--reset", tree)
         env |= {**git.env, "GIT_EDITOR": f"{is_unmoved} && {editor}"}
         as_it_is = ("--edit", f"--file={message}", *([] if edit else ["--no-status", "--cleanup=whitespace"]))
         command = ["git", "-c", "advice.waitingForEditor=false", "commit", "--quiet", *as_it_is]
-        done = subprocess.run(command, cwd=checkout.root, env=env, check=False)
+        output = None if edit or sys.stderr.isatty() else log
+        done = subprocess.run(command, cwd=checkout.root, env=env, stdout=output, stderr=output, check=False)
+        log.seek(0)
+        said = log.read().decode(errors="replace")[-_LONGEST_REFUSAL:]
     if edit and done.returncode and checkout.git_path("COMMIT_EDITMSG").exists():  # What the user typed is not lost.
         typed = checkout.git("stripspace", "--strip-comments", stdin=checkout.git_path("COMMIT_EDITMSG").read_bytes())
         message.write_bytes(typed or message.read_bytes())
-    return done.returncode == 0
+    return (f"It said: {said}" if said else "Its reason is above.") if done.returncode else None

@@ -174,6 +174,7 @@ def snapshot_into(git: Git, checkout: Checkout, copy: Sequence[str]) -> Origin:
         unseen |= {path: "an edit that git was told to overlook" for path in edited(git) if path in hidden}
     return Origin(
         **checkout.place._asdict(),
+        worktree=checkout.worktree,
         branch=checkout.branch(),
         head=head,
         tree=TreeId(git.text("write-tree")),

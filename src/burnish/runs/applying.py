@@ -130,24 +130,32 @@ def _commit(store: RunStore, view: RunView, checkout: Checkout, how: Committing,
         known = MergeCheck.of(store)
         check = known if known and known.tree == plan.wanted else MergeCheck(tree=plan.wanted)
         check.keep(store)
-        if view.status is Status.PASSED and store.record.settings.verify and not (how.force or check.holds):
-            tell(f"Merged with HEAD, {store.id} is not the tree that passed, so verify runs on it first.")
-            plan = _verified(store, view, checkout, plan)
+        if view.status is Status.PASSED and not (how.force or check.holds):
+            plan = _verified(store, view, checkout, plan, tell)
     message = message_for(store, view, how.message)
     return commit_changes(checkout, store.record, view.tree, plan, message, edit=how.edit)
 
 
-def _verified(store: RunStore, view: RunView, checkout: Checkout, plan: CommitPlan) -> CommitPlan:
+def _verified(store: RunStore, view: RunView, checkout: Checkout, plan: CommitPlan, tell: Tell) -> CommitPlan:
     """The plan as it is afterwards: verify takes time, in which the user may stage and commit."""
     record, again = store.record, Next.APPLY.of(store.id, "--commit")
     settings = Inheritance(record, {}, files := RuleFiles(checkout)).for_verifying()
+    differs = f"with HEAD, {store.id} is not the code that passed"
+    if not settings.verify:
+        if not view.about.commands:
+            return plan  # Its pass did not rest on running anything.
+        raise NotCommitted(
+            f"merged {differs}, and there is no verify command to test it with, so nothing was changed; "
+            f'set one with "burnish init", or insist with "{again} --force"'
+        )
+    tell(f"Merged {differs}, so verify runs on it first.")
     require_trust(settings, files, {}, earlier=record.settings)
     origin = take_snapshot(checkout, settings.copied)
     origin.setup_tree = record.origin.setup_tree
     checkout.require_contents(plan.wanted)
     with store_for_a_trial(checkout, origin, settings) as trial:
         install = install_as_in(store, trial, plan.wanted)
-        fault, result = _fault_in(plan, Verifier(trial, settings.verify or ""), view, record)
+        fault, result = _fault_in(plan, Verifier(trial, settings.verify), view, record)
         fault = fault or (install.fault if install else "")
     MergeCheck(tree=plan.wanted, holds=not fault, ending=fault).keep(store)
     if fault:

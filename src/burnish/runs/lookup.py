@@ -57,9 +57,10 @@ def find_run(name: str | None, folder: Path = Path()) -> RunStore:
     if len(matches) > 1:
         raise BurnishError(f'"{name}" could be {listing(sorted(one.id for one in matches), 4)}; give more of the id')
     record = (store := matches[0]).record
-    if (record.shipment or record.first_place or not is_in_place(record.origin)) and is_in_a_repository(folder):
+    has_left = not (is_in_place(record.origin) and record.origin.root.is_dir())
+    if (record.shipment or record.first_place or has_left) and is_in_a_repository(folder):
         checkout = Checkout.containing(folder)
-        if not store.is_someone_elses and not checkout.is_repository_of(record.origin):
+        if not store.is_someone_elses and (has_left or not checkout.is_repository_of(record.origin)):
             _follow_move(checkout, [store, *_own_runs(but_for=store.id)], is_first_named=True)
         # For a run in a bucket, any clone of its repository will do.
         if record.shipment and not checkout.is_repository_of(store.record.origin) and _is_related(checkout, record):
@@ -95,7 +96,7 @@ def checkout_for(store: RunStore, folder: Path) -> Checkout:
     is_inside = is_in_a_repository(folder)
     checkout = Checkout.containing(folder if is_inside else origin.root) if is_inside or is_in_place(origin) else None
     if checkout and checkout.is_repository_of(origin):
-        if not origin.root.is_dir():  # Its worktree has been moved or removed.
+        if not origin.root.is_dir():  # Its worktree has been removed, or this is another.
             store.record = store.record.moved_to(checkout.place)
         return checkout
     if store.is_someone_elses:
@@ -126,7 +127,7 @@ def _own_runs(but_for: str = "") -> list[RunStore]:
 
 
 def _follow_move(checkout: Checkout, stores: Sequence[RunStore], *, is_first_named: bool = False) -> None:
-    """Note it for the runs whose repository this is, at a new path or in a new copy.
+    """Note it for the runs whose repository or worktree this is, at a new path or in a new copy.
 
     A renamed folder is known by its inode. Any other shares their history and, so that a second clone is not taken for
     it, has their path or one of their branches, unless the user names one of them here.
@@ -145,6 +146,12 @@ def _follow_move(checkout: Checkout, stores: Sequence[RunStore], *, is_first_nam
             _is_related(checkout, run.record) for run in runs
         ):
             _move(runs, checkout)
+    for store in stores:
+        origin = store.record.origin
+        has_left = origin.worktree and checkout.is_repository_of(origin) and not (origin.root / ".git").exists()
+        if has_left and origin.worktree == checkout.worktree:
+            move_what_was_applied(Checkout(origin.root, origin.git_dir), checkout)
+            store.note_move(here)
 
 
 def _is_related(checkout: Checkout, record: RunRecord) -> bool:

@@ -298,8 +298,6 @@ class RunStore:
                     if not only_agents or run.record.by_agent:
                         yield from (one for one in run.spending().charges if one.when and day_of(one.when) == today)
 
-        if not (record.by_agent or record.settings.daily_budget):
-            return None
         limits = self.read_model(_DAILY_LIMITS, DailyLimits) or DailyLimits(**dict(record.settings))
         return limits.reached(spent_by, by_agent=record.by_agent)
 

@@ -28,7 +28,7 @@ def writing(burnish, **files):
     return burnish.cast(notes=turns([write(f"{name}.txt", text) for name, text in files.items()], notes()))
 
 
-@pytest.mark.parametrize("way", ["merge", "on its branch", "apply and leave"])
+@pytest.mark.parametrize("way", ["merge and leave", "on its branch", "apply and leave"])
 def test_an_applied_result_is_continued_with_what_was_built_on_it(burnish, repo, way):
     writing(burnish, new="greet\n")
     first = burnish.edit()
@@ -36,7 +36,7 @@ def test_an_applied_result_is_continued_with_what_was_built_on_it(burnish, repo,
     if way.startswith("apply"):
         assert burnish("apply", "--commit").code == 0
     else:
-        repo.git("merge" if way == "merge" else "switch", first["branch"])
+        repo.git("merge" if way.startswith("merge") else "switch", first["branch"])
     mine, branch = repo.commit({"new.txt": "hello\n", "unrelated.txt": "MINE\n"}), repo.git("branch", "--show-current")
     if way.endswith("leave"):
         repo.git("switch", "main")
@@ -83,7 +83,8 @@ def test_commits_on_the_runs_own_branch_are_continued(burnish, repo, is_applied)
 
 
 @pytest.mark.parametrize(
-    ("since", "command"), [("commit", "review-loop --after"), ("amend and leave", "continue"), ("rebase", "continue")]
+    ("since", "command"),
+    [("commit", "review-loop --after"), *((since, "continue") for since in ("amend and leave", "rename", "rebase"))],
 )
 def test_a_review_goes_on_with_its_branch_as_it_is_now(burnish, repo, since, command):
     repo.branch({"app.py": "changed\n"})
@@ -94,6 +95,10 @@ def test_a_review_goes_on_with_its_branch_as_it_is_now(burnish, repo, since, com
         repo.git("reset", "--soft", "HEAD^")
         repo.git("commit", "--amend", "-m", "Amended")
         repo.git("switch", "main")
+    elif since == "rename":
+        repo.git("reset", "--soft", "HEAD^")
+        repo.git("commit", "--amend", "-m", "Amended")
+        repo.git("branch", "-m", "renamed")
     elif since == "rebase":
         repo.git("switch", "main")
         repo.commit({"upstream.py": "UPSTREAM\n"})
@@ -102,7 +107,9 @@ def test_a_review_goes_on_with_its_branch_as_it_is_now(burnish, repo, since, com
     second = burnish.json(*command.split(), first["run"], *LOOP[1:])
     shown = cast.of("findings")[0].prompt
     assert second.code == 0 and "+CRASH" in shown and "+fixed" in shown and "UPSTREAM" not in shown
-    assert repo.git("rev-parse", f"{second['branch']}^") == repo.git("rev-parse", "feature")
+    assert repo.git("rev-parse", f"{second['branch']}^") == repo.git(
+        "rev-parse", "HEAD" if since == "rename" else "feature"
+    )
 
 
 @pytest.mark.parametrize("base", [(), ("--base", "HEAD^")])

@@ -26,10 +26,11 @@ from burnish.git.rule_files import RuleFiles
 from burnish.git.snapshot import take_snapshot
 from burnish.runs.lookup import checkout_for, is_in_a_repository
 from burnish.runs.results import finished_view, restore_branch
-from burnish.runs.start.target import find_target, fork_point, is_pull_request
+from burnish.runs.start.target import find_target, fork_point
 from burnish.runs.status import Inspector
 from burnish.settings import REPOSITORY_FILE, by_dotted_key, configuration, load_settings
 from burnish.store.runs import REQUEST, RunStore
+from burnish.tickets import is_url
 from burnish.worker.connection import RPC_TIMEOUT
 from burnish.workflows.deliver.models import DeliverRequest
 from burnish.workflows.markdown.request import MarkdownResult
@@ -107,9 +108,10 @@ class PreviousRun:
             tree, conflicts = chain.merged_into(origin.tree)
             if conflicts:
                 restore_branch(self.store)
+                place, merge = origin.branch or "HEAD", f'run "git merge {record.branch}" and resolve the conflict'
+                steps = f'"gh pr checkout {place}", {merge}, push' if is_url(place) else f"commit yours there, {merge}"
                 raise BurnishError(
-                    f"{record.id} conflicts with your work on {origin.branch or 'HEAD'} in {listing(conflicts)}; "
-                    f'commit yours there, run "git merge {record.branch}" and resolve the conflict, and go on again'
+                    f"{record.id} conflicts with the work on {place} in {listing(conflicts)}; {steps}, and go on again"
                 )
             before = merge_favouring(clone, chain.last_taken, origin.tree, winner=record.first_tree)
             links = [_moved_onto(chain, clone, link) for link in links]
@@ -149,7 +151,10 @@ class PreviousRun:
         if pull:
             return (place := self._at(*pull)), chain_on(place)
         names = [name for tree in reversed(trees[1:-1]) for name in applied_on(checkout, tree, branches)]
-        others = (name for name in dict.fromkeys([*names, self.record.origin.branch]) if name and name != here.branch)
+        names += filter(None, [self.record.origin.branch])
+        if trees[-1] != first and (tip := checkout.commit(tip_of(self.record, self.outcome.commits))):
+            names += (name for name in checkout.branches(f"--contains={tip}") if not name.startswith("burnish/"))
+        others = (name for name in dict.fromkeys(names) if name != here.branch)
         for place in (here, *(self._at(name, branches[name]) for name in others if name in branches)):
             chain = chain_on(place)
             if chain.last_taken != first and not (self._reviews_a_branch and self._lacks_the_change(place.tree)):
@@ -162,14 +167,16 @@ class PreviousRun:
         checkout, origin, name = self.checkout, self.record.origin, self.record.origin.branch or ""
         has_grown_here = bool(origin.head and checkout.has_in_history(origin.head))
         was_clean = checkout.clone.tree_of(origin.head) == origin.tree
-        tip = checkout.commit(name) if name and not is_pull_request(name) else None
+        tip = checkout.commit(name) if name and not is_url(name) else None
         # Uncommitted work goes along to a new branch.
         if name == here.branch or (has_grown_here and (not tip or (tip == origin.head and not was_clean))):
             place = here
-        elif is_pull_request(name):
+        elif is_url(name):
             return self._at(name, find_target(checkout.root, name, self.record.settings.base).head)
         elif (tip := tip or checkout.commit(f"origin/{name}")) and tip != origin.head:
             place = self._at(name, tip)
+        elif not tip and self._reviews_a_branch and not self._lacks_the_change(here.tree):
+            place = here  # It was rewritten, and has another name or none.
         else:
             return None
         is_ahead = was_clean and checkout.has_in_history(str(origin.head), of=str(place.head))
