@@ -62,9 +62,11 @@ class SecondAskingRun(Run):
 
 
 class SecondPlan(SecondAskingRun, RefinePlan, stands_in_for=RefinePlan, until=Release.SECOND):
-    async def take_in_edits(self) -> None:
-        if workflow.patched("plan-read-again"):
-            await super().take_in_edits()
+    async def take_in_edits(self) -> bool:
+        return workflow.patched("plan-read-again") and await super().take_in_edits()
+
+    async def follow_late_edits(self) -> None:
+        pass
 
     async def settle_findings(self, name: str) -> None:
         await super().settle_findings(name)

@@ -18,6 +18,7 @@ from burnish.core.questions import AnswerSheet
 from burnish.documents import read_document
 from burnish.errors import BurnishError
 from burnish.git.checkout import is_in_place
+from burnish.git.command import Git, GitError, literal
 from burnish.git.delivery import PLAN_FILE, Delivery, add_to_outbox
 from burnish.store.runs import RunStore
 from burnish.workflows.refine_plan.models import Draft, PlanRequest, PlanReview, Revision, is_orchestration_plan
@@ -51,8 +52,19 @@ def stored(draft: Draft, store: RunStore) -> dict[str, Any]:
 def keep_latest_plan(store: RunStore, plan: Path) -> None:
     """By whoever has the starter's checkout at hand: a worker, or the command that answers."""
     record, path = store.record, store.record.path_here(plan)
-    if not store.is_someone_elses and is_in_place(record.origin) and record.may_read(path) and path.exists():
+    is_at_hand = not store.is_someone_elses and is_in_place(record.origin) and record.may_read(path) and path.exists()
+    if is_at_hand and not _was_committed_before(record.started, path):
         store.write(_LATEST_PLAN, read_draft(path).model_dump_json())
+
+
+def _was_committed_before(moment: datetime, plan: Path) -> bool:
+    """A stash or another branch brings an old version back, which is no edit."""
+    git, name = Git(plan.parent, as_user=True), literal(plan.name)
+    with suppress(GitError):  # It need not be in a repository.
+        committed = git.text("log", "-1", "--no-show-signature", "--format=%ct", *name)
+        is_old = committed and int(committed) < int(moment.timestamp())
+        return bool(is_old and git.present([f"HEAD:./{plan.name}"]) and not git("status", "--porcelain", *name))
+    return False
 
 
 @durable_in_thread("read_plan_again")

@@ -17,6 +17,7 @@ from burnish.workflows.refine_plan.models import NamedPlanFinding, PlanRequest, 
 from burnish.workflows.runtime.run import Run
 
 REVIEW, FINDINGS = "plan review", "plan findings"
+_MOST_LATE_EDITS = 3
 
 
 @workflow.defn(name="RefinePlan")
@@ -40,6 +41,7 @@ class RefinePlan(Run):
     async def refine(self) -> Conclusion:
         await self.review_plan("plan-review")
         await self.settle_findings("plan-revision")
+        await self.follow_late_edits()
         while await self.has_unread_notes():
             await self.review_plan(f"plan-review-note-{(note := self.notes_sent)}")
             await self.settle_findings(f"plan-revision-note-{note}")
@@ -54,9 +56,24 @@ class RefinePlan(Run):
             await self.take_in_edits()
             await self.revise(name)
 
-    async def take_in_edits(self) -> None:
-        """The user may have worked on the plan while it was reviewed, or while a question waited."""
-        self.request = await self.calls.activity(files.read_plan_again, self.request, "read the plan again")
+    async def follow_late_edits(self) -> None:
+        for number in range(1, _MOST_LATE_EDITS + 1):
+            if not await self.take_in_edits():
+                return
+            if self.written_plan:
+                await self.revise(f"plan-revision-edit-{number}")
+            else:
+                self.product = self.plan
+                await self.review_plan(f"plan-review-edit-{number}")
+                await self.settle_findings(f"plan-revision-edit-{number}")
+        if await self.take_in_edits():
+            self.record_evidence(FINDINGS, "the plan is still being edited", holds=False, subject=self.plan)
+
+    async def take_in_edits(self) -> bool:
+        """The user may work on the plan at any time. Whether they have."""
+        before = self.request
+        self.request = await self.calls.activity(files.read_plan_again, before, "read the plan again")
+        return (self.request.plan, self.request.companion) != (before.plan, before.companion)
 
     @property
     def plan(self) -> Ref:

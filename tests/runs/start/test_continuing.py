@@ -13,6 +13,7 @@ from burnish.runs.start.launch import Launch
 from burnish.runs.start.previous_run import PreviousRun
 from tests.support.cast import Gate, finding, fixing, notes, once, plan_finding, plan_review, question, turns, write
 from tests.support.recipes import submit
+from tests.support.repository import GIT_ENV
 
 LOOP = ("review-loop", "--lenses", "correctness", "--dry-rounds", 1)
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -151,6 +152,28 @@ def test_a_plan_is_revised_as_it_is_once_the_answers_are_in(burnish, repo):
     burnish.signal(waiting["run"], "answer", {"accept_recommended": True})
     revised = Path(burnish.json("attach")["revised"]).read_text()
     assert "MY STEP" in revised and "Greet warmly." in revised
+
+
+@pytest.mark.parametrize("role", ["plan_review", "revision"])
+def test_a_plan_that_is_edited_under_its_last_agent_gets_another(burnish, repo, role):
+    cast = burnish.cast(plan_review=plan_review(*[plan_finding("a fact")] * (role == "revision")))
+    cast.parts[role] = gate = Gate(cast.parts[role])
+    burnish("refine-plan", "plan.md", "ticket.md", "--detach")
+    with gate:
+        repo.write({"plan.md": "# Greeting\n\n1. Greet.\n2. MY STEP\n"})
+    ended = burnish.json("attach")
+    assert ended.code == 0 and ["MY STEP" in one.prompt for one in cast.agents(role)] == [False, True]
+    assert "MY STEP" in Path(ended["revised"] or ended["plan"]).read_text()
+
+
+def test_a_plan_that_is_stashed_while_a_question_waits_is_revised_as_it_was(burnish, repo, monkeypatch):
+    monkeypatch.setitem(GIT_ENV, "GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+    repo.git("commit", "--amend", "--no-edit")
+    repo.write({"plan.md": "# Greeting\n\n1. Greet.\n2. MY STEP\n"})
+    burnish.cast(plan_review=plan_review(question("layout")))
+    run = burnish.json("refine-plan", "plan.md", "ticket.md")["run"]
+    repo.git("stash")
+    assert "MY STEP" in Path(burnish.json("answer", run, "--accept-recommended")["revised"]).read_text()
 
 
 @pytest.mark.parametrize(
