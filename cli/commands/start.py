@@ -70,7 +70,7 @@ def review_loop(
         str | None, Option(metavar="REF", help="What to compare with. Default: the default branch.")
     ] = None,
     no_fix: Annotated[bool, Option("--no-fix", help="One round that only reports.")] = False,
-    after: Annotated[str | None, Option(metavar="RUN", help="Go on from that run's branch and ledger.")] = None,
+    after: Annotated[str | None, Option(metavar="RUN", help="Go on from that run's branch and findings.")] = None,
     intent: Annotated[str | None, Option(metavar="TEXT", help="What the change is for.")] = None,
     ticket: Annotated[str | None, Option(metavar="FILE|URL", help="A ticket that says what it is for.")] = None,
     allow_empty: Annotated[bool, Option("--allow-empty", help="Succeed if there is nothing to review.")] = False,
@@ -80,8 +80,8 @@ def review_loop(
     ] = False,
     repo: Repo = Path(),
 ) -> None:
-    """Have fresh reviewers read a change, skeptics test their findings and a fixer mend them, until rounds are dry."""
-    from burnish.cli.display.console import print_json, stdout
+    """Have fresh reviewers read a change, skeptics test their findings and a fixer mend them, until nothing is new."""
+    from burnish.cli.display.console import print_json, say, stdout
     from burnish.cli.interaction import follow
     from burnish.runs.start.review import NothingToReview, start_review
     from burnish.runs.start.target import stated_intent
@@ -100,7 +100,9 @@ def review_loop(
     try:
         follow(*started, detach=detach, as_json=json)
     except Exit as ending:
-        if comment and ending.exit_code in (0, 1):
+        if comment and ending.exit_code not in (0, 1):
+            say('Nothing was posted, since there is no verdict. Once there is one, run "burnish comment".')
+        elif comment:
             from burnish.cli.display.results import comment_after
 
             comment_after(started.store, repo, dry_run=dry_run, as_json=json)

@@ -93,7 +93,7 @@ def test_three_stages_share_one_budget_one_branch_and_one_report(burnish, repo, 
     assert done["final_verify"]["tree"] == done["tree"] == repo.git("rev-parse", f"{done['branch']}^{{tree}}")
     assert done["usage"]["calls"] == len(cast.requests)
     assert all(
-        heading in done.report for heading in ("## Plan", "## Version 1", "## Ledger", "Verify on the final tree")
+        heading in done.report for heading in ("## Plan", "## Version 1", "## All findings", "Verify on the final tree")
     )
     assert {f"{run}/refine-plan", f"{run}/reviewed-edit/implement", f"{run}/review-loop"} <= set(
         burnish.workflow_ids(run)

@@ -87,7 +87,7 @@ def test_a_finding_whose_thread_a_person_resolved_is_not_posted_again_in_any_wor
 
 def test_fixes_that_fit_are_suggestions_and_once_pushed_their_threads_are_resolved(burnish, github, review):
     mended = BASE.replace("= 20\n", "= 20\nextra = 0\n").replace("= 38", "= 0")
-    review(FIVE, TWENTY, FAR, flags=("1", "--comment"), fixes=fixing(write("app.py", mended)))
+    review(FIVE, TWENTY, FAR, flags=("--comment",), fixes=fixing(write("app.py", mended)))
     lines = CHANGED.splitlines(keepends=True)
     for one in sorted(github.comments, key=lambda one: -one["line"]):
         [suggestion] = re.findall(r"(?s)```suggestion\n(.*)```", one["body"])

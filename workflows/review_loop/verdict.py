@@ -50,7 +50,7 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
     return Conclusion(
         status=Status.PASSED if passed else Status.FAILED,
         summary=" ".join(sentences),
-        evidence=[] if check else ["no targeted checks ran"],
+        evidence=[] if check else ["no targeted checks ran: there is no verify command"],
         yours=[entry.for_the_user for entry in parked + still_open],
         next=in_turn(*steps) if has_fixes or request.follows_fixes else Next.REPORT.of(run),
     )
@@ -72,7 +72,7 @@ def _claim(record: ReviewRecord, stop: Stop) -> str:
     elif streak := record.dry_streak:
         finding = f"{count(streak, 'fresh review')} in a row, {lenses}, confirmed nothing new"
     else:
-        finding = f"The last round, {lenses}, was not dry, so nothing is claimed about findings"
+        finding = f"The last round, {lenses}, still found or changed something, so there may be more findings"
     return (
         f"{finding} at or above {record.ledger.floor}. What shows only in a browser, on the network or on production "
         "data was out of the reviewers' sight."
@@ -84,7 +84,7 @@ def _ending(record: ReviewRecord, stop: Stop) -> str:
     if stop is Stop.SINGLE_PASS:
         return f"A single pass confirmed {count(last.confirmed, 'finding')}; nothing was fixed."
     if stop is Stop.CONVERGED:
-        return f"Converged after {rounds}, the last {record.dry_streak} dry."
+        return f"Converged after {rounds}: the last {record.dry_streak} found nothing new."
     if stop is Stop.CAME_BACK:
         return f"The review has not converged: round {last.round} brought back an earlier tree."
     if stop is Stop.UNDONE:

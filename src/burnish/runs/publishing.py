@@ -78,7 +78,10 @@ def publish(store: RunStore, folder: Path, *, base: str | None, with_uncommitted
     view, checkout = finished_view(store), checkout_for(store, folder)
     title, about, checks = pull_request_parts(store, view)
     body = about + "\n" + mark("text", _digest(about, checks)) + checks
-    tip, pull = _checked_tip(store, view, checkout), pull_of(store, checkout)
+    tip, pull = (
+        _checked_tip(store, view, checkout),
+        pull_of(store, checkout, or_its_branchs=view.workflow == REVIEW.name),
+    )
     if pull:
         pull.fetch(checkout, with_base=False)
     if pull and not pull.is_closed:
