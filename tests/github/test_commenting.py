@@ -188,3 +188,11 @@ def test_alerts_keep_their_rule_and_fingerprint_and_lie_in_files(burnish, github
     before = alerts(FIVE, finding("ANOTHER", line=5))
     push(repo, "# moved\n" + CHANGED)
     assert alerts(finding("REWORDED", line=6, severity="minor"), finding("TOO", line=6)) == before and len(before) == 3
+
+
+def test_a_review_goes_on_with_its_pull_request_though_the_checkout_is_behind(burnish, repo, review):
+    review(flags=("1",))
+    push(repo, CHANGED + "CRASH\n")
+    repo.git("reset", "-q", "--hard", "HEAD^")
+    cast = burnish.cast()
+    assert burnish("continue").code == 0 and "+CRASH" in cast.of("findings")[0].prompt

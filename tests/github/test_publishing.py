@@ -161,3 +161,13 @@ def test_comments_on_the_users_own_pull_request_are_answered_there_and_each_coun
     assert burnish.json("pr")["number"] == 1 and github.remote.show("feature", "new.txt") == b"2"
     github.say("THE WISH", path="new.txt")
     assert "1 thread" in burnish("continue", "--comments").err
+
+
+def test_a_branch_that_was_squashed_after_a_push_can_still_be_published(burnish, github, repo):
+    burnish.edit(verify="false")
+    assert burnish.json("pr")["draft"]
+    burnish.cast(notes=editing("new\n"))
+    branch = burnish.json("continue", "--verify", "true")["branch"]
+    assert not burnish.json("pr")["draft"]
+    repo.git("branch", "-f", branch, repo.git("commit-tree", f"{branch}^{{tree}}", "-p", "main", "-m", "Squashed"))
+    assert burnish("pr").is_refusal("--comments") and burnish("continue", "--comments").code == burnish("pr").code == 0

@@ -13,10 +13,9 @@ from burnish.activities.rendering import quoted
 from burnish.content.text import count
 from burnish.core.progress import Next, Status
 from burnish.core.record import LONGEST_NOTE
-from burnish.core.view import RunView
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
-from burnish.git.delivery import private_work, starting_commit, tip_of
+from burnish.git.delivery import private_work, starting_commit
 from burnish.github.api import Api, Project
 from burnish.github.pulls import Facts, Pull, Thread, main_project, mark, parsed, projects_of, remote_of
 from burnish.runs.describing import pull_request_parts
@@ -78,11 +77,9 @@ def publish(store: RunStore, folder: Path, *, base: str | None, with_uncommitted
     view, checkout = finished_view(store), checkout_for(store, folder)
     title, about, checks = pull_request_parts(store, view)
     body = about + "\n" + mark("text", _digest(about, checks)) + checks
-    tip, pull = (
-        _checked_tip(store, view, checkout),
-        pull_of(store, checkout, or_its_branchs=view.workflow == REVIEW.name),
-    )
-    if pull:
+    if checkout.clone.tree_of(tip := _present_tip(store, checkout)) != view.tree:
+        raise BurnishError(f'{view.branch} has changed since it was checked; run "{Next.CONTINUE.of(store.id)}" first')
+    if pull := pull_of(store, checkout, or_its_branchs=view.workflow == REVIEW.name):
         pull.fetch(checkout, with_base=False)
     if pull and not pull.is_closed:
         remote, branch = _remote_to_add_to(pull, checkout, tip, store.id), pull.facts.head.ref
@@ -131,16 +128,13 @@ def _is_unedited(body: str) -> bool:
     return digest == _digest(about, checks)
 
 
-def _checked_tip(store: RunStore, view: RunView, checkout: Checkout) -> str:
+def _present_tip(store: RunStore, checkout: Checkout) -> str:
     """The user may have squashed, reworded or signed the branch."""
-    outcome = store.outcome()
-    if not (outcome and outcome.branch):
-        raise BurnishError(f'{store.id} has no branch; see "burnish status {store.id}"')
     restore_branch(store)
+    branch = outcome.branch if (outcome := store.outcome()) else None
+    if not (branch and (tip := checkout.commit(f"refs/heads/{branch}"))):
+        raise BurnishError(f'{store.id} has no branch; see "burnish status {store.id}"')
     checkout.clone.sync(checkout.git)
-    view.branch, tip = outcome.branch, checkout.commit(f"refs/heads/{outcome.branch}")
-    if not tip or checkout.clone.tree_of(tip) != view.tree:
-        raise BurnishError(f'{view.branch} has changed since it was checked; run "{Next.CONTINUE.of(store.id)}" first')
     return tip
 
 
@@ -204,12 +198,14 @@ def _update(pull: Pull, checkout: Checkout, tip: str, done: Published, *, is_own
         pull.api.mutate("convertPullRequestToDraft", "pullRequestId", facts.node_id)
     if done.commits:
         _push(checkout, tip, done)
+    is_news = bool(done.commits)
     if is_own and facts.body != done.body.strip():
         if _is_unedited(facts.body):
+            is_news = True
             pull.api.send("PATCH", f"/pulls/{pull.number}", {"body": done.body})
         else:
             done.warnings.append(f'Its text was edited, so it is left; "burnish report {done.run} --format pr" is new.')
-    if facts.draft and not done.draft and is_own and done.commits:
+    if facts.draft and not done.draft and is_own and is_news:
         pull.api.mutate("markPullRequestReadyForReview", "pullRequestId", facts.node_id)
     else:
         done.draft |= facts.draft
@@ -227,7 +223,7 @@ def continue_with_comments(earlier: PreviousRun, text: str | None, flags: Mappin
     if asked:
         gist = "\n\n".join(filter(None, [f"Address the comments on pull request {pull.number}", text]))
         text = "\n\n".join([gist, "Do what they ask of the code, and nothing else.", *asked])
-    elif not text and _is_in(checkout, pull.facts.head.sha, tip_of(store.record, earlier.outcome.commits)):
+    elif not text and _is_in(checkout, pull.facts.head.sha, _present_tip(store, checkout)):
         raise BurnishError("; ".join([f"pull request {pull.number} has nothing new for {store.id}", *warnings]))
     started = continue_run(earlier, text, flags, pull=(pull.url, pull.facts.head.sha), gist=gist)
     started.store.write(_NOTED, pull.url)

@@ -168,15 +168,20 @@ class PreviousRun:
         has_grown_here = bool(origin.head and checkout.has_in_history(origin.head))
         was_clean = checkout.clone.tree_of(origin.head) == origin.tree
         tip = checkout.commit(name) if name and not is_url(name) else None
-        # Uncommitted work goes along to a new branch.
-        if name == here.branch or (has_grown_here and (not tip or (tip == origin.head and not was_clean))):
-            place = here
+        if tip:
+            is_here = has_grown_here and tip == origin.head and not was_clean  # Uncommitted work goes along.
         elif is_url(name):
-            return self._at(name, find_target(checkout.root, name, self.record.settings.base).head)
-        elif (tip := tip or checkout.commit(f"origin/{name}")) and tip != origin.head:
+            if not checkout.has_in_history(tip := find_target(checkout.root, name, self.record.settings.base).head):
+                return self._at(name, tip)
+            is_here = True
+        elif tip := checkout.commit(f"origin/{name}"):
+            is_here = has_grown_here and checkout.has_in_history(tip)
+        else:  # It has another name now, or none, and may have been rewritten.
+            is_here = has_grown_here or (self._reviews_a_branch and not self._lacks_the_change(here.tree))
+        if is_here or name == here.branch:
+            place = here
+        elif tip and tip != origin.head:
             place = self._at(name, tip)
-        elif not tip and self._reviews_a_branch and not self._lacks_the_change(here.tree):
-            place = here  # It was rewritten, and has another name or none.
         else:
             return None
         is_ahead = was_clean and checkout.has_in_history(str(origin.head), of=str(place.head))
