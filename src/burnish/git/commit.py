@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
@@ -164,7 +163,7 @@ def _git_commit(checkout: Checkout, parent: str | None, tree: TreeId, message: P
         env |= {**git.env, "GIT_EDITOR": f"{is_unmoved} && {editor}"}
         as_it_is = ("--edit", f"--file={message}", *([] if edit else ["--no-status", "--cleanup=whitespace"]))
         command = ["git", "-c", "advice.waitingForEditor=false", "commit", "--quiet", *as_it_is]
-        output = None if edit or sys.stderr.isatty() else log
+        output = None if edit or os.isatty(0) else log  # An agent's server may have a terminal for its errors alone.
         done = subprocess.run(command, cwd=checkout.root, env=env, stdout=output, stderr=output, check=False)
         log.seek(0)
         said = log.read().decode(errors="replace")[-_LONGEST_REFUSAL:]
