@@ -3,7 +3,7 @@ from pathlib import PurePosixPath
 import pytest
 
 from burnish.core.suite import Case, Result
-from burnish.verify.losses import _definitions, _doctests
+from burnish.verify.losses import _definitions, _doctests, _with_helpers
 
 TESTS = {
     "test_it": '    @mark.parametrize("x", [1])\n    def test_it(\n        self,\n    ):\n        a()\n\n        b()',
@@ -33,3 +33,27 @@ def test_the_text_of_a_test_is_found_and_that_of_other_code_is_not(name, text):
 def test_a_doctest_is_found_by_the_name_that_its_runner_gives_it(path, name, before, text, after):
     function = Case("suite", name, Result.PASSED).function
     assert list(_doctests(PurePosixPath(path), before + text + after)) == [(function, "", text)]
+
+
+RUST = """#[cfg(test)]
+mod tests {
+    const TWO: u8 = 2;
+    fn unused() {}
+    fn check(x: u8) {
+
+        assert_eq!(TWO, x);
+    }
+    #[test]
+    fn doubles() {
+        check(Calc::double(1));
+    }
+}
+impl Calc {
+    fn double(x: u8) -> u8 { x + x }
+}"""
+
+
+@pytest.mark.parametrize(("word", "is_part"), [("assert_eq", True), ("= 2", True), ("unused", False), ("x + x", False)])
+def test_the_helpers_of_a_rust_test_are_part_of_its_text_and_the_code_under_test_is_not(word, is_part):
+    [(_, _, text)] = _with_helpers(RUST.splitlines())
+    assert (word in text) == is_part

@@ -29,6 +29,12 @@ LOSSES = {
         UNITTEST,
         [(1, Loss.FAILS_AS_WRITTEN)],
     ),
+    "expected data that is written as code is bent": (
+        {"test_a.py": "from fixtures import a\n" + DOUBLES.replace("4", "a.FOUR"), "fixtures/a.py": "FOUR = 4"},
+        {"calc.py": TRIPLED, "fixtures/a.py": "FOUR = 6"},
+        UNITTEST,
+        [(1, Loss.FAILS_AS_WRITTEN)],
+    ),
     "a class moves away from a test of the same name": (
         {"test_a.py": DOUBLES + suite("B")},
         {"test_a.py": DOUBLES, "test_b.py": suite("B")},

@@ -38,6 +38,8 @@ _DOCTEST = re.compile(
     r"|^ *(?P<rust>//(?P<mark>[/!]) ```.*(?:\n *//[/!].*)*?\n *//[/!] ```)"
 )
 _RUST_ITEM = re.compile(r"(?m)^(?! *//).*?\b(?:fn|struct|enum|trait|type|mod|macro_rules!) (\w+)")
+_RUST_TESTS = re.compile(r"(?m)^#\[cfg\((?:all\()?test\b.*\n(?:#.*\n)*.*\bmod \w+ \{((?:\n(?!}).*)*)")
+_RUST_HELPER = re.compile(r"(?m)^ {4}(?:[\w()]+ )*(?:fn|const|static|macro_rules!) (\w+).*(?:\n+ {4}[ )}\]].*)*")
 _MOST_FILES = 500
 
 
@@ -76,7 +78,7 @@ class Sources:
             with suppress(ToolError):  # One that is too large to read.
                 source = source_text(self._tree.read(entry)) if (entry := self._tree.entry(path)) else ""
                 lines = [] if path.endswith((".md", ".rst", ".txt")) else source.splitlines()
-                for name, group, text in (*_definitions(lines), *_doctests(PurePosixPath(path), source)):
+                for name, group, text in (*_with_helpers(lines), *_doctests(PurePosixPath(path), source)):
                     found[name].append(Definition(path, group, text))
         return dict(found)
 
@@ -119,6 +121,18 @@ def _definitions(lines: list[str]) -> Iterator[tuple[str, str, str]]:
         while last < len(lines) and re.match(rf"\s*$|\s{{{depth}}}[\s)}}\]]", lines[last]):
             last += 1
         yield named["name"] or named["title"], group if depth else "", "\n".join(lines[first:last]).rstrip()
+
+
+def _with_helpers(lines: list[str]) -> Iterator[tuple[str, str, str]]:
+    """A Rust test cannot be run as it was, so what it uses of its test module is part of its text."""
+    tests, modules = list(_definitions(lines)), "\n".join(_RUST_TESTS.findall("\n".join(lines)))
+    names = {name for name, _, _ in tests}
+    helpers = {found[1]: found[0] for found in _RUST_HELPER.finditer(modules) if found[1] not in names}
+    for name, group, text in tests:
+        parts = [text]
+        for part in parts if helpers else ():
+            parts.extend(one for word in re.findall(r"\w+", part) if (one := helpers.get(word)) and one not in parts)
+        yield name, group, "\n\n".join(parts)
 
 
 def _doctests(path: PurePosixPath, source: str) -> Iterator[tuple[str, str, str]]:
