@@ -92,6 +92,14 @@ def test_a_red_test_excuses_nothing_that_comes_after_it_in_a_chain(repo, desk, c
     assert (before.exit_code, result.exit_code, result.fails_only_as(before)) == (1, 1, is_excused)
 
 
+def test_a_new_test_that_never_ends_on_the_old_code_holds_nothing_up_and_proves_no_other(repo, desk, monkeypatch):
+    monkeypatch.setattr("burnish.verify.verifier._TRIAL_SECONDS", 0)
+    start = {"waiting.py": "__import__('time').sleep(600)"}
+    change = {"waiting.py": "", "test_b.py": suite("B", "__import__('waiting')") + suite("C")}
+    result = verified(repo, desk, start, change, UNITTEST)[2]
+    assert (result.passed, result.tests.new.count, result.tests.proved.count) == (True, 2, 0)
+
+
 def test_a_file_of_plain_assertions_is_a_test_to_node_and_a_helper_is_not(repo, desk, put_on_path):
     put_on_path(find_program(*NODE).parent)
     files = {"test/a.js": "require('node:assert').ok(true)", "test/helper.js": ""}

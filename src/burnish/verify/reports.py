@@ -39,6 +39,7 @@ class Reported(BaseModel):
     """None if no runner reported."""
     files: list[str] = []
     """The reports that were written into the workspace."""
+    seconds: float = 0
 
     @property
     def is_green(self) -> bool:
@@ -65,7 +66,7 @@ def run_reporting(prepared: PreparedTree, command: str, options: ExecuteOptions)
     if any(case.result is not Result.PASSED for case in (cases or {}).values()):
         said = "\n".join([result.tail, *(case.message for case in (cases or {}).values())])
         result.withheld_variables = withheld_variables(workspace.store.record.settings.pass_env, said)
-    return Reported(result=result, cases=cases, files=files)
+    return Reported(result=result, cases=cases, files=files, seconds=time() - began)
 
 
 def _going_on(command: str) -> str:

@@ -24,6 +24,7 @@ from burnish.verify.losses import LostTest, Sources, entries_for, is_about_tests
 from burnish.verify.reports import Reported, run_reporting
 
 _MOST_MESSAGES = 30
+_TRIAL_RUNS, _TRIAL_SECONDS = 3, 10
 
 
 class Verifier:
@@ -89,12 +90,16 @@ class Verifier:
         with ThreadPoolExecutor(1) as beside:
             has_new = bool(now.keys() - (self._known(start).cases or {}).keys())
             unchanged = self._with_tests_of(tree, start) if has_new else start
-            without_the_change = beside.submit(copy_context().run, self._known, unchanged)
+            # A test for an endless loop never ends on the old code, and this run only informs.
+            usual = max(self._known(one).seconds for one in (start, tree))
+            limit = min(_TRIAL_RUNS * usual + _TRIAL_SECONDS, self._options.timeout or self._settings.command_timeout)
+            without_the_change = beside.submit(copy_context().run, self._known, unchanged, timeout=limit)
             comparison = self._comparison(start, tree, now)
         new, trial = comparison.new(), without_the_change.result()
         tried = {(case.suite, case.function) for case in (trial.cases or {}).values()}
         inside_source = Sources(Tree(self._clone, tree), set(changed_paths(self._clone, unchanged, tree))).by_name
-        failing, is_red = set(having(Result.FAILED, trial.cases)), unchanged != start and not trial.result.passed
+        failing = set(having(Result.FAILED, trial.cases))
+        is_red = unchanged != start and not trial.result.passed and trial.result.exit_code is not None
 
         def is_proved(name: str) -> bool:
             case = now[name]
@@ -179,16 +184,16 @@ class Verifier:
 
     # Runs, each of which is made once on a machine.
 
-    def _run(self, tree: TreeId, *, as_edited: bool = False) -> Reported:
-        like = self._like.get(tree)
+    def _run(self, tree: TreeId, *, as_edited: bool = False, timeout: float | None = None) -> Reported:
+        like, options = self._like.get(tree), self._options._replace(timeout=timeout or self._options.timeout)
         with PreparedTree(self._store, tree, self._is_cancelled, as_edited=as_edited, like=like) as prepared:
-            return run_reporting(prepared, self._command, self._options)
+            return run_reporting(prepared, self._command, options)
 
-    def _known(self, tree: TreeId, which: str = "") -> Reported:
+    def _known(self, tree: TreeId, which: str = "", timeout: float | None = None) -> Reported:
         with one_at_a_time(str(file := self._cached(tree, which)), self._is_cancelled):
             if file.exists():
                 return Reported.model_validate_json(file.read_bytes())
-            return self._keep(tree, self._run(tree, as_edited=True), which)
+            return self._keep(tree, self._run(tree, as_edited=True, timeout=timeout), which)
 
     def _keep(self, tree: TreeId, ran: Reported, which: str = "") -> Reported:
         write_once(self._cached(tree, which), ran.model_dump_json())

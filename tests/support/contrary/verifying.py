@@ -19,7 +19,8 @@ class Store(dict):
     def __init__(self, name, trees, first_tree, earlier=()):
         self.id, self.shared, self.runs, self.commits = name, {one.id: one for one in earlier}, {}, []
         chain = [SimpleNamespace(run=one.id, commits=one.commits) for one in earlier]
-        origin, settings = SimpleNamespace(git_dir=trees, tree=first_tree), SimpleNamespace(workdir="", test_reports=())
+        origin = SimpleNamespace(git_dir=trees, tree=first_tree)
+        settings = SimpleNamespace(workdir="", test_reports=(), command_timeout=900)
         self.record = SimpleNamespace(origin=origin, settings=settings, chain=chain, before_the_chain=None)
         self.put = self.get = str
         self.write, self.require, self.notes = self.__setitem__, self.__getitem__, SimpleNamespace(all=list)
@@ -41,7 +42,7 @@ def verify_in_the_world(activities, check):
             result = CommandResult(command=check.command, tree=tree, exit_code=code, log="", tail="")
             return Reported(result=result, cases=None if results is None else cases)
 
-        def _known(self, tree, which=""):
+        def _known(self, tree, which="", timeout=None):
             return runs.get(tree) or self._keep(tree, self._run(tree, as_edited=True))
 
         def _keep(self, tree, ran, which=""):
