@@ -100,6 +100,13 @@ def test_a_new_test_that_never_ends_on_the_old_code_holds_nothing_up_and_proves_
     assert (result.passed, result.tests.new.count, result.tests.proved.count) == (True, 2, 0)
 
 
+def test_an_old_test_that_never_ends_on_the_new_code_is_soon_lost(repo, desk, monkeypatch):
+    monkeypatch.setattr("burnish.verify.verifier._TRIAL_SECONDS", 0)
+    start = {"waiting.py": "", "test_a.py": suite("A", "__import__('waiting')")}
+    change = {"waiting.py": "__import__('time').sleep(600)", "test_a.py": suite("A")}
+    assert [one.how for one in verified(repo, desk, start, change, UNITTEST)[0].losses] == [Loss.NOT_RUN]
+
+
 def test_a_file_of_plain_assertions_is_a_test_to_node_and_a_helper_is_not(repo, desk, put_on_path):
     put_on_path(find_program(*NODE).parent)
     files = {"test/a.js": "require('node:assert').ok(true)", "test/helper.js": ""}

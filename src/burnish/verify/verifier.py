@@ -39,6 +39,8 @@ class Verifier:
         self._clone, self._settings = Clone(store.record.origin.git_dir), store.record.settings
         self._like: dict[TreeId, TreeId] = {}
         """A tree that is made up of two has the dependencies of the one that is being verified."""
+        self._of_trials = options
+        """Such a tree has less time, since one version's tests may never end on another's code."""
         self._verified: Sequence[TreeId] = ()
         self.losses: list[LostTest] = []
         """What the last `verify` leaves for a reviewer to rule on."""
@@ -87,13 +89,14 @@ class Verifier:
         return result
 
     def _compare(self, tally: Tally, tree: TreeId, now: Cases, start: TreeId, versions: list[TreeId]) -> None:
+        limit = _TRIAL_RUNS * max(self._known(one).seconds for one in (start, *versions, tree)) + _TRIAL_SECONDS
+        self._of_trials = self._options._replace(
+            timeout=min(limit, self._options.timeout or self._settings.command_timeout)
+        )
         with ThreadPoolExecutor(1) as beside:
             has_new = bool(now.keys() - (self._known(start).cases or {}).keys())
             unchanged = self._with_tests_of(tree, start) if has_new else start
-            # A test for an endless loop never ends on the old code, and this run only informs.
-            usual = max(self._known(one).seconds for one in (start, tree))
-            limit = min(_TRIAL_RUNS * usual + _TRIAL_SECONDS, self._options.timeout or self._settings.command_timeout)
-            without_the_change = beside.submit(copy_context().run, self._known, unchanged, timeout=limit)
+            without_the_change = beside.submit(copy_context().run, self._known, unchanged)
             comparison = self._comparison(start, tree, now)
         new, trial = comparison.new(), without_the_change.result()
         tried = {(case.suite, case.function) for case in (trial.cases or {}).values()}
@@ -184,16 +187,16 @@ class Verifier:
 
     # Runs, each of which is made once on a machine.
 
-    def _run(self, tree: TreeId, *, as_edited: bool = False, timeout: float | None = None) -> Reported:
-        like, options = self._like.get(tree), self._options._replace(timeout=timeout or self._options.timeout)
+    def _run(self, tree: TreeId, *, as_edited: bool = False) -> Reported:
+        like = self._like.get(tree)
         with PreparedTree(self._store, tree, self._is_cancelled, as_edited=as_edited, like=like) as prepared:
-            return run_reporting(prepared, self._command, options)
+            return run_reporting(prepared, self._command, self._of_trials if like else self._options)
 
-    def _known(self, tree: TreeId, which: str = "", timeout: float | None = None) -> Reported:
+    def _known(self, tree: TreeId, which: str = "") -> Reported:
         with one_at_a_time(str(file := self._cached(tree, which)), self._is_cancelled):
             if file.exists():
                 return Reported.model_validate_json(file.read_bytes())
-            return self._keep(tree, self._run(tree, as_edited=True, timeout=timeout), which)
+            return self._keep(tree, self._run(tree, as_edited=True), which)
 
     def _keep(self, tree: TreeId, ran: Reported, which: str = "") -> Reported:
         write_once(self._cached(tree, which), ran.model_dump_json())

@@ -42,7 +42,7 @@ def verify_in_the_world(activities, check):
             result = CommandResult(command=check.command, tree=tree, exit_code=code, log="", tail="")
             return Reported(result=result, cases=None if results is None else cases)
 
-        def _known(self, tree, which="", timeout=None):
+        def _known(self, tree, which=""):
             return runs.get(tree) or self._keep(tree, self._run(tree, as_edited=True))
 
         def _keep(self, tree, ran, which=""):
