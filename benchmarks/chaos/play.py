@@ -159,10 +159,11 @@ class Play:
     def _outcome(self, result):
         with suppress(AssertionError):
             wait_for(lambda: not self._strays(), 60)
+        branch = result["branch"] or "HEAD"  # A plan has none.
         return {
             "status": result["status"],
-            "tree": self.repo.git("rev-parse", f"{result['branch']}^{{tree}}"),
-            "commits": self.repo.subjects(result["branch"]),
+            "tree": self.repo.git("rev-parse", f"{branch}^{{tree}}"),
+            "commits": self.repo.subjects(branch),
             "steps": [step["title"] for step in result["steps"]],
             "rounds": result.json.get("rounds"),
             "notes read": [note["read"] for note in result["notes"]],
