@@ -60,6 +60,7 @@ def report(repo, desk, put_on_path):
         "make test",
         "pytest --junitxml=own.xml; python -m unittest os",
         "PYTEST_ADDOPTS=-q pytest",
+        'PYTEST_ADDOPTS="$PYTEST_ADDOPTS --junitxml=$TMPDIR/own.xml" make test',
         "PYTHONPATH=src python -m unittest -f | tail -n 1",
         "node --test --test-reporter=dot",
         "mkdir -p a/surefire-reports; cp junit.txt a/surefire-reports/TEST-T.xml",
