@@ -5,7 +5,7 @@ import pytest
 from tests.support import cast as c
 from tests.support.installing import FIRST_RELEASE, SECOND_RELEASE, install, is_in_history, source_of, this_source
 from tests.support.rig import Rig, wait_for
-from tests.upgrades.record import leave_a_plan_waiting, leave_an_edit_paused
+from tests.upgrades.record import EXPENSIVE, leave_a_plan_waiting, leave_an_edit_paused
 from tests.workflows.record import ONE_ROUND
 
 
@@ -57,10 +57,12 @@ def test_runs_of_the_first_release_finish_though_its_workers_outlive_their_files
 
 
 @pytest.mark.skipif(not is_in_history(SECOND_RELEASE), reason="this copy lacks the history that holds the release")
-def test_runs_of_the_second_release_finish_though_its_worker_and_keeper_outlive_their_files(tmp_path, repo):
+def test_runs_of_the_second_release_finish_though_its_worker_and_keeper_outlive_their_files(tmp_path, repo, s3):
     with Rig(tmp_path / "rig") as rig:
-        rig.cwd = repo.path
+        rig.cwd, bucket = repo.path, s3.environment()
         rig.command = install(source_of(SECOND_RELEASE, tmp_path / "release"), tmp_path / "environment")
+        rig.cast(notes=c.turns(EXPENSIVE, c.notes()))
+        paused, closed = (rig.edit("--budget", budget, env=bucket) for budget in (1, 5))
         plan, implementer = leave_a_plan_waiting(rig), c.Gate(c.run("echo ran > ran.txt"))
         cast = rig.cast(notes=c.turns(implementer, c.notes()))
         working = rig.edit("--detach", verify="test -f ran.txt")["run"]
@@ -73,3 +75,8 @@ def test_runs_of_the_second_release_finish_though_its_worker_and_keeper_outlive_
 
         assert [rig.json("attach", run)["status"] for run in (plan, working)] == ["passed", "passed"]
         assert "Greet warmly." in next(repo.path.rglob("*plan-v2*")).read_text() and len(cast.of("notes")) == 2
+
+        rig.cast()
+        assert rig.json("status", closed["run"], env=bucket)["usage"] == closed["usage"]
+        assert rig.json("resume", paused["run"], "--budget", 5, env=bucket)["status"] == "passed"
+        assert rig("apply", closed["run"], env=bucket).code == 0 and (repo.path / "new.txt").read_text() == "paid for\n"
