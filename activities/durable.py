@@ -25,7 +25,7 @@ from burnish.git.command import GitError
 from burnish.git.packs import distrust_clone, fetch_checkpoints, keep_checkpoints
 from burnish.providers.backend import ModelBackend
 from burnish.sandbox.installs import install_for, proposed
-from burnish.store.base import Store, StoreFault
+from burnish.store.base import Damaged, Store, StoreFault
 from burnish.store.home import home_path, is_disk_full
 from burnish.store.runs import RunStore
 
@@ -134,7 +134,10 @@ async def with_checkpoints(start: Callable[[In], Awaitable[Out]], argument: In) 
         if made := [tree for tree in trees_in(result) if tree not in given]:
             await asyncio.to_thread(keep_checkpoints, store, made, after=given)
         await asyncio.to_thread(store.catch_up)
-    except GitError as error:
+    except (GitError, Damaged) as error:
+        # A cache that vanishes while it is filled makes a sound object look damaged, but not time after time.
+        if isinstance(error, Damaged) and times_seen(Damaged) > 2:
+            raise
         distrust_clone(store)
         raise CacheLost(str(error)) from error
     return result

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import uuid
+from pathlib import Path
 from statistics import median
 from subprocess import PIPE
 
@@ -47,7 +48,10 @@ def row(measure, pairs, goal):
 def measure(rig):
     readable_repository(rig, filler=4940)
     rig.start_worker("bench")
-    command, pipes = [sys.executable, "-m", "benchmarks.peer", rig.address], dict.fromkeys(("stdin", "stdout"), PIPE)
+    command, pipes = (
+        [sys.executable, "-P", Path(__file__).with_name("peer.py"), rig.address],
+        dict.fromkeys(("stdin", "stdout"), PIPE),
+    )
     with subprocess.Popen(command, cwd=rig.cwd, env=rig.env, text=True, **pipes) as peer:
         reading, editing = beside_the_peer(rig, peer, read), beside_the_peer(rig, peer, edit)
     yield row("a reading turn, beside the peer's", [(ours[0], theirs[0]) for ours, theirs in reading], 0.4)

@@ -1,11 +1,15 @@
 """Git objects on their way from a checkout, through a bucket, to a worker's clone."""
 
+import asyncio
 import os
 import uuid
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from temporalio.testing import ActivityEnvironment
 
+from burnish.activities.durable import ADAPTERS, CacheLost, with_checkpoints
 from burnish.core.record import RunRecord
 from burnish.core.settings import Settings
 from burnish.errors import BurnishError
@@ -15,6 +19,7 @@ from burnish.git.packs import fetch_checkpoints, keep_checkpoints, keep_results,
 from burnish.git.snapshot import take_snapshot
 from burnish.store.base import Damaged
 from burnish.store.runs import REFS, RunStore
+from burnish.worker.serving import default_adapters
 from tests.support.repository import Repository
 
 pytestmark = pytest.mark.usefixtures("bucket")
@@ -166,3 +171,17 @@ def test_a_checkpoint_that_does_not_match_its_hash_is_never_used(repo, start, on
     store.write(f"checkpoints/{wanted}", kinds[damage])
     with pytest.raises(Damaged, match=wanted):
         on_a_new_worker(store, wanted)
+
+
+@pytest.mark.parametrize(("attempts", "fault"), [(1, CacheLost), (3, Damaged)])
+def test_an_object_is_called_damaged_only_if_it_is_so_time_after_time(repo, start, attempts, fault):
+    async def unpack(_):
+        raise Damaged("there")
+
+    environment = ActivityEnvironment()
+    environment.info = replace(environment.info, workflow_id=start(repo).id)
+    ADAPTERS.set(default_adapters())
+    for _ in range(attempts):
+        with pytest.raises((CacheLost, Damaged)) as raised:
+            asyncio.run(environment.run(with_checkpoints, unpack, None))
+    assert raised.type is fault
