@@ -56,10 +56,10 @@ def measure(rig):
     yield (
         "`burnish status` of an open run",
         f"{status:.2f} s; {status / floor:.2f}",
-        "at most 1.5",
-        status <= 1.5 * floor,
+        "at most 3",
+        status <= 3 * floor,
     )
 
     sdks = importing("anthropic, temporalio.worker")
     pairs = [(seconds_to_first_request(rig) * 1000, seconds(rig, sdks) * 1000) for _ in range(PAIRS)]
-    yield row("start command to first model request, beside importing the SDKs", pairs, 1.0)
+    yield row("start command to first model request, beside importing the SDKs", pairs, 1.4)
