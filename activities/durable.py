@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
@@ -20,9 +20,8 @@ from burnish.core.agent import Brief
 from burnish.core.commands import INSTALL_WANTED, Install, Installation
 from burnish.environment import hide_keys_of, redact
 from burnish.errors import BurnishError
-from burnish.git.clone import Clone
 from burnish.git.command import GitError
-from burnish.git.packs import distrust_clone, fetch_checkpoints, keep_checkpoints
+from burnish.git.packs import cache_filled_at, distrust_cache, fetch_checkpoints, keep_checkpoints
 from burnish.providers.backend import ModelBackend
 from burnish.sandbox.installs import install_for, proposed
 from burnish.store.base import Damaged, Store, StoreFault
@@ -91,14 +90,9 @@ class Adapters:
 
 
 ADAPTERS: ContextVar[Adapters] = ContextVar("adapters")
-ACTIVITYS_STORE: ContextVar[RunStore] = ContextVar("store")
-"""Set where an activity must use one and the same throughout."""
-
-
-def current_store() -> RunStore:
-    store = ACTIVITYS_STORE.get(None) or RunStore.of_workflow(activity.info().workflow_id or "", ADAPTERS.get().store)
-    hide_keys_of(store.record.settings)
-    return store
+_STORE: ContextVar[RunStore] = ContextVar("store")
+current_store = _STORE.get
+"""That of the run which this activity works for."""
 
 
 def decided_install(store: RunStore, tree: TreeId) -> Install | None:
@@ -117,36 +111,36 @@ class CacheLost(Exception):
 
 
 async def with_checkpoints(start: Callable[[In], Awaitable[Out]], argument: In) -> Out:
-    if not ((adapters := ADAPTERS.get(None)) and adapters.store.is_remote):
-        return await start(argument)
-    store, given = await asyncio.to_thread(current_store), trees_in(argument)
+    """The trees that it is given are in this machine's clone before it begins, and its own are kept before it ends."""
+    store, given = RunStore.of_workflow(activity.info().workflow_id or "", ADAPTERS.get().store), trees_in(argument)
     store.write_behind()
-    ACTIVITYS_STORE.set(store)
+    _STORE.set(store)
     try:
-        await asyncio.to_thread(fetch_checkpoints, store, given)
-        filled = _filling_of(store)
+        filled = await asyncio.to_thread(_begin, store, given)
         try:
             result = await start(argument)
         finally:
             # Files that vanish under a command make it fail, which must not be taken for a verdict.
-            if _filling_of(store) != filled:
+            if cache_filled_at(store) != filled:
                 raise CacheLost("this worker's cache was deleted meanwhile")
-        if made := [tree for tree in trees_in(result) if tree not in given]:
-            await asyncio.to_thread(keep_checkpoints, store, made, after=given)
-        await asyncio.to_thread(store.catch_up)
+        await asyncio.to_thread(_end, store, trees_in(result), given)
     except (GitError, Damaged) as error:
         # A cache that vanishes while it is filled makes a sound object look damaged, but not time after time.
-        if isinstance(error, Damaged) and times_seen(Damaged) > 2:
+        if (isinstance(error, Damaged) and times_seen(Damaged) > 2) or not distrust_cache(store):
             raise
-        distrust_clone(store)
         raise CacheLost(str(error)) from error
     return result
 
 
-def _filling_of(store: RunStore) -> int | None:
-    with suppress(FileNotFoundError):
-        return (Clone(store.record.origin.git_dir).folder / "HEAD").stat().st_mtime_ns
-    return None
+def _begin(store: RunStore, given: list[TreeId]) -> int | None:
+    hide_keys_of(store.record.settings)
+    fetch_checkpoints(store, given)
+    return cache_filled_at(store)
+
+
+def _end(store: RunStore, made: list[TreeId], given: list[TreeId]) -> None:
+    keep_checkpoints(store, made, after=given)
+    store.catch_up()
 
 
 Activity = Callable[[In], Coroutine[Any, Any, Out]]

@@ -30,7 +30,7 @@ from burnish.core.questions import AnswerSignal, parse_answer_file
 from burnish.core.view import RunView
 from burnish.documents import read_document, within_limit
 from burnish.errors import BurnishError
-from burnish.runs.deciding import Choice, Deciding, Decision
+from burnish.runs.deciding import Choice, Deciding, UserDecision
 from burnish.runs.steering import Follower, answer, glance, open_questions
 from burnish.runs.trust import TrustRequest
 from burnish.store.runs import RunStore
@@ -146,7 +146,7 @@ def ask_for_answers(store: RunStore) -> AnswerSignal:
     return AnswerSignal(answers=answers)
 
 
-def decisions_for(deciding: Deciding, pairs: Sequence[str], why: str, *, may_ask: bool) -> list[Decision]:
+def decisions_for(deciding: Deciding, pairs: Sequence[str], why: str, *, may_ask: bool) -> list[UserDecision]:
     if pairs:
         return _given(pairs, why)
     if not (waiting := deciding.waiting()):
@@ -158,7 +158,7 @@ def decisions_for(deciding: Deciding, pairs: Sequence[str], why: str, *, may_ask
     return _ask_about_each(waiting, why)
 
 
-def _given(pairs: Sequence[str], why: str) -> list[Decision]:
+def _given(pairs: Sequence[str], why: str) -> list[UserDecision]:
     chosen: dict[str, Choice] = {}
     for pair in pairs:
         name, _, word = (part.strip() for part in pair.partition("="))
@@ -166,10 +166,10 @@ def _given(pairs: Sequence[str], why: str) -> list[Decision]:
             raise BurnishError(f'"{pair}" is not a decision; write F1=dismiss or F1=fix')
         if chosen.setdefault(name.upper(), choice) is not choice:
             raise BurnishError(f"{name} cannot be both dismissed and fixed; choose one")
-    return [Decision(name, choice, why) for name, choice in chosen.items()]
+    return [UserDecision(name, choice, why) for name, choice in chosen.items()]
 
 
-def _ask_about_each(findings: Sequence[Entry], why: str) -> list[Decision]:
+def _ask_about_each(findings: Sequence[Entry], why: str) -> list[UserDecision]:
     stderr.print("\nType fix or dismiss, and a reason after it if you like. Enter alone leaves it.", style="dim")
     decisions = []
     for number, entry in enumerate(findings, start=1):
@@ -181,7 +181,7 @@ def _ask_about_each(findings: Sequence[Entry], why: str) -> list[Decision]:
         while words := _typed().strip():
             word, _, reason = words.partition(" ")
             if choice := _CHOICES.get(word.lower().rstrip(":,")):
-                decisions.append(Decision(entry.id, choice, reason or why))
+                decisions.append(UserDecision(entry.id, choice, reason or why))
                 break
             say("Begin with fix or dismiss, or f or d.")
     return decisions

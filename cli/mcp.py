@@ -30,7 +30,7 @@ from burnish.git.checkout import Checkout
 from burnish.git.rule_files import RuleFiles
 from burnish.runs import steering
 from burnish.runs.applying import Committing, apply_run
-from burnish.runs.deciding import Choice, Deciding, Decision
+from burnish.runs.deciding import Choice, Deciding, UserDecision
 from burnish.runs.lookup import find_run, is_in_a_repository
 from burnish.runs.results import diff_of, finished_view, report_text
 from burnish.runs.start.continuing import continue_run
@@ -290,7 +290,7 @@ def decide(
     """Dismiss a closed run's findings, or have them fixed. Use it to pass on the user's decision: later reviews
     remember a dismissal. That costs nothing, and a fix costs a new run."""
     findings = Deciding(store := find_run(run, repo), repo)
-    chosen = [Decision(name.upper(), choice, why) for name, choice in decisions.items()]
+    chosen = [UserDecision(name.upper(), choice, why) for name, choice in decisions.items()]
     started = findings.decide(chosen, _flags(repo, budget, store))
     return _started(started) if started else _result(view_of(store))
 

@@ -87,7 +87,8 @@ def sweep(store: Store) -> None:
     """The workspaces of runs that ended on another machine, and what `setup` made that no run has asked for lately."""
     for folder in (home_path() / "runs").glob("*"):
         run, work = RunStore(folder.name, store), workspaces_folder(folder.name)
-        if work.exists() and run.outcome() and run.record.shipment:
+        ended = outcome.finished if work.exists() and (outcome := run.outcome()) else None
+        if ended and work.stat().st_mtime < ended.timestamp():  # After a reset in Temporal it is at work again.
             remove_folder(work)
     for folder in filter(Path.is_dir, setups_folder().glob("*")):
         if time.time() - folder.stat().st_mtime > _SETUP_KEPT_SECONDS:

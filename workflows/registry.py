@@ -89,7 +89,7 @@ def stored_view(store: RunStore, state: Progress) -> RunView:
         run=record.id,
         workflow=record.workflow,
         title=record.title,
-        repo=storable(str((record.shipment or record.origin).root)),
+        repo=storable(str(record.starters_root)),
         step="done" if has_ended else state.steps[-1].title if state.steps else "starting",
         report=store.address(REPORT) if has_ended and store.read(REPORT) is not None else None,
         usage=usage_of(store.spending().charges),

@@ -42,7 +42,7 @@ def same_origin(one: httpx2.URL, other: httpx2.URL) -> bool:
     return (one.scheme, one.host, one.port) == (other.scheme, other.host, other.port)
 
 
-class Refused(BurnishError):
+class HttpRefusal(BurnishError):
     def __init__(self, response: httpx2.Response, body: bytes, advice: str) -> None:
         self.status, self.headers, said = response.status_code, response.headers, ""
         with suppress(ValueError, TypeError, KeyError, AttributeError):  # As GitHub explains itself.
@@ -74,5 +74,5 @@ def fetch(
         raise BurnishError(f"cannot reach {address} ({one_line(str(error) or type(error).__name__, 200)})") from error
     if not response.is_success:
         is_denied = response.status_code in (401, 403) or (headers and response.status_code == 404)
-        raise Refused(response, bytes(body), f": {if_denied}" if is_denied else "")
+        raise HttpRefusal(response, bytes(body), f": {if_denied}" if is_denied else "")
     return Fetched(response, bytes(body))

@@ -5,7 +5,7 @@ import pytest
 
 from burnish.cli.display.evaluation import plot
 from burnish.evals.cases import Case, Fault
-from burnish.evals.scoring import Tally, rates_of, report_of, sign_test
+from burnish.evals.scoring import Hits, rates_of, report_of, sign_test
 from burnish.evals.trials import Configuration, Pair, Plan, Trial
 from burnish.workflows.review_loop.finding import BY_VERIFY, Entry, State
 from burnish.workflows.review_loop.ledger import Ledger
@@ -121,7 +121,7 @@ def test_the_sign_test(wins, losses, chance):
 
 
 def test_with_one_fault_in_each_case_the_interval_is_that_of_the_textbook():
-    recall = rates_of([Tally(1, 1, 1, 1)] * 7 + [Tally(1, 0, 0, 0)] * 3).recall
+    recall = rates_of([Hits(1, 1, 1, 1)] * 7 + [Hits(1, 0, 0, 0)] * 3).recall
     assert (recall.low, recall.high) == pytest.approx((0.394, 0.907), abs=0.02)  # Jeffreys' interval for 7 of 10.
 
 
@@ -133,7 +133,7 @@ def test_configurations_take_turns_to_go_first():
 
 
 def test_a_few_hits_are_no_certainty():
-    assert rates_of([Tally(1, 1, 1, 1)] * 3).recall.low < 0.55
+    assert rates_of([Hits(1, 1, 1, 1)] * 3).recall.low < 0.55
 
 
 def test_repeating_the_same_answers_does_not_narrow_an_interval():

@@ -7,7 +7,7 @@ from burnish.core.settings import Settings
 from burnish.workflows.markdown.catalogue import Catalogue
 from burnish.workflows.markdown.compiler import compile_workflow
 from burnish.workflows.markdown.source import Source
-from burnish.workflows.markdown.trail import Result, Trail
+from burnish.workflows.markdown.trail import StepOutcome, Trail
 from tests.support.messages import call
 
 OK = "{type: terminal, name: ok, outcome: success, summary: It holds.}"
@@ -66,7 +66,7 @@ def walk(steps, story, settings=None, **more):
     """Each word of the story is a step, its route, and the tree that it leaves. The first tree is 0."""
     trail, tree = Trail(compiled(workflow_text(*steps, **more)), (), settings or Settings()), "0"
     for name, route, left in (word.split(":") for word in story.split()):
-        result = Result(route=route, tree=left, headline=route, text="")
+        result = StepOutcome(route=route, tree=left, headline=route, text="")
         tree = trail.add(trail.context_of(trail.graph.step(name), tree), result).tree
     return trail, tree
 

@@ -24,14 +24,14 @@ from burnish.store.runs import RunStore, add_to_state, saved_state
 from burnish.verify.reports import run_reporting
 from burnish.workflows.markdown.catalogue import unpack
 from burnish.workflows.markdown.format import ARTIFACT_BYTES, FAILURE, SUCCESS, Command, FilesExist
-from burnish.workflows.markdown.trail import Result, StepContext, Visit
+from burnish.workflows.markdown.trail import StepContext, StepOutcome, Visit
 
 
 class StepCall(BaseModel, serialize_by_alias=True, validate_by_name=True):
     context: StepContext = Field(alias="occasion")
     tree: TreeId
 
-    def saved(self, store: RunStore, result: Result) -> Result:
+    def saved(self, store: RunStore, result: StepOutcome) -> StepOutcome:
         """A retry, or a reset in Temporal, writes over the visits from its place on."""
         before = saved_state(store).details.get("visits", [])[: self.context.place - 1]
         add_to_state(store, Progress(tree=result.tree, details={"visits": [*before, Visit.of(self.context, result)]}))
@@ -66,7 +66,7 @@ class StageTask(BaseModel):
 
 
 @durable_in_thread("run_command_step")
-def run_command_step(call: CommandCall) -> Result:
+def run_command_step(call: CommandCall) -> StepOutcome:
     store = current_store()
     install = decided_install(store, call.tree)
     with PreparedTree(store, call.tree, is_cancelled) as prepared:
@@ -76,7 +76,7 @@ def run_command_step(call: CommandCall) -> Result:
     return call.saved(store, result)
 
 
-def _run(store: RunStore, prepared: PreparedTree, call: CommandCall, dependency_fault: str) -> Result:
+def _run(store: RunStore, prepared: PreparedTree, call: CommandCall, dependency_fault: str) -> StepOutcome:
     given, made, own = (prepared.workspace.folder / name for name in ("input", "output", "workflow"))
     for folder in (given, made, own):
         folder.mkdir(parents=True)
@@ -105,7 +105,7 @@ def _run(store: RunStore, prepared: PreparedTree, call: CommandCall, dependency_
     except BurnishError as error:
         ending, passed = f"{ending}, but what it made could not be kept", False
         notes.append(f"[{error}]")
-    return Result(
+    return StepOutcome(
         route=SUCCESS if passed else FAILURE,
         tree=tree,
         headline=f"{ending} from {one_line(call.step.command, 200)}",
@@ -144,7 +144,7 @@ def _output(file: Path) -> str | None:
 
 
 @durable_in_thread("look_for_files")
-def look_for_files(call: FilesCall) -> Result:
+def look_for_files(call: FilesCall) -> StepOutcome:
     store = current_store()
     tree = Tree(Clone(store.record.origin.git_dir), call.tree)
 
@@ -156,15 +156,17 @@ def look_for_files(call: FilesCall) -> Result:
     missing = [path for path in call.step.paths if not exists(path)]
     said = f"missing {listing(missing, len(missing))}" if missing else f"found {listing(call.step.paths)}"
     route = FAILURE if missing else SUCCESS
-    return call.saved(store, Result(route=route, tree=call.tree, headline=one_line(said, 200), text=store.put(said)))
+    return call.saved(
+        store, StepOutcome(route=route, tree=call.tree, headline=one_line(said, 200), text=store.put(said))
+    )
 
 
 @durable_in_thread("store_words")
-def store_words(words: TextCall) -> Result:
+def store_words(words: TextCall) -> StepOutcome:
     store = current_store()
     artifacts = {name: store.put(text) for name, text in words.artifacts.items()}
     stored = {"text": store.put(words.text), "artifacts": artifacts}
-    return words.saved(store, Result(**dict(words) | stored, headline=one_line(words.text, 400)))
+    return words.saved(store, StepOutcome(**dict(words) | stored, headline=one_line(words.text, 400)))
 
 
 @durable_in_thread("write_stage_task")

@@ -44,7 +44,7 @@ class StepContext(BaseModel):
     """Whether text came with the answer to a question."""
 
 
-class Result(BaseModel):
+class StepOutcome(BaseModel):
     """What came of a step."""
 
     route: str
@@ -62,7 +62,7 @@ class Result(BaseModel):
     verify: CommandResult | None = None
     """Where the command is the run's verify."""
 
-    def ruled(self, verify: CommandResult) -> "Result":
+    def ruled(self, verify: CommandResult) -> "StepOutcome":
         """Once a reviewer has ruled on the tests that were lost."""
         route, said = SUCCESS if verify.passed else FAILURE, verify.tests and verify.tests.details
         headline, text = f"{verify.ending} from {one_line(verify.command, 200)}", said if verify.is_green else self.text
@@ -70,9 +70,9 @@ class Result(BaseModel):
         return self.model_copy(update=changes)
 
 
-class Visit(Result, StepContext):
+class Visit(StepOutcome, StepContext):
     @classmethod
-    def of(cls, context: StepContext, result: Result) -> "Visit":
+    def of(cls, context: StepContext, result: StepOutcome) -> "Visit":
         return cls(**dict(context), **dict(result))
 
     @property
@@ -190,7 +190,7 @@ class Trail:
             terms=self._terms if isinstance(step, Workflow) else "",
         )
 
-    def add(self, context: StepContext, result: Result) -> Visit:
+    def add(self, context: StepContext, result: StepOutcome) -> Visit:
         self.visits.append(Visit.of(context, result))
         return self.visits[-1]
 

@@ -31,7 +31,7 @@ from burnish.workflows.markdown.format import (
     Workflow,
 )
 from burnish.workflows.markdown.request import ActorFacts, MarkdownRequest, MarkdownResult, StepFacts, StepResult
-from burnish.workflows.markdown.trail import Result, StepContext, Trail, Visit, change_made
+from burnish.workflows.markdown.trail import StepContext, StepOutcome, Trail, Visit, change_made
 from burnish.workflows.registry import all_roles
 from burnish.workflows.review_loop.workflow import ReviewLoop
 from burnish.workflows.reviewed_edit.workflow import ReviewedEdit
@@ -133,7 +133,7 @@ class MarkdownWorkflow(CodeRun):
         self.end_step(visit.in_short, ok=visit.is_ok)
         return visit
 
-    async def act(self, step: Action, context: StepContext, name: str, title: str) -> Result:
+    async def act(self, step: Action, context: StepContext, name: str, title: str) -> StepOutcome:
         read_before = self.notes_read
         role, facts = actor_role(self.graph.actors[step.actor]), self.request.facts_for(step, self.trail)
         allowed = {"routes": list(step.routes), "writes": step.writes}
@@ -145,7 +145,7 @@ class MarkdownWorkflow(CodeRun):
             self.commit(submitted.commit_message, submitted.commit_message)
         return await self.said(context, submitted.route, submitted.summary, artifacts=submitted.texts())
 
-    async def run_check(self, step: CheckStep, context: StepContext, *, is_repeat: bool) -> Result:
+    async def run_check(self, step: CheckStep, context: StepContext, *, is_repeat: bool) -> StepOutcome:
         if not isinstance(step, Command):
             look = FilesCall(context=context, step=step, tree=self.tree)
             return await self.calls.activity(activities.look_for_files, look, step.name)
@@ -167,7 +167,7 @@ class MarkdownWorkflow(CodeRun):
             self.evidence.append(verification(ruled))
         return result
 
-    async def run_stage(self, step: Workflow, context: StepContext, name: str) -> Result:
+    async def run_stage(self, step: Workflow, context: StepContext, name: str) -> StepOutcome:
         if step.name in self.request.edits:
             edit = self.request.edit_of(step, only_judges=self.returns_to is not None)
             if news := self.trail.news_for(step):
@@ -190,7 +190,7 @@ class MarkdownWorkflow(CodeRun):
         caveats = [f"{step.name}: {line}" for line in outcome.evidence]
         return await self.said(context, route, text, caveats=caveats)
 
-    async def ask(self, step: Ask, context: StepContext) -> Result:
+    async def ask(self, step: Ask, context: StepContext) -> StepOutcome:
         question = Question(
             id=self.next_question,
             title=step.name,
@@ -205,7 +205,7 @@ class MarkdownWorkflow(CodeRun):
         text = f"{step.question}\nThe user answered: {answer}\n{self.sheet.text}"
         return await self.said(context, answer, text.strip())
 
-    async def said(self, context: StepContext, route: str, text: str, **more: Any) -> Result:
+    async def said(self, context: StepContext, route: str, text: str, **more: Any) -> StepOutcome:
         words = TextCall(context=context, route=route, tree=self.tree, text=text, **more)
         return await self.calls.activity(activities.store_words, words, "store the step's result")
 

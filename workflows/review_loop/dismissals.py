@@ -34,7 +34,7 @@ TextAt = Callable[[str], str]
 """From a path to the file's text in one tree."""
 
 
-class Place(BaseModel):
+class DismissedCode(BaseModel):
     """A file that a finding is about, as it was when that was dismissed."""
 
     path: str
@@ -43,7 +43,7 @@ class Place(BaseModel):
     """Hashes: of the passages about the symbol, or without one of the whole file."""
 
     @classmethod
-    def of(cls, path: str, text: str, symbol: str = "", line: int | None = None) -> "Place":
+    def of(cls, path: str, text: str, symbol: str = "", line: int | None = None) -> "DismissedCode":
         if about := passages_about(path, text, symbol, line):
             return cls(path=path, symbol=symbol, passages=sorted(set(map(_hash, about))))
         return cls(path=path, passages=[_hash(text)])
@@ -62,7 +62,7 @@ class Dismissal(Finding):
     finding: str
     """Its id in that run."""
     when: datetime
-    places: list[Place]
+    places: list[DismissedCode]
 
     @staticmethod
     def id_for(finding: Finding) -> str:

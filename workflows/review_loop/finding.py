@@ -25,7 +25,7 @@ class Repair(BaseModel):
     after: TreeId
 
 
-class Result(StrEnum):
+class ProofResult(StrEnum):
     PROVED = "proved"
     UNPROVED = "unproved"
     DISPROVED = "disproved"
@@ -33,17 +33,20 @@ class Result(StrEnum):
 
 class Proof(BaseModel):
     tree: TreeId
-    result: Result
+    result: ProofResult
     why: str
 
     @classmethod
     def by_test(cls, after: CommandResult, before: CommandResult | None, no_baseline: str = "") -> Self:
         """`before` is the same command without the fix, if it could be tried there."""
-        result = Result.UNPROVED
+        result = ProofResult.UNPROVED
         if after.exit_code in _COULD_NOT_RUN:
             why = "it could not be run on the fixed tree"
         elif not after.passed:
-            result, why = Result.DISPROVED, f"it does not pass on the fixed tree ({after.ending}). {after.last_words}"
+            result, why = (
+                ProofResult.DISPROVED,
+                f"it does not pass on the fixed tree ({after.ending}). {after.last_words}",
+            )
         elif before is None:
             why = no_baseline
         elif before.passed:
@@ -53,7 +56,7 @@ class Proof(BaseModel):
         elif before.exit_code in _COULD_NOT_RUN or before.stopped_in:
             why = "it could not be run without the fix"
         else:
-            result, why = Result.PROVED, f"it fails without the fix ({before.ending}) and passes with it"
+            result, why = ProofResult.PROVED, f"it fails without the fix ({before.ending}) and passes with it"
         return cls(tree=after.tree, result=result, why=f"{one_line(after.command, 200)}: {why}")
 
     @classmethod
@@ -61,9 +64,11 @@ class Proof(BaseModel):
         """It is known to fail without the fix, so anything but a pass now speaks against the fix."""
         command = one_line(result.command, 200)
         if result.passed:
-            return cls(tree=result.tree, result=Result.PROVED, why=f"{command}: the reproduction passes with the fix")
+            return cls(
+                tree=result.tree, result=ProofResult.PROVED, why=f"{command}: the reproduction passes with the fix"
+            )
         why = f"{command}: the reproduction does not pass on the fixed tree ({result.ending}). {result.last_words}"
-        return cls(tree=result.tree, result=Result.DISPROVED, why=why)
+        return cls(tree=result.tree, result=ProofResult.DISPROVED, why=why)
 
 
 def judge_reproduction(result: CommandResult | None) -> tuple[bool, str]:
@@ -233,7 +238,7 @@ class Entry(Finding):
 
     def note_proof(self, proof: Proof | None, otherwise: str = "") -> None:
         self.checked, self.proof = proof, proof.why if proof else otherwise
-        self.proved = proof is not None and proof.result is Result.PROVED
+        self.proved = proof is not None and proof.result is ProofResult.PROVED
 
     def reopen(self, unfixed: TreeId) -> None:
         self.status, self.fixed_in, self.repair, self.unfixed = State.OPEN, None, None, unfixed

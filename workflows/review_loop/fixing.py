@@ -8,7 +8,7 @@ from burnish.core.commands import CommandResult
 from burnish.workflows.review_loop import activities
 from burnish.workflows.review_loop.activities import Baseline, Regression, ReproductionCall, build_baseline
 from burnish.workflows.review_loop.agents import FIXER, NOTE_CHECKER, FixFacts, NoteFacts
-from burnish.workflows.review_loop.finding import BY_NOTE, BY_VERIFY, Entry, Proof, Repair, Result, State, Witness
+from burnish.workflows.review_loop.finding import BY_NOTE, BY_VERIFY, Entry, Proof, ProofResult, Repair, State, Witness
 from burnish.workflows.review_loop.record import ReviewRecord, Round
 from burnish.workflows.review_loop.submissions import Fix, Reproduction
 from burnish.workflows.runtime.verifying import CodeRun
@@ -150,19 +150,19 @@ class Checking:
         baseline = await self.baseline(repair)
         own = proof = await self._prove(repair.fix, baseline)
         is_new = entry.witness is None or entry.witness.repair != repair
-        if own.result is Result.UNPROVED or (own.result is Result.PROVED and not is_new):
+        if own.result is ProofResult.UNPROVED or (own.result is ProofResult.PROVED and not is_new):
             proof = await self.still_red(entry) or proof
-        if proof.result is not Result.DISPROVED:
+        if proof.result is not ProofResult.DISPROVED:
             proof = await self._reproduce_again(entry) or proof
         entry.note_proof(proof)
-        entry.has_test = own.result is Result.PROVED and bool(repair.fix.test_files)
-        if is_new and own.result is proof.result is not Result.UNPROVED:
+        entry.has_test = own.result is ProofResult.PROVED and bool(repair.fix.test_files)
+        if is_new and own.result is proof.result is not ProofResult.UNPROVED:
             entry.witness = Witness(repair=repair, tree=tree)
-        if proof.result is Result.DISPROVED:
+        if proof.result is ProofResult.DISPROVED:
             entry.reopen(repair.before)
             return
         entry.unfixed = None
-        if proof.result is Result.UNPROVED and not baseline.is_fix_kept:
+        if proof.result is ProofResult.UNPROVED and not baseline.is_fix_kept:
             entry.lose_fix()
 
     async def still_red(self, entry: Entry) -> Proof | None:
@@ -174,7 +174,7 @@ class Checking:
         restored = await self.run.calls.activity(build_baseline, as_it_was, f"restore the test of {entry.id}")
         for one in filter(None, (tree, restored.tree)):
             proof = Proof.by_test(await self._result(witness.repair.fix, "its earlier test", one), None)
-            if proof.result is Result.DISPROVED:
+            if proof.result is ProofResult.DISPROVED:
                 return proof.model_copy(update={"tree": tree})
         return None
 
@@ -195,11 +195,13 @@ class Checking:
         tree = self.run.tree
         if not fix.regression_command.strip() or not self.record.request.runs_commands:
             why = "its test was not run" if fix.regression_command.strip() else "no regression test was named"
-            return Proof(tree=tree, result=Result.UNPROVED, why=why)
+            return Proof(tree=tree, result=ProofResult.UNPROVED, why=why)
         self.begin_step(f"prove {fix.finding}")
         before = await self._result(fix, "without its fix", baseline.tree) if baseline.tree else None
         proof = Proof.by_test(await self._result(fix, "with its fix", tree), before, baseline.fault)
-        self.run.end_step(proof.result, ok=None if proof.result is Result.UNPROVED else proof.result is Result.PROVED)
+        self.run.end_step(
+            proof.result, ok=None if proof.result is ProofResult.UNPROVED else proof.result is ProofResult.PROVED
+        )
         return proof
 
     async def _result(self, fix: Fix, how: str, tree: TreeId) -> CommandResult:

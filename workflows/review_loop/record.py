@@ -15,7 +15,7 @@ from burnish.core.progress import Next
 from burnish.core.settings import Settings, Severity
 from burnish.core.view import Details, RunView
 from burnish.workflows.review_loop.dismissals import Dismissal
-from burnish.workflows.review_loop.finding import BY_NOTE, BY_VERIFY, Entry, Proof, Repair, Result, State, named
+from burnish.workflows.review_loop.finding import BY_NOTE, BY_VERIFY, Entry, Proof, ProofResult, Repair, State, named
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.standard import Standard
 from burnish.workflows.review_loop.submissions import Finding, Fix
@@ -216,7 +216,7 @@ class ReviewRecord(BaseModel):
         result = self.checks[tree]
         if result.passed or (result.tests and not self.verify_blocks(tree)):
             how = "it passes now" if result.passed else "only what fails on the base fails now"
-            proof = Proof(tree=tree, result=Result.PROVED, why=f"{result.command}: {how}")
+            proof = Proof(tree=tree, result=ProofResult.PROVED, why=f"{result.command}: {how}")
             self.ledger.close_for_check(BY_VERIFY, proof)
         elif self.verify_blocks(tree) or self.ledger.of_check(BY_VERIFY):
             reason = f"{result.command} did not pass ({result.ending})"
@@ -228,7 +228,7 @@ class ReviewRecord(BaseModel):
             claim = f"Your note has not been carried out: {one_line(gaps[0], 200)}"
             self._open(BY_NOTE, claim, "\n".join(gaps), "a reviewer held the code against the note", tree)
         else:
-            proof = Proof(tree=tree, result=Result.UNPROVED, why="a reviewer found your note carried out")
+            proof = Proof(tree=tree, result=ProofResult.UNPROVED, why="a reviewer found your note carried out")
             self.ledger.close_for_check(BY_NOTE, proof)
 
     def _open(self, source: str, claim: str, failure: str, reason: str, tree: TreeId) -> None:

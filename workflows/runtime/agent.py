@@ -20,7 +20,7 @@ from burnish.workflows.runtime.calls import (
     Cancelled,
     Incomplete,
     InstallWanted,
-    Refused,
+    LockedOut,
     Versioned,
     start_activity,
     start_child,
@@ -47,7 +47,7 @@ class Agent(Versioned):
             return await self.calls.shield(self.converse())
         except Cancelled:
             return TurnResult(state=self.state, failure="it was cancelled")
-        except Refused as refusal:
+        except LockedOut as refusal:
             return TurnResult(state=self.settled, pause=refusal.pause)
         except InstallWanted as wanted:
             return TurnResult(state=self.settled, install=wanted.install)
@@ -82,7 +82,7 @@ class Agent(Versioned):
         try:
             return await self.calls.activity(call_model, turn, title, RETRY_THROUGH_OUTAGES)
         except (Cancelled, Incomplete) as ending:
-            if turn.goes_on and not isinstance(ending, Refused):
+            if turn.goes_on and not isinstance(ending, LockedOut):
                 with suppress(ActivityError):
                     stored = turn.model_copy(update={"only_stored": True})
                     self.state = (await start_activity(call_model, stored, "collect its last edits")).state

@@ -36,7 +36,7 @@ class Hopeless(Incomplete):
     """Another agent with the same brief would fail in the same way."""
 
 
-class Refused(Incomplete):
+class LockedOut(Incomplete):
     """The store refused the worker. The same call can be made again once someone has mended that."""
 
     @property
@@ -125,7 +125,7 @@ class Calls:
             self.stop_if_cancelled()
             try:
                 return await self.finish(start_activity(activity, argument, summary, retry), summary)
-            except Refused as refusal:
+            except LockedOut as refusal:
                 if not self.pause:
                     raise
                 await self.pause(refusal.pause)
@@ -153,9 +153,9 @@ class Calls:
             raise Stopped(f'"{one_line(what, 60)}" was stopped: {cause.message}') from error
 
 
-def refusal_in(error: FailureError) -> Refused | None:
+def refusal_in(error: FailureError) -> LockedOut | None:
     is_refusal = isinstance(error.cause, ApplicationError) and error.cause.type == STORE_REFUSED
-    return Refused(cast("ApplicationError", error.cause).message) if is_refusal else None
+    return LockedOut(cast("ApplicationError", error.cause).message) if is_refusal else None
 
 
 async def together(work: Iterable[Awaitable[Out]]) -> list[Out]:

@@ -26,6 +26,11 @@ class Place(NamedTuple):
     inode: int | None
 
 
+def repository_name(git_dir: Path) -> str:
+    """One for all of its worktrees."""
+    return str(git_dir.parent if git_dir.name == ".git" else git_dir)
+
+
 class Origin(BaseModel):
     """The user's repository as the run found it."""
 
@@ -156,9 +161,18 @@ class RunRecord(BaseModel):
         root = self.first_root
         return self.origin.root / path.relative_to(root) if root and path.is_relative_to(root) else path
 
+    @property
+    def starters_root(self) -> Path:
+        """The checkout, as the one who started the run knows it."""
+        return (self.shipment or self.origin).root
+
+    @property
+    def could_be_forged(self) -> bool:
+        """By whoever can write to its bucket."""
+        return self.shipment is not None
+
     def may_read(self, path: Path) -> bool:
-        """Whoever can write to a bucket can name any file."""
-        return not self.shipment or path.resolve().is_relative_to(self.origin.root)
+        return not self.could_be_forged or path.resolve().is_relative_to(self.origin.root)
 
     first_place: Place | None = Field(default=None, exclude=True)
     """Where it started, if `origin` is elsewhere."""

@@ -1,6 +1,6 @@
 """What a run has spent, and when it must stop."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
 from pydantic import BaseModel, PositiveInt
@@ -146,14 +146,13 @@ class DailyLimits(BaseModel):
     daily_budget: float | None
     mcp_daily_budget: float
 
-    def reached(self, spent_by: Callable[[bool], Iterable[Charge]], *, by_agent: bool) -> Pause | None:
-        """`spent_by` gives the day's charges: of agents' runs alone, or of all."""
-        for name, limit, of_agents in (
-            ("daily_budget", self.daily_budget, False),
-            ("mcp_daily_budget", self.mcp_daily_budget if by_agent else None, True),
+    def reached(self, of_all: Sequence[Charge], of_agents: Sequence[Charge]) -> Pause | None:
+        """By the day's charges."""
+        for name, limit, whose, charges in (
+            ("daily_budget", self.daily_budget, "All runs together", of_all),
+            ("mcp_daily_budget", self.mcp_daily_budget, "Runs started through MCP", of_agents),
         ):
-            if limit and (spent := sum(map(_counted, spent_by(of_agents)))) >= limit:
-                whose = "Runs started through MCP" if of_agents else "All runs together"
+            if limit and (spent := sum(map(_counted, charges))) >= limit:
                 used = f"{whose} have spent {dollars(spent)} today, and {name} is {dollars(limit)}"
                 return Pause(reason=f"{used}. Raise that setting, or go on tomorrow.")
         return None

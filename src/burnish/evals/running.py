@@ -13,6 +13,7 @@ from burnish.content.text import count
 from burnish.core.agent import SubmissionContext
 from burnish.core.messages import Message, tool_calls
 from burnish.core.progress import Status
+from burnish.core.record import repository_name
 from burnish.core.spend import dollars
 from burnish.errors import BurnishError, ToolError
 from burnish.evals.cases import BASE_BRANCH, Case, make_case_repository, read_cases, remove_case_repository
@@ -37,7 +38,7 @@ from burnish.providers.routing import Providers
 from burnish.runs.start.preflight import provider_facts
 from burnish.runs.start.review import start_review
 from burnish.runs.steering import Follower, resume
-from burnish.runs.trust import Untrusted, repository_of
+from burnish.runs.trust import Untrusted
 from burnish.settings import load_settings
 from burnish.store.runs import RunStore
 from burnish.workflows.review_loop.finding import Entry
@@ -155,7 +156,8 @@ class Evaluation:
         flags["hidden"] = [*load_settings(flags, None).hidden, *map(str, dict.fromkeys(answers))]
         try:
             make_case_repository(slot.case, repository)
-            flags["trusted_as"] = repository_of(Checkout.containing(source)) if (source / ".git").exists() else ""
+            is_here = (source / ".git").exists()
+            flags["trusted_as"] = repository_name(Checkout.containing(source).git_dir) if is_here else ""
             started = start_review(repository, None, flags, fix=False, is_a_case=True)
         except Untrusted as refusal:
             remove_case_repository(repository)

@@ -16,7 +16,7 @@ from burnish.workflows.review_loop.finding import Entry, State
 _DRAWS = 2_000
 
 
-class Tally(NamedTuple):
+class Hits(NamedTuple):
     """Counts, or their means over the repeats of one case."""
 
     faults: float = 0
@@ -25,7 +25,7 @@ class Tally(NamedTuple):
     right: float = 0
 
     @classmethod
-    def total(cls, tallies: Sequence["Tally"], weight: float = 1) -> "Tally":
+    def total(cls, tallies: Sequence["Hits"], weight: float = 1) -> "Hits":
         return cls(*(sum(column) * weight for column in zip(*tallies, strict=True)))
 
     @property
@@ -60,20 +60,20 @@ class Rates(BaseModel):
     f1: Estimate | None
 
 
-def rates_of(cases: Sequence[Tally]) -> Rates:
+def rates_of(cases: Sequence[Hits]) -> Rates:
     """A Bayesian bootstrap over whole cases, because the findings of one change rise and fall together.
 
     Half a case that is all hits and half a case that is all misses (Jeffreys' prior) keep three hits out of three from
     looking like a certainty.
     """
     chance = random.Random(0)
-    columns = list(zip(*cases, Tally(1, 1, 1, 1), Tally(1, 0, 1, 0), strict=True))
+    columns = list(zip(*cases, Hits(1, 1, 1, 1), Hits(1, 0, 1, 0), strict=True))
 
-    def draw() -> Tally:
+    def draw() -> Hits:
         weights = [*(chance.expovariate(1) for _ in cases), chance.gammavariate(0.5, 1), chance.gammavariate(0.5, 1)]
-        return Tally(*(sum(map(mul, column, weights)) for column in columns))
+        return Hits(*(sum(map(mul, column, weights)) for column in columns))
 
-    total, draws = Tally.total(cases), [draw() for _ in range(_DRAWS)]
+    total, draws = Hits.total(cases), [draw() for _ in range(_DRAWS)]
 
     def estimate(rate: str) -> Estimate | None:
         if (value := getattr(total, rate)) is None:
@@ -132,7 +132,7 @@ class Score(BaseModel):
     """What reviewing cost, outside controls, for each known fault that was confirmed."""
 
 
-class Comparison(BaseModel):
+class HeadToHead(BaseModel):
     """By the F1 of confirmed findings, on each case where both have a verdict."""
 
     first: str
@@ -148,7 +148,7 @@ class Report(BaseModel):
     controls: int
     judge: str
     scores: list[Score]
-    comparisons: list[Comparison]
+    comparisons: list[HeadToHead]
     notes: list[str]
 
 
@@ -157,12 +157,12 @@ class _Judged(NamedTuple):
     findings: list[Entry]
     pairs: list[Pair]
 
-    def tally(self, stage: Stage) -> Tally:
+    def tally(self, stage: Stage) -> Hits:
         ids = {entry.id for entry in self.findings if entry.status in stage}
         pairs = [pair for pair in self.pairs if pair.finding in ids]
         found = len({pair.fault for pair in pairs})
         # Saying one thing twice is right once.
-        return Tally(len(self.slot.case.expected), found, len(ids), min(found, len({pair.finding for pair in pairs})))
+        return Hits(len(self.slot.case.expected), found, len(ids), min(found, len({pair.finding for pair in pairs})))
 
     def finders(self) -> list[set[str]]:
         """For each fault that was found, the lenses that raised it."""
@@ -202,11 +202,11 @@ def _judged(played: Sequence[tuple[Slot, Trial]], *, controls: bool = False) -> 
     ]
 
 
-def _by_case(judged: Sequence[_Judged], stage: Stage) -> dict[str, Tally]:
+def _by_case(judged: Sequence[_Judged], stage: Stage) -> dict[str, Hits]:
     repeats = defaultdict(list)
     for one in judged:
         repeats[one.slot.case.id].append(one.tally(stage))
-    return {case: Tally.total(tallies, 1 / len(tallies)) for case, tallies in repeats.items()}
+    return {case: Hits.total(tallies, 1 / len(tallies)) for case, tallies in repeats.items()}
 
 
 def _score(name: str, played: Sequence[tuple[Slot, Trial]]) -> Score:
@@ -230,7 +230,7 @@ def _score(name: str, played: Sequence[tuple[Slot, Trial]]) -> Score:
 
 
 def _stage_score(cases: Sequence[_Judged], controls: Sequence[_Judged], stage: Stage) -> StageScore:
-    total, mended = (Tally.total([one.tally(stage) for one in group]) for group in (cases, controls))
+    total, mended = (Hits.total([one.tally(stage) for one in group]) for group in (cases, controls))
     return StageScore(
         **dict(rates_of(list(_by_case(cases, stage).values()))),
         faults=int(total.faults),
@@ -249,10 +249,10 @@ def _lens_scores(cases: Sequence[_Judged]) -> dict[str, LensScore]:
     return {lens: LensScore(found=found[lens], alone=alone[lens]) for lens in sorted(every)}
 
 
-def _compare(first: str, second: str, by_case: Mapping[str, Mapping[str, Tally]]) -> Comparison:
+def _compare(first: str, second: str, by_case: Mapping[str, Mapping[str, Hits]]) -> HeadToHead:
     ours, theirs = by_case[first], by_case[second]
     leads = [round((ours[case].f1 or 0) - (theirs[case].f1 or 0), 9) for case in ours if case in theirs]
     wins, losses = sum(lead > 0 for lead in leads), sum(lead < 0 for lead in leads)
-    return Comparison(
+    return HeadToHead(
         first=first, second=second, wins=wins, losses=losses, ties=leads.count(0), p_value=sign_test(wins, losses)
     )

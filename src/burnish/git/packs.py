@@ -1,4 +1,7 @@
-"""Git objects in a bucket: uploading what a run starts from and what it makes, and filling a clone from them."""
+"""Git objects in a bucket: uploading what a run starts from and what it makes, and filling a clone from them.
+
+Callers need not know whether a run has a bucket. Without one its clone has the only copy, and these do nothing.
+"""
 
 import hashlib
 import re
@@ -164,9 +167,19 @@ def keep_results(store: RunStore, trees: Iterable[TreeId]) -> None:
             _send(_packs_of(store, RESULTS), tree, [before])
 
 
-def distrust_clone(store: RunStore) -> None:
-    """Everything is fetched again when it is next needed."""
-    remove_folder(Clone(store.record.origin.git_dir).folder / NOTES)
+def cache_filled_at(store: RunStore) -> int | None:
+    """When the clone was made, if it is only a cache of what the store has."""
+    with suppress(FileNotFoundError):
+        if store.record.shipment:
+            return (Clone(store.record.origin.git_dir).folder / "HEAD").stat().st_mtime_ns
+    return None
+
+
+def distrust_cache(store: RunStore) -> bool:
+    """Whether the clone is one. If so, everything is fetched again when it is next needed."""
+    if store.record.shipment:
+        remove_folder(Clone(store.record.origin.git_dir).folder / NOTES)
+    return bool(store.record.shipment)
 
 
 def _packs_of(store: RunStore, *places: str) -> PackStore:

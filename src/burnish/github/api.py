@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 
 from burnish.content.text import count, one_line
 from burnish.errors import BurnishError
-from burnish.web import MAX_PAGES, Fetched, Refused, fetch, parse_url, same_origin
+from burnish.web import MAX_PAGES, Fetched, HttpRefusal, fetch, parse_url, same_origin
 
 _PUBLIC_API = "https://api.github.com"
 _PUBLIC_HOSTS = ("github.com", "www.github.com", "ssh.github.com")
@@ -81,7 +81,7 @@ def _output_of(command: list[str], env: dict[str, str] | None = None) -> str:
 _ITEM = re.compile(r"/(?P<repo>[\w.-]+/[\w.-]+)/(?P<kind>issues|pull)/(?P<number>\d{1,18})(/.*)?")
 
 
-class Project(NamedTuple):
+class GitHubProject(NamedTuple):
     server: Server
     name: str
     """`owner/name`."""
@@ -95,7 +95,7 @@ class Project(NamedTuple):
 
 
 class Item(NamedTuple):
-    project: Project
+    project: GitHubProject
     kind: str
     number: int
 
@@ -104,20 +104,20 @@ def item_at(url: str) -> Item | None:
     """Only a URL on github.com or on the configured server counts: any site can have such a path."""
     address = parse_url(url)
     if (match := _ITEM.fullmatch(address.path)) and (server := server_at(address.host)):
-        return Item(Project(server, match["repo"]), match["kind"], int(match["number"]))
+        return Item(GitHubProject(server, match["repo"]), match["kind"], int(match["number"]))
     return None
 
 
-def project_at(remote_url: str) -> Project | None:
+def project_at(remote_url: str) -> GitHubProject | None:
     server = server_at(host_of_remote(remote_url))
     path = remote_url.rstrip("/").removesuffix(".git")
-    return server and Project(server, "/".join(re.split("[:/]", path)[-2:]))
+    return server and GitHubProject(server, "/".join(re.split("[:/]", path)[-2:]))
 
 
 class Api:
     """Paths start below the project's own."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: GitHubProject) -> None:
         self.project, self._server = project, project.server
         self._headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
         if token := self._server.token():
@@ -158,7 +158,7 @@ class Api:
         try:
             if_denied = f"{advice}; to log in, {self._server.how_to_log_in}"
             return fetch(url, self._headers, if_denied=if_denied, method=method, json=body)
-        except Refused as error:
+        except HttpRefusal as error:
             if (seconds := _time_to_wait(error)) is None:
                 raise
             if seconds > _LONGEST_WAIT_SECONDS or tries == 1:
@@ -170,7 +170,7 @@ class Api:
         return self._request(method, url, body, tries - 1)
 
 
-def _time_to_wait(error: Refused) -> int | None:
+def _time_to_wait(error: HttpRefusal) -> int | None:
     """As GitHub's manual gives it. None if the refusal is no rate limit's."""
     headers = error.headers
     if error.status not in (403, 429):

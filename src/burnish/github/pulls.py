@@ -10,7 +10,7 @@ from burnish.content.text import storable
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
 from burnish.git.command import GitError
-from burnish.github.api import Api, Item, Project, item_at, project_at
+from burnish.github.api import Api, GitHubProject, Item, item_at, project_at
 from burnish.web import MAX_PAGES
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -105,7 +105,7 @@ class Branch(BaseModel):
     repo: Repository | None = None
 
 
-class Facts(Comment):
+class PullFacts(Comment):
     head: Branch
     base: Branch
     number: int = 0
@@ -136,7 +136,7 @@ def _comments(api: Api, path: str) -> list[Comment]:
     return [parsed(Comment, one) for one in api.all(path)]
 
 
-def projects_of(checkout: Checkout) -> dict[str, Project]:
+def projects_of(checkout: Checkout) -> dict[str, GitHubProject]:
     """By remote, the one that pull requests most likely go to first. Its URL may be one that `insteadOf` rewrites."""
     return {
         remote: project
@@ -145,7 +145,7 @@ def projects_of(checkout: Checkout) -> dict[str, Project]:
     }
 
 
-def main_project(checkout: Checkout) -> Project:
+def main_project(checkout: Checkout) -> GitHubProject:
     if not (projects := projects_of(checkout)):
         raise BurnishError(f"this repository has no remote on GitHub; add one, or {_OWN_SERVER}")
     return next(iter(projects.values()))
@@ -156,9 +156,9 @@ def remote_of(checkout: Checkout, name: str) -> str | None:
 
 
 class Pull:
-    def __init__(self, project: Project, number: int) -> None:
+    def __init__(self, project: GitHubProject, number: int) -> None:
         self.api, self.number = Api(project), number
-        self.facts = parsed(Facts, self.api.send("GET", f"/pulls/{number}"))
+        self.facts = parsed(PullFacts, self.api.send("GET", f"/pulls/{number}"))
         self.unread: dict[str, str] = {}
         """What the server would not tell, each with the reason."""
 
@@ -171,10 +171,10 @@ class Pull:
         return cls(item.project, item.number)
 
     @classmethod
-    def from_branch(cls, project: Project, head: str) -> Self | None:
+    def from_branch(cls, project: GitHubProject, head: str) -> Self | None:
         """The open one, where `head` is OWNER:BRANCH."""
         found = next(Api(project).all("/pulls", head=head), None)
-        return cls(project, parsed(Facts, found).number) if found else None
+        return cls(project, parsed(PullFacts, found).number) if found else None
 
     @property
     def url(self) -> str:

@@ -30,7 +30,7 @@ from burnish.runs.lookup import checkout_for
 from burnish.runs.publishing import pull_of
 from burnish.runs.results import finished_view
 from burnish.store.runs import RunStore
-from burnish.web import Refused
+from burnish.web import HttpRefusal
 from burnish.workflows.review_loop.activities import text_at
 from burnish.workflows.review_loop.finding import BY_NOTE, BY_VERIFY, INHERITED, Entry, State
 from burnish.workflows.review_loop.record import ReviewResult
@@ -148,7 +148,7 @@ class Review:
             self.pull.api.require_login()
         try:
             self._send(confirmed, on_lines=True)
-        except Refused as error:
+        except HttpRefusal as error:
             # GitHub's diff may differ from ours: it leaves out very large files, for one.
             if error.status != 422 or not self.done.comments:
                 raise
@@ -254,7 +254,7 @@ class Review:
                 if old.body != summary.strip():
                     pull.api.send("PUT", f"/pulls/{pull.number}/reviews/{old.id}", {"body": summary})
                 return True
-            except Refused as error:
+            except HttpRefusal as error:
                 if error.status not in (403, 404, 422):  # Those say that it is another account's.
                     raise
         return False
@@ -270,5 +270,5 @@ class Review:
             api.mutate("resolveReviewThread", "threadId", thread.id)
         except BurnishError as error:
             self.done.warnings.append(f"{self.done.resolved.pop()} was not resolved, which takes write access: {error}")
-        with suppress(Refused):
+        with suppress(HttpRefusal):
             api.send("PATCH", f"/pulls/comments/{first.id}", {"body": body})

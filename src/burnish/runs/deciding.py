@@ -18,7 +18,7 @@ from burnish.runs.start.launch import Started
 from burnish.runs.start.previous_run import PreviousRun
 from burnish.store.runs import RunStore
 from burnish.workflows.review_loop.activities import holding_on, text_at
-from burnish.workflows.review_loop.dismissals import Dismissal, Place
+from burnish.workflows.review_loop.dismissals import Dismissal, DismissedCode
 from burnish.workflows.review_loop.finding import Entry, State
 from burnish.workflows.review_loop.record import ReviewResult
 from burnish.workflows.review_loop.submissions import Finding
@@ -31,7 +31,7 @@ class Choice(StrEnum):
     FIX = "fix"
 
 
-class Decision(NamedTuple):
+class UserDecision(NamedTuple):
     finding: str
     choice: Choice
     why: str = ""
@@ -54,7 +54,9 @@ class Deciding:
         left = (one for state in (State.PARKED, State.OPEN) for one in self._findings.values() if one.status is state)
         return [one for one in left if one.is_arguable and Dismissal.id_for(one) not in dismissed]
 
-    def decide(self, decisions: Sequence[Decision], flags: Mapping[str, Any], share: bool = False) -> Started | None:
+    def decide(
+        self, decisions: Sequence[UserDecision], flags: Mapping[str, Any], share: bool = False
+    ) -> Started | None:
         """All of them, or none if one is refused. A fix starts a run."""
         entries = [self._entry_for(decision) for decision in decisions]
         names = {name for entry in entries for name in (entry.dismissal, Dismissal.id_for(entry)) if name}
@@ -78,7 +80,7 @@ class Deciding:
             self._dismissals.share(self.dismissed)
         return started
 
-    def _entry_for(self, decision: Decision) -> Entry:
+    def _entry_for(self, decision: UserDecision) -> Entry:
         name = decision.finding
         if not (entry := self._findings.get(name)):
             raise BurnishError(f"{self.run} has no finding {name}; it has {listing(list(self._findings)) or 'none'}")
@@ -94,7 +96,7 @@ class Deciding:
         return entry
 
     def _dismissal_of(self, entry: Entry, why: str) -> Dismissal:
-        own = Place.of(entry.file, text_at(self._tree, entry.file), entry.symbol, entry.line)
+        own = DismissedCode.of(entry.file, text_at(self._tree, entry.file), entry.symbol, entry.line)
         return Dismissal(
             **entry.model_dump(include=set(Finding.model_fields)),
             id=Dismissal.id_for(entry),
@@ -102,7 +104,7 @@ class Deciding:
             run=self.run,
             finding=entry.id,
             when=datetime.now(UTC),
-            places=[own, *(Place.of(path, text_at(self._tree, path)) for path in entry.also_in)],
+            places=[own, *(DismissedCode.of(path, text_at(self._tree, path)) for path in entry.also_in)],
         )
 
 

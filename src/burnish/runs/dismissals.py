@@ -72,7 +72,7 @@ class Dismissals:
 
     def _folders(self) -> set[str]:
         """What a shallow clone takes for the first commit is some later one."""
-        others = filter(self._checkout.commit, self._store.list(_TOP)) if self._store.is_remote else ()
+        others = self._checkout.git.present(names) if (names := self._store.list(_TOP)) else []
         return {self._own_folder(), *(f"{_TOP}/{name}" for name in others)}
 
     def _read(self, key: str) -> Dismissal | None:

@@ -16,8 +16,8 @@ from burnish.core.record import LONGEST_NOTE
 from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
 from burnish.git.delivery import private_work, starting_commit
-from burnish.github.api import Api, Project
-from burnish.github.pulls import Facts, Pull, Thread, main_project, mark, parsed, projects_of, remote_of
+from burnish.github.api import Api, GitHubProject
+from burnish.github.pulls import Pull, PullFacts, Thread, main_project, mark, parsed, projects_of, remote_of
 from burnish.runs.describing import pull_request_parts
 from burnish.runs.lookup import checkout_for
 from burnish.runs.results import finished_view, restore_branch
@@ -67,7 +67,7 @@ def _own_branches(store: RunStore) -> list[str]:
     return [store.record.branch, *(f"burnish/{link.run}" for link in reversed(store.record.chain))]
 
 
-def _push_remote(checkout: Checkout) -> tuple[str, Project]:
+def _push_remote(checkout: Checkout) -> tuple[str, GitHubProject]:
     projects = projects_of(checkout)
     names = [checkout.git.maybe("config", "remote.pushDefault"), "origin", *projects]
     return next((name, projects[name]) for name in names if name and name in projects)
@@ -185,7 +185,7 @@ def _open(api: Api, checkout: Checkout, tip: str, done: Published) -> str:
         answer = api.send("POST", "/pulls", asked)
     except BurnishError as error:
         raise BurnishError(f"{done.branch} is pushed, but {error}; running this again repeats nothing") from error
-    facts = parsed(Facts, answer)
+    facts = parsed(PullFacts, answer)
     done.url, done.number = facts.html_url, facts.number
     return api.project.pull_url(facts.number)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from burnish.content.text import storable
+from burnish.core.record import repository_name
 from burnish.core.spend import Charge, Total, day_of
 from burnish.core.view import RunView
 from burnish.errors import BurnishError
@@ -163,8 +164,9 @@ def spend_since(since: str | None) -> Spend:
     groups = defaultdict[str, dict[str, list[Charge]]](lambda: defaultdict(list))
     for store in runs_in(None, everyones=True):
         record = store.record
-        root = record.shipment.root if record.shipment and store.is_someone_elses else record.origin.git_dir
-        repository = storable(str(root.parent if root.name == ".git" else root))
+        repository = storable(
+            repository_name(record.starters_root if store.is_someone_elses else record.origin.git_dir)
+        )
         for charge in store.spending().charges:
             when = charge.when or record.started
             if not start or when >= start:

@@ -43,7 +43,7 @@ _GLANCE_SECONDS = 2
 _TIME_TO_START = timedelta(minutes=1)
 
 
-class Unreachable(BurnishError):
+class TemporalUnreachable(BurnishError):
     pass
 
 
@@ -68,7 +68,7 @@ class Inspector:
             try:
                 self._client, self._address = await self.temporal.connect(), self.temporal.address
             except BurnishError as error:
-                raise Unreachable(str(error)) from error
+                raise TemporalUnreachable(str(error)) from error
         return self._client
 
     @property
@@ -94,7 +94,7 @@ class Inspector:
         try:
             await self._ask(store.id, lambda run: run.terminate(reason=reason, rpc_timeout=RPC_TIMEOUT))
         except RPCError as error:
-            raise Unreachable(f"Temporal did not end the run ({error}); try again") from error
+            raise TemporalUnreachable(f"Temporal did not end the run ({error}); try again") from error
 
     async def signal(self, store: RunStore, name: str, *payload: Any) -> None:
         """If the run has just closed, the next look shows that."""
@@ -104,7 +104,7 @@ class Inspector:
         try:
             await self._ask(store.id, lambda run: run.signal(name, args=payload, rpc_timeout=RPC_TIMEOUT))
         except RPCError as error:
-            raise Unreachable(f"Temporal did not take the signal ({error}); try again") from error
+            raise TemporalUnreachable(f"Temporal did not take the signal ({error}); try again") from error
 
     async def look(self, store: RunStore, *, for_delays: bool = True) -> Observation:
         outcome = migrated_outcome(store)
@@ -112,19 +112,21 @@ class Inspector:
             return Observation(self._view(store, outcome))
         try:
             return await self._ask_temporal(store, for_delays)
-        except Unreachable:
+        except TemporalUnreachable:
             if outcome is None:
                 raise
             return Observation(self._view(store, outcome))
         except RPCError as error:
-            raise Unreachable(f"Temporal at {self.temporal.address} did not answer ({error}); try again") from error
+            raise TemporalUnreachable(
+                f"Temporal at {self.temporal.address} did not answer ({error}); try again"
+            ) from error
 
     async def notice_reset(self, store: RunStore) -> None:
         """A closed run needs no server, so none is started or waited for."""
         server = self.temporal.embedded
         if not store.is_closed or self._is_elsewhere(store) or (server and not server.is_ready):
             return
-        with suppress(Unreachable, RPCError, TimeoutError):
+        with suppress(TemporalUnreachable, RPCError, TimeoutError):
             async with asyncio.timeout(_GLANCE_SECONDS):
                 if (run := await self._describe_run(store)) and is_reset(run):
                     store.reopen()
@@ -278,14 +280,14 @@ def views_of(stores: Sequence[RunStore]) -> list[RunView]:
 
     async def look_at_each() -> list[RunView]:
         inspector, views = Inspector(), []
-        no_server: Unreachable | None = None
+        no_server: TemporalUnreachable | None = None
         for store in stores:
             try:
                 if no_server and not store.outcome():  # Trying again for each run would take as long each time.
                     views.append(_unknown(store, "its server does not start", no_server))
                 else:
                     views.append((await inspector.look(store, for_delays=False)).view)
-            except Unreachable as error:
+            except TemporalUnreachable as error:
                 if not isinstance(error.__cause__, ServerDoesNotStart):
                     raise
                 no_server = error

@@ -19,7 +19,7 @@ from burnish.core.view import RunView
 from burnish.errors import BurnishError
 from burnish.providers.routing import require_ready
 from burnish.runs.lookup import runs_in
-from burnish.runs.status import Inspector, Observation, Unreachable, view_of
+from burnish.runs.status import Inspector, Observation, TemporalUnreachable, view_of
 from burnish.settings import load_settings
 from burnish.store.base import StoreDown
 from burnish.store.home import open_home, run_folder
@@ -62,7 +62,7 @@ class Follower:
             for_delays = time.monotonic() > delays_due
             try:
                 seen = await self.inspector.look(self.store, for_delays=for_delays)
-            except (Unreachable, StoreDown) as error:
+            except (TemporalUnreachable, StoreDown) as error:
                 if self.view is None:
                     raise
                 show(self.view.model_copy(update={"delays": [str(error)]}))

@@ -6,10 +6,10 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from burnish.core.record import repository_name
 from burnish.core.settings import Settings
 from burnish.core.spend import TOKEN_GUARD
 from burnish.errors import BurnishError
-from burnish.git.checkout import Checkout
 from burnish.git.command import GitError
 from burnish.git.rule_files import RuleFiles
 from burnish.providers.pricing import has_price
@@ -40,7 +40,7 @@ class TrustRequest(NamedTuple):
         values = {name: asked[name] for name in ("setup", "copy") if asked[name] and asked[name] != own[name]}
         limits = {"budget": own["budget"], "max_tokens": own["max_tokens"] or TOKEN_GUARD}
         values |= {name: asked[name] for name, limit in limits.items() if (asked[name] or 0) > limit}
-        return cls(repository_of(files.checkout), values)
+        return cls(repository_name(files.checkout.git_dir), values)
 
     @property
     def lines(self) -> list[str]:
@@ -65,11 +65,6 @@ class Untrusted(BurnishError):
 
 def _values(layer: Mapping[str, Any]) -> dict[str, Any]:
     return Settings.model_validate({name: layer[name] for name in _REASONS if name in layer}).model_dump(mode="json")
-
-
-def repository_of(checkout: Checkout) -> str:
-    """One name for all its worktrees."""
-    return str(checkout.git_dir.parent if checkout.git_dir.name == ".git" else checkout.git_dir)
 
 
 def trust(folder: Path, base: str | None = None) -> TrustRequest:

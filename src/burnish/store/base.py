@@ -70,6 +70,9 @@ class Store(Protocol):
 
     def journal(self, key: str) -> Journal: ...
 
+    def backlog(self) -> "Backlog | None":
+        """For writing without waiting, where a write is slow enough to be worth that."""
+
     def address(self, key: str) -> str:
         """Where a person finds it."""
 

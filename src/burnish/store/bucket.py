@@ -13,7 +13,7 @@ from obstore.store import S3Store
 
 from burnish.content.text import one_line
 from burnish.errors import BurnishError
-from burnish.store.base import Journal, Memory, StoreDown, StoreRefused
+from burnish.store.base import Backlog, Journal, Memory, StoreDown, StoreRefused
 from burnish.store.journals import SegmentedJournal
 
 # Given none of these, the library would ask the machine's metadata address.
@@ -93,6 +93,9 @@ class BucketStore:
 
     def journal(self, key: str) -> Journal:
         return self._journal(key)
+
+    def backlog(self) -> Backlog:
+        return Backlog(self)
 
     def address(self, key: str) -> str:
         return f"{self._url}/{key}".removesuffix("/")

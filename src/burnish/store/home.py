@@ -172,6 +172,9 @@ class FolderStore:
     def journal(self, key: str) -> Journal:
         return _Lines(self._root / key)
 
+    def backlog(self) -> None:
+        return None
+
     def address(self, key: str) -> str:
         return f"{self._root}/{key}"
 

@@ -98,7 +98,7 @@ class SegmentedJournal:
 _SEAL = b"sealed"
 
 
-class Notes:
+class NoteJournal:
     def __init__(self, store: Store, folder: str) -> None:
         self._store, self._folder = store, folder
 

@@ -31,7 +31,7 @@ from burnish.store.home import (
     runs_started_here,
     stand_in_folder,
 )
-from burnish.store.journals import Notes, Spending, reader_of
+from burnish.store.journals import NoteJournal, Spending, reader_of
 
 Model = TypeVar("Model", bound=BaseModel)
 Mark = Literal["closed", "cancelled", "forced", "freed"]
@@ -152,7 +152,7 @@ class RunStore:
 
     def write_behind(self) -> None:
         """From now on a text is stored by the next durable write, and everything by `catch_up`."""
-        self._backlog = Backlog(self.shared)
+        self._backlog = self.shared.backlog()
 
     def catch_up(self) -> None:
         if self._backlog:
@@ -264,8 +264,8 @@ class RunStore:
         return sum(size for name in names for size in self.shared.sizes(self.key(name)).values())
 
     @property
-    def notes(self) -> Notes:
-        return Notes(self.shared, self.key("notes"))
+    def notes(self) -> NoteJournal:
+        return NoteJournal(self.shared, self.key("notes"))
 
     # What it spends.
 
@@ -289,17 +289,20 @@ class RunStore:
     def save_daily_limits(self, settings: Settings) -> None:
         self.write(_DAILY_LIMITS, DailyLimits(**dict(settings)).model_dump_json())
 
+    @cached_property
+    def _daily_limits(self) -> DailyLimits:
+        """They change only while the run is paused, so an activity reads them once."""
+        return self.read_model(_DAILY_LIMITS, DailyLimits) or DailyLimits(**dict(self.record.settings))
+
     def daily_limit_reached(self) -> Pause | None:
-        record, today = self.record, day_of(datetime.now(UTC))
-
-        def spent_by(only_agents: bool) -> Iterator[Charge]:
-            for run in (RunStore(name, self.shared) for name in self.shared.list(f"days/{today}")):
-                with suppress(BurnishError):  # It has been deleted.
-                    if not only_agents or run.record.by_agent:
-                        yield from (one for one in run.spending().charges if one.when and day_of(one.when) == today)
-
-        limits = self.read_model(_DAILY_LIMITS, DailyLimits) or DailyLimits(**dict(record.settings))
-        return limits.reached(spent_by, by_agent=record.by_agent)
+        limits, by_agent, today = self._daily_limits, self.record.by_agent, day_of(datetime.now(UTC))
+        of_all, of_agents = list[Charge](), list[Charge]()
+        for name in self.shared.list(f"days/{today}") if limits.daily_budget or by_agent else ():
+            with suppress(BurnishError):  # It has been deleted.
+                run = RunStore(name, self.shared)
+                of_all += (charges := [one for one in run.spending().charges if one.when and day_of(one.when) == today])
+                of_agents += charges if by_agent and run.record.by_agent else []
+        return limits.reached(of_all, of_agents)
 
 
 def state_to_go_on_from(agent: str, tree: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -83,11 +83,12 @@ def test_setup_runs_once_on_a_worker_for_what_it_is_made_from(repo, sandbox):
 
 
 def test_a_worker_sweeps_only_ended_runs_and_setups_long_unused(repo):
-    ended, working = runs = [on_a_worker(repo, setup=f"echo {name}") for name in ("ended", "working")]
+    ended, _, reset = runs = [on_a_worker(repo, setup=f"echo {name}") for name in ("ended", "working", "reset")]
     for run in runs:
         output(run, "true")
-    ended.save_outcome(Outcome(status=Status.PASSED, tree=ended.record.origin.tree))
+    for run, finished in ((ended, datetime.now(UTC)), (reset, reset.record.started - timedelta(hours=1))):
+        run.save_outcome(Outcome(status=Status.PASSED, tree=run.record.origin.tree, finished=finished))
     os.utime(setup_marker(ended).parent, (0, 0))
     sweep(open_store())
-    left = [(workspaces_folder(run.id).exists(), setup_marker(run).exists()) for run in (ended, working)]
-    assert left == [(False, False), (True, True)]
+    left = [(workspaces_folder(run.id).exists(), setup_marker(run).exists()) for run in runs]
+    assert left == [(False, False), (True, True), (True, True)]

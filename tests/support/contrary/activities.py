@@ -22,7 +22,7 @@ from burnish.core.spend import Limits, Pause
 from burnish.errors import ToolError
 from burnish.verify.losses import LostTestRulings
 from burnish.workflows.markdown.activities import CommandCall, StageTask, TextCall
-from burnish.workflows.markdown.trail import Result
+from burnish.workflows.markdown.trail import StepOutcome
 from burnish.workflows.markdown.workflow import role_of
 from burnish.workflows.refine_plan.files import RevisedPlan, WrittenPlan
 from burnish.workflows.refine_plan.models import PlanRequest
@@ -193,18 +193,20 @@ class Activities:
     def run_command_step(self, _, call: CommandCall):
         if call.step.command == FORMAT:
             formatted = self.trees.id_of({*self.trees[call.tree], ("notes.txt", "formatted")})
-            return Result(route="success", tree=formatted if call.keeps_changes else call.tree, headline="", text="")
+            return StepOutcome(
+                route="success", tree=formatted if call.keeps_changes else call.tree, headline="", text=""
+            )
         if call.step.command == TIDY:
             tree = self.trees[call.tree]
             route = "failure" if does_harm(BUILD, tree) else "success"
             tidied = self.trees.id_of(tree | {fault(BUILD)} if len(tree) % 2 and call.keeps_changes else tree)
-            return Result(route=route, tree=tidied, headline=route, text="")
+            return StepOutcome(route=route, tree=tidied, headline=route, text="")
         ran = self._verify(call.verify)
         route = "success" if ran.passed else "failure"
-        return Result(route=route, tree=call.tree, headline=route, text="", verify=ran)
+        return StepOutcome(route=route, tree=call.tree, headline=route, text="", verify=ran)
 
     def store_words(self, _, words: TextCall):
-        return Result(route=words.route, tree=words.tree, headline=words.text, text=words.text)
+        return StepOutcome(route=words.route, tree=words.tree, headline=words.text, text=words.text)
 
     def write_stage_task(self, _, task: StageTask):
         return "The task."

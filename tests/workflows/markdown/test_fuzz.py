@@ -12,7 +12,7 @@ from burnish.workflows.markdown.compiler import read_front_matter
 from burnish.workflows.markdown.format import Terminal
 from burnish.workflows.markdown.graph import Graph, mermaid, outline
 from burnish.workflows.markdown.source import Source
-from burnish.workflows.markdown.trail import Result, Trail
+from burnish.workflows.markdown.trail import StepOutcome, Trail
 from tests.support.recipes import OK, action, command, compiled, workflow_text
 
 SAMPLES = [file.read_text() for file in sorted((SHIPPED / "workflows").glob("*.md"))]
@@ -57,7 +57,7 @@ def steps_until_it_ends(graph, dice):
     trail, step = Trail(graph, (), Settings()), graph.entry
     while not (isinstance(step, Terminal) or trail.cap_reached(step)):
         route = dice.choice([route for route, to in step.routes.items() if to != "ok"] or list(step.routes))
-        trail.add(trail.context_of(step, "tree"), Result(route=route, tree="tree", headline="", text=""))
+        trail.add(trail.context_of(step, "tree"), StepOutcome(route=route, tree="tree", headline="", text=""))
         step = graph.step(step.routes[route])
     return len(trail.visits)
 

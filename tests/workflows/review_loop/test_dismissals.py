@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from burnish.workflows.review_loop.dismissals import Dismissal, Place
+from burnish.workflows.review_loop.dismissals import Dismissal, DismissedCode
 from burnish.workflows.review_loop.finding import State
 from burnish.workflows.review_loop.ledger import Ledger
 from burnish.workflows.review_loop.submissions import Match, Ruling
@@ -30,12 +30,12 @@ PROSE = "# Setup\n\nOne.\n\nTwo.\n\n# Use\n\nThree.\n"
     ],
 )
 def test_a_dismissal_holds_until_the_code_that_it_is_about_changes(path, symbol, line, before, after, stands):
-    assert Place.of(path, before, symbol, line).is_as_it_was(after) is stands
+    assert DismissedCode.of(path, before, symbol, line).is_as_it_was(after) is stands
 
 
 def dismissal(severity="major"):
     _, found = finding("bug", severity=severity)
-    places = [Place.of("a.py", "")]
+    places = [DismissedCode.of("a.py", "")]
     return Dismissal(**dict(found), id="D1", why="meant", run="r", finding="F1", when=datetime.now(UTC), places=places)
 
 

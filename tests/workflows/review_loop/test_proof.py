@@ -1,7 +1,7 @@
 import pytest
 
 from burnish.core.commands import CommandResult
-from burnish.workflows.review_loop.finding import Proof, Result
+from burnish.workflows.review_loop.finding import Proof, ProofResult
 
 
 def ran(exit_code):
@@ -11,14 +11,14 @@ def ran(exit_code):
 @pytest.mark.parametrize(
     ("after", "before", "result"),
     [
-        (0, ran(1), Result.PROVED),
-        (0, ran(0), Result.UNPROVED),
-        (0, ran(None), Result.UNPROVED),
-        (0, ran(127), Result.UNPROVED),
-        (0, None, Result.UNPROVED),
-        (127, ran(127), Result.UNPROVED),
-        (1, ran(1), Result.DISPROVED),
-        (None, None, Result.DISPROVED),
+        (0, ran(1), ProofResult.PROVED),
+        (0, ran(0), ProofResult.UNPROVED),
+        (0, ran(None), ProofResult.UNPROVED),
+        (0, ran(127), ProofResult.UNPROVED),
+        (0, None, ProofResult.UNPROVED),
+        (127, ran(127), ProofResult.UNPROVED),
+        (1, ran(1), ProofResult.DISPROVED),
+        (None, None, ProofResult.DISPROVED),
     ],
 )
 def test_a_proof_is_proved_unproved_or_disproved(after, before, result):

@@ -258,7 +258,7 @@ class Inheritance:
 
     def for_verifying(self) -> Settings:
         """No model is called. What only the user may set stays as it was, unless others could have written it."""
-        return self._without(USER_ONLY if self._earlier.shipment else ())
+        return self._without(USER_ONLY if self._earlier.could_be_forged else ())
 
     def of_everything(self) -> Settings:
         """The provider is the user's to choose, but code never goes to another one because a flag was forgotten."""
