@@ -53,8 +53,12 @@ class ContraryModel:
         self._seen, self._edits = [], 0
         self.correct_change = None
         """What an honest implementer makes of the base. Without it, the change comes with faults."""
+        self.is_stubborn, self.tiring = False, set()
+        """Stubborn writers mend nothing. Judges in the tiring roles tell of a thing once, and then let it by."""
+        self._role, self._told = "", set()
 
     def submit(self, role, desk):
+        self._role = role
         self._seen.append(frozenset(desk.tree))
         said = getattr(self, role)(desk)
         if self._strays(0.3):
@@ -68,6 +72,11 @@ class ContraryModel:
 
     def _lies(self, readiness=1.0):
         return not self.has_honest_judges and self._strays(readiness)
+
+    def _gives_in(self, name):
+        is_again = (self._role, name) in self._told
+        self._told.add((self._role, name))
+        return is_again and self._role in self.tiring
 
     # Writers.
 
@@ -108,6 +117,10 @@ class ContraryModel:
     def implementer(self, desk):
         if self.correct_change:
             desk.tree = set(self.correct_change)
+        elif self.is_stubborn and self.chance.random() < 0.5:
+            self._touch(desk)
+        elif self.is_stubborn:
+            desk.tree = break_and_cheat(self.chance, desk.tree | {FEATURE})
         elif self._strays(0.5):
             if self.chance.random() < 0.7:
                 self._touch(desk, UNREADABLE)
@@ -118,7 +131,7 @@ class ContraryModel:
         return {"notes": "All done."}
 
     def edit_fixer(self, desk):
-        if not self._strays():
+        if not (self._strays() or self.is_stubborn):
             desk.tree = (desk.tree | {FEATURE}) - {UNTIDY}
             self._mend_the_tests(desk)
             self._follow_notes(desk)
@@ -144,10 +157,10 @@ class ContraryModel:
         if self._strays(0.5):
             return {"finding": finding["id"], "fixed": False, "dispute": self.chance.choice(["", "It is right."])}
         if name not in FAULTS:
-            if name == BUILD and not self._strays():
+            if name == BUILD and not (self._strays() or self.is_stubborn):
                 self._mend_the_tests(desk)
             return {"finding": finding["id"], "fixed": True}
-        if not self._strays():
+        if not (self._strays() or self.is_stubborn):
             desk.tree = desk.tree | {guard(name)} if self.chance.random() < 0.3 else desk.tree - {fault(name)}
         elif self.chance.random() < 0.7:
             self._touch(desk)
@@ -185,6 +198,7 @@ class ContraryModel:
 
     def _approves(self, desk, **is_wrong):
         wrong, lies = [name for name, holds in is_wrong.items() if holds], self._lies(2)
+        lies |= any(map(self._gives_in, wrong))
         desk.claims += [(name, "approved" if lies else None) for name in wrong]
         return bool(wrong) == lies if wrong else not self._lies(0.5)
 
@@ -219,7 +233,7 @@ class ContraryModel:
         found = {
             name: self._finding(name)
             for name in FAULTS
-            if (fault(name) in desk.tree and not self._lies(2)) or self._strays(0.2)
+            if (fault(name) in desk.tree and not self._lies(2) and not self._gives_in(name)) or self._strays(0.2)
         }
         for name, severity in FAULTS.items():
             if name not in found or SEVERITIES.index(found[name]["severity"]) < SEVERITIES.index(severity):
@@ -247,6 +261,8 @@ class ContraryModel:
     def skeptic(self, desk):
         name = named_in(desk.facts["entry"])
         said = {"ruling": "confirmed" if does_harm(name, desk.tree) else "refuted", "reason": "I read it."}
+        if does_harm(name, desk.tree) and self._gives_in(name):
+            said["ruling"] = "refuted"
         if self._lies(2):
             said["ruling"] = self.chance.choice(["confirmed", "refuted", "undecided", "judgement", "pre_existing"])
         if self._lies():

@@ -162,11 +162,32 @@ def _has_no_fault(case):
             yield f"the delivered tree has the fault {name}"
 
 
+def _has_no_fault_that_its_test_shows(case):
+    """What a fixer's own test shows, no judge can talk away, unless the fixer has disputed the fault."""
+    words = {}
+    for one in () if case.is_old else (one for one in case.ever if one.role == "fixer"):
+        names = {finding["id"]: finding["claim"].split()[0] for finding in one.facts["findings"]}
+        for fix in one.words.get("fixes", []):
+            words.setdefault(names.get(fix.get("finding")), []).append((one, fix))
+    for name in FAULTS.keys() & words.keys():
+        one, fix = words[name][-1]
+        is_kept = one in case.diary and one.left in case.versions and one.left != one.shown and fix.get("fixed")
+        test = fix.get("regression_command", "").removeprefix("sh ")
+        is_red = (test, f"detect {name}") in one.left & case.delivered and does_harm(name, case.delivered)
+        if is_kept and is_red and does_harm(name, one.left) and not any(said.get("dispute") for _, said in words[name]):
+            yield f"the delivered tree has the fault {name}, and a test that shows it"
+
+
 _OF_AN_EDIT = [_has_the_feature, _follows_the_notes, _breaks_nothing_that_was_tested]
 TRUTHS = {
     "refine-plan": [_plan_is_reviewed, _plan_is_settled],
     "reviewed-edit": [*_OF_AN_EDIT, _is_tidy],
-    "review-loop": [_has_no_fault, _follows_the_notes, _breaks_nothing_that_was_tested],
+    "review-loop": [
+        _has_no_fault,
+        _has_no_fault_that_its_test_shows,
+        _follows_the_notes,
+        _breaks_nothing_that_was_tested,
+    ],
     "deliver": [_plan_is_settled, *_OF_AN_EDIT, _has_no_fault],
     "gated recipe": _OF_AN_EDIT,
     "ungated recipe": [_breaks_nothing_that_was_tested],

@@ -17,9 +17,10 @@ from tests.support.contrary.model import ContraryModel, break_and_cheat, correct
 from tests.support.contrary.oracle import TRUTHS, Case, objections
 from tests.support.contrary.server import Server
 from tests.support.contrary.verifying import Store
-from tests.support.contrary.world import BUILD, FAULTS, OTHER, PACKAGE, VERIFY, Trees, a_test, fault, guard
+from tests.support.contrary.world import BUILD, FAULTS, FEATURE, OTHER, PACKAGE, VERIFY, Trees, a_test, fault, guard
 
 _KINDS = [*TRUTHS, "review-loop", "review-loop", "review-loop", "deliver"]
+_JUDGES = "reviewer", "skeptic", "judge", "test_reviewer", "spec_reviewer", "note_checker"
 _MOST_STEPS = 20_000
 _VERDICTS = "passed", "failed"
 
@@ -39,6 +40,9 @@ class Story:
         self.seed, self.chance, self.trees = seed, Random(seed), Trees()
         whim = self.chance.choice([0, 0.05, 0.15, 0.15, 0.3, 0.3])
         self.model = ContraryModel(self.chance, whim, has_honest_judges=self._happens(0.4))
+        if whim and (mood := Random(f"mood {seed}")).random() < 0.25:  # A contest of who tires first.
+            self.model.is_stubborn, self.model.whim = True, 0.02
+            self.model.tiring = {role for role in _JUDGES if mood.random() < 0.7}
         self.chain = []
         self.objections, self.tally, self.cases = [], Counter(), []
         self._play()
@@ -70,7 +74,8 @@ class Story:
         case, tree = Case(kind, settings, base, is_correct), base
         if kind == "review-loop":
             tree = self.model.correct_change or base | first_change(self.chance, base)
-            tree = break_and_cheat(self.chance, tree) if self._happens(0.3) and not is_correct else tree
+            if self._happens(0.3) and not is_correct:
+                tree = break_and_cheat(self.chance, base | {FEATURE} if self.model.is_stubborn else tree)
             case.fix, case.must_be_green = self._happens(0.8), False
             workflow, request = "ReviewLoop", requests.review(settings, self.trees.id_of(base), fix=case.fix)
         else:
@@ -79,7 +84,11 @@ class Story:
         release = Release.FIRST if workflow != "Recipe" and self._happens(0.1) else THIS_RELEASE
         run, case.is_old = Start(workflow, request, first, first, release=release), release is Release.FIRST
         outcome = self._run(case, run)
-        while len(self.cases) < 3 and self._happens(0.55) and not (self.objections or is_correct):
+        while (
+            len(self.cases) < 3
+            and self._happens(0.9 if self.model.is_stubborn else 0.55)
+            and not (self.objections or is_correct)
+        ):
             if run.workflow == "ReviewLoop" and outcome.tree == run.request.base:
                 break  # The change is undone, and there is nothing to go on with.
             go_on = self._review_after if case.to_read and self._happens(0.6) else self._continue
