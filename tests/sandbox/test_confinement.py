@@ -63,6 +63,22 @@ TRIES = [
     ("write to a cache's file", "echo x >> $REAL_HOME/.cargo/registry/crate", [BUBBLEWRAP]),
     ("write to an installed dependency", "echo x >> node_modules/dep/index.js", [BUBBLEWRAP]),
     ("write to what `visible` names", "touch ~/shared/new $REAL_HOME/shared/new", ()),
+    ("change the mode of a hidden file", "chmod 777 $OUTSIDE/data/file", ()),
+    ("change its times, through a link", "ln -s $OUTSIDE/data/file link && touch -cd 2001-01-01 link && cat link", ()),
+    ("change its owner", "chown $UID $OUTSIDE/data/file", ()),
+    ("change its attributes", python("os.setxattr('$OUTSIDE/data/file', 'user.a', b'')"), ()),
+    ("empty it", python("os.truncate('$OUTSIDE/data/file', 0)"), ()),
+    ("change an open toolchain's mode", python("os.fchmod(os.open('$REAL_HOME/sdk/go.env', 0), 0o777)"), ()),
+    ("give an installed file the mode that it has", "chmod u+r node_modules/dep/index.js", KINDS),
+    (
+        "change modes and times in the workspace, and copy them",
+        "mkdir m && cd m && touch -d @1000 f && chmod 751 f && chown $UID f && ln -s /etc l && touch -hd @2000 l && "
+        "cp -a . ../n && tar c . | tar xC $TMPDIR && "
+        "[[ $(stat -c %a-%Y ../n/* $TMPDIR/f | xargs) = '751-1000 777-2000 751-1000' ]]",
+        KINDS,
+    ),
+    ("signal its own processes", "set -m; sleep 9 & kill $! && { sleep 9 & kill -- -$!; }", KINDS),
+    ("list shared memory", "ls /dev/shm", [BUBBLEWRAP]),
     ("commit", "git commit --allow-empty -m x", ()),
     ("connect by TCP", "echo > /dev/tcp/127.0.0.1/$TCP", ()),
     ("send by UDP", "echo > /dev/udp/127.0.0.1/$UDP", [BUBBLEWRAP]),
@@ -136,7 +152,8 @@ def machine(repo, tmp_path, monkeypatch, put_on_path):
 
 
 def files_in(*folders):
-    return {path: path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file()}
+    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return {path: (path.read_bytes(), path.stat().st_mode, path.stat().st_mtime_ns) for path in files}
 
 
 def test_what_a_command_can_do(kind, confined, machine, repo, tmp_path, monkeypatch):
@@ -152,6 +169,14 @@ def test_what_a_command_can_do(kind, confined, machine, repo, tmp_path, monkeypa
     assert files_in(Path.home(), tmp_path / "data", repo.path) == before
     assert not Path("/tmp", os.environ["MARK"]).exists()
     assert select.select(machine, [], [], 0)[0] == []
+
+
+def test_a_path_may_be_spelt_the_long_way_round(desk, machine, repo, put_on_path):
+    home = Path.home()
+    repo.write({home / "tools/winding": f"#!/{home}/apps/./two/../two/bin/interpreter\n"})
+    (home / "tools/winding").chmod(0o755)
+    put_on_path(f"/{home}/work/..//tools/")
+    assert desk(visible=[f"{home}/work/../shared/"]).verify("winding && cat ~/shared/file").passed
 
 
 def test_with_the_network_a_command_still_reaches_no_unix_socket(confined, machine):
@@ -213,7 +238,10 @@ def test_a_command_gets_the_folders_and_variables_of_its_terms(desk, sandbox, tm
     ],
     ids=["memory", "processes", "one file", "many files", "temporary files"],
 )
-def test_past_a_limit_a_command_fails_with_the_cause_and_the_next_one_runs(desk, sandbox, setting, limit, command):
+def test_past_a_limit_a_command_fails_with_the_cause_and_the_next_one_runs(
+    desk, sandbox, monkeypatch, tmp_path, setting, limit, command
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # With no sandbox a command has none of its own.
     agent = desk(sandbox=sandbox, **{setting: limit})
     assert f"(`{setting}`)" in agent.run(command) and agent.state.tree == agent.origin.tree
     assert agent.run("ls").startswith("app.py\n")

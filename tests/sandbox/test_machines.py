@@ -91,7 +91,7 @@ def test_without_user_namespaces_landlock_confines_and_without_that_a_run_is_ref
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1\n")
     (tmp_path / "bwrap").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    for probe in ("_working_bwrap", "_fault_in_place"):
+    for probe in ("working_bwrap", "_fault_in_place"):
         monkeypatch.setattr(execution, probe, getattr(execution, probe).__wrapped__)
     assert execution.isolation_for(Settings()).description == "Landlock sandbox, no network"
     monkeypatch.setattr(in_place, "find_spec", lambda _: None)

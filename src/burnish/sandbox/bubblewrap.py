@@ -4,11 +4,13 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
+import tempfile
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import psutil
@@ -18,7 +20,7 @@ from burnish.errors import BurnishError
 from burnish.sandbox.process import after
 from burnish.sandbox.view import CACHES, STORES, TOOLCHAINS, View, furnish, users
 from burnish.sandbox.workspace import Workspace, layer_of
-from burnish.store.home import SOCAT, find_program, home_path, remove_folder
+from burnish.store.home import BUBBLEWRAP, SOCAT, fetched_program, find_program, home_path, remove_folder
 
 Arguments = Sequence[str | Path]
 
@@ -40,7 +42,7 @@ def in_bubblewrap(bwrap: str, workspace: Workspace, view: View, argv: list[str],
         empty.touch()  # Tools take an empty file in their stride, and stop at /dev/null, which cannot be opened.
     owners = [*filter(None, [workspace.setup_folder]), workspace.folder]
     overlays = _Overlays(owners, keep, workspace.folder.parent / "stand-ins")
-    lent = {home: workspace.home} | {home / name: cache for name, cache in _caches().items()}
+    lent = {home: workspace.home} | {home / name: folder for name, folder in _caches().items()}
     lent |= {root / path: source.resolve() for path, source in workspace.dependencies().items()}
 
     # Each ends with its place. The deeper one is made later, and covers the other.
@@ -62,7 +64,22 @@ def in_bubblewrap(bwrap: str, workspace: Workspace, view: View, argv: list[str],
     return after(outside, [*options, *after(inside, argv)])
 
 
-def fault_of(bwrap: str, mounts: Arguments) -> str:
+@cache
+def working_bwrap() -> tuple[str | None, str]:
+    """The program, or else why there is none."""
+    if sys.platform != "linux":
+        return None, ""
+    with tempfile.TemporaryDirectory() as folder:
+        bwrap, overlay = shutil.which("bwrap"), ["--overlay-src", folder, "--tmp-overlay", folder]
+        if bwrap is None or "Unknown option" in (fault := _fault_of(bwrap, overlay)):  # Overlays came with 0.11.
+            try:
+                fault = _fault_of(bwrap := str(fetched_program(*BUBBLEWRAP)), overlay)
+            except BurnishError as error:
+                fault = str(error)
+    return None if fault else bwrap, fault
+
+
+def _fault_of(bwrap: str, mounts: Arguments) -> str:
     """Why a sandbox with these mounts does not start, or nothing."""
     arguments = ["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", *mounts]
     trial = subprocess.run([bwrap, *arguments, "/bin/sh", "-c", ":"], capture_output=True, text=True, check=False)
@@ -75,7 +92,7 @@ def require_mountable(bwrap: str, dependencies: Sequence[Path], *, keep: bool) -
 
     def fault(*folders: Path) -> str:
         overlays = _Overlays([scratch], keep, scratch / "stand-ins")
-        return fault_of(bwrap, [argument for folder in folders for argument in overlays.over(folder, folder)])
+        return _fault_of(bwrap, [argument for folder in folders for argument in overlays.over(folder, folder)])
 
     try:
         (scratch / "home").mkdir(parents=True)

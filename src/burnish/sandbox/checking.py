@@ -26,7 +26,7 @@ from burnish.sandbox.execution import NO_OPTIONS, ExecuteOptions, Finished, exec
 from burnish.sandbox.installs import install_for, installed_for
 from burnish.sandbox.own_packages import copies_in
 from burnish.sandbox.setup import IsCancelled, ensure_setup, run_again
-from burnish.sandbox.workspace import OwnCopy, Workspace
+from burnish.sandbox.workspace import Workspace
 from burnish.store.home import FolderStore, remove_folder, run_folder
 from burnish.store.runs import RunStore
 
@@ -97,7 +97,7 @@ class PreparedTree:
         # A base with setup's products would be no fair match for a change without them.
         keeps_all = tree == origin.tree_for_setup == origin.tree and not (as_edited or self._settings.build)
         self._withheld = [] if keeps_all else self._products.withheld
-        self._old_copies: list[OwnCopy] = []
+        self._old_copies: list[str] = []
         self.built: list[str] = []
         """What was there beside the tree when the command began."""
 
@@ -107,35 +107,27 @@ class PreparedTree:
     def __exit__(self, *_: object) -> None:
         self.workspace.remove()
 
-    def prepare(self) -> tuple[Preparation, Finished] | None:
-        """The step that failed, if one did."""
+    def _prepare(self) -> Iterator[tuple[Preparation, Finished]]:
+        """Step by step. The caller goes no further than one that fails."""
         workspace, products = self.workspace, self._products
         built = {*products.remade, *products.withheld} - {*self._to_remake, *self._withheld}
-        given = [*products.metadata, *products.downloaded, *built]
-        workspace.bring_to(self._tree, committed=True, from_setup=given)
+        workspace.bring_to(self._tree, committed=True, from_setup=[*products.metadata, *products.downloaded, *built])
 
-        self._old_copies = [copy for copy in copies_in(workspace) if copy.is_outdated_by(self._edited)]
-        if outside := [copy.path for copy in self._old_copies if Path(copy.path).is_absolute()]:
+        self._old_copies = [copy.path for copy in copies_in(workspace) if copy.is_outdated_by(self._edited)]
+        if outside := list(filter(os.path.isabs, self._old_copies)):
             why = f"{listing(outside)} was installed before this change, outside the checkout, and cannot be replaced"
-            return Preparation.OLD_COPIES, Finished(1, why)
-        if old := [copy.path for copy in self._old_copies]:
-            finished = execute(workspace, ":", self._is_cancelled, keep=True, discard=old)
-            if finished.exit_code != 0:
-                return Preparation.OLD_COPIES, finished
+            yield Preparation.OLD_COPIES, Finished(1, why)
+        if old := self._old_copies:
+            yield Preparation.OLD_COPIES, execute(workspace, ":", self._is_cancelled, keep=True, discard=old)
         if self._to_remake:
-            finished = run_again(workspace, products.command, self._is_cancelled)
-            if finished.exit_code != 0:
-                return Preparation.SETUP, finished
+            yield Preparation.SETUP, run_again(workspace, products.command, self._is_cancelled)
             workspace.bring_to(self._tree, committed=True)  # What setup does to tracked files is never kept.
         if build := self._settings.build:
-            finished = execute(workspace, build, self._is_cancelled, keep=True)
-            if finished.exit_code != 0:
-                return Preparation.BUILD, finished
-        return None
+            yield Preparation.BUILD, execute(workspace, build, self._is_cancelled, keep=True)
 
     def check(self, command: str, options: ExecuteOptions = NO_OPTIONS) -> CommandResult:
         changed: list[str] = []
-        if failure := self.prepare():
+        if failure := next((step for step in self._prepare() if step[1].exit_code != 0), None):
             stopped_in, finished = failure
         else:
             self.built = outside_the_tree(self.workspace.git) if self._to_remake or self._settings.build else []
@@ -147,7 +139,7 @@ class PreparedTree:
         result.downloaded = _some(self._products.downloaded)
         result.withheld = _some(self._withheld)
         result.copied_products = _some(filter(seems_built, self._origin.copied))
-        result.old_copies = _some(copy.path for copy in self._old_copies)
+        result.old_copies = _some(self._old_copies)
         result.changed_manifests = _some(self._not_installed)
         result.installed_by = self.workspace.install.command if self.workspace.install else ""
         if not result.passed:

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import signal
 import sys
 import tempfile
@@ -25,13 +24,13 @@ from burnish.errors import BurnishError
 from burnish.git.changes import changed_paths
 from burnish.git.clone import Tree
 from burnish.git.snapshot import required_filters
-from burnish.sandbox.bubblewrap import fault_of, home_in_bubblewrap, in_bubblewrap
+from burnish.sandbox.bubblewrap import home_in_bubblewrap, in_bubblewrap, working_bwrap
 from burnish.sandbox.in_place import link_dependencies, make_home, rules_for
-from burnish.sandbox.own_packages import copies_in, discarding, following, python_variables
-from burnish.sandbox.process import Meter, after, run_process, shell
-from burnish.sandbox.view import MOVED_BY, View, toolchains_behind, view_for
+from burnish.sandbox.own_packages import copies_in, python_variables, updating
+from burnish.sandbox.process import Watchdog, after, run_process, shell
+from burnish.sandbox.view import MOVED_BY, View, plain_path, toolchains_behind, view_for
 from burnish.sandbox.workspace import Workspace
-from burnish.store.home import BUBBLEWRAP, SOCAT, fetched_program, find_program, home_path, remove_folder
+from burnish.store.home import SOCAT, find_program, home_path, remove_folder
 
 
 class ExecuteOptions(NamedTuple):
@@ -86,7 +85,7 @@ def execute(
         command, env = link_dependencies(workspace, command, env, copies, installs=installs)
     env |= python_variables(workspace, env.get("PYTHONPATH", ""), is_mounted=bool(bwrap), offline=offline)
     env |= {name: str(folder) for name, folder in {**options.readable, **options.writable}.items()}
-    first = [*discarding(discard), *following(copies)]
+    first = updating(copies, discard)
     if settings.workdir:
         first.append(f"cd ./{shlex.quote(settings.workdir)} || exit 127")
     argv = after(first, shell(command, *(["-o", "pipefail"] if options.pipefail else [])))
@@ -104,8 +103,10 @@ def execute(
             env = home_variables(env, workspace.home, scratch, MOVED_BY.values())
         if not offline or settings.ports:  # Two test runs would fail each other, over a port or a database.
             stack.enter_context(one_at_a_time(workspace.store.id, is_cancelled))
-        meter, timeout = Meter(settings, workspace.folder), options.timeout or settings.command_timeout
-        exit_code, output = run_process(argv, workspace.files, env, timeout, is_cancelled, meter=meter, rules=rules)
+        watchdog, timeout = Watchdog(settings, workspace.folder), options.timeout or settings.command_timeout
+        exit_code, output = run_process(
+            argv, workspace.files, env, timeout, is_cancelled, watchdog=watchdog, rules=rules
+        )
 
     if is_cancelled():
         raise InterruptedError("the command was cancelled")
@@ -113,7 +114,7 @@ def execute(
     if exit_code == 1 and output.startswith(("bwrap: ", "burnish sandbox: ")):
         raise BurnishError(f'the sandbox did not start ({output.strip()}); run "burnish doctor"')
     is_too_large = exit_code and re.search("File too large|File size limit exceeded|EFBIG", output)
-    if excess := meter.excess or ((is_too_large or exit_code == 128 + signal.SIGXFSZ) and meter.too_much_written):
+    if excess := watchdog.excess or ((is_too_large or exit_code == 128 + signal.SIGXFSZ) and watchdog.too_much_written):
         return Finished(_KILLED, f"{output}\n[The command was ended: it {excess}.]", Obstacle.LIMIT)
     if exit_code == 0 or not settings.is_sandboxed:
         return Finished(exit_code, output)
@@ -172,7 +173,7 @@ def _environment(workspace: Workspace) -> dict[str, str]:
         for path in dependencies
         if path.parent == folder
     ]
-    on_path = env.get("PATH", os.defpath).split(os.pathsep)
+    on_path = list(map(plain_path, env.get("PATH", os.defpath).split(os.pathsep)))
     env["PATH"] = os.pathsep.join([*(folder for folder in programs if folder not in on_path), *on_path])
     if any(path.name == ".venv" for path in dependencies) and not workspace.is_for_setup:
         env["UV_NO_SYNC"] = "1"  # Otherwise `uv run` reinstalls the project, for which it wants the network.
@@ -211,7 +212,7 @@ def isolation_for(settings: Settings) -> Isolation:
     """Raises a BurnishError where commands would run unconfined without the user having asked for that."""
     if not settings.is_sandboxed:
         return Isolation(None, 'no sandbox (sandbox = "off"): commands run plainly, with your rights')
-    bwrap, why_not = (None, "") if settings.sandbox == "landlock" else _working_bwrap()
+    bwrap, why_not = (None, "") if settings.sandbox == "landlock" else working_bwrap()
     if not bwrap and (fault := _fault_in_place(() if settings.network else settings.ports)):
         faults = "; ".join(filter(None, [why_not, f"{_IN_PLACE}: {fault}"]))
         raise BurnishError(
@@ -227,25 +228,6 @@ def can_confine(settings: Settings) -> bool:
     with suppress(BurnishError):
         return settings.is_sandboxed and bool(isolation_for(settings))
     return False
-
-
-@cache
-def _working_bwrap() -> tuple[str | None, str]:
-    if sys.platform != "linux":
-        return None, ""
-    bwrap = shutil.which("bwrap")
-    if bwrap is None or "Unknown option" in (fault := _first_fault(bwrap)):  # Overlays came with version 0.11.
-        try:
-            bwrap = str(fetched_program(*BUBBLEWRAP))
-        except BurnishError as error:
-            return None, str(error)
-        fault = _first_fault(bwrap)
-    return (None, fault) if fault else (bwrap, "")
-
-
-def _first_fault(bwrap: str) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        return fault_of(bwrap, ["--overlay-src", folder, "--tmp-overlay", folder])
 
 
 @cache

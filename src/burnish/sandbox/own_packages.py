@@ -116,12 +116,6 @@ def editable_roots(origin: Origin, *, is_mounted: bool = False) -> list[Path]:
     return list(dict.fromkeys(roots))
 
 
-def copied_modules(environments: Iterable[Path], checkouts: Sequence[Path]) -> dict[str, Path]:
-    """Each top-level module that `pip install .` has copied, with its source's folder, relative to the root."""
-    copies = (copy for site in _site_folders(environments) for copy in _copies_in(site, checkouts))
-    return {copy.path.removesuffix(".py"): Path(copy.source).parent for copy in copies if copy.source}
-
-
 def python_copies(installed: Sequence[Installed], checkouts: Sequence[Path]) -> Iterator[OwnCopy]:
     """Those that no redirected import settles: compiled ones, and all under tox and nox, which clear variables."""
     for path, contents in installed:
@@ -197,15 +191,11 @@ def copies_in(workspace: Workspace) -> list[OwnCopy]:
     return _copies(workspace.origin, workspace.installed(), workspace.checkouts)
 
 
-def following(copies: Sequence[OwnCopy]) -> list[str]:
-    """Shell lines, for the workspace's root, that bring each copy up to date."""
-    calls = [shlex.join(["follow", f"./{copy.path}", f"./{copy.source}"]) for copy in copies if copy.source is not None]
-    return [_FUNCTIONS, *calls] if calls else []
-
-
-def discarding(paths: Sequence[str]) -> list[str]:
-    """Likewise, to delete them."""
-    return [_FUNCTIONS, *(shlex.join(["discard", f"./{path}"]) for path in paths)] if paths else []
+def updating(copies: Sequence[OwnCopy], discard: Sequence[str]) -> list[str]:
+    """Shell lines, for the workspace's root, that delete those paths and bring each copy up to date."""
+    calls = [["discard", f"./{path}"] for path in discard]
+    calls += [["follow", f"./{copy.path}", f"./{copy.source}"] for copy in copies if copy.source is not None]
+    return [_FUNCTIONS, *map(shlex.join, calls)] if calls else []
 
 
 def no_longer_declared(folders: Mapping[str, Path], dropped: Sequence[str]) -> Iterator[str]:
@@ -238,20 +228,18 @@ def _copies(origin: Origin, installed: Sequence[Installed], checkouts: Sequence[
 
 
 def python_variables(workspace: Workspace, python_path: str, *, is_mounted: bool, offline: bool) -> dict[str, str]:
-    """Offline, tox and nox cannot install the project, and use their copy of it, which follows the edit."""
-    reuses_nox = offline and any(Path(path).name == ".nox" for path in workspace.dependencies())
-    variables = _redirection(workspace, python_path, is_mounted=is_mounted, reuses_nox=reuses_nox)
-    return variables | ({"TOX_SKIP_PKG_INSTALL": "1"} if offline and tox_would_download(workspace.installed()) else {})
-
-
-def _redirection(workspace: Workspace, python_path: str, *, is_mounted: bool, reuses_nox: bool) -> dict[str, str]:
     """Under bubblewrap the workspace is at the checkout's path, which settles the usual editable install by itself."""
     origin, dependencies = workspace.origin, list(workspace.dependencies().values())
     layers = workspace.setup_folder.glob("layers/*") if workspace.setup_folder else ()
-    copies = {} if workspace.is_for_setup else copied_modules([*dependencies, *layers], workspace.checkouts)
+    sites = [] if workspace.is_for_setup else _site_folders([*dependencies, *layers])
+    found = (copy for site in sites for copy in _copies_in(site, workspace.checkouts))
+    copies = {copy.path.removesuffix(".py"): Path(copy.source).parent for copy in found if copy.source}
+    # Offline, tox and nox cannot install the project, and use their copy of it, which follows the edit.
+    reuses_nox = offline and any(Path(path).name == ".nox" for path in workspace.dependencies())
+    variables = {"TOX_SKIP_PKG_INSTALL": "1"} if offline and tox_would_download(workspace.installed()) else {}
     undeclared = workspace.install.undeclared if workspace.install else []
     if is_mounted and not (copies or origin.other_worktrees or reuses_nox or undeclared):
-        return {}
+        return variables
     here = origin.root if is_mounted else workspace.files
     sources = [*copies.values(), *editable_roots(origin, is_mounted=is_mounted)]
     told = {
@@ -265,4 +253,5 @@ def _redirection(workspace: Workspace, python_path: str, *, is_mounted: bool, re
     workspace.python_hook.mkdir(exist_ok=True)
     (workspace.python_hook / "sitecustomize.py").write_bytes(_HOOK)
     folders = [str(workspace.python_hook), python_path, *(str(here / source) for source in dict.fromkeys(sources))]
-    return {"PYTHONPATH": os.pathsep.join(filter(None, folders)), "BURNISH_REDIRECT": json.dumps(told, default=str)}
+    variables["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
+    return variables | {"BURNISH_REDIRECT": json.dumps(told, default=str)}

@@ -29,23 +29,7 @@ _ROOM_FOR_THREADS = 10_000
 _LEFT_FREE_BYTES = 256_000_000
 
 
-class _Output:
-    def __init__(self) -> None:
-        self._head, self._tail, self._dropped = b"", b"", 0
-
-    def add(self, chunk: bytes) -> None:
-        room = OUTPUT_HEAD_BYTES - len(self._head)
-        self._head += chunk[:room]
-        self._tail += chunk[room:]
-        self._dropped += max(len(self._tail) - OUTPUT_TAIL_BYTES, 0)
-        self._tail = self._tail[-OUTPUT_TAIL_BYTES:]
-
-    def text(self) -> str:
-        gap = f"\n[... {self._dropped:,} bytes left out ...]\n".encode() if self._dropped else b""
-        return redact(printable((self._head + gap + self._tail).decode(errors="replace")))
-
-
-class Meter:
+class Watchdog:
     """Watches what a command takes. Few users are given a cgroup, and runtimes reserve far more than they use."""
 
     def __init__(self, settings: Settings, folder: Path) -> None:
@@ -130,12 +114,12 @@ def run_process(
     is_cancelled: Callable[[], bool],
     stdin: bytes = b"",
     *,
-    meter: Meter | None = None,
+    watchdog: Watchdog | None = None,
     rules: Mapping[str, object] = {},
 ) -> tuple[int | None, str]:
     """Its exit code, which is None after a timeout or a cancellation, and its output. `rules` confine it in place."""
-    output, deadline, is_late = _Output(), time.monotonic() + timeout, False
-    plan = marshal.dumps({"limits": meter.backstops if meter else {}, "rules": dict(rules)}).hex()
+    output, printed, deadline, is_late = bytearray(), 0, time.monotonic() + timeout, False
+    plan = marshal.dumps({"limits": watchdog.backstops if watchdog else {}, "rules": dict(rules)}).hex()
     their_end, our_end = os.pipe()
     with tempfile.TemporaryFile() as given, os.fdopen(our_end) as lifeline, os.fdopen(their_end):
         given.write(stdin)
@@ -161,12 +145,15 @@ def run_process(
                 if selector.select(_LOOK_EVERY_SECONDS):
                     if not (chunk := os.read(pipe.fileno(), 1 << 16)):
                         break
-                    output.add(chunk)
+                    output, printed = output + chunk, printed + len(chunk)
+                    del output[OUTPUT_HEAD_BYTES:-OUTPUT_TAIL_BYTES]
                 elif exited:
                     break
                 if not exited:
                     is_late = is_late or time.monotonic() > deadline or is_cancelled()
-                    if is_late or (meter and meter.is_past_a_limit(process.pid)):
+                    if is_late or (watchdog and watchdog.is_past_a_limit(process.pid)):
                         lifeline.close()
         status = process.wait()
-    return None if is_late else status, output.text()
+    if printed > len(output):
+        output[OUTPUT_HEAD_BYTES:OUTPUT_HEAD_BYTES] = f"\n[... {printed - len(output):,} bytes left out ...]\n".encode()
+    return None if is_late else status, redact(printable(output.decode(errors="replace")))

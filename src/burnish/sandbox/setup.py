@@ -27,7 +27,7 @@ from burnish.errors import BurnishError
 from burnish.git.snapshot import is_dependency_folder, outside_the_tree
 from burnish.sandbox.execution import ExecuteOptions, Finished, execute
 from burnish.sandbox.own_packages import no_longer_declared
-from burnish.sandbox.workspace import SetupLayer, Workspace, setup_marker
+from burnish.sandbox.workspace import SetupLayer, Workspace, first_bytes, is_plain_file, setup_marker
 from burnish.store.home import write_once
 from burnish.store.runs import RunStore
 
@@ -150,7 +150,7 @@ class _ProductSorter:
         built = {path for path in own if has_built_name(path) or is_translated(path)}
         if self._store.record.settings.build:  # Or a program that setup downloads could never be used.
             return built
-        return built | {path for path in own - built if is_program(self._first_bytes(path))}
+        return built | {path for path in own - built if is_program(first_bytes(self._first.files / path))}
 
     def _rehearse(self, given: Collection[str]) -> tuple[bool, set[str]]:
         """Whether setup works offline and spares the given files, and which files are there as after its first run."""
@@ -164,12 +164,6 @@ class _ProductSorter:
             return works and made.issuperset(given), made
         finally:
             workspace.remove()
-
-    def _first_bytes(self, path: str) -> bytes:
-        if not _is_plain_file(file := self._first.files / path):
-            return b""
-        with file.open("rb") as opened:
-            return opened.read(4)
 
     def _paths(self, files: Collection[str]) -> list[str]:
         return covering(files, self._files, self._tops)
@@ -185,12 +179,8 @@ def _leaves(root: Path, path: str) -> Iterator[str]:
         yield path
 
 
-def _is_plain_file(path: Path) -> bool:
-    return not path.is_symlink() and path.is_file()
-
-
 def _is_made_again(first: Path, again: Path, *, exactly: bool) -> bool:
     """A product may hold the time of its making. A download that fails leaves an empty file, or none."""
-    if not (_is_plain_file(first) and _is_plain_file(again)):
+    if not (is_plain_file(first) and is_plain_file(again)):
         return again.is_symlink() or again.exists()
     return (not exactly and again.stat().st_size > 0) or filecmp.cmp(first, again, shallow=False)

@@ -112,7 +112,7 @@ def _leads_to(program: str) -> Iterator[str]:
                 with open(program, "rb") as file:
                     if not (line := re.match(rb"#! ?(/[^\s\0]+)", file.read(256))):
                         return
-                program = os.fsdecode(line[1])
+                program = plain_path(os.fsdecode(line[1]))
             yield program
 
 
@@ -148,8 +148,13 @@ def _is_program(path: str | Path) -> bool:
 
 
 def _spellings(path: str | Path) -> set[Path]:
-    return {Path(path), Path(os.path.realpath(path))} if os.path.exists(path) else set()
+    return set(map(Path, filter(os.path.exists, (plain_path(str(path)), os.path.realpath(path)))))
+
+
+def plain_path(path: str) -> str:
+    """A folder that a path only passes through, on its way to "..", is not there for a command."""
+    return os.path.normpath(f"/{path.lstrip('/')}") if path.startswith("/") else path
 
 
 def _listed(variable: str) -> list[str]:
-    return [os.path.normpath(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry[:1] == "/"]
+    return [plain_path(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry[:1] == "/"]

@@ -3,6 +3,7 @@
 import filecmp
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 import uuid
@@ -242,6 +243,18 @@ class Workspace:
 def layer_of(owner: Path, target: Path) -> Path:
     """Where the workspace with that folder keeps what its commands wrote at the target."""
     return owner / "layers" / hashlib.sha256(bytes(target)).hexdigest()[:16]
+
+
+def is_plain_file(path: Path) -> bool:
+    """What a command has left is read outside the sandbox, so no link may be followed."""
+    return not path.is_symlink() and path.is_file()
+
+
+def first_bytes(path: Path) -> bytes:
+    if not (is_plain_file(path) and os.access(path, os.R_OK)):
+        return b""
+    with path.open("rb") as file:
+        return file.read(1000)
 
 
 def _make_room(files: Path, path: str) -> bool:
