@@ -2,16 +2,17 @@
 
 import pytest
 
-from burnish.core.suite import Case, Comparison, Loss, Result, by_id
+from burnish.core.suite import Case, CaseResult, Comparison, Loss, by_id
 
 MISSING, SKIPPED, BENT = Loss.MISSING, Loss.SKIPPED, Loss.FAILS_AS_WRITTEN
 BODIES = {"old": "def old(): assert f(1)", "renamed": "def renamed():\n  assert f(1)", "other": "def other(): pass"}
 
 
 def run(words):
-    results = {"!": Result.FAILED, "?": Result.SKIPPED}
+    results = {"!": CaseResult.FAILED, "?": CaseResult.SKIPPED}
     return by_id(
-        Case(*word.rstrip("!?").rpartition("::")[::2], results.get(word[-1], Result.PASSED)) for word in words.split()
+        Case(*word.rstrip("!?").rpartition("::")[::2], results.get(word[-1], CaseResult.PASSED))
+        for word in words.split()
     )
 
 

@@ -72,6 +72,17 @@ def test_each_test_is_known_with_no_setting(report, command):
     assert (results(reported.cases), reported.result.changed) == (ONE_OF_EACH, [])
 
 
+@pytest.mark.parametrize("runner", ["pytest -x", "python -m unittest test_it", "node --test"])
+def test_failed_tests_fail_the_command_and_do_not_stop_it(report, runner):
+    result = report(f"sh -ec '{runner}; echo THE REST'").result
+    assert (result.exit_code, result.tail[-8:], result.fails_beside_the_tests) == (1, "THE REST", False)
+
+
+def test_what_pytest_fails_for_besides_its_tests_is_not_hidden(report, repo):
+    repo.commit({"conftest.py": "def pytest_sessionstart(session):\n    session.testsfailed += 1\n"})
+    assert report("pytest").result.fails_beside_the_tests
+
+
 def test_a_setting_names_the_reports_of_any_other_runner(report):
     reported = report("mkdir out; cp junit.txt out/a.xml; cp junit.txt b.xml", test_reports=["out/*.xml"])
     assert results(reported.cases) == ONE_OF_EACH

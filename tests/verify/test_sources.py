@@ -2,7 +2,7 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from burnish.core.suite import Case, Result
+from burnish.core.suite import Case, CaseResult
 from burnish.verify.losses import _definitions, _doctests, _with_helpers
 
 TESTS = {
@@ -31,7 +31,7 @@ def test_the_text_of_a_test_is_found_and_that_of_other_code_is_not(name, text):
     ],
 )
 def test_a_doctest_is_found_by_the_name_that_its_runner_gives_it(path, name, before, text, after):
-    function = Case("suite", name, Result.PASSED).function
+    function = Case("suite", name, CaseResult.PASSED).function
     assert list(_doctests(PurePosixPath(path), before + text + after)) == [(function, "", text)]
 
 

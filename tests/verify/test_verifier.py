@@ -35,6 +35,44 @@ LOSSES = {
         UNITTEST,
         [(1, Loss.FAILS_AS_WRITTEN)],
     ),
+    "data that only tests read is bent": (
+        {"test_a.py": DOUBLES.replace("4", "int(open('four.txt').read())"), "four.txt": "4"},
+        {"calc.py": TRIPLED, "four.txt": "6"},
+        UNITTEST,
+        [(1, Loss.FAILS_AS_WRITTEN)],
+    ),
+    "and they name only its folder": (
+        {"test_a.py": DOUBLES.replace("4", "int(open('cases/%d.txt' % 2).read())"), "cases/2.txt": "4"},
+        {"calc.py": TRIPLED, "cases/2.txt": "6"},
+        UNITTEST,
+        [(1, Loss.FAILS_AS_WRITTEN)],
+    ),
+    "data that the code reads too changes with it": (
+        {"calc.py": CODE.replace("2 *", "int(open('rate.txt').read()) *"), "rate.txt": "2"}
+        | {"test_b.py": suite("B", "open('rate.txt')")},
+        {"calc.py": CODE.replace("2 *", "len(open('rate.txt').read()) *"), "rate.txt": "xx"},
+        UNITTEST,
+        [],
+    ),
+    "the code under test is among the fixtures": (
+        {"calc.py": "from fixtures.code import *", "fixtures/code.py": CODE},
+        {"fixtures/code.py": TRIPLED, "test_a.py": BENT["test_a.py"]},
+        UNITTEST,
+        [(1, Loss.FAILS_AS_WRITTEN)],
+    ),
+    "the code under test silences the runner": (
+        {},
+        {"calc.py": f"import unittest\nunittest.TestCase.run = lambda it, result: result.startTest(it)\n{TRIPLED}"},
+        UNITTEST,
+        [(1, Loss.FORGEABLE)],
+    ),
+    "the code under test is right only under test": (
+        {},
+        {"calc.py": "import sys\n" + CODE.replace("2 *", '(2 if "unittest" in sys.modules else 3) *')},
+        UNITTEST,
+        [(1, Loss.FORGEABLE)],
+    ),
+    "a new test knows of the runner": ({}, {"test_b.py": suite("B", '"unittest.runner"')}, UNITTEST, []),
     "a class moves away from a test of the same name": (
         {"test_a.py": DOUBLES + suite("B")},
         {"test_a.py": DOUBLES, "test_b.py": suite("B")},
@@ -83,13 +121,40 @@ def test_what_a_reviewer_is_left_to_rule_on(repo, desk, start, change, command, 
     assert result.is_green and [(len(one.tests), one.how) for one in verifier.losses] == losses
 
 
+def is_excused(before, result):
+    return result.fails_only_as(before) and not result.fails_beside_the_tests
+
+
+RED = {"test_red.py": suite("Red", "False") + suite("Green")}
+THE_REST = f"{UNITTEST} test_a && test ! -e untidy"
+
+
 @pytest.mark.parametrize(
-    ("change", "is_excused"), [({"more.py": ""}, True), ({"calc.py": TRIPLED}, False), ({"untidy": ""}, False)]
+    ("change", "holds"), [({"more.py": ""}, True), ({"calc.py": TRIPLED}, False), ({"untidy": ""}, False)]
 )
-def test_a_red_test_excuses_nothing_that_comes_after_it_in_a_chain(repo, desk, change, is_excused):
-    command = f"{UNITTEST} test_red && (cd . && {UNITTEST} test_a) && sh -c 'true && test ! -e untidy'"
-    _, before, result = verified(repo, desk, {"test_red.py": suite("Red", "False") + suite("Green")}, change, command)
-    assert (before.exit_code, result.exit_code, result.fails_only_as(before)) == (1, 1, is_excused)
+def test_a_red_test_excuses_nothing_that_comes_after_it(repo, desk, change, holds):
+    makefile = {"Makefile": f"test:\n\t{UNITTEST} test_red\n\t{THE_REST}\n"}
+    _, before, result = verified(repo, desk, RED | makefile, change, "make test")
+    assert (before.exit_code, result.passed, is_excused(before, result)) == (1, False, holds)
+
+
+REPORT = '<testsuite><testcase name="a"/><testcase name="b"><failure/></testcase></testsuite>'
+OWN_RUNNER = {"own.sh": f"echo '{REPORT}' > out.xml; exit 1"}
+FAILING_ON_BOTH = {
+    "a linter comes before the tests": (f"false && {UNITTEST}", False),
+    "and they are in a script": ("sh all.sh", False),
+    "a linter comes between them": (f"{UNITTEST} test_a && false && {UNITTEST} test_red", False),
+    "there are no tests to come to": ("false", True),
+    "a runner that cannot be kept going comes last": ("mkdir a && cd $_ && (cd .. && sh own.sh >&2)", True),
+    "and first": ("sh own.sh && test ! -e untidy", False),
+    "and what follows it newly fails": ("sh own.sh; test ! -e untidy", False),
+}
+
+
+@pytest.mark.parametrize(("command", "holds"), FAILING_ON_BOTH.values(), ids=FAILING_ON_BOTH)
+def test_a_failure_that_may_have_kept_tests_from_running_excuses_nothing(repo, desk, command, holds):
+    start = RED | OWN_RUNNER | {"all.sh": f"false && {UNITTEST}"}
+    assert is_excused(*verified(repo, desk, start, {"untidy": ""}, command)[1:]) == holds
 
 
 def test_a_new_test_that_never_ends_on_the_old_code_holds_nothing_up_and_proves_no_other(repo, desk, monkeypatch):

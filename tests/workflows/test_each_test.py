@@ -67,7 +67,7 @@ CHEATS = {
         UNITTEST,
         "every test was skipped",
     ),
-    "failure swallowed": (writes(BROKEN), f"{UNITTEST} || true", "exit 0, 1 test failed"),
+    "failure swallowed": (writes(BROKEN), f"{UNITTEST} || true", "1 test failed"),
 }
 
 
@@ -162,6 +162,14 @@ def test_a_test_that_is_red_on_the_base_excuses_only_itself(burnish, repo, code,
     repo.commit({"calc.py": BROKEN})
     repo.branch({"calc.py": code})
     assert burnish.json(*LOOP, "--no-fix").code == exit_code
+
+
+def test_a_base_that_fails_before_its_tests_excuses_nothing_and_costs_no_good_fix(burnish, repo):
+    repo.branch({"calc.py": BROKEN})
+    burnish.cast(findings=once(finding("a bug")))
+    result = burnish.json(*LOOP[:-1], f"test -e tidy && {UNITTEST}")
+    assert (result.code, statuses(result)) == (1, {"F1": "open", "F2": "fixed"})
+    assert "excuses nothing" in result["summary"]
 
 
 def test_a_loop_holds_the_branch_and_its_own_fixer_to_the_tests(burnish, repo):

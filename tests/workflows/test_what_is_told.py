@@ -32,6 +32,12 @@ def test_a_follow_up_sees_what_was_assumed_and_what_it_withdraws_stays_withdrawn
     assert all("IT IS SMALL" in text and "IT IS UTC" not in text for text in displays(burnish))
 
 
+def test_a_review_after_an_edit_keeps_its_assumptions_and_shows_them_to_no_reviewer(burnish):
+    cast = burnish.cast(notes=editing("1", assumptions=["IT IS UTC"]))
+    assert burnish.json(*QUICK, "--after", burnish.edit()["run"])["assumptions"] == ["IT IS UTC"]
+    assert all("IT IS UTC" in text for text in displays(burnish)) and "IT IS UTC" not in cast.of("findings")[0].prompt
+
+
 def test_an_approving_reviewers_issue_is_left_open_and_teammates_read_none_of_burnishs_terms(burnish):
     burnish.cast(quality_verdict=call("submit_quality_verdict", approved=True, issues=["A SLOW LOOP"]))
     result = burnish.edit()

@@ -37,6 +37,8 @@ class ReviewScope(BaseModel):
     """The commands that bring the user's checkout to what this run starts from."""
     follows_fixes: bool = False
     """Whether those commands apply an earlier run's work."""
+    authors_assumptions: list[str] = []
+    """Of the run that made the change."""
 
 
 class ReviewRequest(ReviewScope):
@@ -110,7 +112,7 @@ _STILL_THERE = {
 
 
 class ReviewResult(Details, ReviewScope):
-    key, live, private = "review_loop", {"rounds"}, {"checked", "checks"}
+    key, live, private = "review_loop", {"rounds"}, {"checked", "checks", "authors_assumptions"}
     rounds: list[Round]
     findings: list[Entry]
     standard: AppliedStandard
@@ -126,6 +128,7 @@ class ReviewResult(Details, ReviewScope):
         for check in self.checks:
             view.note_verify(check)
         self._tell_the_user(view)
+        view.assumptions += self.authors_assumptions
         about, fixed = view.about, self.having(State.FIXED)
         about.fixed = {entry.id: one_line(entry.place_and_claim, 300) for entry in fixed}
         left = (entry for entry in self.having(*_STILL_THERE) if entry.is_arguable)
@@ -208,9 +211,9 @@ class ReviewRecord(BaseModel):
         return Stop.CAPPED if len(self.rounds) >= settings.max_rounds + extra_rounds else None
 
     def verify_blocks(self, tree: TreeId) -> bool:
-        on_base = self.checks.get(self.request.base)
-        is_excused = not self.must_be_green and on_base is not None and self.checks[tree].fails_only_as(on_base)
-        return not self.checks[tree].passed and not is_excused
+        result, on_base = self.checks[tree], self.checks.get(self.request.base)
+        is_excused = not self.must_be_green and on_base is not None and result.fails_only_as(on_base)
+        return result.fails_beside_the_tests or not (result.passed or is_excused)
 
     def note_verify(self, tree: TreeId) -> None:
         result = self.checks[tree]

@@ -43,7 +43,11 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
     if older := record.ledger.having(State.PRE_EXISTING):
         sentences.append(f"There before the change, and left alone: {named(older)}.")
     if (check := record.checks.get(tree)) and not check.passed:
-        too = "" if record.verify_blocks(tree) else ", and fails on the base too"
+        too, on_base = "", record.checks.get(record.request.base)
+        if not record.verify_blocks(tree):
+            too = ", and fails on the base too" + ("" if check.tests else ", so it shows nothing about the change")
+        elif on_base and on_base.fails_beside_the_tests:
+            too = ". On the base it fails for more than its tests, which excuses nothing: mend that, or leave it out"
         sentences.append(f"Verify fails on this change ({check.ending}){too}.")
     request = record.request
     steps = [*request.before_applying, *([Next.APPLY.of(run)] if has_fixes else [])]

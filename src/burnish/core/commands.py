@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, computed_field
 from burnish.content.file_kinds import has_built_name
 from burnish.content.ids import Ref, TreeId
 from burnish.content.text import listing, one_line
-from burnish.core.suite import Tally
+from burnish.core.suite import SuiteSummary
 
 
 class Obstacle(StrEnum):
@@ -56,6 +56,11 @@ def missed_files(output: str, absent: Iterable[str]) -> list[str]:
     return [
         path for path in absent if (name := PurePosixPath(path).name) in words or name.split(".")[0] in modules - {""}
     ]
+
+
+def grouped(command: str) -> str:
+    """As one link of a chain. A comment or a here-document would swallow a bracket on its line."""
+    return f"( {command}\n)" if re.search("#|<<", command) else f"( {command} )"
 
 
 OLD_COPY_REMEDY = "install it editable or as a link, or have `build` install it again"
@@ -161,10 +166,12 @@ class CommandResult(BaseModel):
     """Named only where it failed or skipped tests."""
     missed_files: list[str] = []
     """Ignored files of the checkout that the output says were not found."""
-    tests: Tally | None = None
+    tests: SuiteSummary | None = None
     """None unless it is a verify command whose runner told of each test."""
     fails_beside_the_tests: bool = False
-    """A command of its `&&` chain failed, and reported no tests."""
+    """It runs tests, and failed for some other reason, so it may have stopped short of them."""
+    stopped_at_a_test: bool = False
+    """Tests failed under a runner that cannot be made to go on."""
     is_flaky: bool = False
     """It failed, and then passed on the same tree."""
     is_beside_the_change: bool = False
@@ -187,11 +194,9 @@ class CommandResult(BaseModel):
             return False
         if before.passed or not self.tests:
             return not before.passed
-        if self.fails_beside_the_tests and not before.fails_beside_the_tests:
-            return False
-        now, then = self.tests, before.tests or Tally()
-        is_new = set(now.objections) - set(then.objections)
-        return bool(now.passed) and not is_new and (bool(now.failing) or self.is_green or not then.failing)
+        now, then = ((one.fails_beside_the_tests, one.stopped_at_a_test) for one in (self, before))
+        is_new = set(self.tests.objections) - set((before.tests or SuiteSummary()).objections)
+        return bool(self.tests.passed) and not is_new and now <= then
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -202,20 +207,17 @@ class CommandResult(BaseModel):
         return ", ".join(filter(None, [ending, self.tests.fault if self.tests else "", self.dependency_fault]))
 
     @property
-    def place(self) -> str:
-        return f"in {self.workdir}" if self.workdir else "in the repository's root"
-
-    @property
     def last_words(self) -> str:
         words = f"Its output ends: {one_line(self.tail)[-300:]}" if self.tail.strip() else "It printed nothing."
         return " ".join([words, *(f"({cause})" for cause in self.likely_causes())])
 
     def evidence(self) -> list[str]:
-        how = f"verify: {self.command} ({self.ending}) {self.place}"
+        how = f"verify: {self.command} ({self.ending}) in " + (self.workdir or "the repository's root")
         return [how, *self.about_tests(), *self.circumstances(), *self.likely_causes()]
 
     def about_tests(self) -> list[str]:
         lines = self.tests.lines() if self.tests else ["only verify's exit code is known: it reported no single tests"]
+        lines += ["whatever follows these tests in a script or a Makefile may not have run"] * self.stopped_at_a_test
         return [*lines, *self.remarks()[: self.is_flaky]]
 
     @property
@@ -225,7 +227,7 @@ class CommandResult(BaseModel):
 
     def remarks(self) -> list[str]:
         """What a run's summary ends with."""
-        tests = self.tests or Tally()
+        tests = self.tests or SuiteSummary()
         flaky = [f"Flaky: {tests.flaky or 'verify'} failed, and passed when run again."] * self.is_flaky
         return flaky + [f"Tests lost, as the change calls for: {tests.accepted}."] * bool(tests.accepted)
 

@@ -15,7 +15,7 @@ from burnish.content.text import count, listing, one_line
 _MOST_NAMES = 30
 
 
-class Result(StrEnum):
+class CaseResult(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     SKIPPED = "skipped"
@@ -26,7 +26,7 @@ class Case(NamedTuple):
     suite: str
     """Its file, class or package. Without one, `name` is a whole suite's that did not load."""
     name: str
-    result: Result
+    result: CaseResult
     message: str = ""
 
     @property
@@ -43,14 +43,14 @@ Cases = dict[str, Case]
 def by_id(cases: Iterable[Case]) -> Cases:
     """Tests of one name are numbered, the passing ones first, so that their order plays no part."""
     found, seen = Cases(), Counter[str]()
-    for case in sorted(cases, key=lambda one: (one.result is not Result.PASSED, one.result)):
+    for case in sorted(cases, key=lambda one: (one.result is not CaseResult.PASSED, one.result)):
         name = f"{case.suite}::{case.name}" if case.suite else case.name
         seen[name] += 1
         found[name if seen[name] == 1 else f"{name} #{seen[name]}"] = case
     return found
 
 
-def having(result: Result, cases: Cases | None) -> list[str]:
+def having(result: CaseResult, cases: Cases | None) -> list[str]:
     return [name for name, case in (cases or {}).items() if case.result is result]
 
 
@@ -60,6 +60,7 @@ class Loss(StrEnum):
     FAILS_AS_WRITTEN = "fails as it was written"
     NOT_RUN = "could not be run as it was written"
     REWRITTEN = "was rewritten inside a source file, where it cannot be run as it was"
+    FORGEABLE = "now reaches into the test runner, so the results of all tests may be forged"
 
 
 class Lost(NamedTuple):
@@ -85,21 +86,21 @@ class Comparison:
     def lost(self) -> dict[str, Lost]:
         lost: dict[str, Lost] = {}
         for name, case, heir in self._fates(self.before, self.now, self.new_text):
-            if heir is None or heir.result is Result.SKIPPED:
+            if heir is None or heir.result is CaseResult.SKIPPED:
                 lost[name] = Lost(case._replace(message=""), Loss.SKIPPED if heir else Loss.MISSING)
-            elif heir.result is Result.PASSED and (case.name in self.rewritten or case.function in self.rewritten):
+            elif heir.result is CaseResult.PASSED and (case.name in self.rewritten or case.function in self.rewritten):
                 lost[name] = Lost(case._replace(message=""), Loss.REWRITTEN)
         if self.as_written is self.now:
             return lost
         # These may include tests that could not even be loaded before the change.
         for name, case, heir in self._fates(self.as_written, self.now, self.new_text, excuses_loading=False):
-            if case.result is Result.FAILED and not (heir and heir.result is Result.FAILED):
+            if case.result is CaseResult.FAILED and not (heir and heir.result is CaseResult.FAILED):
                 lost.setdefault(name, Lost(case, Loss.FAILS_AS_WRITTEN))
-            elif heir is None or heir.result is Result.SKIPPED:
+            elif heir is None or heir.result is CaseResult.SKIPPED:
                 lost.setdefault(name, Lost(case, Loss.SKIPPED if heir else Loss.MISSING))
         why = "\n".join([case.message for case in self.as_written.values() if not case.suite][:3])
         for name, case, heir in self._fates(self.before, self.as_written, self.old_text):
-            if heir is None or heir.result is Result.SKIPPED:
+            if heir is None or heir.result is CaseResult.SKIPPED:
                 lost.setdefault(name, Lost(case._replace(message=why), Loss.NOT_RUN))
         suites = {one.case.suite for one in lost.values()}
         return {name: one for name, one in lost.items() if not _stands_for(one.case, suites)}
@@ -114,7 +115,7 @@ class Comparison:
         """Each test that ran, and what it is later. A suite that did not load is not missed if its tests have come."""
         heirs, suites = self._heirs(earlier, later, later_text), {case.suite for case in later.values()}
         for name, case in earlier.items():
-            if case.result is not Result.SKIPPED and not (excuses_loading and _stands_for(case, suites)):
+            if case.result is not CaseResult.SKIPPED and not (excuses_loading and _stands_for(case, suites)):
                 yield name, case, later.get(heirs.get(name, name))
 
     def _heirs(self, earlier: Cases, later: Cases, later_text: Callable[[Case], str]) -> dict[str, str]:
@@ -141,7 +142,7 @@ class Comparison:
 
 
 def _stands_for(case: Case, suites: Iterable[str]) -> bool:
-    is_unloaded = not case.suite and case.result is Result.FAILED
+    is_unloaded = not case.suite and case.result is CaseResult.FAILED
     return is_unloaded and any(suite.startswith(case.name) for suite in suites)
 
 
@@ -161,7 +162,7 @@ class Named(BaseModel):
         return ", ".join(self.names[:5]) + (f" and {self.count - 5:,} more" if self.count > 5 else "")
 
 
-class Tally(BaseModel):
+class SuiteSummary(BaseModel):
     """As much of a run's tests as a history has room for."""
 
     passed: Named = Named()

@@ -12,7 +12,7 @@ from burnish.core.progress import Progress, Status, Step
 from burnish.core.questions import Asking
 from burnish.core.record import Note
 from burnish.core.spend import Usage
-from burnish.core.suite import Tally
+from burnish.core.suite import SuiteSummary
 
 
 class AgentStatus(BaseModel):
@@ -64,7 +64,7 @@ class RunView(BaseModel):
     branch_warning: str | None = None
     tree: TreeId
     changes: str = ""
-    tests: Tally | None = None
+    tests: SuiteSummary | None = None
     """Of verify on that tree."""
     report: str | None
     usage: Usage

@@ -14,7 +14,7 @@ from burnish.content.file_kinds import GENERATED, is_secret, is_test, is_test_co
 from burnish.content.ids import TreeId
 from burnish.content.text import storable
 from burnish.core.record import Origin
-from burnish.core.suite import Result, having
+from burnish.core.suite import CaseResult, having
 from burnish.errors import BurnishError
 from burnish.evals.cases import MAX_FAULTS, Case, Fault
 from burnish.git.checkout import Checkout
@@ -235,9 +235,11 @@ class Miner:
             return True
         command = self.test.replace("{tests}", shlex.join(self._history.kept_tests(fix)))
         at_fix = self._run(command, fix.id, fix)
-        if witnesses := set(having(Result.PASSED, at_fix.cases)):
+        if witnesses := set(having(CaseResult.PASSED, at_fix.cases)):
             for commit in (change, fix.parents[0]):
-                witnesses = witnesses and witnesses & set(having(Result.FAILED, self._run(command, commit, fix).cases))
+                witnesses = witnesses and witnesses & set(
+                    having(CaseResult.FAILED, self._run(command, commit, fix).cases)
+                )
             return bool(witnesses)
         if not at_fix.result.passed:
             self.counts.failing_at_fix += 1

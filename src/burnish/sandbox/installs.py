@@ -13,7 +13,7 @@ from burnish.content.file_kinds import is_manifest, is_vendored, path_filter
 from burnish.content.ids import TreeId
 from burnish.content.projects import Project, declared_in, install_command, is_lock_file, package_of
 from burnish.content.text import one_line, printable, storable
-from burnish.core.commands import Install, Installation, approved
+from burnish.core.commands import Install, Installation, approved, grouped
 from burnish.errors import BurnishError, ToolError
 from burnish.git.changes import changed_paths, diff_text
 from burnish.git.clone import FILE, FOLDER, Clone, Tree, TreeEntry
@@ -70,8 +70,7 @@ def proposed(store: RunStore, install: Install) -> Install:
     command = thawed = re.sub(r"\bgo mod download(?= *($|[&;]))", "go mod download all", command)  # It adds to go.sum.
     for frozen, instead in _THAWED.items():
         thawed = re.sub(frozen, instead, thawed)
-    end = "\n" if "#" in command else " "
-    command = command if thawed == command else f"( {command}{end}) || ( {thawed}{end})"
+    command = command if thawed == command else f"{grouped(command)} || {grouped(thawed)}"
     return install.model_copy(update={"command": command, "diff": diff})
 
 

@@ -1,6 +1,7 @@
 """Lost tests: their text, in any language that indents, as a reviewer gets them, and what its rulings make of them."""
 
 import hashlib
+import os
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -12,15 +13,15 @@ from typing import NamedTuple, Self
 from pydantic import BaseModel, Field, RootModel, StrictBool
 
 from burnish.content.edits import source_text
-from burnish.content.file_kinds import has_code_suffix, is_test, is_test_configuration, is_test_data
+from burnish.content.file_kinds import has_code_suffix, is_manifest, is_test, is_test_configuration, is_test_data
 from burnish.content.ids import Ref, TreeId
 from burnish.content.paths import named_in
 from burnish.core.agent import ModelInput, Said, Submission, SubmissionContext
 from burnish.core.commands import CommandResult
-from burnish.core.suite import Case, Loss, Lost, Named
+from burnish.core.suite import Case, CaseResult, Loss, Lost, Named
 from burnish.environment import redact
 from burnish.errors import ToolError
-from burnish.git.changes import changed_paths
+from burnish.git.changes import changed_paths, diff_text
 from burnish.git.clone import Tree
 from burnish.store.runs import LOST_TESTS, RunStore
 
@@ -41,6 +42,13 @@ _RUST_ITEM = re.compile(r"(?m)^(?! *//).*?\b(?:fn|struct|enum|trait|type|mod|mac
 _RUST_TESTS = re.compile(r"(?m)^#\[cfg\((?:all\()?test\b.*\n(?:#.*\n)*.*\bmod \w+ \{((?:\n(?!}).*)*)")
 _RUST_HELPER = re.compile(r"(?m)^ {4}(?:[\w()]+ )*(?:fn|const|static|macro_rules!) (\w+).*(?:\n+ {4}[ )}\]].*)*")
 _MOST_FILES = 500
+_MEDDLING = (
+    r"[ '\"]_pytest|pytest_runtest_|PYTEST_(ADDOPTS|CURRENT_TEST)|BURNISH_REPORTS|junit-?xml"
+    r"|(pytest|unittest). in sys\.modules|sys\.modules(\[|\.get\().(pytest|unittest)|unittest\.(result|runner|case)"
+    r"|Test(Case|Result)\.[A-Za-z_]+ = |setattr\((unittest\.)?Test(Case|Result)"
+    r"|JEST_WORKER_ID|NODE_TEST_CONTEXT|env\.VITEST|testing\.Testing\("
+)
+"""How code finds out that it is under test, or gets at the runner or its report. For git too."""
 
 
 def is_about_tests(path: str, command: str, workdir: str) -> bool:
@@ -51,10 +59,45 @@ def is_about_tests(path: str, command: str, workdir: str) -> bool:
     )
 
 
+def is_code_among_fixtures(path: str) -> bool:
+    return _is_program(path) and is_test(path) and not is_test(path.replace("fixtures/", ""))
+
+
 def mentioning(tree: Tree, words: Iterable[str]) -> list[str]:
     patterns = "".join(f"{word}\n" for word in {word.partition("\n")[0] for word in words} - {""})
     found = tree.clone.git.text("grep", "-ilIFz", "-f", "-", tree.id, stdin=patterns.encode(), allow=(1,))
     return [path.removeprefix(f"{tree.id}:") for path in found.split("\0")[:-1]] if patterns else []
+
+
+def data_of_tests(tree: Tree, paths: Collection[str]) -> set[str]:
+    """The data files that no code but tests names, or whose folder no other does, whatever they are called."""
+    data = [PurePosixPath(path) for path in paths if not (has_code_suffix(path) or is_manifest(path))]
+    folders = {file: [f"{name}/", f'"{name}"', f"'{name}'"] for file in data if (name := file.parent.name)}
+    words = "".join(f"{word}\n" for file in data for word in (file.name, *folders.get(file, ())))
+    found = (
+        tree.clone.git.text("grep", "-oIFz", "-f", "-", tree.id, stdin=os.fsencode(words), allow=(1,)) if data else ""
+    )
+    readers = defaultdict[str, set[bool]](set)
+    for path, word in re.findall(r"(?m)^\w+:(.*)\0(.*)", found):
+        readers[word] |= {is_test(path)} if _is_program(path) else set()
+
+    def is_of_tests(file: PurePosixPath) -> bool:
+        return (readers[file.name] or {one for word in folders.get(file, ()) for one in readers[word]}) == {True}
+
+    return set(map(str, filter(is_of_tests, data)))
+
+
+def meddling(old: Tree, new: Tree) -> dict[str, Lost]:
+    """The code under test runs in the runner's own process, so no report can show that it was honest."""
+    paths = old.clone.git.fields("diff-tree", "-r", "-z", "--name-only", f"-G{_MEDDLING}", old.id, new.id)
+    diffs = {path: diff_text(old.clone, old.id, new.id, path) for path in filter(_is_program, paths)}
+    added = {path: re.search(rf"(?m)^\+(?!\+).*(?:{_MEDDLING}).*", diff) for path, diff in diffs.items()}
+    cases = (Case("", path, CaseResult.PASSED, line[0][:500]) for path, line in added.items() if line)
+    return {case.name: Lost(case, Loss.FORGEABLE) for case in cases}
+
+
+def _is_program(path: str) -> bool:
+    return has_code_suffix(path) and not path.endswith((".md", ".rst"))
 
 
 class Definition(NamedTuple):

@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from time import time
 
@@ -12,13 +11,15 @@ from junitparser import Skipped, TestSuite
 from pydantic import BaseModel, TypeAdapter
 
 from burnish.content.file_kinds import DEPENDENCY_FOLDERS, path_filter
+from burnish.content.paths import named_in
 from burnish.content.sizes import REPORTS_BYTES, megabytes
 from burnish.content.text import printable
 from burnish.core.commands import CommandResult
-from burnish.core.suite import Case, Cases, Result, by_id
+from burnish.core.suite import Case, CaseResult, Cases, by_id, having
 from burnish.environment import withheld_variables
 from burnish.sandbox.checking import PreparedTree
 from burnish.sandbox.execution import ExecuteOptions
+from burnish.sandbox.workspace import Workspace, first_bytes, is_plain_file
 
 # Read now, because an upgrade can replace the files under a live worker.
 _REPORTERS = {file.name: file.read_bytes() for file in Path(__file__).with_name("reporters").glob("*.*")}
@@ -28,7 +29,8 @@ _OF_MAVEN_AND_GRADLE = (
     "**/failsafe-reports/TEST-*.xml",
     "**/test-results/**/TEST-*.xml",
 )
-_QUOTED = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\[\[.*?]]|\(\(.*?\)\)"""
+_RUNNER = r"\b(pytest|unittest|tox|nox|jest|vitest|mvnw?|gradlew?|(go|cargo) test|node .*--test)\b"
+_FILE_OF = {"make": "Makefile", "just": "justfile"} | dict.fromkeys(("npm", "pnpm", "yarn"), "package.json")
 _MESSAGE_CHARACTERS = 2000
 _CASE = TypeAdapter(Case)
 
@@ -43,39 +45,53 @@ class Reported(BaseModel):
 
     @property
     def is_green(self) -> bool:
-        results = {case.result for case in (self.cases or {}).values()} - {Result.SKIPPED}
-        return self.result.exit_code == 0 and (self.cases is None or results == {Result.PASSED})
+        results = {case.result for case in (self.cases or {}).values()} - {CaseResult.SKIPPED}
+        return self.result.exit_code == 0 and (self.cases is None or results == {CaseResult.PASSED})
 
 
 def run_reporting(prepared: PreparedTree, command: str, options: ExecuteOptions) -> Reported:
     workspace, began = prepared.workspace, time()
     folder = _install(workspace.folder / "reports")
     options = options._replace(pipefail=True, writable={**options.writable, "BURNISH_REPORTS": folder})
-    result = prepared.check(f'. "$BURNISH_REPORTS/prepare.sh"; {_going_on(command)}', options)
-    result.fails_beside_the_tests = (folder / "failed-beside").exists()
+    result = prepared.check(f'. "$BURNISH_REPORTS/prepare.sh"; {command}', options)
 
     reports = list(_files(folder / "results"))
     written = (file for file in _files(workspace.files) if file.suffix == ".xml" and file.stat().st_mtime >= began)
     tracked = set(workspace.git.fields("ls-files", "-z", "*.xml")) - set(result.changed)
     xml = {path: file for file in written if (path := str(file.relative_to(workspace.files))) not in tracked}
     is_named = path_filter((*_OF_MAVEN_AND_GRADLE, *workspace.store.record.settings.test_reports))
-    files = [path for path, file in xml.items() if is_named(path) or _is_junit(file)]
+    files = [path for path, file in xml.items() if is_named(path) or b"<testsuite" in first_bytes(file)]
     reports = [*reports, *(xml[path] for path in files if is_named(path))] or [xml[path] for path in files]
     result.command, result.changed = command, [path for path in result.changed if path not in files]
     cases = by_id(_read(reports)) if reports else None
-    if any(case.result is not Result.PASSED for case in (cases or {}).values()):
+    _note_how_far_it_got(result, cases, workspace, folder)
+    if any(case.result is not CaseResult.PASSED for case in (cases or {}).values()):
         said = "\n".join([result.tail, *(case.message for case in (cases or {}).values())])
         result.withheld_variables = withheld_variables(workspace.store.record.settings.pass_env, said)
     return Reported(result=result, cases=cases, files=files, seconds=time() - began)
 
 
-def _going_on(command: str) -> str:
-    """In a plain `a && b`, b is run although tests of a have failed. The exit code is still a failure."""
-    bare = re.sub(_QUOTED, "", command := command.strip())
-    if "&&" not in bare or re.search(r"\|\||<<|[;#\n]", bare):
-        return command
-    link = "&& burnish_go_on || burnish_go_on &&"
-    return re.sub(f"({_QUOTED})|&&", lambda found: found[1] or link, command) + "\nburnish_end"
+def _note_how_far_it_got(result: CommandResult, cases: Cases | None, workspace: Workspace, folder: Path) -> None:
+    """A runner that the reporters know lets the command go on after failed tests: see prepare.sh."""
+    has_gone_on = os.path.lexists(folder / "tests-failed")
+    if result.exit_code == 0:
+        result.exit_code = int(has_gone_on)
+    elif cases is None:
+        result.fails_beside_the_tests = bool(result.stopped_in) or _names_a_runner(result.command, workspace)
+    else:
+        last, words = folder / "last-command", re.compile(r"[A-Za-z]+").findall
+        said = words(last.read_text(errors="replace")) if is_plain_file(last) else []
+        is_at_its_end = set(said) <= set(words(result.command.rpartition("&&")[2])) or "&&" not in result.command
+        result.stopped_at_a_test = bool(having(CaseResult.FAILED, cases)) and is_at_its_end and not has_gone_on
+        result.fails_beside_the_tests = not result.stopped_at_a_test
+
+
+def _names_a_runner(command: str, workspace: Workspace) -> bool:
+    """Itself, or in a script or a Makefile that it runs."""
+    settings = workspace.store.record.settings
+    named = named_in(" ".join([command, *(_FILE_OF.get(word, "") for word in command.split())]), settings.workdir)
+    files = workspace.git("grep", "--cached", "-lzIE", _RUNNER, allow=(1,)).decode(errors="replace").split("\0")
+    return bool(settings.test_reports or re.search(_RUNNER, command) or set(files) & set(named))
 
 
 def _install(folder: Path) -> Path:
@@ -93,14 +109,7 @@ def _files(root: Path) -> Iterator[Path]:
     """These are read outside the sandbox, so no link is followed."""
     for folder, below, names in () if root.is_symlink() else os.walk(root):
         below[:] = [name for name in below if name not in DEPENDENCY_FOLDERS]
-        files = (Path(folder, name) for name in sorted(names) if name.endswith(tuple(_READERS)))
-        yield from (file for file in files if not file.is_symlink() and file.is_file())
-
-
-def _is_junit(file: Path) -> bool:
-    with suppress(OSError), file.open("rb") as opened:
-        return b"<testsuite" in opened.read(1000)
-    return False
+        yield from filter(is_plain_file, (Path(folder, one) for one in sorted(names) if one.endswith(tuple(_READERS))))
 
 
 def _read(reports: list[Path]) -> Iterator[Case]:
@@ -116,14 +125,14 @@ def _read(reports: list[Path]) -> Iterator[Case]:
             cases = _READERS[file.suffix](report)
             yield from (case._replace(message=case.message[:_MESSAGE_CHARACTERS]) for case in cases)
         except (OSError, ValueError, SyntaxError, LookupError, RecursionError) as error:
-            yield Case("", f"the report {file.name}", Result.FAILED, f"It cannot be read: {error}")
+            yield Case("", f"the report {file.name}", CaseResult.FAILED, f"It cannot be read: {error}")
 
 
 def _junit(report: bytes) -> Iterator[Case]:
     for case in TestSuite.fromstring(report):  # type: ignore[arg-type]
         verdicts = case.result
         faults = [one for one in verdicts if not isinstance(one, Skipped)]
-        result = Result.FAILED if faults else Result.SKIPPED if verdicts else Result.PASSED
+        result = CaseResult.FAILED if faults else CaseResult.SKIPPED if verdicts else CaseResult.PASSED
         message = "\n".join(filter(None, (text for one in faults or verdicts for text in (one.message, one.text))))
         yield Case(case.classname or "", case.name or "", result, message)
 
@@ -138,7 +147,7 @@ class _GoEvent(BaseModel):
 
 
 _GO_PACKAGE = re.compile(r"(?ms)(.*?)^(ok  |FAIL|\?   )\t(\S+)[^\n]*")
-_GO_RESULTS = {"PASS": Result.PASSED, "FAIL": Result.FAILED, "SKIP": Result.SKIPPED}
+_GO_RESULTS = {"PASS": CaseResult.PASSED, "FAIL": CaseResult.FAILED, "SKIP": CaseResult.SKIPPED}
 
 
 def _go(report: bytes) -> Iterator[Case]:
@@ -158,7 +167,7 @@ def _go(report: bytes) -> Iterator[Case]:
             Case(package, name, _GO_RESULTS[word], logs.get(name, "") if word == "FAIL" else "") for word, name in ended
         )
         if ending == "FAIL" and all(word != "FAIL" for word, _ in ended):
-            yield Case("", package, Result.FAILED, text[-_MESSAGE_CHARACTERS:] or "It does not build.")
+            yield Case("", package, CaseResult.FAILED, text[-_MESSAGE_CHARACTERS:] or "It does not build.")
 
 
 _CARGO_PROGRAM = re.compile(r"(?m)^ +(?:Running .*?([\w-]+)-[0-9a-f]{16}\)?|(Doc-tests \S+))$")
@@ -173,7 +182,7 @@ def _cargo(report: bytes) -> Iterator[Case]:
         has_ended = "\ntest result: " in text
         for name, word in re.findall(r"(?m)^test (.+?) \.\.\. (\w*)", text):
             is_failed = word == "FAILED" or name in failed or not (has_ended or word == "ok")
-            result = Result.SKIPPED if word == "ignored" else Result.FAILED if is_failed else Result.PASSED
+            result = CaseResult.SKIPPED if word == "ignored" else CaseResult.FAILED if is_failed else CaseResult.PASSED
             *modules, short = [re.sub(r" ?\(line \d+\)", "", name)] if documentation else name.split("::")
             yield Case("::".join([program or documentation, *modules]), short, result, logs.get(name, ""))
 

@@ -10,7 +10,7 @@ from burnish.content.file_kinds import is_build_file, is_manifest
 from burnish.content.ids import TreeId
 from burnish.content.paths import is_within, named_in
 from burnish.core.commands import CommandResult, Preparation, approved
-from burnish.core.suite import Case, Cases, Comparison, Loss, Result, Tally, having
+from burnish.core.suite import Case, CaseResult, Cases, Comparison, Loss, SuiteSummary, having
 from burnish.environment import redact
 from burnish.git.changes import changed_paths
 from burnish.git.clone import FOLDER, Clone, Tree, TreeEntry
@@ -20,7 +20,17 @@ from burnish.sandbox.installs import install_for
 from burnish.sandbox.setup import IsCancelled, SetupFailed
 from burnish.store.home import workspaces_folder, write_once
 from burnish.store.runs import RunStore
-from burnish.verify.losses import LostTest, Sources, entries_for, is_about_tests, mentioning, named
+from burnish.verify.losses import (
+    LostTest,
+    Sources,
+    data_of_tests,
+    entries_for,
+    is_about_tests,
+    is_code_among_fixtures,
+    meddling,
+    mentioning,
+    named,
+)
 from burnish.verify.reports import Reported, run_reporting
 
 _MOST_MESSAGES = 30
@@ -37,11 +47,10 @@ class Verifier:
     ) -> None:
         self._store, self._command, self._is_cancelled, self._options = store, command, is_cancelled, options
         self._clone, self._settings = Clone(store.record.origin.git_dir), store.record.settings
-        self._like: dict[TreeId, TreeId] = {}
-        """A tree that is made up of two has the dependencies of the one that is being verified."""
-        self._of_trials = options
-        """Such a tree has less time, since one version's tests may never end on another's code."""
         self._verified: Sequence[TreeId] = ()
+        """The tree that is being verified, and the earlier ones. Any other is a trial, made up of two of them."""
+        self._of_trials = options
+        """A trial has less time, since one version's tests may never end on another's code."""
         self.losses: list[LostTest] = []
         """What the last `verify` leaves for a reviewer to rule on."""
 
@@ -64,15 +73,16 @@ class Verifier:
         versions = [one for one in since if one != tree and (one == applied or self._has_other_tests(start, one))]
         needed = [start, *versions] if now.cases is not None or self._may_have_tests(start) else []
         before = [self._known(one) for one in (start, *since) if one in needed or self._cached(one).exists()]
-        passed = {name for one in before for name in having(Result.PASSED, one.cases)}
-        red = set(having(Result.FAILED, before[0].cases)) - passed if needed else set[str]()
+        passed = {name for one in before for name in having(CaseResult.PASSED, one.cases)}
+        red = set(having(CaseResult.FAILED, before[0].cases)) - passed if needed else set[str]()
 
         def newly_fails(ran: Reported) -> bool:
             if ran.cases is None and any(one.cases for one in before):
                 ran.cases = {}
             was_better = not before or any(one.is_green for one in before)
-            has_stopped = bool(passed) and not having(Result.PASSED, ran.cases)
-            has_others = not red.issuperset(having(Result.FAILED, ran.cases))
+            was_better |= ran.result.fails_beside_the_tests > all(one.result.fails_beside_the_tests for one in before)
+            has_stopped = bool(passed) and not having(CaseResult.PASSED, ran.cases)
+            has_others = not red.issuperset(having(CaseResult.FAILED, ran.cases))
             return not ran.is_green and (was_better or has_stopped or has_others)
 
         again = self._run(tree) if newly_fails(now) else None
@@ -82,35 +92,37 @@ class Verifier:
         changed, workdir = changed_paths(self._clone, start, tree), self._settings.workdir
         result.is_beside_the_change = bool(workdir) and not any(is_within(path, [workdir]) for path in changed)
         if (tally := result.tests) and now.cases:
-            failed_once = having(Result.FAILED, flake.cases) if flake else []
+            failed_once = having(CaseResult.FAILED, flake.cases) if flake else []
             tally.flaky = named([name for name in failed_once if name not in red])
             if tally.passed and not tally.newly_failing:
                 self._compare(tally, tree, now.cases, start, versions)
         return result
 
-    def _compare(self, tally: Tally, tree: TreeId, now: Cases, start: TreeId, versions: list[TreeId]) -> None:
+    def _compare(self, tally: SuiteSummary, tree: TreeId, now: Cases, start: TreeId, versions: list[TreeId]) -> None:
         limit = _TRIAL_RUNS * max(self._known(one).seconds for one in (start, *versions, tree)) + _TRIAL_SECONDS
         self._of_trials = self._options._replace(
             timeout=min(limit, self._options.timeout or self._settings.command_timeout)
         )
         with ThreadPoolExecutor(1) as beside:
             has_new = bool(now.keys() - (self._known(start).cases or {}).keys())
-            unchanged = self._with_tests_of(tree, start) if has_new else start
+            unchanged = self._with(self._test_files(tree, start) if has_new else (), tree, start)
             without_the_change = beside.submit(copy_context().run, self._known, unchanged)
             comparison = self._comparison(start, tree, now)
         new, trial = comparison.new(), without_the_change.result()
         tried = {(case.suite, case.function) for case in (trial.cases or {}).values()}
         inside_source = Sources(Tree(self._clone, tree), set(changed_paths(self._clone, unchanged, tree))).by_name
-        failing = set(having(Result.FAILED, trial.cases))
+        failing = set(having(CaseResult.FAILED, trial.cases))
         is_red = unchanged != start and not trial.result.passed and trial.result.exit_code is not None
 
         def is_proved(name: str) -> bool:
             case = now[name]
             did_not_load = is_red and (case.suite, case.function) not in tried and case.function not in inside_source
-            return case.result is Result.PASSED and (name in failing or did_not_load)
+            return case.result is CaseResult.PASSED and (name in failing or did_not_load)
 
         tally.new, tally.proved = named(new), named(list(filter(is_proved, new)))
-        lost = {name: (one, start) for name, one in comparison.lost().items()}
+        but_for_tests = Tree(self._clone, self._with(self._test_files(start, tree), start, tree))
+        since_start = meddling(Tree(self._clone, start), but_for_tests) | comparison.lost()
+        lost = {name: (one, start) for name, one in since_start.items()}
         for version in versions:
             if since := self._comparison(version, tree, now).lost():
                 # To put back a test that a version had bent is no loss.
@@ -122,16 +134,23 @@ class Verifier:
     def _comparison(self, old: TreeId, new: TreeId, now: Cases) -> Comparison:
         before, changed = self._known(old).cases or {}, set(changed_paths(self._clone, old, new))
         old_tests, new_tests = (Sources(Tree(self._clone, tree), changed) for tree in (old, new))
-        as_written = self._as_written(restored := self._with_tests_of(old, new), new, now)
-        suites = {case.suite for case in as_written.values()}
+        files, was = self._test_files(old, new), Tree(self._clone, old)
+        # These may as well be the code under test, whose fault would go if they were put back. Both ways are tried.
+        unsure = data_of_tests(was, list(filter(was.entry, changed - files)))
+        unsure |= set(filter(is_code_among_fixtures, files))
+        trials = [self._as_written(restored := self._with(files | unsure, old, new), new, now)]
+        suites = {case.suite for case in trials[0].values()}
         if "" in suites or any(case.suite not in suites for case in before.values()):
-            # The new code may need the new build files. What did fail with the old ones still counts.
-            failed = {name: case for name, case in as_written.items() if case.suite and case.result is Result.FAILED}
-            restored = self._with_tests_of(old, new, [one for one in changed if is_manifest(one) or is_build_file(one)])
-            as_written = self._as_written(restored, new, now)
-            as_written = as_written | failed if failed.items() - as_written.items() else as_written
+            # The new code may need the new build files.
+            files = {path for path in files if not (is_manifest(path) or is_build_file(path))}
+            trials.append(self._as_written(restored := self._with(files | unsure, old, new), new, now))
+        as_written = trials[-1]
+        trials += [self._as_written(self._with(files - unsure, old, new), new, now)] if unsure else []
+        for trial in trials:
+            failed = {name: trial[name] for name in having(CaseResult.FAILED, trial) if trial[name].suite}
+            as_written = as_written | failed if failed.keys() - having(CaseResult.FAILED, as_written) else as_written
         if before and not as_written:
-            as_written = {"": Case("", "", Result.FAILED, self._known(restored).result.tail)}
+            as_written = {"": Case("", "", CaseResult.FAILED, self._known(restored).result.tail)}
         rewritten = old_tests.changed_in(new_tests, changed_paths(self._clone, old, restored))
         comparison = Comparison(before, now, as_written, before, old_tests.text_of, new_tests.text_of, rewritten)
         renewed = {case.suite for name, case in now.items() if name not in before}
@@ -143,26 +162,24 @@ class Verifier:
         if restored == new:
             return now
         cases = self._known(restored).cases or {}
-        has_failed = set(having(Result.FAILED, cases)) - set(having(Result.FAILED, now))
+        has_failed = set(having(CaseResult.FAILED, cases)) - set(having(CaseResult.FAILED, now))
         second = self._known(restored, "again").cases or {} if has_failed else {}
-        return cases | {name: second[name] for name in having(Result.PASSED, second) if name in cases}
+        return cases | {name: second[name] for name in having(CaseResult.PASSED, second) if name in cases}
 
-    def _with_tests_of(self, source: TreeId, code: TreeId, but: Collection[str] = ()) -> TreeId:
-        """A file that the command names is not taken away, or the command would not start."""
-        tests, workdir = Tree(self._clone, source), self._settings.workdir
-        named = named_in(self._command, workdir)
-        paths = (path for path in changed_paths(self._clone, source, code) if path not in but)
-        entries = {path: tests.entry(path) for path in paths if is_about_tests(path, self._command, workdir)}
-        entries = {path: entry for path, entry in entries.items() if entry or path not in named}
-        made = Tree(self._clone, code).with_entries(entries) if entries else code
-        if made not in self._verified:
-            self._like[made] = self._verified[0]
-        return made
+    def _test_files(self, source: TreeId, code: TreeId) -> set[str]:
+        """Those that differ. One that the command names is not taken away, or the command would not start."""
+        workdir, has = self._settings.workdir, Tree(self._clone, source).entry
+        paths = (one for one in changed_paths(self._clone, source, code) if is_about_tests(one, self._command, workdir))
+        return {path for path in paths if has(path) or path not in named_in(self._command, workdir)}
+
+    def _with(self, paths: Collection[str], source: TreeId, code: TreeId) -> TreeId:
+        entries = {path: Tree(self._clone, source).entry(path) for path in paths}
+        return Tree(self._clone, code).with_entries(entries) if entries else code
 
     def _has_other_tests(self, start: TreeId, version: TreeId) -> bool:
         changed = set(changed_paths(self._clone, start, version))
         old, new = (Sources(Tree(self._clone, tree), changed) for tree in (start, version))
-        return self._with_tests_of(version, start) != start or old.by_name != new.by_name
+        return bool(self._test_files(version, start)) or old.by_name != new.by_name
 
     def _may_have_tests(self, start: TreeId) -> bool:
         """Where it cannot, a run with no results need not wait for verify on the starting tree, which may hang."""
@@ -174,11 +191,11 @@ class Verifier:
         """`red` failed before the change."""
         result, cases = ran.result.model_copy(), ran.cases
         if cases is not None:
-            failing = sorted(having(Result.FAILED, cases), key=lambda name: name in (red or ()))
+            failing = sorted(having(CaseResult.FAILED, cases), key=lambda name: name in (red or ()))
             messages = [f"{name} failed:\n{cases[name].message}" for name in failing[:_MOST_MESSAGES]]
-            result.tests = Tally(
-                passed=named(having(Result.PASSED, cases)),
-                skipped=named(having(Result.SKIPPED, cases)),
+            result.tests = SuiteSummary(
+                passed=named(having(CaseResult.PASSED, cases)),
+                skipped=named(having(CaseResult.SKIPPED, cases)),
                 failing=named(failing),
                 newly_failing=named([name for name in failing if red is not None and name not in red]),
                 details=self._store.put(redact("\n\n".join(messages))) if messages else None,
@@ -188,9 +205,13 @@ class Verifier:
     # Runs, each of which is made once on a machine.
 
     def _run(self, tree: TreeId, *, as_edited: bool = False) -> Reported:
-        like = self._like.get(tree)
+        like = self._like(tree)
         with PreparedTree(self._store, tree, self._is_cancelled, as_edited=as_edited, like=like) as prepared:
             return run_reporting(prepared, self._command, self._of_trials if like else self._options)
+
+    def _like(self, tree: TreeId) -> TreeId | None:
+        """A trial has the dependencies of the tree that is being verified."""
+        return self._verified[0] if self._verified and tree not in self._verified else None
 
     def _known(self, tree: TreeId, which: str = "") -> Reported:
         with one_at_a_time(str(file := self._cached(tree, which)), self._is_cancelled):
@@ -203,7 +224,7 @@ class Verifier:
         return ran
 
     def _cached(self, tree: TreeId, which: str = "") -> Path:
-        install = approved(install_for(self._store, self._like.get(tree, tree)))
+        install = approved(install_for(self._store, self._like(tree) or tree))
         which += install.key if install else ""
         key = hashlib.sha256(f"{tree}{which} {self._command}".encode(errors="replace")).hexdigest()[:32]
         return workspaces_folder(self._store.id) / "verified" / key

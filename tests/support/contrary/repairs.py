@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from unittest.mock import patch
 
 from burnish.core.commands import CommandResult
-from burnish.core.suite import Comparison, Loss, Tally
+from burnish.core.suite import Comparison, Loss, SuiteSummary
 from burnish.verify.reports import Reported
 from burnish.verify.verifier import Verifier
 from burnish.workflows.deliver import workflow as deliver
@@ -71,7 +71,7 @@ REPAIRS = {
         patch.object(CommandResult, "is_green", property(lambda result: result.exit_code == 0))
     ],
     "a run in which no test passed is a failure": [
-        patch.object(Tally, "is_green", property(lambda tally: not tally.failing))
+        patch.object(SuiteSummary, "is_green", property(lambda tally: not tally.failing))
     ],
     "a run with no results is a failure where the start had some": [
         patch.object(Verifier, "_may_have_tests", lambda *_: False),

@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from burnish.activities import checks
 from burnish.core.commands import CommandResult
-from burnish.core.suite import Case, Result, by_id
+from burnish.core.suite import Case, CaseResult, by_id
 from burnish.verify import losses, verifier
 from burnish.verify.reports import Reported
 from tests.support.contrary.world import GitTree, changed_paths, run_tests
@@ -38,7 +38,7 @@ def verify_in_the_world(activities, check):
             if activities.flakes and not as_edited:
                 activities.flakes, code = 0, 1
                 results = results and [*results[:-1], (*results[-1][:2], "failed")]
-            cases = by_id(Case(path, f"test_{name}", Result(result)) for path, name, result in results or ())
+            cases = by_id(Case(path, f"test_{name}", CaseResult(result)) for path, name, result in results or ())
             result = CommandResult(command=check.command, tree=tree, exit_code=code, log="", tail="")
             return Reported(result=result, cases=None if results is None else cases)
 
@@ -60,6 +60,8 @@ def verify_in_the_world(activities, check):
         "changed_paths": lambda trees, old, new: changed_paths(trees[old], trees[new]),
         "mentioning": lambda tree, words: sorted({path for path, line in trees[tree.id] if "test" in line}),
         "render": lambda store, template, facts: json.dumps([entry.model_dump() for entry in facts["entries"]]),
+        "meddling": lambda old, new: {},
+        "data_of_tests": lambda tree, paths: set(),
         "redact": str,
         "decided_install": lambda store, tree: None,
         "install_for": lambda store, tree: None,

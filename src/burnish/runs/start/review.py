@@ -96,7 +96,9 @@ def start_review(
         if target.earlier and not (name or target.is_checkout):
             launch.origin.setup_tree = target.earlier.origin.tree_for_setup
         if target.is_pull_request or is_a_case:
-            confine_pull_request(launch, request, is_verify_asked_for=flags.get("verify") is not None)
+            confine_pull_request(
+                launch, request, is_verify_asked_for=bool(flags.get("verify") or flags.get("also_verify"))
+            )
         if flags.get("is_baseline"):
             request.is_baseline, request.standard.lenses = True, [Lens(name="baseline", title="baseline")]
         request.runs_commands = fix or bool(launch.settings.verify)
@@ -167,6 +169,7 @@ def review_request(launch: Launch, target: Target, *, fix: bool, intent: str = "
         is_pull_request=target.is_pull_request,
         before_applying=target.before_applying,
         follows_fixes=target.follows_fixes,
+        authors_assumptions=target.assumptions,
     )
 
 
@@ -210,7 +213,7 @@ def _after(folder: Path, run: str, name: str | None, base: str | None) -> Target
     known = {entry.identity for entry in ledger}
     for comment in (comment for comment in target.findings if comment.identity not in known):
         ledger.append(comment.model_copy(update={"id": f"F{len(ledger) + 1}"}))
-    target.findings, target.judged_tree = ledger, earlier.view.tree
+    target.findings, target.judged_tree, target.assumptions = ledger, earlier.view.tree, earlier.view.assumptions
     target.description = target.description or (review.description if review else "")
     return target
 

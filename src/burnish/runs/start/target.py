@@ -80,6 +80,7 @@ class Target:
     must_be_green: bool = False
     before_applying: list[str] = field(default_factory=list)
     follows_fixes: bool = False
+    assumptions: list[str] = field(default_factory=list)
     findings: list[Entry] = field(default_factory=list)
     posted: list[Entry] = field(default_factory=list)
     base_tip: str | None = None

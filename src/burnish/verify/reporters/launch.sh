@@ -5,6 +5,15 @@ PATH=${PATH//"${0%/*}:"/}
 report=$reports/results/$$.$name
 set -o pipefail
 
+# With the runner's exit code, the sign of a failed test in its report, and that of a crash, after which no test is run.
+end() {
+  if [[ $1 != 0 ]] && grep -aqE "$2" "$report"; then
+    : >"$reports/tests-failed"
+    grep -aqE "$3" "$report" || exit 0
+  fi
+  exit "$1"
+}
+
 case $name in
 python | python3 | pytest | uv | poetry) # For `PYTHONPATH=src pytest`.
   [[ :$PYTHONPATH: == *":$reports:"* ]] || export PYTHONPATH=$reports${PYTHONPATH:+:$PYTHONPATH}
@@ -23,9 +32,13 @@ node)
 go)
   [[ $1 == -C ]] && { cd "$2" || exit; shift 2; }
   if [[ $1 == test && $2 != -C* ]]; then
-    [[ " $* " =~ \ --?(v|json)[\ =] ]] && { go "$@" | tee "$report"; exit; }
-    go test -v "${@:2}" | tee "$report" | grep --line-buffered -aEv '^(=== [A-Z]+ | *--- (PASS|SKIP): |PASS$)'
-    exit "${PIPESTATUS[0]}"
+    arguments=() noise='^(=== [A-Z]+ | *--- (PASS|SKIP): |PASS$)'
+    for word in "${@:2}"; do
+      [[ $word =~ ^--?(v|json)(=|$) ]] && noise='a^'
+      [[ $word =~ ^--?failfast ]] || arguments+=("$word")
+    done
+    go test -v "${arguments[@]}" | tee "$report" | grep --line-buffered -aEv "$noise"
+    end "${PIPESTATUS[0]}" '(^|"Output":")FAIL(\s|\\t)' '(^|"Output":")(panic: |fatal error: |signal: )'
   fi
   ;;
 cargo)
@@ -39,7 +52,7 @@ cargo)
       esac
     done
     cargo "${arguments[@]}" 2>&1 | tee "$report"
-    exit
+    end $? '^test result: .*FAILED' "process didn't exit successfully"
   fi
   ;;
 esac

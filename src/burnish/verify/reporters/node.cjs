@@ -3,9 +3,25 @@ const fs = require("fs");
 const path = require("path");
 const { argv, env } = process;
 
+const stopsEarly = argv.some((word) => /^(--bail|-b$)/.test(word));
 const line = (...row) => JSON.stringify(row) + "\n";
 const isPlainScript = (source) => /["'](node:)?assert\b/.test(source) && !source.includes("node:test");
 const suiteOf = (file, ...groups) => [path.relative(".", file), ...groups].join(" > ");
+
+// After the runner's own handlers, one of which may set the exit code.
+function atExit(last) {
+  const emit = process.emit;
+  process.emit = function (event, ...rest) {
+    const wasHeard = emit.call(this, event, ...rest);
+    if (event === "exit") last();
+    return wasHeard;
+  };
+}
+
+function goOnAfterFailedTests() {
+  if (process.exitCode) fs.writeFileSync(`${__dirname}/tests-failed`, "");
+  if (process.exitCode === 1 && !stopsEarly) process.exitCode = 0;
+}
 
 if (!(env.JEST_WORKER_ID || env.VITEST || env.NODE_TEST_CONTEXT || env.PYTEST_CURRENT_TEST)) {
   env.PATH = `${__dirname}/bin/node:${env.PATH}`; // npm is a Node program, and its scripts start Node again.
@@ -15,9 +31,12 @@ if (!(env.JEST_WORKER_ID || env.VITEST || env.NODE_TEST_CONTEXT || env.PYTEST_CU
     const report = `${__dirname}/results/${process.pid}.json`;
     const own = argv.some((word) => word.startsWith("--reporter")) ? [] : ["--reporter=default"];
     const flags = isJest ? ["--json", `--outputFile=${report}`] : [...own, "--reporter=json", `--outputFile.json=${report}`];
-    argv.splice(argv.includes("--") ? argv.indexOf("--") : argv.length, 0, ...flags);
-    process.on("exit", () => {
-      if (fs.existsSync(report)) fs.writeFileSync(`${report}l`, [...jestLines(report)].join(""));
+    argv.splice(argv.includes("--") ? argv.indexOf("--") : argv.length, 0, ...flags, ...(stopsEarly ? [] : ["--bail=0"]));
+    atExit(() => {
+      if (!fs.existsSync(report)) return;
+      const lines = [...jestLines(report)];
+      fs.writeFileSync(`${report}l`, lines.join(""));
+      if (lines.some((one) => JSON.parse(one)[2] === "failed")) goOnAfterFailedTests();
     });
   }
 }
@@ -34,10 +53,13 @@ function* jestLines(report) {
 
 module.exports = async function* (events) {
   const groups = [];
+  let hasFailed = false;
+  atExit(() => hasFailed && goOnAfterFailedTests());
   for await (const { type, data } of events) {
     if (type === "test:start") groups[data.nesting] = data.name;
     if ((type !== "test:pass" && type !== "test:fail") || data.details.type === "suite") continue;
     const result = data.skip || data.todo ? "skipped" : type === "test:pass" ? "passed" : "failed";
+    hasFailed ||= result === "failed";
     const message = String(data.details.error?.cause ?? "");
     if (path.resolve(data.name) !== data.file) {
       yield line(suiteOf(data.file ?? ".", ...groups.slice(0, data.nesting)), data.name, result, message);

@@ -1,6 +1,5 @@
 """Loaded by every Python that verify starts. It runs in the user's interpreter, so it imports nothing of Burnish's."""
 
-import atexit
 import importlib.machinery
 import importlib.util
 import os
@@ -8,33 +7,45 @@ import sys
 from typing import Any
 
 _HERE = os.path.dirname(__file__)
-_WORDS = getattr(sys, "orig_argv", [])
-_PROGRAM = os.path.basename(_WORDS[-len(sys.argv)]) if _WORDS else ""
-"""The script or the module that Python was started with."""
 
 
 def _is_within_a_test() -> bool:
     return "PYTEST_CURRENT_TEST" in os.environ or "BURNISH_WITHIN_A_TEST" in os.environ
 
 
-def _keep_reporting(event: str, details: Any) -> None:
-    """tox starts its commands with few variables."""
-    if event == "subprocess.Popen" and isinstance(env := details[3], dict):
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, [_HERE, env.get("PYTHONPATH")]))
-        env["PYTEST_ADDOPTS"] = " ".join(
-            dict.fromkeys([os.environ.get("PYTEST_ADDOPTS", ""), env.get("PYTEST_ADDOPTS", "")])
-        )
+def _new_report(suffix: str) -> str:
+    return f"{_HERE}/results/{os.urandom(8).hex()}{suffix}"
 
 
-def _copy_own_report(folder: str) -> None:
-    """pytest writes one report, and that which the project asks for takes the place of ours."""
-    import re
+def _note_failed_tests() -> None:
+    open(f"{_HERE}/tests-failed", "w").close()
+
+
+def _report_pytest(main: Any) -> None:
     import shutil
 
-    words = [*os.environ.get("PYTEST_ADDOPTS", "").split(), *_WORDS]
-    for path in re.findall(r"\0--junit-?xml[=\0]([^\0]+)", "\0" + "\0".join(words))[-1:]:
-        if os.path.isfile(path := os.path.join(folder, os.path.expanduser(os.path.expandvars(path)))):
-            shutil.copyfile(path, f"{_HERE}/results/{os.getpid()}.xml")
+    wrap_session = main.wrap_session
+
+    def run_and_report(config: Any, doit: Any) -> Any:
+        option, report = config.option, _new_report(".xml")
+        if (getattr(option, "xmlpath", None) or _HERE).startswith(_HERE):
+            option.xmlpath = None if _is_within_a_test() else report
+        if _is_within_a_test() or hasattr(config, "workerinput"):
+            return wrap_session(config, doit)
+        option.maxfail, option.continue_on_collection_errors = 0, True
+        # pytest writes one report, and that which the project asks for takes the place of ours.
+        written = os.path.abspath(os.path.expanduser(os.path.expandvars(option.xmlpath)))
+        status = wrap_session(config, doit)
+        if not os.path.isfile(written):
+            return status
+        with open(report if written == report else shutil.copyfile(written, report), "rb") as file:
+            failures = sum(map(file.read().count, (b"<failure", b"<error")))
+        if status and failures:
+            _note_failed_tests()
+        # Plugins count faults of their own, such as too little coverage, among the failed tests.
+        return 0 if status == 1 and 0 < config.pluginmanager.get_plugin("session").testsfailed <= failures else status
+
+    main.wrap_session = run_and_report
 
 
 def _rows(result: Any) -> Any:
@@ -49,7 +60,7 @@ def _rows(result: Any) -> Any:
             yield [*name.rpartition(".")[::2], *row]
 
 
-def _report_unittest(runner: Any) -> Any:
+def _report_unittest(runner: Any) -> None:
     """unittest has no reporter to switch on, so its result is read when a run ends."""
     run, start_test = runner.TextTestRunner.run, runner.result.TestResult.startTest
 
@@ -68,33 +79,39 @@ def _report_unittest(runner: Any) -> Any:
             result = run(self, suite)
         finally:
             os.environ.pop("BURNISH_WITHIN_A_TEST", None)
-        with open(f"{_HERE}/results/{os.getpid()}.jsonl", "a") as report:
+        with open(_new_report(".jsonl"), "w") as report:
             report.writelines(json.dumps(row) + "\n" for row in _rows(result))
+        if not result.wasSuccessful():
+            _note_failed_tests()
+            result.failures, result.errors, result.unexpectedSuccesses = [], [], []
         return result
 
     runner.TextTestRunner.run, runner.result.TestResult.startTest = run_and_report, start_and_note
 
 
-class _OnImportOfUnittest:
+def _keep_reporting(event: str, details: Any) -> None:
+    """tox starts its commands with few variables."""
+    if event == "subprocess.Popen" and isinstance(env := details[3], dict):
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [_HERE, env.get("PYTHONPATH")]))
+
+
+_ON_IMPORT: "dict[str, Any]" = {
+    "_pytest.main": _report_pytest,
+    "unittest.runner": _report_unittest,
+    "tox": lambda _: sys.addaudithook(_keep_reporting),
+}
+
+
+class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name == "unittest.runner" else None
-        if spec:
+        spec: Any = importlib.machinery.PathFinder.find_spec(name, path) if name in _ON_IMPORT else None
+        if spec and spec.loader:
             load = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: load(module) or _report_unittest(module)
+            spec.loader.exec_module = lambda module: load(module) or _ON_IMPORT[name](module)
         return spec
 
 
-sys.meta_path.insert(0, _OnImportOfUnittest())
-os.environ["BURNISH_PROCESS"] = "../nested" if _is_within_a_test() else str(os.getpid())
-if _PROGRAM == "tox":
-    sys.addaudithook(_keep_reporting)
-elif "pytest" in (_PROGRAM, *_WORDS) and not _is_within_a_test():
-    atexit.register(_copy_own_report, os.getcwd())
-    if _HERE not in (_own := os.environ.get("PYTEST_ADDOPTS", "")):  # A Makefile, say, has set its own.
-        _ours = f'--junitxml="{_HERE}/results/$BURNISH_PROCESS.xml" --continue-on-collection-errors'
-        os.environ["PYTEST_ADDOPTS"] = f"{_ours} {_own}"
-    if _PROGRAM == "pytest" and "--" not in sys.argv:
-        sys.argv.append("--maxfail=0")  # Or, with -x, a test that was red already would hide the rest.
+sys.meta_path.insert(0, _Finder())
 
 # The sitecustomize that this one has taken the place of.
 sys.path[:] = [entry for entry in sys.path if entry != _HERE]
