@@ -49,7 +49,7 @@ Result = dict[str, Any]
 Run = Annotated[str, Field(description="A run's id.")]
 OptionalRun = Annotated[str | None, Field(description="A run's id. Default: this worktree's latest.")]
 Repo = Annotated[Path, Field(description="A folder of the repository, if the server was not started in it.")]
-Verify = Annotated[str | None, Field(description="The command that runs the tests. Default: the project's setting.")]
+Verify = Annotated[str | None, Field(description="A command that runs tests, after the project's own if it has one.")]
 Budget = Annotated[Positive | None, Field(description="In US dollars. It can only be lower than the user's own.")]
 Plan = Annotated[Path, Field(description="The plan's Markdown file.")]
 Ticket = Annotated[str, Field(description="What the plan is for: text, a file, or an issue's URL.")]
@@ -146,7 +146,7 @@ def reviewed_edit(
     """Have a task implemented, held to its criteria by two fresh reviewers, and tested. Use it for a well-defined
     change that must be right. It costs three agents or more: cents to a few dollars."""
     texts = read_task(task, None, None), read_criteria(criteria, None, None)
-    return _started(start_edit(repo, *texts, _flags(repo, budget, verify=verify)))
+    return _started(start_edit(repo, *texts, _flags(repo, budget, also_verify=verify)))
 
 
 @tool
@@ -170,7 +170,7 @@ def review_loop(
     """Have fresh reviewers look for bugs in a change, skeptics test each finding, and a fixer mend what holds, until
     they find nothing new. Use it when a change is written, your own too. Each round costs several agents: up to a few
     dollars. preset="quick" or fix=false costs least."""
-    flags = _flags(repo, budget, base=base, preset=preset, verify=verify)
+    flags = _flags(repo, budget, base=base, preset=preset, also_verify=verify)
     return _started(start_review(repo, target, flags, fix=fix, intent=stated_intent(intent, None)))
 
 
@@ -178,7 +178,7 @@ def review_loop(
 def deliver(plan: Plan, ticket: Ticket, verify: Verify = None, budget: Budget = None, repo: Repo = _HERE) -> Result:
     """Run refine_plan, reviewed_edit and review_loop in turn. Use it to take a plan to a reviewed branch. It costs
     all three: several dollars."""
-    return _started(start_deliver(repo, repo / plan, _in(repo, ticket), _flags(repo, budget, verify=verify)))
+    return _started(start_deliver(repo, repo / plan, _in(repo, ticket), _flags(repo, budget, also_verify=verify)))
 
 
 @tool
@@ -189,8 +189,9 @@ def run_workflow(
     repo: Repo = _HERE,
 ) -> Result:
     """Run a workflow that is written in Markdown. Use it when the user names one. It costs an agent for each step."""
-    flags, name = _flags(repo, budget), _in(repo, name) if name.endswith(".md") else name
-    return _started(start_markdown(repo, load_workflow(name, repo, values or {}, flags), flags))
+    values, name = dict(values or {}), _in(repo, name) if name.endswith(".md") else name
+    flags = _flags(repo, budget, also_verify=values.pop("verify", None))
+    return _started(start_markdown(repo, load_workflow(name, repo, values, flags), flags))
 
 
 def _after_waiting(run: str | None, wait: float, repo: Path, context: Context) -> RunView:

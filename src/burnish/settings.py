@@ -17,6 +17,7 @@ from pydantic_settings import (
 )
 
 from burnish.content.file_kinds import path_filter
+from burnish.core.commands import grouped
 from burnish.core.record import Configuration
 from burnish.core.settings import PRESETS, USER_ONLY, RoleSettings, Settings
 from burnish.documents import parse_toml, read_config
@@ -145,7 +146,8 @@ def check_layer(layer: Mapping[str, Any], source: str, root: Path | None = None,
 def load_settings(flags: Mapping[str, Any], repository: RuleFiles | None) -> Settings:
     """Among the flags, `actors` holds what a workflow's actor files ask for. Any setting of a role outranks that.
 
-    `inherited` holds what is kept of an earlier run's settings, which only a flag outranks.
+    `inherited` holds what is kept of an earlier run's settings, which only a flag outranks. `also_verify` is a
+    calling agent's command, which runs after the project's own and cannot take its place.
     """
     actors: Mapping[str, RoleSettings] = flags.get("actors", {})
     given = {name: value for name, value in flags.items() if name in NAMES and value is not None}
@@ -162,6 +164,9 @@ def load_settings(flags: Mapping[str, Any], repository: RuleFiles | None) -> Set
     if not all(serves_claude(settings, role) for role in ("", *settings.roles)):
         layers |= {source: _without_foreign_models(layers[source], settings) for source in (REPOSITORY_FILE, "actors")}
         settings = _merged(layers.values(), given)
+    if (also := flags.get("also_verify")) and "verify" not in given and also != settings.verify:
+        both = f"{grouped(settings.verify)} && {grouped(also)}" if settings.verify else also
+        return load_settings({**flags, "verify": both}, repository)
     _require_models(settings, any("model" in one for one in layers.values()))
     hide_keys_of(settings)
     return settings

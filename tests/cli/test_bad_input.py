@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 EDIT = ("reviewed-edit", "Do it", "--criteria", "Done", "--verify", "true")
@@ -50,3 +52,8 @@ def test_a_change_over_the_limit(burnish, repo):
 def test_a_home_folder_from_a_newer_version(burnish, tmp_path):
     (tmp_path / "format").write_text("99\n")
     assert burnish("list", env={"BURNISH_HOME": str(tmp_path)}).is_refusal("format 99", "upgrade")
+
+
+def test_sigterm_during_a_start_leaves_nothing(burnish, monkeypatch):
+    monkeypatch.setattr("burnish.runs.start.launch.freeze_git_facts", lambda *_: signal.raise_signal(signal.SIGTERM))
+    assert burnish(*EDIT).code == 143

@@ -10,6 +10,7 @@ from mcp.types import ElicitResult
 from burnish.cli.mcp import server
 from tests.support.cast import finding, findings, notes, plan_review, question, turns, write
 from tests.support.messages import Reply
+from tests.support.recipes import BAD, OK
 
 
 @pytest.fixture
@@ -110,3 +111,21 @@ def test_help_and_status_load_nothing_of_agents_or_of_github(repo):
     code = "import sys, burnish.cli.app, burnish.cli.display.console, burnish.runs.lookup, burnish.runs.status\n"
     code += "print(*(name for name in sys.modules if name.startswith(('mcp', 'burnish.github', 'burnish.runs.start'))))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("reviewed_edit", {"task": "Add a file", "verify": "test -e new.txt"}),
+        ("reviewed_edit", {"task": "Add a file", "verify": ""}),
+        ("run_workflow", {"name": "checked.md", "values": {"verify": "true"}}),
+    ],
+)
+def test_an_agents_verify_does_not_take_the_place_of_the_projects(agent, repo, tool, arguments):
+    front = "---\nname: checked\ndescription: D\nparameters: [{name: verify, description: V}]\n---\n"
+    check = "{type: command, name: check, command: '{{verify}}', on_success: ok, on_failure: bad}"
+    repo.commit(
+        {"burnish.toml": 'verify = "exit 7 # always"', "checked.md": f"{front}task: T\nsteps: [{check}, {OK}, {BAD}]"}
+    )
+    ended = agent("status", run=agent(tool, **arguments)["run"], wait=50)
+    assert (ended["status"], "exit 7" in ended["summary"]) == ("failed", True)

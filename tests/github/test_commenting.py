@@ -52,6 +52,11 @@ def test_one_review_has_findings_on_their_lines_and_the_rest_in_its_body(burnish
     assert not re.search("@ann|fixes #4|hunter2", github.text)
 
 
+def test_the_summary_tells_of_what_is_left_to_decide(github, review):
+    review(FIVE, ruling=ruling("judgement"))
+    assert "1 matter of taste, scope or policy to you, in app.py" in github.reviews[0]["body"] and not github.comments
+
+
 def test_later_reviews_repeat_nothing_inherit_nothing_and_resolve_what_is_mended(burnish, github, repo, review):
     review(FIVE, TWENTY, FAR)
     five, twenty = github.comments

@@ -48,8 +48,9 @@ def test_a_prompt_over_the_window_is_never_sent(talk, kind):
 
 
 @BOTH
-def test_an_unknown_window_must_be_set(talk, kind):
-    agent = talk(notes(), kind, model="home-made")
+@pytest.mark.parametrize("model", ["home-made", "gpt-oss-20b"])
+def test_an_unknown_window_must_be_set(talk, kind, model):
+    agent = talk(notes(), kind, model=model)
     assert "set context_window" in agent.finish().pause.reason and not agent.requests
 
 

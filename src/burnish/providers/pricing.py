@@ -71,5 +71,7 @@ def _listing(model: str, vendor: str, url: str | None) -> Listing | None:
                 window = found.model.context_window
                 if window and window > 2 * _KEPT_FOR_OUTPUT and re.search(r"gpt-[5-9]", found.model.id):
                     window -= _KEPT_FOR_OUTPUT
+                if "provider_id" in seller and "gpt-oss" in found.model.id:  # Anyone can serve it, with any window.
+                    window = None
                 return Listing(found.provider.id, model, window)
     return None

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from burnish.activities.rendering import render
 from burnish.content.file_kinds import is_test
 from burnish.content.markdown import block, fence_for
-from burnish.content.text import count, printable
+from burnish.content.text import count, listing, printable
 from burnish.core.progress import Status
 from burnish.core.view import RunView
 from burnish.environment import hide_keys_of, redact
@@ -224,6 +224,9 @@ class Review:
         parts = [f"Burnish's models reviewed {self.done.commit[:10]}, and confirmed {found}."]
         if others := sum(one.source == INHERITED and self._is_there(one) for one in self.review.findings):
             parts.append(f"They also confirmed {count(others, 'comment')} that others made here.")
+        if parked := [one.entry.file for one in self.remarks if one.entry.status is State.PARKED]:
+            places = published(listing(list(dict.fromkeys(parked))), 1000)
+            parts.append(f"They left {count(len(parked), 'matter')} of taste, scope or policy to you, in {places}.")
         for one in confirmed:
             if one.thread and one.thread.is_resolved:
                 parts.append(f"One of them is in [a thread that was resolved]({one.thread.first.html_url}).")

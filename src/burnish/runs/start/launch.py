@@ -2,11 +2,14 @@
 
 import asyncio
 import secrets
+import signal
+import sys
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel
@@ -82,14 +85,18 @@ class Launch:
         self._before_the_chain: TreeId | None = None
         self.last_check: Callable[[], None] = lambda: None
         """Made once the run is in the store, just before Temporal gets it."""
-        self._is_sent = False
+        self._is_sent, self._on_leaving = False, ExitStack()
         if folder.resolve() != self.checkout.root:
             self.tell("Repository", f"{self.checkout.root} (paths start at this root)")
 
     def __enter__(self) -> Self:
+        if current_thread() is main_thread():  # SIGTERM would otherwise end the process without `__exit__`.
+            usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+            self._on_leaving.callback(signal.signal, signal.SIGTERM, usual)
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._on_leaving.close()
         if not self._is_sent:
             own_worker(self.store).stop()
             remove_folder(run_folder(self.store.id))

@@ -74,10 +74,9 @@ def load_workflow(
     given = {name: storable(value) for name, value in values.items()}
     if "verify" in defaults:
         verify = values.get("verify", flags.get("verify") or defaults["verify"])
-        if verify is None:
-            verify = load_settings(
-                {"actors": dict.fromkeys(actors, RoleSettings())}, RuleFiles(checkout) if checkout else None
-            ).verify
+        if verify is None or flags.get("also_verify"):
+            known = {"actors": dict.fromkeys(actors, RoleSettings()), "also_verify": flags.get("also_verify")}
+            verify = load_settings(known, RuleFiles(checkout) if checkout else None).verify
         given |= {} if verify is None else {"verify": storable(verify)}
     graph = compile_workflow(source, given, actors)
     used = {name: actors[name] for name in graph.actors}
