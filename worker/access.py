@@ -53,15 +53,17 @@ def become_the_server(marker: str, *argv: str) -> None:
     except (OSError, KeyError):
         requests = None
     Path(marker).unlink(missing_ok=True)
+    server = os.getpid()
     if requests is None:
         Path(marker).touch()
     elif not os.fork():
         os.closerange(3, requests)  # The server's lock is one of these.
         os.closerange(requests + 1, 1024)
         LIBC.prctl(_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-        while True:
+        while os.getppid() == server:  # No signal comes for one that has failed already.
             with suppress(FileNotFoundError):  # A signal has interrupted the call, which will be made again.
                 _vet_one_call(requests)
+        return
     os.execv(argv[0], argv)
 
 
@@ -112,4 +114,5 @@ async def serve_the_ui(port: str, ui_host: str, ui_port: str, server_lock: str) 
 if __name__ == "__main__":
     if sys.argv[1] == "server":
         become_the_server(*sys.argv[2:])
-    asyncio.run(serve_the_ui(*sys.argv[2:]))
+    else:
+        asyncio.run(serve_the_ui(*sys.argv[2:]))

@@ -91,6 +91,9 @@ class Daemon:
     def variables(self) -> dict[str, str] | None:
         return self._ask(lambda process: process.environ())
 
+    def process(self) -> "Process | None":
+        return self._ask(lambda process: process)
+
     def disown_if_frozen(self) -> None:
         """Make room for a successor to a process that has been stopped by a signal, and may yet be continued."""
         if self._ask(lambda process: process.status()) == "stopped":
@@ -125,12 +128,14 @@ _LOOK_EVERY_SECONDS = 3
 
 
 def installed_build(root: Path = ROOT) -> str:
-    """A digest of the code, the templates and the data that are on the disk now."""
+    """A digest of the code, the templates and the data that are on the disk now. Every command waits for it."""
     digest = hashlib.sha256()
-    for path in sorted(path for part in root.iterdir() for path in (part, *part.rglob("*"))):
-        if path.suffix in _SUFFIXES and not path.name.startswith("."):
+    for folder, inner, names in os.walk(root, followlinks=True):
+        inner[:] = sorted(set(inner) - {"__pycache__"})
+        for name in sorted(name for name in names if name.endswith(_SUFFIXES) and not name.startswith(".")):
             with suppress(FileNotFoundError):  # An installer is at work.
-                digest.update(hashlib.sha256(path.read_bytes()).digest() + bytes(path.relative_to(root)))
+                digest.update(hashlib.sha256(Path(folder, name).read_bytes()).digest())
+                digest.update(os.fsencode(f"{folder.removeprefix(str(root))}/{name}"))
     return digest.hexdigest()[:12]
 
 

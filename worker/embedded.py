@@ -137,11 +137,7 @@ class EmbeddedServer:
         self._server = Daemon(self._folder, "server")
         self._proxy = Daemon(self._folder, "ui")
         self._keeper = Daemon(self._folder, "keeper")
-        self.lock = self._server.lock
-
-    @property
-    def is_alive(self) -> bool:
-        return self._server.is_alive
+        self.lock, self.process = self._server.lock, self._server.process
 
     @property
     def admits_other_users(self) -> bool:

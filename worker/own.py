@@ -132,10 +132,11 @@ _log = logging.getLogger("burnish")
 
 
 async def keep_runs() -> None:
-    """Until the server stops."""
-    server, client = EmbeddedServer(), await Temporal().connect(start_server=False)
+    """Until the server stops or its home folder is deleted, after which no command could find it to stop it."""
+    server = EmbeddedServer()
+    ours, client = server.process(), await Temporal().connect(start_server=False)
     kept: dict[str, asyncio.Task[None]] = {}
-    while server.is_alive:
+    while ours and server.process() == ours:
         kept = {run: task for run, task in kept.items() if not task.done()}
         try:
             async for run in client.list_workflows(OPEN_RUNS, rpc_timeout=RPC_TIMEOUT):
@@ -147,6 +148,8 @@ async def keep_runs() -> None:
         except RPCError as error:
             _log.warning("Temporal did not list its runs: %s", error)
         await asyncio.sleep(_LOOK_EVERY_SECONDS)
+    if ours and ours.is_running():
+        ours.terminate()
 
 
 def _is_ours(run: str) -> bool:

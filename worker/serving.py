@@ -51,11 +51,12 @@ def default_adapters(run: str | None = None) -> Adapters:
 
 
 def build_worker(
-    client: Client, task_queue: str, drain: timedelta, adapters: Adapters, heartbeat: timedelta = HEARTBEAT_INTERVAL
+    client: Client, task_queue: str, drain: timedelta, adapters: Adapters, heartbeat: timedelta, build: str
 ) -> Worker:
     return Worker(
         client,
         task_queue=task_queue,
+        build_id=build,  # Or the SDK makes one, by reading every module that is loaded.
         workflows=DEFINITIONS,
         activities=list(ACTIVITIES.values()),
         interceptors=[AroundActivities(client, adapters), Heartbeats(heartbeat), Pages(adapters.store)],
@@ -150,7 +151,7 @@ async def serve(task_queue: str, drain: float, run: str | None, heartbeat: float
         # A run's own worker never starts the server, or it could undo `burnish down`.
         client = await temporal.connect(interceptors, start_server=run is None)
         interval = heartbeat_interval(heartbeat, on_cloud=temporal.is_cloud)
-        worker = build_worker(client, task_queue, timedelta(seconds=drain), adapters, interval)
+        worker = build_worker(client, task_queue, timedelta(seconds=drain), adapters, interval, build)
         working = asyncio.create_task(worker.run())
         _log.info("Worker %d is polling %s at %s (build %s)", os.getpid(), task_queue, temporal.address, build)
         sweeping = asyncio.create_task(keep_sweeping(adapters.store))
