@@ -27,5 +27,5 @@ def measure(rig):
             with suppress(FileNotFoundError):
                 return client.head(f"{prefix}/runs/{run}/outcome.json")
 
-        workers = [psutil.Process(host.process.pid).children()[0] for host in hosts]
+        workers = [psutil.Process(host.process.pid) for host in hosts]
         yield many_runs(rig, workers, has_ended, " with a bucket")

@@ -1,10 +1,7 @@
 """The two stores, each with the worker that it usually has."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
-
-import psutil
 
 from burnish.store.home import remove_folder
 from tests.support.hosts import start_host
@@ -54,12 +51,11 @@ class Bucket:
         return (str(self.workers_home / "stand-ins"),)
 
     def worker(self, run):
-        with suppress(psutil.NoSuchProcess):
-            return next(iter(psutil.Process(self._host.process.pid).children()), None)
+        return self._host.process if self._host.process.poll() is None else None
 
     def replace_dead_worker(self):
         if self._host:
-            if self.worker(None) and self._host.process.poll() is None:
+            if self.worker(None):
                 return
             remove_folder(self._host.home)
         assert self.rig("up").code == 0

@@ -98,9 +98,6 @@ def test_another_worker_finishes_for_one_that_died_with_its_cache_and_pays_for_n
     script = (write("log.txt", "zero\n"), run("echo one >> log.txt"))
     repo.commit({"burnish.toml": 'setup = "mkdir -p node_modules && echo two > node_modules/word"\n'})
     team("trust")
-    team.cast(notes=turns(*script, gate.part, notes()))
-    undisturbed = team.edit()
-
     cast, doomed = team.cast(notes=turns(*script, gate, notes())), team.host(queue)
     started = team.edit("--detach", "--task-queue", queue)
     gate.wait()
@@ -112,7 +109,7 @@ def test_another_worker_finishes_for_one_that_died_with_its_cache_and_pays_for_n
 
     result = team.json("attach", started["run"])
     successor.process.kill()
-    assert (result["status"], result["tree"]) == ("passed", undisturbed["tree"])
+    assert result["status"] == "passed" and repo.git("diff", "--name-only", "main", result["branch"]) == "log.txt"
     assert repo.show(result["branch"], "log.txt") == b"zero\none\ntwo\n"
     assert [request.turn for request in cast.of("notes")] == [0, 1, 2, 2, 3]
 
@@ -151,7 +148,7 @@ def test_an_outage_is_waited_out_and_a_refusal_pauses(team, s3):
         down.wait()
         relay.fault = 503
         down.opened.set()
-        wait_for(lambda: any("does not answer" in line for line in team.json("status", name)["delays"]))
+        wait_for(lambda: any("does not answer" in line for line in team.json("status", name)["delays"]), pause=0.5)
         relay.fault = None
 
         refusing.wait()

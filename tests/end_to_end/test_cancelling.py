@@ -24,11 +24,10 @@ def test_cancel_ends_a_command_and_delivers_the_work_so_far(burnish, repo):
 
 
 def test_ctrl_c_detaches_and_temporals_own_cancel_and_terminate_lose_no_work(burnish, repo):
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A suite in the background would pass on its deafness.
-    for verb, agent, status in (
-        ("cancel", "", "cancelled"),
-        ("terminate", "", "incomplete"),
-        ("terminate", "/implement", "incomplete"),
+    for (verb, *flags), agent, status, summary in (
+        (["cancel"], "", "cancelled", ""),
+        (["terminate", "--reason", "wrong ticket"], "", "incomplete", "terminated in Temporal: wrong ticket."),
+        (["terminate"], "/implement", "incomplete", ""),
     ):
         gate = Gate(notes())
         burnish.cast(notes=turns(write("kept.txt", verb), gate))
@@ -40,10 +39,11 @@ def test_ctrl_c_detaches_and_temporals_own_cancel_and_terminate_lose_no_work(bur
         detached = burnish.finish(following)
         assert (detached.code, detached["status"]) == (130, "running")
 
-        burnish.temporal("workflow", verb, "--workflow-id", detached["run"] + agent)
+        burnish.temporal("workflow", verb, "--workflow-id", detached["run"] + agent, *flags)
         result = burnish.json("attach", detached["run"])
         gate.opened.set()
         assert result["status"] == status and repo.show(result["branch"], "kept.txt") == verb.encode()
+        assert summary in result["summary"]
 
 
 def test_a_waiting_run_and_a_paused_run_can_be_cancelled(burnish, repo):

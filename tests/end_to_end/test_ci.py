@@ -12,6 +12,7 @@ from ruamel.yaml import YAML
 
 from burnish.store.home import find_program
 from tests.support.cast import finding, findings
+from tests.support.forking import stand_in
 from tests.support.install import ACTIONLINT
 from tests.support.repository import Repository
 
@@ -38,7 +39,9 @@ def test_actionlint_accepts_the_manuals_workflow_with_the_action_and_the_actions
 def job(burnish, repo, github, tmp_path):
     """Runs the action's script as a runner would. Gives its exit code, its outputs and the job's summary."""
 
-    def run(files, **given):
+    stand_in(tmp_path / "bin/burnish", burnish.command)
+
+    def run(files, *, afresh=False, **given):
         repo.commit({"burnish.toml": 'setup = "true"\nverify = "true"\n'})
         repo.branch(files)
         repo.git("push", "-q", "origin", "main", "feature")
@@ -50,7 +53,7 @@ def job(burnish, repo, github, tmp_path):
         [step] = [one for one in ACTION["runs"]["steps"] if "run" in one]
         env = burnish.env | {name: values[value.strip("${ }")] for name, value in step["env"].items()}
         (outputs := tmp_path / "outputs").touch()
-        env |= {"ANTHROPIC_API_KEY": "", "GITHUB_ACTION_PATH": ROOT, "RUNNER_TEMP": tmp_path}
+        env |= {"ANTHROPIC_API_KEY": "", "GITHUB_ACTION_PATH": ROOT if afresh else tmp_path, "RUNNER_TEMP": tmp_path}
         del env["BURNISH_TASK_QUEUE"]
         env |= {"GITHUB_OUTPUT": outputs, "GITHUB_STEP_SUMMARY": tmp_path / "summary"}
         script = ["timeout", "120", "bash", "-eo", "pipefail", "-c", step["run"]]
@@ -69,7 +72,7 @@ def test_a_confirmed_finding_fails_the_job_and_is_posted_and_there_to_upload(bur
 
 
 def test_nothing_to_review_is_success(job):
-    assert job({"uv.lock": "x"}) == (0, "", "")
+    assert job({"uv.lock": "x"}, afresh=True) == (0, "", "")
 
 
 def test_a_review_that_reaches_its_budget_fails_the_job_and_publishes_nothing(burnish, github, job):
@@ -87,7 +90,8 @@ def test_the_hook_stops_a_push_for_a_confirmed_fault_in_what_is_pushed(burnish, 
     repo.branch({"app.py": "changed\n"})
     repo.git("switch", "-q", "main")
     repo.branch({"uv.lock": "x"}, "locks")
-    env = burnish.env | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{burnish.env['PATH']}"}
+    programs = [stand_in(tmp_path / "bin/burnish", burnish.command).parent, Path(sys.executable).parent]
+    env = burnish.env | {"PATH": os.pathsep.join([*map(str, programs), burnish.env["PATH"]])}
     env |= {"PRE_COMMIT_HOME": tmp_path / "pre-commit", "VIRTUAL_ENV": ""}
 
     def run(*command):

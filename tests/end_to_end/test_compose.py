@@ -47,7 +47,7 @@ def test_the_workers_exact_command_serves_a_run(burnish, services):
         "BURNISH_HOME": str(burnish.home),
         "ANTHROPIC_BASE_URL": burnish.model.url,
     }
-    worker = burnish.spawn(*services["worker"]["command"], env=services["worker"]["environment"] | here)
+    worker = burnish.spawn(*services["worker"]["command"], env=services["worker"]["environment"] | here, afresh=True)
     assert burnish.edit("--task-queue", "burnish", env=here).code == 0
     worker.terminate()
     assert burnish.finish(worker).code == 0

@@ -20,48 +20,38 @@ def test_a_worker_killed_in_the_quality_review_repeats_no_earlier_call(burnish):
     assert [len(cast.of(role)) for role in ("notes", "spec_verdict", "quality_verdict")] == [2, 1, 2]
 
 
-def test_an_attached_command_brings_a_killed_server_back_and_prints_only_json(alone):
+def test_an_attached_command_brings_a_killed_server_back_and_prints_only_json(unpooled):
     gate = Gate(issues())
-    alone.cast(quality_verdict=gate)
-    following = alone.spawn("reviewed-edit", "t", "--criteria", "c", "--verify", "true", "--json")
+    unpooled.cast(quality_verdict=gate)
+    following = unpooled.spawn("reviewed-edit", "t", "--criteria", "c", "--verify", "true", "--json")
     gate.wait()
-    server = alone.server()
+    server = unpooled.server()
     server.suspend()  # So that the command is in the middle of a call when the server dies.
     time.sleep(0.5)
     server.kill()
     gate.opened.set()
-    assert alone.finish(following)["status"] == "passed"
+    assert unpooled.finish(following)["status"] == "passed"
 
 
-def test_a_reply_that_was_stored_before_a_crash_is_not_paid_for_again(alone):
+def test_after_the_death_of_every_process_a_stored_reply_is_not_paid_for_again_and_a_question_is_open(unpooled):
     gate = Gate(issues())
-    cast = alone.cast(quality_verdict=gate)
-    started = alone.edit("--detach")["run"]
+    cast = unpooled.cast(quality_verdict=gate, plan_review=plan_review(question("layout")))
+    working = unpooled.edit("--detach")["run"]
     gate.wait()
-    server = alone.server()
+    waiting = unpooled.json("refine-plan", "plan.md", "ticket.md")["run"]
+    server = unpooled.server()
     server.suspend()  # So that it never hears of the activity's completion.
     gate.opened.set()
-    wait_for(lambda: any((alone.home / "runs" / started).glob("agents/quality-review-1/replies/0*")))
-    alone.own_worker(started).kill()
-    server.kill()
-    wait_for(lambda: not alone.server())
+    wait_for(lambda: any((unpooled.home / "runs" / working).glob("agents/quality-review-1/replies/0*")))
+    for process in (unpooled.own_worker(waiting), unpooled.own_worker(working), server):
+        process.kill()
+    wait_for(lambda: not unpooled.server())
 
-    result = alone.json("resume", started)
+    plan, edit = unpooled.json("answer", waiting, "C1=1"), unpooled.json("resume", working)
 
-    assert result.code == 0 and len(cast.requests) == result["usage"]["calls"] == 4
-
-
-def test_a_waiting_run_outlives_its_worker_and_the_server(alone):
-    cast = alone.cast(plan_review=plan_review(question("layout")))
-    waiting = alone.json("refine-plan", "plan.md", "ticket.md")
-    alone.own_worker(waiting["run"]).kill()
-    alone.server().kill()
-    wait_for(lambda: not alone.server())
-
-    done = alone.json("answer", waiting["run"], "C1=1")
-
-    assert done.code == 0 and "Greet warmly." in Path(done["revised"]).read_text()
-    assert len(cast.of("plan_review")) == 1
+    assert plan.code == 0 and "Greet warmly." in Path(plan["revised"]).read_text()
+    assert edit.code == 0 and edit["usage"]["calls"] == 4
+    assert [len(cast.of(role)) for role in ("plan_review", "notes", "spec_verdict", "quality_verdict")] == [1, 2, 1, 1]
 
 
 def test_two_commands_share_one_server_and_a_bare_resume_brings_both_runs_back(alone, repo):
@@ -115,6 +105,6 @@ def test_a_frozen_worker_that_wakes_after_its_retry_damages_nothing(burnish, rep
 
 
 def test_a_few_seeded_kills_change_nothing(tmp_path):
-    with Part(tmp_path, seed=1) as part:
+    with Part(tmp_path, seed=1, forks=True) as part:
         played = part.disturb("deliver", part.twin("deliver"), moments=2, store="home folder")
     assert played["kills"] and not played["faults"]

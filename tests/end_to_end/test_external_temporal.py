@@ -59,7 +59,7 @@ def test_a_run_uses_the_address_namespace_key_and_tls_that_the_sdk_is_given(burn
         "TEMPORAL_TLS_SERVER_CA_CERT_PATH": str(tmp_path / "ca.pem"),
         "TEMPORAL_TLS_SERVER_NAME": "localhost",
     }
-    wait_for(lambda: burnish("up", env=env).code == 0)
+    wait_for(lambda: burnish("up", env=env).code == 0, pause=0.5)
 
     result = burnish.edit(env=env)
 
@@ -76,4 +76,4 @@ def test_a_run_uses_the_address_namespace_key_and_tls_that_the_sdk_is_given(burn
     # The run went without search attributes.
     command = re.search(r'run "temporal (.*)"', burnish("doctor", env=env).out)[1]
     burnish.temporal(*command.split())
-    wait_for(lambda: "search-attribute" not in burnish("doctor", env=env).out)
+    wait_for(lambda: "search-attribute" not in burnish("doctor", env=env).out, pause=0.5)

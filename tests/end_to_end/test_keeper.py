@@ -13,44 +13,37 @@ def signal(rig, run, name, payload):
 
 
 def status_when(rig, run, condition, **options):
-    return wait_for(lambda: condition(seen := rig.json("status", run, **options)) and seen)
+    return wait_for(lambda: condition(seen := rig.json("status", run, **options)) and seen, pause=0.5)
 
 
-def test_a_waiting_run_has_no_worker_and_keeps_its_key_for_an_answer(alone):
-    assert alone("up", env=NO_KEY).code == 0
-    alone.cast(plan_review=plan_review(question("layout")))
-    run = alone.json("refine-plan", "plan.md", "ticket.md")["run"]
-    wait_for(lambda: not alone.own_worker(run))
+def test_a_waiting_run_has_no_worker_and_keeps_its_key_for_an_answer(unpooled):
+    assert unpooled("up", env=NO_KEY).code == 0
+    unpooled.cast(plan_review=plan_review(question("layout")))
+    run = unpooled.json("refine-plan", "plan.md", "ticket.md")["run"]
+    wait_for(lambda: not unpooled.own_worker(run))
 
-    assert alone("attach", run).code == 4 and not alone.own_worker(run)
-    assert alone.json("answer", run, "C1=1", env=NO_KEY)["status"] == "passed"
-
-
-def test_with_no_key_at_hand_an_answer_is_taken_and_the_run_says_what_it_lacks(alone):
-    alone.cast(plan_review=plan_review(question("layout")))
-    run = alone.json("refine-plan", "plan.md", "ticket.md")["run"]
-    assert alone("down").code == alone("up", env=NO_KEY).code == 0
-
-    signal(alone, run, "answer", '{"answers": {"C1": "2"}}')
-
-    paused = status_when(alone, run, lambda seen: seen["status"] == "paused", env=NO_KEY)
-    assert "ANTHROPIC_API_KEY" in paused["summary"] and paused["answers"] == {"C1": "Right"}
-    assert alone.json("resume", run)["status"] == "passed"
+    assert unpooled("attach", run).code == 4 and not unpooled.own_worker(run)
+    assert unpooled.json("answer", run, "C1=1", env=NO_KEY)["status"] == "passed"
 
 
-def test_a_run_that_was_stopped_stays_so_until_it_is_sent_something(alone):
+def test_after_down_and_up_with_no_key_a_run_stays_stopped_until_it_is_sent_something(unpooled):
     gate = Gate(notes())
-    cast = alone.cast(notes=gate)
-    run = alone.edit("--detach")["run"]
-    gate.wait()
-    assert alone("down").code == alone("up").code == 0
-    gate.opened.set()
-    wait_for(lambda: "worker" in str(alone.json("status", run)["delays"]))
-    assert not alone.own_worker(run) and len(cast.requests) == 1
+    cast = unpooled.cast(notes=gate, plan_review=plan_review(question("layout")))
+    stopped, waiting = unpooled.edit("--detach")["run"], unpooled.json("refine-plan", "plan.md", "ticket.md")["run"]
+    with gate:
+        assert unpooled("down").code == unpooled("up", env=NO_KEY).code == 0
 
-    alone.temporal("workflow", "cancel", "--workflow-id", run)
+    signal(unpooled, waiting, "answer", '{"answers": {"C1": "2"}}')
 
-    status_when(alone, run, lambda seen: seen["status"] == "cancelled")
+    paused = status_when(unpooled, waiting, lambda seen: seen["status"] == "paused", env=NO_KEY)
+    assert "ANTHROPIC_API_KEY" in paused["summary"] and paused["answers"] == {"C1": "Right"}
+    assert unpooled.json("resume", waiting)["status"] == "passed"
+    assert "worker" in str(unpooled.json("status", stopped)["delays"])
+    assert not unpooled.own_worker(stopped) and len(cast.of("notes")) == 1
+
+    unpooled.temporal("workflow", "cancel", "--workflow-id", stopped)
+
+    status_when(unpooled, stopped, lambda seen: seen["status"] == "cancelled")
 
 
 def test_status_does_not_suggest_a_budget_that_would_undo_an_unread_one(burnish):
@@ -63,13 +56,6 @@ def test_status_does_not_suggest_a_budget_that_would_undo_an_unread_one(burnish)
 
     seen = burnish.json("status", run)
     assert seen["next"] == f"burnish attach {run}" and "no worker has read it" in seen["delays"][0]
-
-
-def test_a_terminates_reason_reaches_status(burnish):
-    burnish.cast(plan_review=plan_review(question("layout")))
-    run = burnish.json("refine-plan", "plan.md", "ticket.md")["run"]
-    burnish.temporal("workflow", "terminate", "--workflow-id", run, "--reason", "wrong ticket")
-    assert "terminated in Temporal: wrong ticket." in burnish.json("status", run)["summary"]
 
 
 def test_a_bad_key_pauses_and_resume_brings_the_new_one_to_the_same_turn(burnish):

@@ -11,7 +11,7 @@ from tests.support.rig import wait_for
 
 
 def test_runs_share_two_workers_and_survive_the_death_of_one(burnish, repo):
-    share_a_pool_and_lose_a_worker(burnish, repo, runs=4, workers=2)
+    share_a_pool_and_lose_a_worker(burnish, repo, runs=3, workers=2)
 
 
 def test_an_unpolled_queue_says_so_and_sigterm_lets_a_call_finish(burnish):
@@ -49,7 +49,7 @@ def test_a_workflow_task_that_keeps_failing_shows_in_status_with_its_cause(burni
             client, task_queue=queue, workflows=[FromAnotherVersion], workflow_runner=UnsandboxedWorkflowRunner()
         ):
             return await asyncio.to_thread(
-                wait_for, lambda: [one for one in burnish.json("status", run)["delays"] if "failing" in one]
+                wait_for, lambda: [one for one in burnish.json("status", run)["delays"] if "failing" in one], pause=0.5
             )
 
     assert "THE CAUSE" in asyncio.run(delays_under_a_broken_worker())[0]

@@ -21,7 +21,7 @@ def test_a_second_vendor_reviews_the_first_ones_code_through_a_crash(unpooled, p
     assert result.code == 0 and "gpt-5 at second" in result.report, result
     assert [request.turn for request in first.requests] == [0, 1, 1]
     assert [request.key for request in provider_server.script.requests] == [KEY, KEY]
-    assert not [file for file in unpooled.home.rglob("*") if file.is_file() and KEY.encode() in file.read_bytes()]
+    assert not unpooled.files_with(KEY)
 
 
 def test_doctor_needs_a_tool_call_of_each_provider(burnish, provider_server):

@@ -19,7 +19,7 @@ def test_a_missing_key(burnish):
 
 
 def test_a_machine_without_git(burnish):
-    assert burnish(*EDIT, env={"PATH": "/nowhere"}).is_refusal("git is not on PATH")
+    assert burnish(*EDIT, env={"PATH": "/nowhere"}, afresh=True).is_refusal("git is not on PATH")
 
 
 def test_an_unreachable_temporal(burnish):

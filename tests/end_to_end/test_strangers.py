@@ -2,21 +2,17 @@
 
 import asyncio
 import json
-import sys
+from functools import partial
 
 from temporalio.client import Client
 from temporalio.common import RawValue
 
+from burnish.sandbox.supervisor import REFUSE, filter_call
 from tests.support.cast import plan_review, question
 from tests.support.rig import wait_for
+from tests.workflows.record import ONE_ROUND
 
 REFUSED = "no run that was started with this input"
-WITHOUT_SECCOMP = """
-import os, sys
-from burnish.sandbox.supervisor import REFUSE, filter_call
-filter_call("seccomp", REFUSE)
-os.execv(sys.argv[1], sys.argv[1:])
-"""
 
 
 def start_of(rig, workflow_id):
@@ -36,26 +32,21 @@ def as_if_the_release_had_started(rig, run):
     (rig.home / "runs" / run / "start").unlink()
 
 
-def test_a_runs_input_with_another_verify_does_nothing(burnish, tmp_path):
+def test_a_copy_of_a_runs_input_does_nothing_with_another_verify_or_the_same(burnish, tmp_path):
     done = burnish.edit("--sandbox", "off")
     workflow, (context, request) = start_of(burnish, done["run"])
     cast, mark = burnish.cast(), tmp_path / "it-ran"
+    changed = request | {"verify": f"touch {mark}"}
 
-    for suffix in ("", "/again", "-other"):
-        result = execute(burnish, workflow, [context, request | {"verify": f"touch {mark}"}], done["run"] + suffix)
+    for copy, suffix in ((changed, ""), (changed, "/again"), (changed, "-other"), (request, "")):
+        result = execute(burnish, workflow, [context, copy], done["run"] + suffix)
 
         assert REFUSED in result and not mark.exists() and not cast.requests
         assert burnish.json("status", done["run"]).json == done.json
 
 
-def test_so_does_a_copy_of_its_very_input(burnish):
-    done = burnish.edit()
-    assert REFUSED in execute(burnish, *start_of(burnish, done["run"]), done["run"])
-    assert burnish.json("status", done["run"]).json == done.json
-
-
 def test_an_agent_or_a_stage_without_an_admitted_parent_does_nothing(burnish):
-    run = burnish.json("deliver", "plan.md", "ticket.md", "--verify", "true", "--lenses", "tests")["run"]
+    run = burnish.json("deliver", "plan.md", "ticket.md", "--verify", "true", *ONE_ROUND)["run"]
     _, stage, agent, *_ = burnish.workflow_ids(run)
     cast = burnish.cast()
     for name in (stage, agent):
@@ -74,9 +65,9 @@ def test_of_a_run_with_no_stored_input_only_the_first_execution_is_served(burnis
 
 
 def test_where_the_server_admits_everyone_they_read_no_payload_and_no_signal_of_theirs_counts(alone):
-    assert alone("up", within=[sys.executable, "-c", WITHOUT_SECCOMP]).code == 0
+    assert alone("up", preexec_fn=partial(filter_call, "seccomp", REFUSE)).code == 0
     alone.cast(plan_review=plan_review(question("PRIVATE one"), question("PRIVATE two")))
-    run = alone.json("deliver", "plan.md", "ticket.md", "--verify", "echo PRIVATE", "--lenses", "tests")["run"]
+    run = alone.json("deliver", "plan.md", "ticket.md", "--verify", "echo PRIVATE", *ONE_ROUND)["run"]
     assert list(alone.json("answer", run, "C1=PRIVATE")["answers"]) == ["C1"]
 
     signals = (event.workflow_execution_signaled_event_attributes for event in alone.history(run).events)
@@ -89,7 +80,7 @@ def test_where_the_server_admits_everyone_they_read_no_payload_and_no_signal_of_
             ("answer", [{"text": "Theirs"}, f"stamp {to} 1"]),
         ]:
             alone.ask_temporal(to, lambda handle, name=name, args=args: handle.signal(name, args=args))
-    wait_for(lambda: alone.json("status", run)["status"] == "waiting")
+    wait_for(lambda: alone.json("status", run)["status"] == "waiting", pause=0.5)
 
     done = alone.json("answer", run, "C2=2")
     assert (done["status"], done["answer_text"], done["ignored"]) == ("passed", "", [])

@@ -11,40 +11,57 @@ from tests.upgrades.record import EXPENSIVE
 AWKWARD = """<b>b</b> [a](b) *c* $0.0050 and $3, --json --- a - b, ... 1/2 (c) &amp; \\- `--x "$1"`"""
 
 
-@pytest.fixture
-def ui():
+@pytest.fixture(scope="module")
+def _browser():
     with browsing() as ui:
         yield ui
 
 
-def ending_of(rig, run):
+@pytest.fixture
+def ui(_browser):
+    yield _browser
+    _browser.leave()
+
+
+def ending_of(rig, ui, run):
     """With no command typed."""
     outcome = rig.home / "runs" / run / "outcome.json"
     wait_for(outcome.exists)
+    ui.leave()
     return json.loads(outcome.read_text())["status"]
 
 
-def test_after_down_and_up_a_plan_shows_its_questions_as_text_and_takes_answers(alone, ui):
-    alone.cast(plan_review=plan_review(question(AWKWARD), question("colour")))
-    run = alone.json("refine-plan", "plan.md", "ticket.md")["run"]
-    assert alone("answer", run, "C2=2").code == 4
-    assert alone("down").code == alone("up").code == 0
+def test_a_plans_page_shows_notes_and_after_down_and_up_a_refusal_and_its_questions_and_takes_answers(unpooled, ui):
+    gate = Gate(plan_review(question(AWKWARD), question("colour")))
+    unpooled.cast(plan_review=gate)
+    started = unpooled.json("refine-plan", "plan.md", "ticket.md", "--detach")
+    run = started["run"]
+    with gate:
+        unpooled("tell", run, "THE NOTE")
+        ui.open(started["ui_url"])
+        assert "Your note, not read: THE NOTE" in ui.current_details("Running")
+        ui.leave()
+    assert unpooled("attach", run).code == unpooled("answer", run, "C2=2").code == 4
+    unpooled.signal(run, "answer", {"answers": {"C11": "2"}, "accept_recommended": True})
+    wait_for(lambda: unpooled.json("status", run)["ignored"], pause=0.5)
+    assert unpooled("down").code == unpooled("up").code == 0
 
-    ui.open(alone("ui").out.strip())
+    ui.open(unpooled("ui").out.strip())
 
     shown, title = ui.current_details("Waiting"), AWKWARD.replace("`", "")
+    assert shown.strip().startswith("Ignored: all of an answer") and "THE NOTE" in shown
     for line in (f"C1 {title}", f"About {title}.", f"What about {title}?", "Answered C2: Right", "signal answer"):
         assert line in shown
-    assert "The result is a revised plan" in ui.details() and not alone.own_worker(run)
+    assert "The result is a revised plan" in ui.details() and not unpooled.own_worker(run)
     ui.send("answer", {"answers": {"C1": 1}})
-    assert ending_of(alone, run) == "passed"
+    assert ending_of(unpooled, ui, run) == "passed"
 
 
-def test_a_paused_run_says_what_to_send_and_obeys_its_page_with_its_own_key(alone, ui):
-    assert alone("up", env={"ANTHROPIC_API_KEY": None}).code == 0
-    alone.cast(notes=turns(EXPENSIVE, notes()))
-    resumed, cancelled = (alone.edit("--budget", 1) for _ in range(2))
-    wait_for(lambda: not alone.own_worker(resumed["run"]) and not alone.own_worker(cancelled["run"]))
+def test_a_paused_run_says_what_to_send_and_obeys_its_page_with_its_own_key(unpooled, ui):
+    assert unpooled("up", env={"ANTHROPIC_API_KEY": None}).code == 0
+    unpooled.cast(notes=turns(EXPENSIVE, notes()))
+    resumed, cancelled = (unpooled.edit("--budget", 1) for _ in range(2))
+    wait_for(lambda: not unpooled.own_worker(resumed["run"]) and not unpooled.own_worker(cancelled["run"]))
 
     ui.open(resumed["ui_url"])
 
@@ -52,21 +69,11 @@ def test_a_paused_run_says_what_to_send_and_obeys_its_page_with_its_own_key(alon
     shown = ui.current_details("Paused")
     assert resumed["summary"] in shown and resumed["next"] in shown
     ui.send("resume", {"budget": 50})
-    assert ending_of(alone, resumed["run"]) == "passed"
+    assert ending_of(unpooled, ui, resumed["run"]) == "passed"
     ui.open(cancelled["ui_url"])
     ui.request_cancellation()
-    assert ending_of(alone, cancelled["run"]) == "cancelled"
-    key = alone.env["ANTHROPIC_API_KEY"].encode()
-    assert not [path for path in alone.home.rglob("*") if path.is_file() and key in path.read_bytes()]
-
-
-def test_the_list_leaves_agents_out_and_filters_by_status_and_repository(burnish, repo, ui):
-    passed, failed = burnish.edit()["run"], burnish.edit("--max-fixes", 1, verify="false")["run"]
-    url = burnish("up").out.split()[-1]
-    here = f"{url} AND BurnishRepository='{repo.path}'"
-    for address, runs in ((here, [failed, passed]), (f"{here} AND BurnishStatus='failed'", [failed])):
-        ui.page.goto(address)
-        expect(ui.page.get_by_role("link", name="edit-task")).to_have_text(runs)
+    assert ending_of(unpooled, ui, cancelled["run"]) == "cancelled"
+    assert not unpooled.files_with(unpooled.env["ANTHROPIC_API_KEY"])
 
 
 def test_every_agent_and_activity_has_a_summary(burnish):
@@ -82,40 +89,24 @@ def test_every_agent_and_activity_has_a_summary(burnish):
     assert {"THE TASK", "spec review 1", "model, turn 1", "verify: test -e new.txt"} <= set(summaries)
 
 
-def test_a_page_begins_with_a_refusal_and_shows_notes_with_a_worker_and_without(unpooled, ui):
-    gate = Gate(plan_review(question("layout")))
-    unpooled.cast(plan_review=gate)
-    run = unpooled.json("refine-plan", "plan.md", "ticket.md", "--detach")
-    with gate:
-        unpooled("tell", run["run"], "THE NOTE")
-        ui.open(run["ui_url"])
-        assert "Your note, not read: THE NOTE" in ui.current_details("Running")
-    assert unpooled("attach", run["run"]).code == 4
-    unpooled.signal(run["run"], "answer", {"answers": {"C11": "2"}, "accept_recommended": True})
-    wait_for(lambda: unpooled.json("status", run["run"])["ignored"] and not unpooled.own_worker(run["run"]))
-
-    ui.open(run["ui_url"])
-
-    shown = ui.current_details("Waiting")
-    assert shown.strip().startswith("Ignored: all of an answer") and "THE NOTE" in shown
-
-
-def test_a_copy_of_a_run_is_ended_with_the_reason_and_does_not_hide_it(alone, ui):
-    done = alone.edit()
-    wait_for(lambda: not alone.own_worker(done["run"]))
+def test_a_copy_of_a_run_is_ended_with_the_reason_and_the_list_has_neither_copies_nor_agents(unpooled, repo, ui):
+    done, failed = unpooled.edit(), unpooled.edit("--max-fixes", 1, verify="false")["run"]
+    wait_for(lambda: not unpooled.own_worker(done["run"]))
     ui.page.goto(done["ui_url"])
     expect(ui.page.get_by_text("1 file, +1 -0: new.txt").first).to_be_visible()
-    ui.open(done["ui_url"])
+    ui.show_metadata()
     assert f"burnish transcript {done['run']}" in ui.details()
 
     ui.start_another_like_it()
 
     def reason():
-        return alone.history(done["run"]).events[-1].workflow_execution_terminated_event_attributes.reason
+        return unpooled.history(done["run"]).events[-1].workflow_execution_terminated_event_attributes.reason
 
-    assert "only a command can start a run" in wait_for(reason)
-    assert alone.json("status", done["run"]).json == done.json
-    ui.page.goto(alone("ui").out.strip())
+    assert "only a command can start a run" in wait_for(reason, pause=0.5)
+    assert unpooled.json("status", done["run"]).json == done.json
+    ui.page.goto(unpooled("ui", done["run"]).out.strip())
     expect(ui.page.get_by_text("Completed").first).to_be_visible()
-    ui.page.goto(alone("up").out.split()[-1])
-    expect(ui.page.get_by_role("link", name="edit-task")).to_have_count(1)
+    here = f"{unpooled('up').out.split()[-1]} AND BurnishRepository='{repo.path}'"
+    for address, runs in ((here, [failed, done["run"]]), (f"{here} AND BurnishStatus='failed'", [failed])):
+        ui.page.goto(address)
+        expect(ui.page.get_by_role("link", name="edit-task")).to_have_text(runs)

@@ -7,7 +7,9 @@ from burnish.errors import BurnishError
 from burnish.store.base import StoreDown, StoreRefused
 from burnish.store.bucket import BucketStore
 from burnish.store.home import FOLDERS, open_store
+from tests.support import forking
 from tests.support.bucket import Relay
+from tests.support.rig import BURNISH
 
 
 @pytest.fixture
@@ -88,4 +90,4 @@ def test_a_command_reaches_a_bucket_on_loopback_past_any_proxy(bucket, monkeypat
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:9")
-    assert subprocess.run([sys.executable, "-m", "burnish", "list", "--all"], capture_output=True).returncode == 0
+    assert forking.start([BURNISH, "list", "--all"], stdout=subprocess.DEVNULL).wait(60) == 0

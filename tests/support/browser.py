@@ -22,7 +22,8 @@ expect.set_options(timeout=_PATIENCE)
 @contextmanager
 def browsing(**options):
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium(), args=_LOOPBACK_ONLY).new_page(**options)
+        browser = playwright.chromium.launch(executable_path=chromium(), args=[*_LOOPBACK_ONLY, "--disable-gpu"])
+        page = browser.new_page(reduced_motion="reduce", **options)
         page.set_default_timeout(_PATIENCE)
         yield WebUi(page)
 
@@ -33,7 +34,14 @@ class WebUi:
 
     def open(self, url):
         self.page.goto(url)
+        self.show_metadata()
+
+    def show_metadata(self):
         self.page.get_by_role("tab", name="User Metadata").click()
+
+    def leave(self):
+        """An open page keeps a core busy."""
+        self.page.goto("about:blank")
 
     def _text_of(self, frame, word):
         body = self.page.locator("iframe").nth(frame).content_frame.locator("body")

@@ -1,10 +1,9 @@
 """A real S3 server on loopback, with made-up keys."""
 
-import socket
 import subprocess
 import threading
 import uuid
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -14,6 +13,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from burnish.store.home import find_program
+from burnish.worker.embedded import ANY, Reservations
 from tests.support.install import SEAWEEDFS
 from tests.support.rig import wait_for
 
@@ -21,19 +21,22 @@ KEYS = {"AWS_ACCESS_KEY_ID": "made-up-id", "AWS_SECRET_ACCESS_KEY": "made-up-sec
 _PORTS = [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
 
 
-def _free_ports(how_many):
-    with ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(how_many)]
-
-
 class S3Server:
     def __init__(self, folder):
         self.folder = Path(folder)
-        self._ports = dict(zip(_PORTS, _free_ports(len(_PORTS)), strict=True))
-        self.port = self._ports["s3.port"]
-        self.url = f"http://127.0.0.1:{self.port}"
 
     def __enter__(self):
+        """Another program can take a port before the server binds it, and then the server exits."""
+        for _ in range(3):
+            with Reservations() as free:
+                self._ports = {name: free.take(ANY) for name in _PORTS}
+                self.port = self._ports["s3.port"]
+                self.url = f"http://127.0.0.1:{self.port}"
+                if self._start():
+                    return self
+        raise AssertionError((self.folder / "log").read_text()[-2000:])
+
+    def _start(self):
         self.folder.mkdir(parents=True, exist_ok=True)
         options = self._ports | {
             "dir": ".",
@@ -53,11 +56,11 @@ class S3Server:
             env = KEYS | {"HOME": str(self.folder)}
             self._process = subprocess.Popen(command, cwd=self.folder, env=env, stdout=log, stderr=log)
         try:
-            wait_for(self._takes_writes)
+            wait_for(lambda: self._process.poll() is not None or self._takes_writes(), pause=0.1)
         except BaseException:
             self.__exit__()
             raise
-        return self
+        return self._process.poll() is None
 
     def __exit__(self, *_):
         self._process.kill()
@@ -72,10 +75,9 @@ class S3Server:
         return S3Store("runs", endpoint=self.url, **{name.lower(): key for name, key in KEYS.items()}, **options)
 
     def _takes_writes(self):
-        assert self._process.poll() is None, (self.folder / "log").read_text()[-2000:]
         with suppress(httpx2.TransportError, BaseError, FileNotFoundError):
             filer = f"http://127.0.0.1:{self._ports['filer.port']}"
-            httpx2.post(f"{filer}/buckets/runs/", trust_env=False)
+            httpx2.post(f"{filer}/buckets/runs/", trust_env=False, verify=False)  # It would load the certificates.
             return self.client().put("ready", b"x" * 5000)
         return None
 

@@ -36,9 +36,9 @@ def share_a_pool_and_lose_a_worker(rig, repo, runs, workers):
     doomed.kill()
     released.opened.set()
 
-    wait_for(lambda: len(repo.git("branch", "--list", "burnish/*").splitlines()) == runs, 150)
+    wait_for(lambda: len(repo.git("branch", "--list", "burnish/*").splitlines()) == runs, 150, 0.25)
     ended = wait_for(
-        lambda: (seen := rig.json("list").json) and all(one["status"] != "running" for one in seen) and seen
+        lambda: (seen := rig.json("list").json) and all(one["status"] != "running" for one in seen) and seen, pause=0.5
     )
     assert [one["status"] for one in ended] == ["passed"] * runs
     assert all(repo.git("diff", "--name-only", "main", one["branch"]) == f"{one['title']}.txt" for one in ended)
@@ -47,9 +47,9 @@ def share_a_pool_and_lose_a_worker(rig, repo, runs, workers):
         worker.terminate()
 
 
-def start_homes_at_once(folder, homes):
+def start_homes_at_once(folder, homes, **options):
     with ExitStack() as stack:
-        rigs = [stack.enter_context(Rig(folder / str(number))) for number in range(homes)]
+        rigs = [stack.enter_context(Rig(folder / str(number), **options)) for number in range(homes)]
         results = [Rig.finish(starting) for starting in [rig.spawn("up") for rig in rigs]]
 
         assert [result.code for result in results] == [0] * homes, results

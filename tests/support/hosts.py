@@ -1,12 +1,17 @@
 """Workers and teammates that share nothing with the starter but Temporal and a bucket."""
 
+import ctypes
+import os
 import subprocess
 import uuid
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
-from burnish.core.settings import Settings
-from burnish.sandbox.execution import isolation_for
 from tests.support.repository import Repository
+
+_LIBC = ctypes.CDLL(None, use_errno=True)
+_NEW_MOUNTS, _NEW_USERS, _BIND, _ALL_PRIVATE = 0x20000, 0x10000000, 0x1000, 0x44000
 
 
 class Host(NamedTuple):
@@ -23,10 +28,22 @@ def start_host(rig, queue, hidden, **env):
     """A worker in a mount namespace, where `hidden` is empty but for a folder of the worker's own."""
     own = rig.folder / f"host-{uuid.uuid4().hex[:6]}"
     own.mkdir()
-    mounts = ["--dev-bind", "/", "/", "--tmpfs", hidden, "--bind", own, own, "--chdir", own]
-    within = [isolation_for(Settings(sandbox="required")).bwrap, "--die-with-parent", *mounts]
     variables = {"HOME": str(own), "BURNISH_HOME": str(own / "home")} | env
-    return Host(rig.start_worker(queue, within=within, env=variables), own / "home")
+    return Host(rig.start_worker(queue, preexec_fn=partial(_hide, hidden, own), env=variables), own / "home")
+
+
+def _hide(hidden, own):
+    user, group = os.getuid(), os.getgid()
+    assert _LIBC.unshare(_NEW_MOUNTS | (_NEW_USERS if user else 0)) == 0, os.strerror(ctypes.get_errno())
+    if user:
+        for name, text in (("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1")):
+            Path("/proc/self", name).write_text(text)
+    os.chdir(own)
+    assert _LIBC.mount(None, b"/", None, _ALL_PRIVATE, None) == 0
+    assert _LIBC.mount(b"tmpfs", bytes(hidden), b"tmpfs", 0, None) == 0
+    own.mkdir(parents=True)
+    assert _LIBC.mount(b".", bytes(own), None, _BIND, None) == 0
+    os.chdir(own)
 
 
 class Teammate:

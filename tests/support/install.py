@@ -20,7 +20,7 @@ NODE = ("node", "nodejs")
 SEAWEEDFS = ("weed", "seaweedfs")
 GITHUB_REST = ("@octokit/openapi@24.0.0", "generated/api.github.com.json")
 GITHUB_GRAPHQL = ("@octokit/graphql-schema@16.0.0", "schema.json")
-_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+_BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
 
 
 def chromium():
@@ -55,7 +55,7 @@ def main():
     if chromium():
         return
     if os.geteuid() == 0 and shutil.which("apt-get"):
-        for command in (["update"], ["install", "--yes", "--no-install-recommends", "chromium"]):
+        for command in (["update"], ["install", "--yes", "--no-install-recommends", _BROWSERS[0]]):
             subprocess.run(
                 ["apt-get", "-qq", *command], check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
             )

@@ -33,7 +33,7 @@ def source_of(commit, folder):
 def this_source(folder):
     folder.mkdir(exist_ok=True)
     for name in ("src", "activities", "cli", "worker", "workflows", "requirements"):
-        shutil.copytree(ROOT / name, folder / name, symlinks=True)
+        shutil.copytree(ROOT / name, folder / name, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, folder / name)
     return folder
@@ -49,15 +49,22 @@ def install(source, environment):
     return environment / "bin/burnish"
 
 
+def install_borrowing(source, environment):
+    """The same, with this environment's libraries."""
+    if not environment.exists():
+        uv("venv", "--python", sys.executable, environment)
+        next(environment.glob("lib/*/site-packages")).joinpath("lent.pth").write_text(sysconfig.get_path("purelib"))
+    uv("pip", "install", "--python", environment, "--reinstall-package", "burnish", "--no-deps", source)
+    return environment / "bin/burnish"
+
+
 def lend_bytecode(environment):
     """Compiling the libraries again takes half a minute. Python checks each file against its source before using it."""
     [theirs], ours = environment.glob("lib/*/site-packages"), Path(sysconfig.get_path("purelib"))
     for package in theirs.iterdir():
         for compiled in (ours / package.name).rglob("__pycache__"):
             with suppress(OSError):
-                (lent := theirs / compiled.relative_to(ours)).mkdir()
-                for file in compiled.iterdir():
-                    shutil.copyfile(file, lent / file.name)
+                (theirs / compiled.relative_to(ours)).symlink_to(compiled)
 
 
 def missing_from(environment, source):

@@ -15,8 +15,8 @@ import psutil
 from temporalio.client import Client
 
 from burnish.store.home import FOLDERS, TEMPORAL, find_program
+from tests.support import forking
 from tests.support.cast import Cast
-from tests.support.forking import can_fork, run_forked
 from tests.support.scripted import ScriptedServer
 
 BURNISH = str(Path(sys.executable).with_name("burnish"))
@@ -27,11 +27,12 @@ _CACHE = FOLDERS.user_cache_path.parent
 _PATIENCE = 200
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=60, pause=0.05):
+    """Give a longer pause to a condition that runs a command."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting after {seconds} s"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
@@ -64,7 +65,7 @@ class Rig:
     seconds_for_a_worker = 60
 
     def __init__(self, folder, *, forks=False):
-        """With `forks`, a command that is only waited for skips its imports. One that is spawned never does."""
+        """With `forks`, its processes skip their imports, unless they are started `afresh`."""
         self.forks = forks
         self.folder = Path(folder)
         self.home = self.folder / "home"
@@ -84,6 +85,8 @@ class Rig:
             "BROWSER": "true",
         }
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
+        if forks:
+            self.env.pop("SSL_CERT_FILE", None)  # Each client would read all of it.
 
     def __enter__(self):
         self.model.__enter__()
@@ -102,12 +105,11 @@ class Rig:
         self.model.script = Cast(**parts)
         return self.model.script
 
-    def spawn(self, *args, env=None, cwd=None, log=None, within=()):
-        variables = self._variables(env)
+    def spawn(self, *args, env=None, cwd=None, log=None, afresh=False, **options):
         streams = {"stdin": subprocess.DEVNULL, "stdout": log or subprocess.PIPE, "stderr": log or subprocess.PIPE}
-        process = subprocess.Popen(
-            [*map(str, within), self.command, *map(str, args)], cwd=cwd or self.cwd, env=variables, text=True, **streams
-        )
+        start = forking.start if self.forks and not afresh else subprocess.Popen
+        command = [str(word) for word in (self.command, *args)]
+        process = start(command, cwd=cwd or self.cwd, env=self._variables(env), text=True, **streams | options)
         self._processes.append(process)
         return process
 
@@ -116,10 +118,8 @@ class Rig:
         out, err = process.communicate(timeout=seconds)
         return Result(process.returncode, out, err)
 
-    def __call__(self, *args, env=None, cwd=None, **options):
-        if self.forks and self.command == BURNISH and can_fork(env or {}) and not options:
-            return Result(*run_forked(list(map(str, args)), self._variables(env), cwd or self.cwd, _PATIENCE))
-        return self.finish(self.spawn(*args, env=env, cwd=cwd, **options))
+    def __call__(self, *args, **options):
+        return self.finish(self.spawn(*args, **options))
 
     def json(self, *args, **options):
         return self(*args, "--json", **options)
@@ -142,6 +142,16 @@ class Rig:
 
     def server(self):
         return next(iter(self._daemons("temporal/server")), None)
+
+    def keeper(self):
+        return next(iter(self._daemons("temporal/keeper")), None)
+
+    def files_with(self, text):
+        found = []
+        for path in self.home.rglob("*"):
+            with suppress(FileNotFoundError):
+                found += [path] if path.is_file() and text.encode() in path.read_bytes() else []
+        return found
 
     @property
     def address(self):

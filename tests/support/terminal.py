@@ -2,20 +2,17 @@
 
 import os
 import pty
-import subprocess
 import threading
 from contextlib import suppress
 
-from tests.support.rig import BURNISH, wait_for
+from tests.support.rig import wait_for
 
 
 class Terminal:
     def __init__(self, rig, *args, env=None):
         self._ours, theirs = pty.openpty()
-        variables = rig.env | {"TERM": "xterm-256color", "COLUMNS": "100", "LINES": "40"} | (env or {})
-        self.process = subprocess.Popen(
-            [BURNISH, *args], cwd=rig.cwd, env=variables, stdin=theirs, stdout=theirs, stderr=theirs
-        )
+        variables = {"TERM": "xterm-256color", "COLUMNS": "100", "LINES": "40"} | (env or {})
+        self.process = rig.spawn(*args, env=variables, stdin=theirs, log=theirs)
         os.close(theirs)
         self._shown = b""
         self._reader = threading.Thread(target=self._read, daemon=True)

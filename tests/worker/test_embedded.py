@@ -1,6 +1,7 @@
 import http.client
 import json
 import os
+import shutil
 import socket
 import sqlite3
 import subprocess
@@ -14,7 +15,7 @@ from burnish.store.home import TEMPORAL, find_program
 from burnish.worker.embedded import BLOCKED_BY_BROWSERS, HOST, Reservations
 from tests.support.cast import plan_review, question
 from tests.support.crowds import listening, start_homes_at_once
-from tests.support.rig import Rig, wait_for
+from tests.support.rig import Rig, processes_with, wait_for
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def first_on_path(rig, program):
 
 
 def test_homes_that_start_at_once_each_have_ports_of_their_own(tmp_path):
-    start_homes_at_once(tmp_path, 3)
+    start_homes_at_once(tmp_path, 3, forks=True)
 
 
 def test_a_port_is_not_given_twice_nor_while_someone_listens_on_it():
@@ -133,10 +134,16 @@ def test_the_program_that_made_the_database_is_kept_and_its_loss_costs_no_closed
     assert str(maker) not in (rig.home / "temporal/maker.json").read_text()
 
 
-def test_a_database_whose_first_start_failed_is_made_again(rig, tmp_path):
+def test_a_failed_first_start_leaves_no_process_nor_does_a_deleted_home_and_the_database_is_made_again(rig, tmp_path):
     database = rig.home / "temporal/temporal.db"
     failed = rig("up", env=first_on_path(rig, temporal_in(tmp_path / "broken", "echo out of memory; exit 1")))
     assert failed.is_refusal("out of memory") and "temporal.db" not in failed.err
+    wait_for(lambda: not processes_with(str(rig.home)), 15)
     with closing(sqlite3.connect(database)) as half_made:
         half_made.execute("CREATE TABLE namespaces (id)")
     assert rig("up").code == 0
+
+    keeper = wait_for(rig.keeper)
+    wait_for(keeper.net_connections)
+    shutil.rmtree(rig.home)
+    wait_for(lambda: not processes_with(str(rig.home)) and not keeper.is_running(), pause=0.25)
