@@ -31,14 +31,12 @@ class Check(BaseModel):
     tree: TreeId
     earlier: list[TreeId] = []
     """For a verify command: the tree that the change starts from, and its versions since."""
-    criteria: Ref | None = None
     is_for_verdict: bool = False
     """The tree is the run's own, so the user is asked about its dependencies."""
 
 
 class RulingsOn(BaseModel):
     result: CommandResult
-    criteria: Ref | None
     rulings: list[LossRuling]
 
 
@@ -73,12 +71,12 @@ def verify(
     for place in range(0, min(len(entries), MOST_ENTRIES), _ENTRIES_FOR_ONE_REVIEWER):
         facts = {"entries": entries[place : place + _ENTRIES_FOR_ONE_REVIEWER], "notes": store.notes.all()}
         result.tests.to_review.append(store.put(redact(render(store, "prompts/parts/lost_tests.md", facts))))
-    return LostTestRulings(store, result, check.criteria).open(entries)
+    return LostTestRulings(store, result).open(entries)
 
 
 @durable_in_thread("rule_on_lost_tests")
 def rule_on_lost_tests(ruled: RulingsOn) -> CommandResult:
-    return LostTestRulings(current_store(), ruled.result, ruled.criteria).close(ruled.rulings)
+    return LostTestRulings(current_store(), ruled.result).close(ruled.rulings)
 
 
 @durable_in_thread("verify_start")

@@ -78,7 +78,7 @@ def judged(store, command, start, tree, is_called_for):
     verifier = Verifier(store, command)
     result = verifier.verify(tree, [start])
     if verifier.losses:
-        rulings = LostTestRulings(store, result, None)
+        rulings = LostTestRulings(store, result)
         rulings.open(verifier.losses)
         said = {"criterion": "The task.", "reason": "By construction."}
         result = rulings.close(

@@ -21,5 +21,6 @@ def test_the_oracle_notices_a_rule_that_is_taken_out():
     assert "which a test would show" in story.objections[0]
 
 
-def test_a_note_that_was_found_ignored_is_not_checked_again_on_the_same_tree():
-    assert not Story(851).objections
+@pytest.mark.parametrize("seed", [851, 770], ids=["an ignored note", "a lost test, by a later step"])
+def test_what_was_rejected_is_not_put_to_another_judge(seed):
+    assert not Story(seed).objections

@@ -68,7 +68,7 @@ class CodeRun(Run):
     def verification_of(self, command: str, tree: TreeId) -> Check:
         history = [self.goal.base, self.first_tree, *self.versions]
         earlier = history if (is_own := tree == self.tree) else [*takewhile(tree.__ne__, history), tree]
-        return Check(command=command, tree=tree, earlier=earlier, criteria=self.goal.criteria, is_for_verdict=is_own)
+        return Check(command=command, tree=tree, earlier=earlier, is_for_verdict=is_own)
 
     async def review_lost_tests(self, result: CommandResult) -> CommandResult:
         if not (result.tests and result.tests.to_review):
@@ -78,7 +78,7 @@ class CodeRun(Run):
             self.agent(TEST_REVIEWER, f"{name}-{n}", LossFacts(**dict(goal), lost=lost), "lost tests", base=goal.base)
             for n, lost in enumerate(result.tests.to_review, start=1)
         )
-        ruled = RulingsOn(result=result, criteria=goal.criteria, rulings=[one for of in reviews for one in of.rulings])
+        ruled = RulingsOn(result=result, rulings=[one for of in reviews for one in of.rulings])
         return await self.calls.activity(checks.rule_on_lost_tests, ruled, "note the rulings on lost tests")
 
     async def ask_to_install(self, install: Install) -> None:

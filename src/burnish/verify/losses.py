@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, RootModel, StrictBool
 
 from burnish.content.edits import source_text
 from burnish.content.file_kinds import has_code_suffix, is_manifest, is_test, is_test_configuration, is_test_data
-from burnish.content.ids import Ref, TreeId
+from burnish.content.ids import TreeId
 from burnish.content.paths import named_in
 from burnish.core.agent import ModelInput, Said, Submission, SubmissionContext
 from burnish.core.commands import CommandResult
@@ -248,12 +248,12 @@ Entries, Rulings = RootModel[list[LostTest]], RootModel[list[LossRuling]]
 
 
 class LostTestRulings:
-    """One tree's lost tests. A chain rules on them once for one purpose, or it could ask until it hears yes."""
+    """One tree's lost tests. A chain rules on them once, whichever step asks, or it could ask until it hears yes."""
 
-    def __init__(self, store: RunStore, result: CommandResult, purpose: Ref | None) -> None:
+    def __init__(self, store: RunStore, result: CommandResult) -> None:
         assert result.tests
         self._store, self._result, self._tally = store, result, result.tests
-        about = " ".join([result.tree, purpose or "", *self._tally.to_review])
+        about = " ".join([result.tree, *self._tally.to_review])
         self._name = f"{LOST_TESTS}/{hashlib.sha256(about.encode()).hexdigest()[:32]}"
 
     def open(self, entries: Sequence[LostTest]) -> CommandResult:

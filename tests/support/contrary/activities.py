@@ -173,7 +173,7 @@ class Activities:
         return verify_in_the_world(self, check)
 
     def rule_on_lost_tests(self, _, ruled: RulingsOn):
-        return LostTestRulings(self.store, ruled.result, ruled.criteria).close(ruled.rulings)
+        return LostTestRulings(self.store, ruled.result).close(ruled.rulings)
 
     def run_reproduction(self, _, trial: ReproductionCall):
         files = [(file.path, file.text) for file in trial.reproduction.sources]
