@@ -51,6 +51,15 @@ def test_an_approved_and_verified_edit_passes_and_leaves_a_branch_and_a_report(b
         tools = [tool["name"] for tool in review.body["tools"]]
         assert tools[:-1] == ["read_file", "list_files", "search", "read_diff", "run"]
 
+    summaries = [  # Which the Web UI shows for each agent and activity.
+        event.user_metadata.summary.data.decode().strip('"')
+        for name in burnish.workflow_ids(result["run"])
+        for event in burnish.history(name).events
+        if event.HasField("activity_task_scheduled_event_attributes")
+        or event.HasField("workflow_execution_started_event_attributes")
+    ]
+    assert all(summaries) and {"THE TASK", "spec review 1", "model, turn 1", "verify: cat new.txt"} <= set(summaries)
+
 
 def test_auto_findings_go_straight_to_the_reviser_and_the_next_command_works(burnish, repo):
     before = repo.fingerprint()

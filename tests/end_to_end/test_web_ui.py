@@ -2,7 +2,9 @@ import json
 
 import pytest
 from playwright.sync_api import expect
+from temporalio.api.sdk.v1 import WorkflowMetadata
 
+from burnish.worker.web_ui import PAGE_QUERY
 from tests.support.browser import browsing
 from tests.support.cast import Gate, notes, plan_review, question, turns
 from tests.support.rig import wait_for
@@ -20,27 +22,30 @@ def _browser():
 @pytest.fixture
 def ui(_browser):
     yield _browser
-    _browser.leave()
+    _browser.page.goto("about:blank")
 
 
-def ending_of(rig, ui, run):
+def list_of(rig, repo):
+    return f"{rig('up').out.split()[-1]} AND BurnishRepository='{repo.path}'"
+
+
+def ending_of(rig, run):
     """With no command typed."""
     outcome = rig.home / "runs" / run / "outcome.json"
     wait_for(outcome.exists)
-    ui.leave()
     return json.loads(outcome.read_text())["status"]
 
 
 def test_a_plans_page_shows_notes_and_after_down_and_up_a_refusal_and_its_questions_and_takes_answers(unpooled, ui):
     gate = Gate(plan_review(question(AWKWARD), question("colour")))
     unpooled.cast(plan_review=gate)
-    started = unpooled.json("refine-plan", "plan.md", "ticket.md", "--detach")
-    run = started["run"]
+    run = unpooled.json("refine-plan", "plan.md", "ticket.md", "--detach")["run"]
     with gate:
         unpooled("tell", run, "THE NOTE")
-        ui.open(started["ui_url"])
-        assert "Your note, not read: THE NOTE" in ui.current_details("Running")
-        ui.leave()
+        page = unpooled.ask_temporal(run, lambda handle: handle.query(PAGE_QUERY, result_type=WorkflowMetadata))
+        assert "Running" in page.current_details and "Your note, not read: THE NOTE" in page.current_details.replace(
+            "*", ""
+        )
     assert unpooled("attach", run).code == unpooled("answer", run, "C2=2").code == 4
     unpooled.signal(run, "answer", {"answers": {"C11": "2"}, "accept_recommended": True})
     wait_for(lambda: unpooled.json("status", run)["ignored"], pause=0.5)
@@ -54,10 +59,11 @@ def test_a_plans_page_shows_notes_and_after_down_and_up_a_refusal_and_its_questi
         assert line in shown
     assert "The result is a revised plan" in ui.details() and not unpooled.own_worker(run)
     ui.send("answer", {"answers": {"C1": 1}})
-    assert ending_of(unpooled, ui, run) == "passed"
+    assert ending_of(unpooled, run) == "passed"
 
 
-def test_a_paused_run_says_what_to_send_and_obeys_its_page_with_its_own_key(unpooled, ui):
+def test_a_paused_run_says_what_to_send_and_obeys_its_page_with_its_own_key(unpooled, repo, ui):
+    passed_runs = f"{list_of(unpooled, repo)} AND BurnishStatus='passed'"
     assert unpooled("up", env={"ANTHROPIC_API_KEY": None}).code == 0
     unpooled.cast(notes=turns(EXPENSIVE, notes()))
     resumed, cancelled = (unpooled.edit("--budget", 1) for _ in range(2))
@@ -69,28 +75,18 @@ def test_a_paused_run_says_what_to_send_and_obeys_its_page_with_its_own_key(unpo
     shown = ui.current_details("Paused")
     assert resumed["summary"] in shown and resumed["next"] in shown
     ui.send("resume", {"budget": 50})
-    assert ending_of(unpooled, ui, resumed["run"]) == "passed"
-    ui.open(cancelled["ui_url"])
+    assert ending_of(unpooled, resumed["run"]) == "passed"
+    wait_for(lambda: resumed["run"] in unpooled.temporal("workflow", "list", "-q", "BurnishStatus='passed'"), pause=0.5)
+    ui.follow(passed_runs)
+    ui.expect_runs([resumed["run"]])
+    ui.follow(cancelled["ui_url"])
     ui.request_cancellation()
-    assert ending_of(unpooled, ui, cancelled["run"]) == "cancelled"
+    assert ending_of(unpooled, cancelled["run"]) == "cancelled"
     assert not unpooled.files_with(unpooled.env["ANTHROPIC_API_KEY"])
 
 
-def test_every_agent_and_activity_has_a_summary(burnish):
-    run = burnish.edit(verify="test -e new.txt")["run"]
-    summaries = [
-        event.user_metadata.summary.data.decode().strip('"')
-        for name in burnish.workflow_ids(run)
-        for event in burnish.history(name).events
-        if event.HasField("activity_task_scheduled_event_attributes")
-        or event.HasField("workflow_execution_started_event_attributes")
-    ]
-    assert all(summaries)
-    assert {"THE TASK", "spec review 1", "model, turn 1", "verify: test -e new.txt"} <= set(summaries)
-
-
 def test_a_copy_of_a_run_is_ended_with_the_reason_and_the_list_has_neither_copies_nor_agents(unpooled, repo, ui):
-    done, failed = unpooled.edit(), unpooled.edit("--max-fixes", 1, verify="false")["run"]
+    done = unpooled.edit()
     wait_for(lambda: not unpooled.own_worker(done["run"]))
     ui.page.goto(done["ui_url"])
     expect(ui.page.get_by_text("1 file, +1 -0: new.txt").first).to_be_visible()
@@ -104,9 +100,8 @@ def test_a_copy_of_a_run_is_ended_with_the_reason_and_the_list_has_neither_copie
 
     assert "only a command can start a run" in wait_for(reason, pause=0.5)
     assert unpooled.json("status", done["run"]).json == done.json
-    ui.page.goto(unpooled("ui", done["run"]).out.strip())
+    ui.follow(list_of(unpooled, repo))
+    ui.expect_runs([done["run"]])
+    ui.follow(unpooled("ui", done["run"]).out.strip())
+    expect(ui.page.get_by_role("tab", name="User Metadata")).to_be_visible()
     expect(ui.page.get_by_text("Completed").first).to_be_visible()
-    here = f"{unpooled('up').out.split()[-1]} AND BurnishRepository='{repo.path}'"
-    for address, runs in ((here, [failed, done["run"]]), (f"{here} AND BurnishStatus='failed'", [failed])):
-        ui.page.goto(address)
-        expect(ui.page.get_by_role("link", name="edit-task")).to_have_text(runs)

@@ -1,6 +1,7 @@
 """The Temporal Web UI in a real browser, used as a person would."""
 
 import json
+import re
 from contextlib import contextmanager
 
 from playwright.sync_api import expect, sync_playwright
@@ -15,6 +16,10 @@ _LOOPBACK_ONLY = (
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 )
+_STILL = """const sheet = new CSSStyleSheet();
+sheet.replaceSync("*, *::before, *::after { animation: none !important; transition: none !important }");
+document.adoptedStyleSheets = [sheet]"""
+_FOLLOW = "href => document.body.appendChild(Object.assign(document.createElement('a'), { href })).click()"
 _PATIENCE = 60_000
 expect.set_options(timeout=_PATIENCE)
 
@@ -23,7 +28,8 @@ expect.set_options(timeout=_PATIENCE)
 def browsing(**options):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium(), args=[*_LOOPBACK_ONLY, "--disable-gpu"])
-        page = browser.new_page(reduced_motion="reduce", **options)
+        page = browser.new_page(**options)
+        page.add_init_script(_STILL)
         page.set_default_timeout(_PATIENCE)
         yield WebUi(page)
 
@@ -39,9 +45,13 @@ class WebUi:
     def show_metadata(self):
         self.page.get_by_role("tab", name="User Metadata").click()
 
-    def leave(self):
-        """An open page keeps a core busy."""
-        self.page.goto("about:blank")
+    def follow(self, url):
+        """As a link to another kind of page, which saves the seconds that loading the UI again takes."""
+        self.page.evaluate(_FOLLOW, url)
+
+    def expect_runs(self, runs):
+        expect(self.page.get_by_role("heading", name=re.compile(r"\d+ Workflows?"))).to_be_visible()
+        expect(self.page.get_by_role("link", name="edit-task")).to_have_text(runs)
 
     def _text_of(self, frame, word):
         body = self.page.locator("iframe").nth(frame).content_frame.locator("body")

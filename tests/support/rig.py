@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -34,6 +35,16 @@ def wait_for(condition, seconds=60, pause=0.05):
         assert time.monotonic() < deadline, f"gave up waiting after {seconds} s"
         time.sleep(pause)
     return result
+
+
+def _quicker_temporal(folder):
+    """A folder for PATH. Half of a server's start goes on a checksum of its program, which here is the loader."""
+    with (program := find_program(*TEMPORAL)).open("rb") as file:
+        loader = re.search(rb"/[\w/]+/ld-[\w.-]+", file.read(4096))
+    folder.mkdir()
+    (folder / "temporal").write_text(f'#!/bin/sh\nexec {loader[0].decode() if loader else ""} "{program}" "$@"\n')
+    (folder / "temporal").chmod(0o755)
+    return folder
 
 
 class Result:
@@ -87,6 +98,7 @@ class Rig:
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)
         if forks:
             self.env.pop("SSL_CERT_FILE", None)  # Each client would read all of it.
+            self.env["PATH"] = f"{_quicker_temporal(self.folder / 'programs')}{os.pathsep}{self.env['PATH']}"
 
     def __enter__(self):
         self.model.__enter__()

@@ -22,8 +22,9 @@ def test_runs_of_the_first_release_finish_though_its_workers_outlive_their_files
     repo.git("switch", "-q", "main")
     with Rig(tmp_path / "rig", forks=True) as rig:
         rig.cwd = repo.path
+        rig.env["PATH"] = rig.env["PATH"].partition(os.pathsep)[2]  # Its server must be seen to be Temporal's program.
         rig.command = install_borrowing(source_of(FIRST_RELEASE, tmp_path / "release"), tmp_path / "environment")
-        failed = rig.edit(verify="false")["run"]
+        failed = rig.edit("--max-fixes", 1, verify="false")["run"]
         after_it = rig.json("review-loop", "--after", failed, "--no-fix", "--task-queue", "pool", "--detach")["run"]
         plan, paused = leave_a_plan_waiting(rig), leave_an_edit_paused(rig)
         reviewer, implementer = c.Gate(c.findings(c.finding("one"))), c.Gate(c.run("echo ran > ran.txt"))

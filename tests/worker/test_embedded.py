@@ -11,7 +11,6 @@ from contextlib import closing
 import psutil
 import pytest
 
-from burnish.store.home import TEMPORAL, find_program
 from burnish.worker.embedded import BLOCKED_BY_BROWSERS, HOST, Reservations
 from tests.support.cast import plan_review, question
 from tests.support.crowds import listening, start_homes_at_once
@@ -111,7 +110,7 @@ def test_no_port_answers_another_user_and_the_owner_is_still_served(rig):
 
 
 def test_the_program_that_made_the_database_is_kept_and_its_loss_costs_no_closed_run(rig, tmp_path):
-    maker = temporal_in(tmp_path / "old", f'exec {find_program(*TEMPORAL)} "$@"')
+    maker = temporal_in(tmp_path / "old", f'exec {rig.folder}/programs/temporal "$@"')
     newer = first_on_path(rig, temporal_in(tmp_path / "new", "echo 'no such column: later'; exit 1"))
     assert rig("up", env=first_on_path(rig, maker)).code == 0
     rig.cast(plan_review=plan_review(question("layout")))
