@@ -9,9 +9,10 @@ from unittest.mock import patch
 
 from burnish.core.record import LONGEST_NOTE, Note, note_text
 from burnish.evals.cases import parse_cases
-from burnish.git.clone import _listing
+from burnish.git import clone
 from burnish.runs.start.launch import Launch
 from burnish.store.runs import RunStore
+from burnish.store.base import Memory
 from burnish.workflows.registry import EDIT
 from tests.support.recipes import OK, action, compiled, workflow_text
 from tests.support.repository import Repository
@@ -25,7 +26,8 @@ def rule_files(folder, size):
     repo = Repository.create(folder / f"rules-{size}", files)
 
     def take_in():
-        _listing.cache_clear()  # A command starts without it, and it would hold only the smaller repository.
+        clone._listing.cache_clear()  # A command starts without these, and they would hold only the smaller repository.
+        clone._FACTS = Memory(0)
         launch = Launch(EDIT, "Task", repo.path, {})
         launch.from_checkout()
         assert len(launch.rules.holding_for(list(files))) == size

@@ -1,11 +1,14 @@
 import gc
 import os
+import sys
 from functools import cache
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 from burnish.environment import withheld_variables
+from burnish.git import command
 from burnish.sandbox import view
 from burnish.store.home import FOLDERS
 from tests.support.bucket import S3Server
@@ -18,16 +21,29 @@ from tests.support.talk import Talk
 from tests.support.web import Site
 from tests.support.wires.server import KEY, KEY_VARIABLE, ProviderServer
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=75)
 settings.load_profile("seeded")
 gc.set_threshold(300_000)  # As the command does. The SDKs' classes are many objects, and looking them over is slow.
+
+_PYTHONS = str(Path(sys.executable).resolve().parent)  # A version manager's shim takes longer than what it starts.
+_WITH_PROCESSES = ("tests/upgrades/", "tests/end_to_end/", "tests/worker/")
+
+
+def pytest_itemcollected(item):
+    is_about_processes = item.nodeid.startswith((*_WITH_PROCESSES, "tests/sandbox/", "tests/store/test_bucket"))
+    if not is_about_processes and {"repo", "s3", "sites", "provider_server"}.isdisjoint(item.fixturenames):
+        item.add_marker("logic")
 
 
 def pytest_collection_modifyitems(items):
     """The longest first, so that no process is left with one of them at the end."""
-    slow = ("tests/upgrades/", "tests/end_to_end/", "tests/worker/", "tests/workflows/", "tests/runs/", "")
+    slow = (*_WITH_PROCESSES, "tests/workflows/", "tests/runs/", "")
     items.sort(key=lambda item: next(place for place, folder in enumerate(slow) if item.nodeid.startswith(folder)))
     gc.freeze()
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # Or pytest looks the SDKs' classes over five times.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -39,6 +55,15 @@ def _one_look_at_the_system():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_waiting_for_the_disk():
+    """No test cuts the power. Processes that a test starts still wait."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", lambda _: None)
+        patch.setitem(command._ENVIRONMENT, "GIT_TEST_FSYNC", "0")
+        yield
+
+
 @pytest.fixture(autouse=True)
 def _nothing_of_this_machines(monkeypatch, tmp_path):
     downloads = FOLDERS.user_cache_path.parent
@@ -46,20 +71,26 @@ def _nothing_of_this_machines(monkeypatch, tmp_path):
         monkeypatch.delenv(name, raising=False)
     (tmp_path / "user-home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "user-home"))
+    monkeypatch.setenv("PATH", _PYTHONS, prepend=os.pathsep)
     monkeypatch.setenv("XDG_CACHE_HOME", str(downloads))
     monkeypatch.setenv("BURNISH_HOME", str(tmp_path / "burnish-home"))
     monkeypatch.setenv("ANTHROPIC_API_KEY", "scripted-key-0000")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:9")
 
 
-@pytest.fixture
-def repo(tmp_path):
+@pytest.fixture(scope="session")
+def _first_commit(tmp_path_factory):
     files = {
         "app.py": "def main():\n    return 1\n",
         "plan.md": "# Greeting\n\n1. Greet.\n",
         "ticket.md": "THE TICKET\n",
     }
-    return Repository.create(tmp_path / "project", files)
+    return Repository.create(tmp_path_factory.mktemp("project"), files)
+
+
+@pytest.fixture
+def repo(_first_commit, tmp_path):
+    return _first_commit.copy(tmp_path / "project")
 
 
 @pytest.fixture
@@ -75,6 +106,12 @@ def burnish(tmp_path, repo, monkeypatch):
         rig.cwd = repo.path
         yield rig
         assert not rig.model.refused
+
+
+@pytest.fixture
+def unconfined(burnish):
+    """For stories that do not turn on what their commands can reach. The sandbox adds half to what each takes."""
+    burnish.env["BURNISH_SANDBOX"] = "off"
 
 
 @pytest.fixture

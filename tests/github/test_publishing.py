@@ -7,6 +7,7 @@ from tests.support.messages import call
 from tests.support.repository import Repository
 
 RISKY = "Greet @team\n\nFixes #12, closes team/app#3 with hunter2-secret."
+pytestmark = pytest.mark.usefixtures("unconfined")
 
 
 def editing(content, **more):

@@ -14,6 +14,8 @@ from tests.support.cast import notes, plan_review, question, turns, write
 from tests.support.recipes import OK, command, workflow_text
 from tests.workflows.test_each_test import BENT, BROKEN, CODE, TESTS, UNITTEST, ruling_on_losses, writes
 
+pytestmark = pytest.mark.usefixtures("unconfined")
+
 
 @pytest.fixture(autouse=True)
 def _signed_in(repo):

@@ -1,6 +1,7 @@
 """Real git repositories for tests."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -25,9 +26,16 @@ class Repository:
         Path(path).mkdir(parents=True, exist_ok=True)
         repo = cls(path)
         repo.git("init", "-q", "-b", branch, *options)
+        for sample in repo.path.glob(".git/hooks/*"):
+            sample.unlink()
         if files:
             repo.commit(files)
         return repo
+
+    def copy(self, path):
+        copied = Repository(shutil.copytree(self.path, path, copy_function=shutil.copyfile))
+        copied.git("update-index", "--refresh")
+        return copied
 
     def git(self, *args, check=True):
         done = subprocess.run(["git", *map(str, args)], cwd=self.path, env=GIT_ENV, capture_output=True)

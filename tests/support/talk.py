@@ -1,5 +1,6 @@
 import asyncio
 import dataclasses
+import uuid
 
 from temporalio.exceptions import ApplicationError
 from temporalio.testing import ActivityEnvironment
@@ -8,7 +9,11 @@ from burnish.activities.durable import ADAPTERS
 from burnish.activities.opening import _tool_definitions
 from burnish.activities.turn import Turn, call_model
 from burnish.core.messages import Message, text_block
+from burnish.core.record import Origin
+from burnish.core.settings import Settings
 from burnish.core.spend import Limits
+from burnish.git.checkout import Checkout
+from burnish.store.runs import EXCLUDES, RunStore
 from burnish.worker.serving import default_adapters
 from tests.support.cast import Cast
 from tests.support.desk import Desk
@@ -28,8 +33,12 @@ class Talk(Desk):
 
     def __init__(self, repo, server, kind="anthropic", *, role="implementer", table=(), prompt="Work.", **settings):
         providers = {"there": server.table(kind) | dict(table)}
-        super().__init__(
-            repo, role, **{"provider": "there", "providers": providers, "model": model_of(kind)} | settings
+        chosen = Settings(**{"provider": "there", "providers": providers, "model": model_of(kind)} | settings)
+        checkout, store = Checkout(repo.path, repo.path / ".git"), RunStore(uuid.uuid4().hex)
+        store.write(EXCLUDES, "")
+        # From HEAD, since a snapshot takes longer than most of these talks.
+        self.sit(
+            store, Origin(**checkout.place._asdict(), branch=None, head=None, tree=checkout.head_tree()), chosen, role
         )
         self.server = server
         tools = _tool_definitions(self.scope)

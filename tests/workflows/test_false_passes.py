@@ -25,6 +25,7 @@ from tests.support.recipes import BAD, requiring, workflow_text
 LOOP = ("review-loop", "--lenses", "correctness", "--dry-rounds", 1)
 CHECK = {"regression_command": "sh check.sh", "test_files": ["check.sh"]}
 NO_FIX = call("submit_fixes", notes="n", security_boundary=False, fixes=[])
+pytestmark = pytest.mark.usefixtures("unconfined")
 
 
 @pytest.fixture

@@ -15,16 +15,24 @@ from tests.workflows.record import HISTORIES
 RECORDED = sorted(HISTORIES.rglob("*.json"))
 
 
-def replay(text):
-    recorded = json.loads(text)
-    history = WorkflowHistory.from_json(recorded.pop("id"), recorded)
-    replayer = Replayer(workflows=DEFINITIONS, workflow_runner=RUNNER, data_converter=CONVERTER)
-    return asyncio.run(replayer.replay_workflow(history))
+def failures(*texts):
+    """One for each history, or None. They share a worker, which is slow to make."""
+
+    async def histories():
+        for recorded in map(json.loads, texts):
+            yield WorkflowHistory.from_json(recorded.pop("id"), recorded)
+
+    async def replay():
+        replayer = Replayer(workflows=DEFINITIONS, workflow_runner=RUNNER, data_converter=CONVERTER)
+        async with replayer.workflow_replay_iterator(histories()) as results:
+            return [result.replay_failure async for result in results]
+
+    return asyncio.run(replay())
 
 
-@pytest.mark.parametrize("path", RECORDED, ids=lambda path: str(path.relative_to(HISTORIES)))
-def test_a_recorded_history_replays(path):
-    assert replay(path.read_text()).replay_failure is None
+def test_every_recorded_history_replays():
+    found = zip(RECORDED, failures(*(path.read_text() for path in RECORDED)), strict=True)
+    assert {path: failure for path, failure in found if failure} == {}
 
 
 def test_every_workflow_has_a_history():
@@ -34,8 +42,9 @@ def test_every_workflow_has_a_history():
 
 
 def test_a_history_of_other_steps_does_not_replay():
-    with pytest.raises(NondeterminismError):
-        replay((HISTORIES / "refine_plan_waiting.json").read_text().replace('"write_review"', '"another_step"'))
+    text = (HISTORIES / "refine_plan_waiting.json").read_text()
+    found = failures(text.replace('"write_review"', '"another_step"'), (HISTORIES / "refine_plan.json").read_text())
+    assert isinstance(found[0], NondeterminismError) and found[1] is None
 
 
 @pytest.mark.parametrize("name", ["refine_plan", "second/refine_plan", "second/recipe"])
@@ -49,4 +58,4 @@ def test_an_answer_that_an_earlier_release_took_in_part_stays_taken(name):
     payload["data"] = b64encode(
         json.dumps(sent | {"answers": sent.get("answers", {}) | {"C99": "x"}}).encode()
     ).decode()
-    assert replay(json.dumps(recorded)).replay_failure is None
+    assert failures(json.dumps(recorded)) == [None]

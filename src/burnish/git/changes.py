@@ -1,5 +1,6 @@
 """Comparing two checkpoints, and the history that leads to them."""
 
+import os
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterator, Sequence
@@ -95,28 +96,32 @@ def bring_submodule_commits(clone: Clone, root: Path, old: str, new: str) -> Non
 
 _STATUS: dict[str, Literal["added", "deleted", "renamed"]] = {"A": "added", "D": "deleted", "R": "renamed"}
 _LANGUAGES = Path(__file__).with_name("languages.attributes")
-_DIFF = ("diff-tree", "-r", "--find-renames")
 
 
 def changed_paths(clone: Clone, old: str, new: str) -> list[str]:
-    return clone.fact("diff-tree", "-r", "-z", "--name-only", old, new).split("\0")[:-1]
+    return clone.fact("diff-tree", "-r", "-z", "--name-only", old, new).split("\0")[:-1] if old != new else []
 
 
 def diff_text(clone: Clone, old: TreeId, new: TreeId, path: str = "") -> str:
     old, new, _ = readable(clone, old, new)
-    return _patch(clone, old, new, *literal(path))
+    return _for_reading(_diff(clone, old, new, *literal(path)))
 
 
-def _patch(clone: Clone, *arguments: str) -> str:
-    return clone.git("-c", f"core.attributesFile={_LANGUAGES}", *_DIFF, "--patch", *arguments).decode(errors="replace")
+def _diff(clone: Clone, *arguments: str) -> str:
+    return clone.fact("-c", f"core.attributesFile={_LANGUAGES}", "diff-tree", "-r", "-M", "--patch", *arguments)
+
+
+def _for_reading(patch: str) -> str:
+    return os.fsencode(patch).decode(errors="replace")
 
 
 def file_patches(clone: Clone, old: TreeId, new: TreeId, generated: Sequence[str]) -> list[FilePatch]:
     """Every changed file with its patch, which is empty for one that is skipped."""
     is_generated = path_filter((*GENERATED, *generated))
     old, new, hidden = readable(clone, old, new, leave=is_generated)
-    sections = iter(re.split(r"(?m)^(?=diff --git )", _patch(clone, old, new))[1:])
-    fields = iter(clone.fact(*_DIFF, "-z", "--raw", old, new).split("\0")[:-1])
+    rows, _, whole = _diff(clone, "-z", "--raw", old, new).partition("\0\0")
+    sections = iter(re.split(r"(?m)^(?=diff --git )", _for_reading(whole))[1:])
+    fields = filter(None, rows.split("\0"))
     patches = []
     for row in fields:
         *modes, _, _, status = row.removeprefix(":").split()
@@ -126,7 +131,7 @@ def file_patches(clone: Clone, old: TreeId, new: TreeId, generated: Sequence[str
         patch = next(sections) + (next(sections) if status == "T" else "")
         binary = re.search(r"(?m)^Binary files .* differ$", patch) is not None
         if binary and is_text(path, clone.first_bytes(f"{old if status == 'D' else new}:{path}")):
-            forced = _patch(clone, "--text", old, new, *literal(path), *literal(old_path)[1:])
+            forced = _for_reading(_diff(clone, "--text", old, new, *literal(path), *literal(old_path)[1:]))
             patch, binary = forced.replace("\0", ""), False
         reasons: dict[Skipped, bool] = {
             "binary": binary,

@@ -96,7 +96,7 @@ class Checkout:
         return {name: urls[name] for name in sorted(urls, key=lambda name: (name != "upstream", name != "origin"))}
 
     def other_worktrees(self) -> list[Path]:
-        rows = self.git.fields("worktree", "list", "--porcelain", "-z")
+        rows = self.git.fields("worktree", "list", "--porcelain", "-z") if (self.git_dir / "worktrees").exists() else []
         roots = [Path(row.removeprefix("worktree ")).resolve() for row in rows if row.startswith("worktree ")]
         return [root for root in roots if root not in (self.root, self.git_dir)]
 
@@ -112,11 +112,9 @@ class Checkout:
 
     def require_nothing_half_done(self) -> None:
         """While one of these is stopped, HEAD is not the branch that the user has in mind."""
-        own_folder = self.git_path("HEAD").parent
-        # With reftable these two are not files.
-        marks = self.git.text("cat-file", "--batch-check", stdin=b"CHERRY_PICK_HEAD\nREVERT_HEAD\n").splitlines()
+        own_folder, refs_are_no_files = self.git_path("HEAD").parent, (self.git_dir / "reftable").exists()
         for mark, (what, way_out) in _HALF_DONE.items():
-            if (own_folder / mark).exists() or (mark.endswith("_HEAD") and f"{mark} missing" not in marks):
+            if (own_folder / mark).exists() or (refs_are_no_files and mark.endswith("_HEAD") and self.commit(mark)):
                 raise BurnishError(f'{what} is in progress; finish it, or run "{way_out}"')
 
     def require_no_conflicts(self) -> None:

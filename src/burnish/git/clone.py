@@ -20,8 +20,10 @@ from burnish.content.sizes import FILE_BYTES, megabytes
 from burnish.content.text import printable
 from burnish.errors import ToolError
 from burnish.git.command import Git, GitError, nul_separated
+from burnish.store.base import Memory
 from burnish.store.home import home_path
 
+_FACTS = Memory(8_000_000)
 _NOT_OBJECTS = shutil.ignore_patterns(
     "info", "tmp_*", ".tmp*", "incoming-*", "multi-pack-index*", "*.lock", "*.keep", "*.promisor", "*.bitmap"
 )
@@ -89,7 +91,9 @@ class Clone:
 
     def fact(self, *question: str) -> str:
         """Git's answer about objects that are named by their ids. It cannot change, so git is asked once."""
-        return _answer(self.folder, question)
+        if (answer := _FACTS.get(key := repr((self.folder, question)))) is None:
+            _FACTS.put(key, answer := self.git(*question))
+        return os.fsdecode(answer)
 
     def commit(self, tree: TreeId, parent: str | None, message: str, moment: datetime) -> str:
         """The same arguments give the same commit, so a retry makes nothing new."""
@@ -97,11 +101,6 @@ class Clone:
         return self.git.as_burnish(moment).text(
             "commit-tree", tree, *parents, stdin=f"{printable(message).strip()}\n".encode()
         )
-
-
-@lru_cache(maxsize=128)
-def _answer(git_dir: Path, question: tuple[str, ...]) -> str:
-    return os.fsdecode(Git.in_git_folder(git_dir)(*question))
 
 
 def _object_folders(objects: Path) -> list[Path]:
@@ -180,6 +179,8 @@ class Tree:
         return TreeEntry(FOLDER, self.clone.tree_of(submodule.id)) if self.clone.has(submodule.id) else None
 
     def read(self, entry: TreeEntry) -> bytes:
+        if (content := _FACTS.get(key := f"{self.clone.folder} {entry.id}")) is not None:
+            return content
         with self.clone.git.process("cat-file", "blob", entry.id) as process:
             assert process.stdout
             content = process.stdout.read(FILE_BYTES + 1)
@@ -187,10 +188,11 @@ class Tree:
                 raise ToolError(f"the file is over {megabytes(FILE_BYTES)}, more than the file tools handle")
             if process.wait():
                 raise OSError(f"cannot read object {entry.id} from {self.clone.folder}")
+        _FACTS.put(key, content)
         return content
 
     def files(self, folder: TreeEntry) -> list[str]:
-        return self.clone.git.fields("ls-tree", "-r", "-z", "--name-only", folder.id)
+        return self.clone.fact("ls-tree", "-r", "-z", "--name-only", folder.id).split("\0")[:-1]
 
     def store(self, content: bytes, mode: str) -> TreeEntry:
         return TreeEntry(mode, self.clone.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=content))

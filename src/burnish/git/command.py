@@ -33,6 +33,7 @@ _CONFIG = {
     "submodule.recurse": "false",
     "color.ui": "false",
 }
+_NOTHING_PERSONAL = {"core.attributesFile": os.devnull, "core.excludesFile": os.devnull}
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
 _USERS_SETUP = re.compile(r"GIT_(CONFIG_(?!PARAMETERS)\w+|SSH\w*|SSL_\w+|ASKPASS|CEILING_DIRECTORIES)")
 
@@ -105,17 +106,17 @@ class Git:
         """GitPython's own readers of objects and refs know neither SHA-256 nor reftable, so git is always asked."""
         import git  # It is slow to load, and `status` seldom needs it.
 
-        env, runner = {**_ENVIRONMENT, **self.env}, git.Git("/")
-        config = dict(_CONFIG)
+        # What -c would set. GitPython parses each word of a command as a URL, which takes as long as starting git.
+        config = _CONFIG if self.as_user else _CONFIG | _NOTHING_PERSONAL
+        env = {**_ENVIRONMENT, **self.env, "GIT_CONFIG_PARAMETERS": " ".join(f"'{k}={v}'" for k, v in config.items())}
         if not self.as_user:
             env |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
-            config |= {"core.attributesFile": os.devnull, "core.excludesFile": os.devnull}
         inherited = [name for name in os.environ if name.startswith("GIT_") and name not in env]
         unwanted = [name for name in inherited if not (self.as_user and _USERS_SETUP.fullmatch(name))]
         # GitPython can add variables and cannot remove them.
         command = ["env", *(f"-u{name}" for name in unwanted)] if unwanted else []
-        command += ["git", *runner.transform_kwargs(C=str(self.folder), c=list(map("=".join, config.items())))]
-        running: Any = runner.execute([*command, *map(str, args)], as_process=True, istream=subprocess.PIPE, env=env)
+        command += ["git", "-C", str(self.folder), *map(str, args)]
+        running: Any = git.Git("/").execute(command, as_process=True, istream=subprocess.PIPE, env=env)
         with running.proc as process:
             try:
                 yield process

@@ -180,10 +180,11 @@ def create_branch(record: RunRecord, commits: Sequence[Commit]) -> None:
     origin, clone, ref = record.origin, Clone(record.origin.git_dir), f"refs/heads/{record.branch}"
     # By its git folder, which outlives a linked worktree.
     user = Git.in_git_folder(origin.git_dir, as_user=True)
-    if user.maybe("rev-parse", "--quiet", "--verify", ref):
+    refs = user.text("for-each-ref", "--format=%(refname) %(objectname)")
+    if f"\n{ref} " in f"\n{refs}":
         return  # The user may have built on it since.
     # Asked afresh, because the user may have rewritten and pruned the commit that the run started from.
-    tips = [*filter(None, [origin.head]), *user.text("for-each-ref", "--format=%(objectname)").split()]
+    tips = [*filter(None, [origin.head]), *re.findall(r"(?m) (\w+)$", refs)]
     copy_objects(clone, user, tip := tip_of(record, commits), known=clone.git.present(user.present(tips)))
     with suppress(FileNotFoundError, NotADirectoryError):  # With reftable, refs/heads is a file.
         (origin.git_dir / f"{ref}.lock").unlink()

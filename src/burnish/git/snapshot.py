@@ -29,9 +29,11 @@ _ALWAYS_REQUIRED = ("lfs", "git-crypt", "crypt")
 def freeze_git_facts(checkout: Checkout, store: RunStore) -> None:
     """What workspaces need from the user's git set-up, which may change while the run goes on."""
     git, root = checkout.git, checkout.root
+    rows = git.text("config", "-z", "--type=path", "--get-regexp", r"^core\.(excludes|attributes)file$", allow=(1,))
+    chosen = dict(row.split("\n", 1) for row in rows.split("\0")[:-1])
 
     def rules_in_no_tree(setting: str, *, personal: str, local: str) -> bytes:
-        own = git.maybe("config", "--type=path", setting) or Unix("git").user_config_path / personal
+        own = chosen.get(setting.lower()) or Unix("git").user_config_path / personal
         files = (root / own, checkout.git_dir / "info" / local)
         return b"".join(file.read_bytes().removeprefix(BOM_UTF8) + b"\n" for file in files if file.is_file())
 
@@ -153,8 +155,8 @@ def take_snapshot(checkout: Checkout, copy: Sequence[str]) -> Origin:
 
 
 def snapshot_into(git: Git, checkout: Checkout, copy: Sequence[str]) -> Origin:
-    head = checkout.commit("HEAD")
-    if head and not checkout.clone.has(head):  # The user has committed this very moment.
+    head = git.maybe("rev-parse", "--quiet", "--verify", "HEAD^{commit}")
+    if not head and (head := checkout.commit("HEAD")):  # The clone lacks it: the user has committed this very moment.
         checkout.clone.sync(checkout.git)
     is_copied = path_filter(tuple(copy))
     # Without these, git passes over a submodule that is set to be ignored, and an edit outside a sparse checkout.

@@ -59,10 +59,11 @@ def remove_folder(folder: Path) -> None:
 
 # The XDG folders on macOS too: "Application Support" has a space, which breaks the scripts of a virtual environment.
 FOLDERS = Unix("burnish")
+_resolved = cache(Path.resolve)  # A turn asks for the home folder many times.
 
 
 def home_path() -> Path:
-    return Path(os.environ.get("BURNISH_HOME") or FOLDERS.user_data_path).expanduser().resolve()
+    return _resolved(Path(os.environ.get("BURNISH_HOME") or FOLDERS.user_data_path).expanduser().absolute())
 
 
 def run_folder(run: str) -> Path:

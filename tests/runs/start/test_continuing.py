@@ -17,6 +17,7 @@ from tests.support.repository import GIT_ENV
 
 LOOP = ("review-loop", "--lenses", "correctness", "--dry-rounds", 1)
 LINES = "".join(f"line {number}\n" for number in range(20))
+pytestmark = pytest.mark.usefixtures("unconfined")
 
 
 @pytest.fixture(autouse=True)

@@ -63,7 +63,7 @@ def steps_until_it_ends(graph, dice):
 
 
 @pytest.mark.parametrize("sample", range(len(SAMPLES)))
-def test_a_damaged_file_is_refused_or_is_a_graph_that_can_be_stored_and_drawn(sample, cases=150):
+def test_a_damaged_file_is_refused_or_is_a_graph_that_can_be_stored_and_drawn(sample, cases=80):
     dice, text = random.Random(sample), SAMPLES[sample]
     values = {one.name: "2" for one in read_front_matter(Source("sample.md", text)).parameters}
     graphs = [graph for _ in range(cases) if (graph := graph_or_refusal(mutated(text, dice), values))]

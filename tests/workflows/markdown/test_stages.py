@@ -9,6 +9,7 @@ from tests.support.recipes import BAD, OK, action, by_step, command, requiring, 
 
 QUICK = {"BURNISH_PRESET": "quick"}
 WORK = action("work", routes={"done": "loop"})
+pytestmark = pytest.mark.usefixtures("unconfined")
 
 
 def keep(repo, *steps, **more):
