@@ -11,8 +11,8 @@ from burnish.core.record import LONGEST_NOTE, Note, note_text
 from burnish.evals.cases import parse_cases
 from burnish.git import clone
 from burnish.runs.start.launch import Launch
-from burnish.store.runs import RunStore
 from burnish.store.base import Memory
+from burnish.store.runs import RunStore
 from burnish.workflows.registry import EDIT
 from tests.support.recipes import OK, action, compiled, workflow_text
 from tests.support.repository import Repository
