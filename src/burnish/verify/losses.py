@@ -1,6 +1,7 @@
 """Lost tests: their text, in any language that indents, as a reviewer gets them, and what its rulings make of them."""
 
 import hashlib
+import json
 import os
 import re
 from collections import defaultdict
@@ -214,7 +215,7 @@ def entries_for(lost: Mapping[str, tuple[Lost, TreeId]], now: Tree) -> list[Lost
         paths = {*changed_paths(now.clone, tree.id, now.id), *mentioning(tree, functions)}
         sources[tree.id] = Sources(tree, paths), Sources(now, paths)
     entries: dict[object, LostTest] = {}
-    for name, ((case, how), tree_id) in lost.items():
+    for name, ((case, how), tree_id) in sorted(lost.items()):  # Runners report in any order.
         old, new = (one.text_of(case) for one in sources[tree_id])
         # One test that does not compile can keep thousands of others from running.
         key = tree_id, how, () if how is Loss.NOT_RUN and old == new else (case.suite, are_many or case.function)
@@ -244,7 +245,12 @@ class LossRulings(Submission):
         return self
 
 
-Entries, Rulings = RootModel[list[LostTest]], RootModel[list[LossRuling]]
+Rulings = RootModel[list[LossRuling]]
+
+
+class OpenLosses(BaseModel):
+    entries: list[LostTest]
+    rulings_file: str
 
 
 class LostTestRulings:
@@ -253,21 +259,24 @@ class LostTestRulings:
     def __init__(self, store: RunStore, result: CommandResult) -> None:
         assert result.tests
         self._store, self._result, self._tally = store, result, result.tests
-        about = " ".join([result.tree, *self._tally.to_review])
-        self._name = f"{LOST_TESTS}/{hashlib.sha256(about.encode()).hexdigest()[:32]}"
+        self._file = f"{_name_for(result.tree, self._tally.to_review)}.json"
 
     def open(self, entries: Sequence[LostTest]) -> CommandResult:
-        self._store.write(f"{self._name}.json", Entries(list(entries)).model_dump_json())
+        # Not by how the tests fail: a message may hold a time, an address or the workspace's path.
+        losses, notes = [[one.how, one.tests] for one in entries], [one.text for one in self._store.notes.all()]
+        file = f"{_name_for(self._result.tree, losses, notes)}-rulings.json"
+        self._store.write(self._file, OpenLosses(entries=list(entries), rulings_file=file).model_dump_json())
         chain = [self._store, *(RunStore(link.run, self._store.shared) for link in self._store.record.chain)]
-        earlier = next(filter(None, (run.read_model(f"{self._name}-rulings.json", Rulings) for run in chain)), None)
+        earlier = next(filter(None, (run.read_model(file, Rulings) for run in chain)), None)
         return self.close(earlier.root) if earlier else self._result
 
     def close(self, rulings: Sequence[LossRuling]) -> CommandResult:
-        self._store.write(f"{self._name}-rulings.json", Rulings(list(rulings)).model_dump_json())
+        losses = OpenLosses.model_validate_json(self._store.require(self._file))
+        self._store.write(losses.rulings_file, Rulings(list(rulings)).model_dump_json())
         # Where rulings differ, the rejection comes last and stands.
         ruled = {name: one for one in sorted(rulings, key=lambda one: not one.accepted) for name in one.tests}
         accepted, rejected, objections, excuses = list[str](), list[str](), list[str](), list[str]()
-        for entry in Entries.model_validate_json(self._store.require(f"{self._name}.json")).root:
+        for entry in losses.entries:
             ruling, what = ruled.get(entry.id), f"{Named.of(entry.tests)} {entry.how}."
             if ruling and ruling.accepted and ruling.criterion.strip():
                 accepted += entry.tests
@@ -280,6 +289,10 @@ class LostTestRulings:
         tally.accepted, tally.rejected, tally.to_review = named(accepted), named(rejected), []
         tally.details = self._store.put(redact("\n\n".join([*objections[:100], *failures, *excuses[:100]])))
         return self._result
+
+
+def _name_for(*facts: object) -> str:
+    return f"{LOST_TESTS}/{hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]}"
 
 
 def named(names: Sequence[str]) -> Named:
