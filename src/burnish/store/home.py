@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -59,7 +59,7 @@ def remove_folder(folder: Path) -> None:
 
 # The XDG folders on macOS too: "Application Support" has a space, which breaks the scripts of a virtual environment.
 FOLDERS = Unix("burnish")
-_resolved = cache(Path.resolve)  # A turn asks for the home folder many times.
+_resolved: Callable[[Path], Path] = cache(Path.resolve)  # A turn asks for the home folder many times.
 
 
 def home_path() -> Path:
