@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from burnish.core.suite import by_id
+from burnish.core.suite import CaseResult, by_id, having
 from burnish.sandbox.checking import PreparedTree
 from burnish.sandbox.execution import NO_OPTIONS
 from burnish.store.home import find_program
@@ -78,9 +78,50 @@ def test_failed_tests_fail_the_command_and_do_not_stop_it(report, runner):
     assert (result.exit_code, result.tail[-8:], result.fails_beside_the_tests) == (1, "THE REST", False)
 
 
-def test_what_pytest_fails_for_besides_its_tests_is_not_hidden(report, repo):
-    repo.commit({"conftest.py": "def pytest_sessionstart(session):\n    session.testsfailed += 1\n"})
-    assert report("pytest").result.fails_beside_the_tests
+STARTING_RUNNERS = {
+    "inner.js": "require('node:test')('inner', () => { throw 1 })",
+    "outer.py": """import os, subprocess, sys
+pytest_plugins = ["pytester"]
+def test_outer(pytester, request):
+    pytester.makepyfile("def test_inner(): 1 / 0")
+    assert [pytester.runpytest().ret, pytester.runpytest().ret] == [1, 1]
+    for env in (os.environ | {"PYTHONPATH": ""}, {"PATH": os.environ["PATH"]}):
+        for command in (["python3", "-m", "unittest", "inner"], ["node", "--test", "inner.js"]):
+            assert subprocess.call(command, cwd=request.config.rootpath, env=env) == 1
+""",
+    "outer.test.js": """require("node:test")("outer", () => require("assert").equal(
+  require("child_process").spawnSync("python3", ["-m", "unittest", "inner"]).status, 1))""",
+}
+
+
+def test_a_runner_that_a_test_starts_keeps_its_exit_code_and_its_results(report, repo):
+    repo.commit(STARTING_RUNNERS)
+    ran = report("pytest outer.py && node --test outer.test.js && node outer.test.js")
+    assert (ran.result.exit_code, results(ran.cases)) == (0, [("outer", "passed", False)] * 3)
+
+
+def test_a_red_test_hides_no_other_run_of_its_script_and_no_failed_hook(report, repo):
+    hooked = (
+        "const t = require('node:test'); t.describe('S', () => { t.it('a', () => {}); t.after(() => { throw 1 }) })"
+    )
+    script = "for (const one of ['it.test.js', 'b.js']) require('child_process').execSync(`node --test ${one}`)"
+    repo.commit({"b.js": hooked, "run/test.js": script})
+    assert set(having(CaseResult.FAILED, report("node run/test.js").cases)) == {"it.test.js > T::bad", "b.js > S"}
+
+
+MAVEN = """[[ $MAVEN_OPTS == *failure.ignore=true* ]] || exit 1
+echo '[ERROR] Please refer to target/surefire-reports for the individual test results.'"""
+BESIDES_THE_TESTS = {
+    "pytest": {"conftest.py": "def pytest_sessionstart(session):\n    session.testsfailed += 1\n"},
+    "chmod +x mvnw; ./mvnw test && rm -rf target": {"mvnw": f"#!/bin/bash\n{MAVEN}"},
+}
+
+
+@pytest.mark.parametrize(("command", "files"), BESIDES_THE_TESTS.items(), ids=["pytest", "Maven"])
+def test_a_failure_that_is_in_no_report_is_not_hidden(report, repo, command, files):
+    repo.commit(files)
+    result = report(command).result
+    assert (result.exit_code, result.fails_beside_the_tests) == (1, True)
 
 
 def test_a_setting_names_the_reports_of_any_other_runner(report):

@@ -23,7 +23,7 @@ from burnish.sandbox.workspace import Workspace, first_bytes, is_plain_file
 
 # Read now, because an upgrade can replace the files under a live worker.
 _REPORTERS = {file.name: file.read_bytes() for file in Path(__file__).with_name("reporters").glob("*.*")}
-_LAUNCHED = ("python", "python3", "pytest", "uv", "poetry", "node", "go", "cargo")
+_LAUNCHED = ("python", "python3", "pytest", "uv", "poetry", "node", "go", "cargo", "mvn", "mvnw")
 _OF_MAVEN_AND_GRADLE = (
     "**/surefire-reports/TEST-*.xml",
     "**/failsafe-reports/TEST-*.xml",
@@ -76,6 +76,7 @@ def _note_how_far_it_got(result: CommandResult, cases: Cases | None, workspace: 
     has_gone_on = os.path.lexists(folder / "tests-failed")
     if result.exit_code == 0:
         result.exit_code = int(has_gone_on)
+        result.fails_beside_the_tests = has_gone_on and not having(CaseResult.FAILED, cases)
     elif cases is None:
         result.fails_beside_the_tests = bool(result.stopped_in) or _names_a_runner(result.command, workspace)
     else:

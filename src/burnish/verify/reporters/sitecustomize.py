@@ -13,6 +13,19 @@ def _is_within_a_test() -> bool:
     return "PYTEST_CURRENT_TEST" in os.environ or "BURNISH_WITHIN_A_TEST" in os.environ
 
 
+def _as_tests(run: Any, *arguments: Any) -> Any:
+    """A runner that a test starts is to be left as it is, even if it is handed only some of the variables."""
+    ours = f'--junitxml="{_HERE}/results/pytest.xml" --continue-on-collection-errors '
+    before = {name: os.environ.get(name, "") for name in ("PATH", "PYTEST_ADDOPTS")}
+    path = os.pathsep.join(one for one in before["PATH"].split(os.pathsep) if not one.startswith(_HERE))
+    os.environ.update(BURNISH_WITHIN_A_TEST="1", PATH=path, PYTEST_ADDOPTS=before["PYTEST_ADDOPTS"].replace(ours, ""))
+    try:
+        return run(*arguments)
+    finally:
+        os.environ.update(before)
+        os.environ.pop("BURNISH_WITHIN_A_TEST", None)
+
+
 def _new_report(suffix: str) -> str:
     return f"{_HERE}/results/{os.urandom(8).hex()}{suffix}"
 
@@ -30,12 +43,13 @@ def _report_pytest(main: Any) -> None:
         option, report = config.option, _new_report(".xml")
         if (getattr(option, "xmlpath", None) or _HERE).startswith(_HERE):
             option.xmlpath = None if _is_within_a_test() else report
-        if _is_within_a_test() or hasattr(config, "workerinput"):
+        if hasattr(config, "workerinput") or not _is_within_a_test():  # xdist's workers read the flags anew.
+            option.maxfail, option.continue_on_collection_errors = 0, True
+        if _is_within_a_test():
             return wrap_session(config, doit)
-        option.maxfail, option.continue_on_collection_errors = 0, True
         # pytest writes one report, and that which the project asks for takes the place of ours.
         written = os.path.abspath(os.path.expanduser(os.path.expandvars(option.xmlpath)))
-        status = wrap_session(config, doit)
+        status = _as_tests(wrap_session, config, doit)
         if not os.path.isfile(written):
             return status
         with open(report if written == report else shutil.copyfile(written, report), "rb") as file:
@@ -73,12 +87,8 @@ def _report_unittest(runner: Any) -> None:
 
         if _is_within_a_test():
             return run(self, suite)
-        os.environ["BURNISH_WITHIN_A_TEST"] = "1"
         self.failfast = False
-        try:
-            result = run(self, suite)
-        finally:
-            os.environ.pop("BURNISH_WITHIN_A_TEST", None)
+        result = _as_tests(run, self, suite)
         with open(_new_report(".jsonl"), "w") as report:
             report.writelines(json.dumps(row) + "\n" for row in _rows(result))
         if not result.wasSuccessful():
@@ -91,7 +101,7 @@ def _report_unittest(runner: Any) -> None:
 
 def _keep_reporting(event: str, details: Any) -> None:
     """tox starts its commands with few variables."""
-    if event == "subprocess.Popen" and isinstance(env := details[3], dict):
+    if event == "subprocess.Popen" and isinstance(env := details[3], dict) and not _is_within_a_test():
         env["PYTHONPATH"] = os.pathsep.join(filter(None, [_HERE, env.get("PYTHONPATH")]))
 
 
