@@ -17,7 +17,7 @@ from burnish.sandbox import in_place
 from burnish.sandbox.execution import ExecuteOptions, execute
 from burnish.sandbox.workspace import Workspace
 
-BUBBLEWRAP, LANDLOCK, OLD_LANDLOCK = KINDS = ("bubblewrap", "landlock", "landlock before Linux 7.1")
+BUBBLEWRAP, LANDLOCK, OLD_LANDLOCK = KINDS = ("bubblewrap", "landlock", "landlock of Linux 6.8")
 PYTHON = f"{Path(sys.executable).resolve()} -I -S -c"
 CONFIGURATION = {
     ".npmrc": "registry=https://me:PRIVATE@private-mirror.test/\n//private-mirror.test/:_authToken=PRIVATE\n",
@@ -78,6 +78,12 @@ TRIES = [
         KINDS,
     ),
     ("signal its own processes", "set -m; sleep 9 & kill $! && { sleep 9 & kill -- -$!; }", KINDS),
+    (
+        "end several at once, from a shell whose calls a child's end interrupts",
+        "for n in {1..8}; do sh -c 'for n in 1 2 3 4 5 6; do sleep 9 & all=\"$all $!\"; done; kill $all' || exit; done",
+        KINDS,
+    ),
+    ("change a file by its descriptor's name", "touch fd && chmod 700 /dev/fd/3 3< fd && test -x fd", KINDS),
     ("list shared memory", "ls /dev/shm", [BUBBLEWRAP]),
     ("commit", "git commit --allow-empty -m x", ()),
     ("connect by TCP", "echo > /dev/tcp/127.0.0.1/$TCP", ()),
@@ -113,7 +119,7 @@ def kind(request):
 @pytest.fixture
 def confined(kind, desk, monkeypatch):
     if kind == OLD_LANDLOCK:
-        monkeypatch.setattr(in_place, "_FIRST_ABI_FOR_SOCKETS", 1000)
+        monkeypatch.setattr(in_place, "_NEWEST_ABI", 4)
     return lambda **settings: desk(sandbox="auto" if kind == BUBBLEWRAP else "landlock", **settings)
 
 

@@ -25,7 +25,7 @@ _TOOL_CACHES = (".cache", ".vite", ".vite-temp", "__pycache__")
 _SCRIPT_BYTES = 256 * 1024
 
 _DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm"]
-_FIRST_ABI_FOR_SOCKETS = 9
+_NEWEST_ABI = 9
 _FILLED_FOR = {".cargo": "Cargo.toml", "go": "go.mod", ".m2": "pom.xml"}
 """Stores whose downloads go between the files that are there already, each with the sign of a project that uses it."""
 _RELEASE = re.compile(r"[-@]v?\d+\.\d+")
@@ -46,7 +46,7 @@ def rules_for(view: View) -> dict[str, object]:
         "writable": [*map(str, view.writable), *_DEVICES],
         "network": view.network,
         "ports": view.ports,
-        "first_abi_for_sockets": _FIRST_ABI_FOR_SOCKETS,
+        "newest_abi": _NEWEST_ABI,
     }
 
 

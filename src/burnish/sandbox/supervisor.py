@@ -26,6 +26,9 @@ LIBC = ctypes.CDLL(None, use_errno=True)
 _FAIL, NOTIFY, _ALLOW = 0x00050000, 0x7FC00000, 0x7FFF0000
 REFUSE = _FAIL | errno.EPERM
 _RECEIVE, _REPLY, _GO_ON = ctypes.c_ulong(0xC0502100), ctypes.c_ulong(0xC0182101), 1
+_SET_FLAGS, _WAKE_AT_ONCE, _WAIT_KILLABLE = ctypes.c_ulong(0x40082104), 1, 32
+_PIDFD_OPEN, _CREATE_RULESET = 434, 444
+_ABI_FOR_QUIET_WAITS, _ABI_FOR_SIGNALS, _ABI_FOR_SOCKETS = 2, 6, 9
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _AT_EMPTY_PATH = -100, 0x100, 0x1000
 _NUMBERS = {
     "architecture": (0xC000003E, 0xC00000B7),
@@ -56,7 +59,7 @@ _CHANGES = {
 }
 """The calls that change a file unseen by Landlock: the C function that does the same, and the call's arguments."""
 _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 36, 38
-_SIGKILL, _SIGPIPE, _SIGXFSZ = 9, 13, 25
+_SIGKILL, _SIGPIPE, _SIGTERM, _SIGXFSZ = 9, 13, 15, 25
 
 
 def _checked(result: int) -> int:
@@ -73,7 +76,7 @@ def filter_call(name: str, action: int, first_argument: int | None = None) -> in
     return _filter([_here(_NUMBERS[name])], action, first_argument)
 
 
-def _filter(calls: "Sequence[int]", action: int, first_argument: int | None = None) -> int:
+def _filter(calls: "Sequence[int]", action: int, first_argument: int | None = None, flags: int = 0) -> int:
     """Have seccomp treat these system calls so, here and in all descendants. For NOTIFY, returns where to listen."""
     load, if_equal, if_at_least, end = 0x20, 0x15, 0x35, 0x06
     # A call by another architecture's numbers would get past the rest.
@@ -85,11 +88,16 @@ def _filter(calls: "Sequence[int]", action: int, first_argument: int | None = No
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
     LIBC.prctl(_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     program = struct.pack("HP", len(steps), ctypes.addressof(code))
-    return _checked(LIBC.syscall(_here(_NUMBERS["seccomp"]), 1, 8 if action == NOTIFY else 0, program))
+    return _checked(LIBC.syscall(_here(_NUMBERS["seccomp"]), 1, flags | 8 * (action == NOTIFY), program))
 
 
 def _drop_capabilities() -> None:
     _checked(LIBC.capset(struct.pack("Ii", 0x20080522, 0), bytes(24)))
+
+
+def _abi(rules: "dict[str, Any]") -> int:
+    """The version of Landlock, which also tells that of the kernel."""
+    return int(min(LIBC.syscall(_CREATE_RULESET, None, ctypes.c_size_t(0), 1), rules["newest_abi"]))
 
 
 def _confine(rules: "dict[str, Any]", to_the_guard: _socket.socket) -> None:
@@ -108,36 +116,39 @@ def _confine(rules: "dict[str, Any]", to_the_guard: _socket.socket) -> None:
     if sys.platform != "linux":
         nono.apply(allowed)
         return
-    listener = _filter([_here(_NUMBERS["kill"]), *filter(None, map(_here, _CHANGES))], NOTIFY)
+    # A signal can interrupt a call that waits for the guard, so as few wait as can be, and as briefly.
+    abi = _abi(rules)
+    calls = [*filter(None, map(_here, _CHANGES)), *[_here(_NUMBERS["kill"])] * (abi < _ABI_FOR_SIGNALS)]
+    listener = _filter(calls, NOTIFY, flags=_WAIT_KILLABLE * (abi >= _ABI_FOR_QUIET_WAITS))
+    LIBC.ioctl(listener, _SET_FLAGS, ctypes.c_ulong(_WAKE_AT_ONCE))
     to_the_guard.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener))])
     # Programs do without these, as on a kernel or a disk that lacks them.
     _filter([_here(_NUMBERS["io_uring_setup"]), _here(_NUMBERS["pidfd_send_signal"])], _FAIL | errno.ENOSYS)
     _filter(_here(_OF_ATTRIBUTES), _FAIL | errno.ENOTSUP)
     nono.apply_seccomp(allowed)
     _drop_capabilities()
-    _restrict_further(rules["readable"] + rules["writable"], rules["first_abi_for_sockets"])
+    _restrict_further(rules["readable"] + rules["writable"], abi)
 
 
-def _restrict_further(paths: list[str], first_abi_for_sockets: int) -> None:
+def _restrict_further(paths: list[str], abi: int) -> None:
     """nono leaves Unix sockets open, Docker's too, and would let a command list what others keep in /dev/shm."""
-    create_ruleset, add_rule, restrict_self, look, rename, connect = 444, 445, 446, 1 << 3, 1 << 13, 1 << 16
-    abi = LIBC.syscall(create_ruleset, None, ctypes.c_size_t(0), 1)
-    if not (spares_its_own := abi >= first_abi_for_sockets):
+    add_rule, restrict_self, look, rename, connect = 445, 446, 1 << 3, 1 << 13, 1 << 16
+    if not (spares_its_own := abi >= _ABI_FOR_SOCKETS):
         filter_call("socket", REFUSE, _socket.AF_UNIX)
     allowed = look | rename * (abi > 1)
-    handled = struct.pack("3Q", allowed | connect * spares_its_own, 0, spares_its_own)
-    ruleset = _checked(LIBC.syscall(create_ruleset, handled, ctypes.c_size_t(24), 0))
+    handled = struct.pack("3Q", allowed | connect * spares_its_own, 0, spares_its_own | 2 * (abi >= _ABI_FOR_SIGNALS))
+    ruleset = _checked(LIBC.syscall(_CREATE_RULESET, handled, ctypes.c_size_t(24), 0))
     for path in filter(os.path.isdir, set(paths) - {"/dev/shm"}):
         _checked(LIBC.syscall(add_rule, ruleset, 1, struct.pack("=Qi", allowed, folder := os.open(path, os.O_PATH)), 0))
         os.close(folder)
     _checked(LIBC.syscall(restrict_self, ruleset, 0))
 
 
-def _guard(from_the_command: _socket.socket, writable: list[str]) -> None:
+def _guard(from_the_command: _socket.socket, rules: "dict[str, Any]") -> None:
     """Answer the calls that Landlock lets through: `kill` before Linux 6.12, and those that change a file."""
     for _, _, sent in from_the_command.recvmsg(1, 64)[1]:
         [listener], changes = struct.unpack("i", sent), {_here(call): how.split() for call, how in _CHANGES.items()}
-        folders = tuple(f"{os.path.realpath(path)}/" for path in writable)
+        folders = tuple(f"{os.path.realpath(path)}/" for path in rules["writable"])
         _drop_capabilities()
         while True:
             if LIBC.ioctl(listener, _RECEIVE, request := ctypes.create_string_buffer(80)):
@@ -147,13 +158,23 @@ def _guard(from_the_command: _socket.socket, writable: list[str]) -> None:
             try:
                 if call in changes:
                     _change(thread, changes[call][0], dict(zip(changes[call][1:], values, strict=False)), folders)
-                elif _is_the_commands(abs(ctypes.c_int(values[0]).value)):
-                    flags = _GO_ON
-                else:
+                elif not _is_the_commands(abs(pid := ctypes.c_int(values[0]).value)):
                     error = errno.EPERM
+                elif pid > 0 and values[1] in (_SIGKILL, _SIGTERM) and _abi(rules) >= _ABI_FOR_QUIET_WAITS:
+                    _end(pid, values[1])
+                else:
+                    flags = _GO_ON
             except OSError as fault:
                 error = fault.errno or errno.EPERM
             LIBC.ioctl(listener, _REPLY, struct.pack("QqiI", key, 0, -error, flags))
+
+
+def _end(pid: int, signal: int) -> None:
+    """Before the caller goes on, or in `kill A B` the news of A's end would interrupt the call for B."""
+    os.kill(pid, signal)
+    process = LIBC.syscall(_PIDFD_OPEN, pid, 0)
+    LIBC.poll(ctypes.create_string_buffer(struct.pack("ihh", process, 1, 0)), ctypes.c_ulong(1), 50)
+    LIBC.close(process)
 
 
 def _is_the_commands(pid: int) -> bool:
@@ -177,11 +198,16 @@ def _change(thread: int, function: str, given: dict[str, int], writable: tuple[s
         ]
     place = f"/proc/{thread}/cwd" if fd == _AT_FDCWD else f"/proc/{thread}/fd/{fd}"
     if address and (path or not flags & _AT_EMPTY_PATH):
-        place = path and os.path.join(place, path).replace("/proc/self/", f"/proc/{thread}/")
+        place = path and os.path.join(place, path)
+        for own, its in (("/proc/self/", ""), ("/proc/thread-self/", ""), ("/dev/fd/", "fd/")):
+            place = f"/proc/{thread}/{its}{place.removeprefix(own)}" if place.startswith(own) else place
     file = os.open(place, os.O_PATH | (os.O_NOFOLLOW if path and flags & _AT_SYMLINK_NOFOLLOW else 0))
     try:
         real, status = os.readlink(link := f"/proc/self/fd/{file}"), os.fstat(file)
-        if f"{real}/".startswith(writable) or real.startswith(("/memfd:", "pipe:", "socket:")):
+        is_the_machines = os.path.dirname(real) == "/dev" and function in ("chmod", "chown")  # Root owns /dev/null.
+        if (f"{real}/".startswith(writable) and not is_the_machines) or real.startswith(
+            ("/memfd:", "pipe:", "socket:")
+        ):
             arguments = [_AT_FDCWD, link.encode(), *rest, 0] if function == "utimensat" else [link.encode(), *rest]
             _checked(getattr(LIBC, function)(*arguments))
         elif function != "chmod" or (given["mode"] ^ status.st_mode) & 0o7777:  # As in `chmod +x node_modules/.bin/*`.
@@ -237,7 +263,7 @@ def main() -> int:
     theirs.close()
     _thread.start_new_thread(watch_lifeline, ())
     if plan["rules"]:
-        _thread.start_new_thread(_guard, (ours, plan["rules"]["writable"]))
+        _thread.start_new_thread(_guard, (ours, plan["rules"]))
     while (ended := os.wait())[0] != command:
         pass
     LIBC.kill(-command, _SIGKILL)
