@@ -164,9 +164,9 @@ def load_settings(flags: Mapping[str, Any], repository: RuleFiles | None) -> Set
     if not all(serves_claude(settings, role) for role in ("", *settings.roles)):
         layers |= {source: _without_foreign_models(layers[source], settings) for source in (REPOSITORY_FILE, "actors")}
         settings = _merged(layers.values(), given)
-    if (also := flags.get("also_verify")) and "verify" not in given and also != settings.verify:
+    if (also := flags.get("also_verify")) and also != settings.verify:
         both = f"{grouped(settings.verify)} && {grouped(also)}" if settings.verify else also
-        return load_settings({**flags, "verify": both}, repository)
+        return load_settings({**flags, "verify": both, "also_verify": None}, repository)
     _require_models(settings, any("model" in one for one in layers.values()))
     hide_keys_of(settings)
     return settings

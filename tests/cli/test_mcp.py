@@ -119,13 +119,14 @@ def test_help_and_status_load_nothing_of_agents_or_of_github(repo):
         ("reviewed_edit", {"task": "Add a file", "verify": "test -e new.txt"}),
         ("reviewed_edit", {"task": "Add a file", "verify": ""}),
         ("run_workflow", {"name": "checked.md", "values": {"verify": "true"}}),
+        ("run_workflow", {"name": "own.md", "values": {"verify": "true"}}),
     ],
 )
 def test_an_agents_verify_does_not_take_the_place_of_the_projects(agent, repo, tool, arguments):
     front = "---\nname: checked\ndescription: D\nparameters: [{name: verify, description: V}]\n---\n"
     check = "{type: command, name: check, command: '{{verify}}', on_success: ok, on_failure: bad}"
-    repo.commit(
-        {"burnish.toml": 'verify = "exit 7 # always"', "checked.md": f"{front}task: T\nsteps: [{check}, {OK}, {BAD}]"}
-    )
+    checked, setting = f"{front}task: T\nsteps: [{check}, {OK}, {BAD}]", 'verify = "exit 7 # always"'
+    repo.commit({"checked.md": checked, "own.md": checked.replace("V}", "V, default: exit 7}")})
+    repo.commit({"burnish.toml": "" if arguments.get("name") == "own.md" else setting})
     ended = agent("status", run=agent(tool, **arguments)["run"], wait=50)
     assert (ended["status"], "exit 7" in ended["summary"]) == ("failed", True)

@@ -75,7 +75,8 @@ def load_workflow(
     if "verify" in defaults:
         verify = values.get("verify", flags.get("verify") or defaults["verify"])
         if verify is None or flags.get("also_verify"):
-            known = {"actors": dict.fromkeys(actors, RoleSettings()), "also_verify": flags.get("also_verify")}
+            known = {"verify": verify, "also_verify": flags.get("also_verify")}
+            known["actors"] = dict.fromkeys(actors, RoleSettings())
             verify = load_settings(known, RuleFiles(checkout) if checkout else None).verify
         given |= {} if verify is None else {"verify": storable(verify)}
     graph = compile_workflow(source, given, actors)
@@ -140,7 +141,8 @@ def _find(name: str, root: Path | None) -> Path:
 
 def start_markdown(folder: Path, loaded: Loaded, flags: Mapping[str, Any]) -> Started:
     graph, verify = loaded.graph, loaded.written.values.get("verify")
-    given = {**flags, "verify": verify or flags.get("verify"), "workdir": flags.get("workdir") or graph.cwd}
+    given = {**flags, "workdir": flags.get("workdir") or graph.cwd}
+    given |= {"verify": verify, "also_verify": None} if verify else {}
     given["actors"] = {name: actor.settings for name, actor in graph.actors.items()}
     with Launch(MARKDOWN, graph.task, folder, given) as launch:
         launch.tell("Workflow", f"{graph.name} ({loaded.file})")
