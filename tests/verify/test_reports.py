@@ -182,8 +182,9 @@ def read(tmp_path, name, content):
         ("1.cargo", CARGO.encode()),
         ("1.xml", f"<testsuites><testsuite>{JUNIT}</testsuite></testsuites>".encode("utf-8-sig")),
         ("1.xml", f'<?xml version="1.0" encoding="UTF-16"?>\r\n{JUNIT}'.encode("utf-16")),
+        ("1.xml", JUNIT.replace(">", ' name="pytest"><testcase classname="T" name="bad"/>', 1).encode()),
     ],
-    ids=["go", "go -json", "cargo", "nested, with a BOM", "UTF-16"],
+    ids=["go", "go -json", "cargo", "nested, with a BOM", "UTF-16", "tried twice"],
 )
 def test_a_report_is_read(tmp_path, name, content):
     assert results(read(tmp_path, name, content)) == ONE_OF_EACH

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from time import time
 
@@ -129,7 +129,13 @@ def _read(reports: list[Path]) -> Iterator[Case]:
             yield Case("", f"the report {file.name}", CaseResult.FAILED, f"It cannot be read: {error}")
 
 
-def _junit(report: bytes) -> Iterator[Case]:
+def _junit(report: bytes) -> Iterable[Case]:
+    """pytest lists a test again for each try of it, and its ids would then depend on how many there were."""
+    cases = sorted(_junit_entries(report), key=lambda case: case.result is CaseResult.FAILED)
+    return {case[:2]: case for case in cases}.values() if b'<testsuite name="pytest"' in report[:300] else cases
+
+
+def _junit_entries(report: bytes) -> Iterator[Case]:
     for case in TestSuite.fromstring(report):  # type: ignore[arg-type]
         verdicts = case.result
         faults = [one for one in verdicts if not isinstance(one, Skipped)]
@@ -188,4 +194,9 @@ def _cargo(report: bytes) -> Iterator[Case]:
             yield Case("::".join([program or documentation, *modules]), short, result, logs.get(name, ""))
 
 
-_READERS = {".xml": _junit, ".jsonl": _lines, ".go": _go, ".cargo": _cargo}
+_READERS: dict[str, Callable[[bytes], Iterable[Case]]] = {
+    ".xml": _junit,
+    ".jsonl": _lines,
+    ".go": _go,
+    ".cargo": _cargo,
+}
