@@ -13,6 +13,7 @@ from tests.support.loops import statuses
 from tests.support.messages import call
 from tests.support.recipes import by_step, submit
 
+pytestmark = pytest.mark.usefixtures("unconfined")
 UNITTEST, PYTEST = "python3 -m unittest", "python -m pytest -q -p no:cacheprovider"
 LOOP = ("review-loop", "--lenses", "correctness", "--dry-rounds", 1, "--verify", UNITTEST)
 CODE = "def double(x):\n    return 2 * x\n\n\ndef half(x):\n    return x / 2\n"
@@ -162,6 +163,13 @@ def test_a_test_that_is_red_on_the_base_excuses_only_itself(burnish, repo, code,
     repo.commit({"calc.py": BROKEN})
     repo.branch({"calc.py": code})
     assert burnish.json(*LOOP, "--no-fix").code == exit_code
+
+
+def test_a_runner_that_stops_at_a_red_test_of_the_base_vouches_for_no_later_step(burnish, repo):
+    report = '<testsuite><testcase name="a"/><testcase name="b"><failure/></testcase></testsuite>'
+    repo.commit({"own.sh": f"echo '{report}' > out.xml; exit 1"})
+    repo.branch({"calc.py": BROKEN})
+    assert "shows nothing about any step after" in burnish.json(*LOOP[:-1], "sh own.sh", "--no-fix")["summary"]
 
 
 def test_a_base_that_fails_before_its_tests_excuses_nothing_and_costs_no_good_fix(burnish, repo):

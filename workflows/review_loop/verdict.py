@@ -46,6 +46,7 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
         too, on_base = "", record.checks.get(record.request.base)
         if not record.verify_blocks(tree):
             too = ", and fails on the base too" + ("" if check.tests else ", so it shows nothing about the change")
+            too += ", so it shows nothing about any step after those tests" * check.stopped_at_a_test
         elif on_base and on_base.fails_beside_the_tests:
             too = ". On the base it fails for more than its tests, which excuses nothing: mend that, or leave it out"
         sentences.append(f"Verify fails on this change ({check.ending}){too}.")
