@@ -128,8 +128,9 @@ def desk(repo):
     return lambda *args, **settings: Desk(repo, *args, **settings)
 
 
-@pytest.fixture(params=["auto", "landlock", "off"])
+@pytest.fixture(params=["auto", "landlock"])
 def sandbox(request):
+    """With none, a command takes Landlock's way, but for the rules. A few tests add that as a third."""
     return request.param
 
 

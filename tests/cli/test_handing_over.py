@@ -1,9 +1,12 @@
 """From a finished run to a commit and a pull request."""
 
+import pytest
+
 from tests.support.cast import Gate, attempts, finding, findings, notes, turns, write
 from tests.support.loops import ONE_LENS
 from tests.support.messages import call
 
+pytestmark = pytest.mark.usefixtures("unconfined")
 TASK = "Add a greeting file that people can read before they start, so that nobody has to ask @team what this is for."
 ASSUMED = "I took greeting to mean a plain text file at the root, and not a line that the program prints as it starts."
 

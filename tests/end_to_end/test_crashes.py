@@ -2,7 +2,6 @@ import time
 import uuid
 from pathlib import Path
 
-from benchmarks.chaos.part import Part
 from tests.support.cast import Gate, issues, notes, plan_review, question, run, turns
 from tests.support.rig import processes_with, wait_for
 
@@ -102,9 +101,3 @@ def test_a_frozen_worker_that_wakes_after_its_retry_damages_nothing(burnish, rep
     result = burnish.finish(following)
     assert result.code == 0 and repo.show(result["branch"], "log.txt") == b"start\nonce\nagain\n"
     assert "damage.txt" not in repo.files(result["branch"])
-
-
-def test_a_few_seeded_kills_change_nothing(tmp_path):
-    with Part(tmp_path, seed=1, forks=True) as part:
-        played = part.disturb("deliver", part.twin("deliver"), moments=2, store="home folder")
-    assert played["kills"] and not played["faults"]

@@ -3,6 +3,8 @@ import subprocess
 import sys
 import uuid
 
+import pytest
+
 from burnish.sandbox import process
 from tests.support.rig import processes_with, wait_for
 
@@ -20,6 +22,7 @@ def test_what_a_command_changes_is_kept_without_its_caches(desk, sandbox):
     assert agent.run("cat copy.txt plan.md; ls locked/c").startswith("edited\n# Greeting")
 
 
+@pytest.mark.parametrize("sandbox", ["auto", "landlock", "off"])
 def test_a_command_gets_no_input_and_no_terminal(desk, sandbox):
     assert (
         desk(sandbox=sandbox).run("cat; test -t 1 || echo CI=$CI PAGER=$PAGER; exit 3")
@@ -27,6 +30,7 @@ def test_a_command_gets_no_input_and_no_terminal(desk, sandbox):
     )
 
 
+@pytest.mark.parametrize("sandbox", ["auto", "landlock", "off"])
 def test_no_process_outlives_its_command(desk, sandbox):
     marker = uuid.uuid4().hex
     stubborn = f"bash -c 'trap \"\" TERM HUP; exec -a {marker} sleep 600'"

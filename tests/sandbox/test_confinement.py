@@ -244,6 +244,7 @@ def test_a_command_gets_the_folders_and_variables_of_its_terms(desk, sandbox, tm
     ],
     ids=["memory", "processes", "one file", "many files", "temporary files"],
 )
+@pytest.mark.parametrize("sandbox", ["auto", "landlock", "off"])
 def test_past_a_limit_a_command_fails_with_the_cause_and_the_next_one_runs(
     desk, sandbox, monkeypatch, tmp_path, setting, limit, command
 ):

@@ -33,6 +33,7 @@ def install_editable(repo, path_file):
     (repo.path / ".venv/bin/check").chmod(0o755)
 
 
+@pytest.mark.parametrize("sandbox", ["auto", "landlock", "off"])
 def test_an_editable_install_imports_the_edited_code(repo, desk, sandbox):
     install_editable(repo, f"{repo.path}/src\n")
     before, broken, gone = repo.fingerprint(), desk(sandbox=sandbox), desk(sandbox=sandbox)
@@ -88,6 +89,7 @@ def test_submodules_lfs_files_and_copies_are_there_and_never_committed(repo, des
     assert "Changed: data.bin" in agent.run("rm data.bin") and "data.bin" not in agent.files
 
 
+@pytest.mark.parametrize("sandbox", ["auto", "landlock", "off"])
 def test_later_commands_see_what_setup_installed_and_the_checkout_does_not(repo, desk, sandbox):
     repo.commit({".gitignore": "node_modules\n.venv\ngenerated\n"})
     repo.write({"node_modules/old/a": "old\n", "node_modules/stale/a": "stale\n"})

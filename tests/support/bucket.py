@@ -53,7 +53,7 @@ class S3Server:
         }
         command = [find_program(*SEAWEEDFS), "server", "-s3", *(f"-{name}={value}" for name, value in options.items())]
         with (self.folder / "log").open("w") as log:
-            env = KEYS | {"HOME": str(self.folder)}
+            env = KEYS | {"HOME": str(self.folder), "GOGC": "800"}
             self._process = subprocess.Popen(command, cwd=self.folder, env=env, stdout=log, stderr=log)
         try:
             wait_for(lambda: self._process.poll() is not None or self._takes_writes(), pause=0.1)

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from burnish.core.settings import Settings
@@ -41,27 +42,28 @@ def npm_file(package, path):
     return file
 
 
-def main():
-    find_program(*TEMPORAL)
-    find_program(*ACTIONLINT)
-    find_program(*COMPOSE)
-    find_program(*NODE)
+def install_programs():
+    for program in (TEMPORAL, ACTIONLINT, COMPOSE, NODE, SEAWEEDFS, GIT_LFS):
+        find_program(*program)
+    fetched_program(*GIT_WITH_REFTABLE)
     npm_file(*GITHUB_REST)
     npm_file(*GITHUB_GRAPHQL)
-    find_program(*SEAWEEDFS)
-    find_program(*GIT_LFS)
-    fetched_program(*GIT_WITH_REFTABLE)
     print(isolation_for(Settings()).description)
+
+
+def install_browser():
     if chromium():
         return
     if os.geteuid() == 0 and shutil.which("apt-get"):
+        env = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
         for command in (["update"], ["install", "--yes", "--no-install-recommends", _BROWSERS[0]]):
-            subprocess.run(
-                ["apt-get", "-qq", *command], check=True, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-            )
+            subprocess.run(["apt-get", "-qq", *command], check=True, env=env, stdout=subprocess.DEVNULL)
     else:
         subprocess.run([Path(sys.executable).with_name("playwright"), "install", "chromium"], check=True)
 
 
 if __name__ == "__main__":
-    main()
+    with ThreadPoolExecutor(1) as beside:
+        browser = beside.submit(install_browser)
+        install_programs()
+        browser.result()

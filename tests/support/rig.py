@@ -38,11 +38,13 @@ def wait_for(condition, seconds=60, pause=0.05):
 
 
 def _quicker_temporal(folder):
-    """A folder for PATH. Half of a server's start goes on a checksum of its program, which here is the loader."""
+    """A folder for PATH. A server spends much on collecting garbage, and on a checksum of its program: the loader."""
     with (program := find_program(*TEMPORAL)).open("rb") as file:
         loader = re.search(rb"/[\w/]+/ld-[\w.-]+", file.read(4096))
     folder.mkdir()
-    (folder / "temporal").write_text(f'#!/bin/sh\nexec {loader[0].decode() if loader else ""} "{program}" "$@"\n')
+    (folder / "temporal").write_text(
+        f'#!/bin/sh\nGOGC=800 exec {loader[0].decode() if loader else ""} "{program}" "$@"\n'
+    )
     (folder / "temporal").chmod(0o755)
     return folder
 

@@ -8,6 +8,7 @@ import pytest
 from tests.support.cast import findings, notes, turns, write
 from tests.support.messages import Reply, call
 
+pytestmark = pytest.mark.usefixtures("unconfined")
 READ = call("read_file", path="app.py")
 
 

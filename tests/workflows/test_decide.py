@@ -5,6 +5,7 @@ import pytest
 from tests.support.cast import attempts, finding, findings, fixes, ruling, tagged, turns, write
 from tests.support.messages import call
 
+pytestmark = pytest.mark.usefixtures("unconfined")
 ONCE = ("review-loop", "--preset", "quick", "--no-fix")
 APP = "def main():\n    return 2\n\n\ndef other():\n    return 0\n"
 

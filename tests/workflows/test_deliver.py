@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.cast import (
     Gate,
     finding,
@@ -11,6 +13,7 @@ from tests.support.cast import (
 from tests.support.messages import Reply, call
 from tests.support.rig import wait_for
 
+pytestmark = pytest.mark.usefixtures("unconfined")
 DELIVER = ("deliver", "plan.md", "ticket.md", "--lenses", "correctness")
 
 

@@ -25,6 +25,7 @@ from tests.support.cast import (
 from tests.support.loops import statuses
 from tests.support.messages import Reply, call
 
+pytestmark = pytest.mark.usefixtures("unconfined")
 QUICK = ("--preset", "quick")
 DELIVER = ("deliver", "plan.md", "ticket.md", "--verify", "true", *QUICK)
 REFUSAL = Reply([], "refusal")
@@ -77,6 +78,7 @@ def test_a_verify_that_was_green_is_not_excused_by_a_base_that_lacks_its_test(bu
 
 
 def test_a_skeptics_word_yields_to_what_burnish_sees(burnish, repo):
+    del burnish.env["BURNISH_SANDBOX"]  # A reproduction is run only in one.
     repo.branch({"new.py": "broken\n"})
     reproduction = {"command": "! grep broken new.py"}
     old = call("submit_ruling", ruling="pre_existing", reason="It is old.", reproduction=reproduction)

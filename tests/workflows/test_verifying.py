@@ -1,6 +1,10 @@
 """What an edit's verify command decides, and what it cannot."""
 
+import pytest
+
 from tests.support.cast import notes, run, turns, versions, write
+
+pytestmark = pytest.mark.usefixtures("unconfined")
 
 
 def test_a_failed_verify_says_whether_the_starting_tree_passed(burnish):

@@ -8,6 +8,7 @@ import pytest
 from tests.support.cast import finding, fixes, once, plan_finding, plan_review, question, ruling, turns, write
 from tests.support.messages import call
 
+pytestmark = pytest.mark.usefixtures("unconfined")
 QUICK = ("review-loop", "--preset", "quick")
 MESSAGE = "feat(app): greet\n\nPeople asked for it."
 

@@ -1,8 +1,12 @@
 """`burnish run`, from the file to the branch."""
 
+import pytest
+
 from tests.support.cast import Gate, finding, findings, fixes, gaps, notes, ruling, run, turns, write
 from tests.support.recipes import BAD, OK, action, by_step, command, requiring, stage, submit, workflow_text
 from tests.support.repository import GIT_ENV
+
+pytestmark = pytest.mark.usefixtures("unconfined")
 
 
 def run_workflow(burnish, repo, *steps, flags=(), **more):
@@ -14,6 +18,7 @@ def routes(result):
     return [(visit["step"], visit["route"]) for visit in result["visits"]]
 
 
+@pytest.mark.parametrize("sandbox", ["auto", "landlock", "off"])
 def test_commands_pass_artifacts_and_keep_their_changes(burnish, repo, sandbox):
     repo.write({".burnish/workflows/make.sh": 'cat "$RELAY_INPUT/word" > made.txt; printf %s "$1" >> made.txt'})
     result = run_workflow(
