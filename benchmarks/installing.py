@@ -1,12 +1,15 @@
-"""Install Burnish in each way that people do, outside this checkout, and run the demo."""
+"""Install Burnish in each way that people do, outside this checkout, and run the demo and an edit through `mcp`."""
 
 import argparse
+import asyncio
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from mcp import Client, StdioServerParameters
 
 from tests.support.installing import ROOT, missing_from, this_source, uv
 from tests.support.repository import Repository
@@ -45,6 +48,12 @@ WAYS = {
 }
 
 
+async def edit_through_mcp(rig, repo):
+    async with Client(StdioServerParameters(command=rig.command, args=["mcp"], env=rig.env, cwd=repo.path)) as client:
+        await client.call_tool("reviewed_edit", {"task": "Add a file", "verify": "true"})
+        return (await client.call_tool("status", {"wait": 50})).structured_content
+
+
 def fault_of(way, folder):
     source = Repository.create(folder / "source")
     this_source(source.path)
@@ -57,7 +66,10 @@ def fault_of(way, folder):
     with Rig(folder / "rig") as rig:
         rig.command = str(folder / "env/bin/burnish")
         demo = rig("demo", env={"TMPDIR": folder})
-    return None if demo.code == 0 and demo.out.count("PASSED") == 3 else repr(demo)
+        if demo.code or demo.out.count("PASSED") != 3:
+            return repr(demo)
+        edit = asyncio.run(edit_through_mcp(rig, Repository.create(folder / "project", {"app.py": ""})))
+    return None if edit["status"] == "passed" else repr(edit)
 
 
 def main():
@@ -67,7 +79,7 @@ def main():
     for way in parser.parse_args().ways or WAYS:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             faults[way] = fault_of(way, Path(folder))
-        print(f"{way}: {faults[way] or 'the demo passed'}", flush=True)
+        print(f"{way}: {faults[way] or 'the demo and the edit passed'}", flush=True)
     return int(any(faults.values()))
 
 
