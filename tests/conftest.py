@@ -109,9 +109,10 @@ def burnish(tmp_path, repo, monkeypatch):
 
 
 @pytest.fixture
-def unconfined(burnish):
+def unconfined(burnish, request):
     """For stories that do not turn on what their commands can reach. The sandbox adds half to what each takes."""
-    burnish.env["BURNISH_SANDBOX"] = "off"
+    if not request.node.get_closest_marker("confined"):
+        burnish.env["BURNISH_SANDBOX"] = "off"
 
 
 @pytest.fixture

@@ -18,10 +18,10 @@ STORES, WIRES = ("home folder", "bucket"), ("anthropic", "openai", "openai-chat"
 
 
 class Part(ExitStack):
-    def __init__(self, folder, seed, *, forks=False):
+    def __init__(self, folder, seed):
         super().__init__()
         self.folder, self.random = Path(folder), random.Random(seed)
-        self.rig = self.enter_context(Rig(self.folder / "rig", forks=forks))
+        self.rig = self.enter_context(Rig(self.folder / "rig", forks=True))
         self.rig.env[KEY_VARIABLE], self.rig.seconds_for_a_worker = KEY, PATIENCE_SECONDS
         self.model = self.enter_context(ProviderServer(None))
 

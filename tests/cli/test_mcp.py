@@ -12,6 +12,8 @@ from tests.support.cast import finding, findings, notes, plan_review, question, 
 from tests.support.messages import Reply
 from tests.support.recipes import BAD, OK
 
+pytestmark = pytest.mark.usefixtures("unconfined")
+
 
 @pytest.fixture
 def agent(burnish, repo, monkeypatch):

@@ -9,6 +9,7 @@ import pytest
 from tests.support.cast import Gate, finding, findings, fixing, once, ruling, tagged, turns, write
 from tests.support.messages import call
 
+pytestmark = pytest.mark.usefixtures("unconfined")
 BASE = "".join(f"line_{number} = {number}\n" for number in range(1, 41))
 CHANGED = BASE.replace("= 5\n", "= -5\n").replace("= 6\n", "= -6\n").replace("= 20\n", "= -20\n")
 FIVE, TWENTY, FAR = finding("FIVE IS WRONG", line=5), finding("TWENTY IS WRONG", line=20), finding("FAR OFF", line=38)
@@ -35,6 +36,7 @@ def push(repo, text):
     return head
 
 
+@pytest.mark.confined
 def test_one_review_has_findings_on_their_lines_and_the_rest_in_its_body(burnish, github, review):
     proof = {"command": "sh check.sh", "files": ["check.sh"]}
     skeptic = turns(
@@ -103,6 +105,7 @@ def test_fixes_that_fit_are_suggestions_and_once_pushed_their_threads_are_resolv
     assert len(github.resolved) == 2 and "no fault" in github.reviews[0]["body"] and not github.pulls[1]["body"]
 
 
+@pytest.mark.confined
 def test_part_of_a_fix_is_no_suggestion(github, review):
     mending = fixing(write("app.py", CHANGED.replace("-5", "helper.x")), write("helper.py", "x = 1\n"))
     review(FIVE, flags=("1", "--comment"), fixes=mending)
@@ -195,6 +198,7 @@ def test_alerts_keep_their_rule_and_fingerprint_and_lie_in_files(burnish, github
     assert alerts(finding("REWORDED", line=6, severity="minor"), finding("TOO", line=6)) == before and len(before) == 3
 
 
+@pytest.mark.confined
 def test_a_review_goes_on_with_its_pull_request_though_the_checkout_is_behind(burnish, repo, review):
     review(flags=("1",))
     push(repo, CHANGED + "CRASH\n")

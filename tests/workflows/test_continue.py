@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.cast import (
     Gate,
     finding,
@@ -10,6 +12,7 @@ from tests.support.cast import (
 )
 from tests.support.messages import Reply
 
+pytestmark = pytest.mark.usefixtures("unconfined")
 LOOP = ("--lenses", "correctness", "--dry-rounds", 1)
 
 
@@ -36,6 +39,7 @@ def test_an_edit_that_changed_nothing_goes_back_to_the_implementer(burnish):
     assert (first.code, burnish.json("continue", first["run"]).code) == (1, 0)
 
 
+@pytest.mark.confined
 def test_a_cancelled_edit_goes_on_with_its_settings_but_not_with_its_starters_own(burnish):
     gate = Gate(notes())
     burnish.cast(notes=turns(write("begun.txt", "x"), gate))

@@ -77,8 +77,8 @@ def test_a_verify_that_was_green_is_not_excused_by_a_base_that_lacks_its_test(bu
     assert "The fixes altered tests: read check.sh" in second["summary"]
 
 
+@pytest.mark.confined
 def test_a_skeptics_word_yields_to_what_burnish_sees(burnish, repo):
-    del burnish.env["BURNISH_SANDBOX"]  # A reproduction is run only in one.
     repo.branch({"new.py": "broken\n"})
     reproduction = {"command": "! grep broken new.py"}
     old = call("submit_ruling", ruling="pre_existing", reason="It is old.", reproduction=reproduction)

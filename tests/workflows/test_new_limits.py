@@ -3,6 +3,8 @@ import pytest
 from tests.support.cast import Gate, notes, turns, write
 from tests.support.rig import wait_for
 
+pytestmark = pytest.mark.usefixtures("unconfined")
+
 
 def by_command(rig, run, budget):
     assert rig("resume", run, "--budget", budget, "--detach").code == 0

@@ -4,6 +4,7 @@ from tests.support.cast import attempts, gaps, notes, text, turns, write
 from tests.support.messages import HttpError, Reply, call
 from tests.support.rig import wait_for
 
+pytestmark = pytest.mark.usefixtures("unconfined")
 READ = call("read_file", path="app.py")
 TOO_LONG = HttpError(400, "invalid_request_error", "prompt is too long: 210000 tokens > 200000 maximum")
 

@@ -21,7 +21,7 @@ from tests.support.messages import call
 from tests.support.recipes import OK, action, by_step, command, requiring, submit, workflow_text
 
 LOOP = ("review-loop", "--lenses", "correctness", "--dry-rounds", 1)
-pytestmark = pytest.mark.usefixtures("a_change")
+pytestmark = pytest.mark.usefixtures("a_change", "unconfined")
 
 
 @pytest.mark.parametrize(("word", "status"), [("refuted", "fixed"), ("confirmed", "open"), ("undecided", "open")])
@@ -68,6 +68,7 @@ def test_one_list_needs_no_matcher_and_a_skeptic_can_correct_a_finding(burnish):
     )
 
 
+@pytest.mark.confined
 def test_a_reviewers_shell_tells_nothing_of_the_fixes_and_a_skeptics_reaches_the_base(burnish):
     looks = "git log --all --format=%s; git status -s; git show-ref; git fsck --unreachable; git diff --name-only @~"
     cast = burnish.cast(

@@ -3,6 +3,8 @@ import pytest
 from tests.support.cast import gaps, in_order, issues, notes, run, turns, versions, write
 from tests.support.messages import call
 
+pytestmark = pytest.mark.usefixtures("unconfined")
+
 
 def test_each_fix_gets_only_current_verdicts_and_goes_back_to_the_spec_review(burnish, repo):
     cast = burnish.cast(
