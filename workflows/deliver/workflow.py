@@ -110,7 +110,7 @@ class Deliver(CodeRun):
         elif gaps:
             said = f"After the review's fixes the change no longer meets the ticket: {one_line('; '.join(gaps), 400)}"
         else:
-            said = "The plan was refined, the edit approved, the review converged, and verify passed on the final tree."
+            said = "The plan was refined, the edit approved, the review passed, and verify passed on the final code."
         return Conclusion(
             status=Status.PASSED if verify.passed and not gaps else Status.FAILED,
             summary=said,

@@ -55,7 +55,7 @@ def conclude(record: ReviewRecord, stop: Stop, run: str, *, has_fixes: bool) -> 
     return Conclusion(
         status=Status.PASSED if passed else Status.FAILED,
         summary=" ".join(sentences),
-        evidence=[] if check else ["no targeted checks ran: there is no verify command"],
+        evidence=[] if check else ["verify did not run: there is no verify command"],
         yours=[entry.for_the_user for entry in parked + still_open],
         next=in_turn(*steps) if has_fixes or request.follows_fixes else Next.REPORT.of(run),
     )
@@ -89,12 +89,12 @@ def _ending(record: ReviewRecord, stop: Stop) -> str:
     if stop is Stop.SINGLE_PASS:
         return f"A single pass confirmed {count(last.confirmed, 'finding')}; nothing was fixed."
     if stop is Stop.CONVERGED:
-        return f"Converged after {rounds}: the last {record.dry_streak} found nothing new."
+        return f"Done after {rounds}: the last {record.dry_streak} found nothing new."
     if stop is Stop.CAME_BACK:
-        return f"The review has not converged: round {last.round} brought back an earlier tree."
+        return f"The fixes go in a circle: round {last.round} brought back an earlier version."
     if stop is Stop.UNDONE:
-        return f"The review has not converged: the fixes of round {last.round} undid the whole change."
-    ending = f"The review has not converged after {rounds}."
+        return f"The fixes of round {last.round} undid the whole change."
+    ending = f"The review is not done after {rounds}, the most that it may take."
     if last.tree_after == last.tree:
         return ending
     fixed = [entry for entry in record.ledger.having(State.FIXED) if entry.fixed_in == last.round]

@@ -239,7 +239,7 @@ def _asked_on(pull: Pull, given: str) -> tuple[list[str], list[str]]:
         raise BurnishError(f"GitHub does not tell {what} ({why})")
     others = {one.author for thread in threads for one in thread.comments if not (one.is_a_teammates or one.marks)}
     asked: list[str] = []
-    warnings = [f"{name} is no member or collaborator, and is not heeded" for name in sorted(others)]
+    warnings = [f"{name} is not a member or collaborator, and is ignored" for name in sorted(others)]
     for thread in threads:
         theirs = [one for one in thread.comments if one.is_a_teammates]
         finding = [thread.first] if thread.first.marks else []

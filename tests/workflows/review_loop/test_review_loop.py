@@ -40,7 +40,7 @@ def test_the_loop_converges_though_a_rejected_finding_keeps_coming_back(burnish,
     assert sorted("\n".join(fourth).split("\n")) == sorted("\n".join(fifth).split("\n"))
     assert not any(re.search(rb"(?i)RATIONALE|noise|\b(round|loop|ledger)s?\b", request) for request in requests)
     assert "2 fresh reviews in a row" in result.report and "BECAUSE refuted" in result.report
-    assert "No targeted checks ran" in result.report and "clean" not in result.report
+    assert "Verify did not run" in result.report and "clean" not in result.report
 
 
 def test_parked_undecided_and_slight_findings_are_listed_and_not_fixed(burnish):
@@ -60,7 +60,7 @@ def test_the_cap_fails_the_run_and_a_security_fix_gets_one_more_review(burnish, 
         fixes=turns(lambda _: write(f"{next(numbers)}.txt", "x"), lambda request: fixes(request, security)),
     )
     result = burnish.json(*ONE_LENS, "--max-rounds", 2)
-    assert result.code == 1 and "not converged" in result["summary"] and len(cast.agents("fixes")) == 2
+    assert result.code == 1 and "is not done after" in result["summary"] and len(cast.agents("fixes")) == 2
     assert curve(result, "fixed") == ([1, 1, 0] if security else [1, 1])
     assert ("No one reviewed the fixes of round 2 afterwards: F2" in result["summary"]) != security
 
@@ -69,7 +69,7 @@ def test_a_tree_that_comes_back_stops_the_loop(burnish):
     numbers, flip = itertools.count(), attempts(write("x.txt", "x"), call("delete_file", path="x.txt"))
     burnish.cast(findings=lambda _: findings(finding("bug", f"{next(numbers)}.py")), fixes=turns(flip, fixes))
     result = burnish.json(*ONE_LENS)
-    assert result.code == 1 and "earlier tree" in result["summary"] and len(result["rounds"]) == 2
+    assert result.code == 1 and "earlier version" in result["summary"] and len(result["rounds"]) == 2
 
 
 @pytest.mark.parametrize("role", ["findings", "matches", "ruling"])

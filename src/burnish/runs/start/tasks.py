@@ -145,7 +145,7 @@ def read_criteria(text: str | None, file: Path | None, ticket: str | None) -> st
 
 def edit_request(launch: Launch, task: str, criteria: str | None, *, from_plan: bool) -> EditRequest:
     if not launch.settings.verify:
-        raise BurnishError('there is no verify command; pass --verify "CMD", or set `verify` in burnish.toml')
+        raise BurnishError('there is no verify command; pass --verify "CMD", or run "burnish init"')
     criteria = criteria or task
     launch.shown |= {"Task": task.strip(), "Criteria": criteria.strip()}
     return EditRequest(
