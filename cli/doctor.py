@@ -92,11 +92,14 @@ class Doctor:
         yield "temporal", self.temporal
         yield "sandbox", self.sandbox
         for choice in distinct(choices_for(self._settings).values()):
-            yield "model", partial(_check_model, choice)
+            yield "model", partial(_check_model, choice, self._settings.task_queue)
 
 
-def _check_model(choice: ModelChoice) -> str:
-    require_ready([choice])
+def _check_model(choice: ModelChoice, pool: str | None) -> str:
+    try:
+        require_ready([choice])
+    except BurnishError as error:
+        raise Caution(f'not tried, and only the workers of "{pool}" need it: {error}') if pool else error from None
     named = f"{choice.model} through {choice.provider_name} at {Endpoint.of(choice).place}"
     if not asyncio.run(calls_tools(Providers(), choice)):
         if "claude" in choice.model:  # Which can call tools, wherever it is served.

@@ -174,6 +174,9 @@ def test_doctor_makes_one_call_and_gives_remedies(burnish, repo):
     healthy = burnish("doctor")
     assert healthy.code == 0 and [line.split()[0] for line in healthy.out.splitlines()] == ["ok"] * 7
     assert len(cast.requests) == 1
+    queues = ("pool", None)
+    keyless = [burnish("doctor", env={"ANTHROPIC_API_KEY": None, "BURNISH_TASK_QUEUE": one}) for one in queues]
+    assert [one.code for one in keyless] == [0, 1]
 
     repo.write({"burnish.toml": "bugdet = 5\n"})
     burnish.cast(**{"": HttpError(401, "authentication_error")})
