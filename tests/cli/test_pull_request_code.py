@@ -71,6 +71,10 @@ def test_under_no_fix_only_the_setup_of_its_base_has_the_network(burnish, pull):
     assert (pull.online(), pull.marks()) == ({"base"}, [])
 
 
+def test_a_review_that_may_fix_gives_it_no_network_either(pull):
+    assert (pull("7").code, pull.online()) == (0, {"base"})
+
+
 def test_it_is_continued_from_its_present_head(burnish, pull, repo):
     pull("7", "--no-fix")
     repo.git("switch", "-q", "feature")

@@ -108,10 +108,8 @@ def start_review(
 
 
 def confine_pull_request(launch: Launch, request: ReviewRequest, *, is_verify_asked_for: bool) -> None:
-    """Its code is a stranger's. It runs only in a sandbox, and a run that only reports gives it no network."""
-    settings = launch.settings
-    if not request.fix:
-        launch.origin.setup_tree = request.base
+    """Its code is a stranger's. It runs only in a sandbox, and has setup's network only if the user allows that."""
+    settings, launch.origin.setup_tree = launch.settings, request.base
     if not (request.fix or settings.verify):
         return  # Only skeptics run it, and they never do without a sandbox.
     if settings.is_sandboxed and (settings.task_queue or can_confine(settings)):
