@@ -74,6 +74,18 @@ def test_a_conflict_on_a_clean_tree_names_a_branch_that_is_there(burnish, repo):
     assert repo.show(branch, "app.py") == b"theirs"
 
 
+def test_what_the_user_took_back_is_not_applied_again_and_is_named(burnish, repo):
+    repo.commit({"a.txt": "", "b.txt": ""})
+    burnish.cast(notes=turns([write("a.txt", "theirs"), write("b.txt", "theirs")], notes()))
+    first = burnish.edit()["run"]
+    burnish.cast(notes=turns(write("more.txt", "more"), notes()))
+    second = burnish.json("continue", first, "More")["run"]
+    burnish("apply", first)
+    repo.git("checkout", "a.txt")
+    assert "You took back an earlier run's changes to a.txt" in burnish("apply", second).err
+    assert [(repo.path / name).read_text() for name in ("a.txt", "more.txt")] == ["", "more"]
+
+
 def test_the_latest_run_is_this_worktrees(burnish, repo, tmp_path):
     repo.git("worktree", "add", other := tmp_path / "other")
     here, there = edit(burnish, "here.txt", "x"), edit(burnish, "there.txt", "x", cwd=other)

@@ -38,6 +38,9 @@ def test_a_released_home_opens_and_its_runs_finish(archive):
         assert "Greet warmly." in next(rig.cwd.rglob("*plan-v2*")).read_text()
         assert edit["status"] == "passed" and Repository(rig.cwd).show(edit["branch"], "new.txt") == b"paid for\n"
         assert not cast.agents("notes") and not cast.of("plan_review")
+        if archive.name.startswith("first"):  # Which kept a review's request in its history alone.
+            [review] = (one["run"] for one in runs["closed"] if one["workflow"] == "ReviewLoop")
+            assert rig.json("continue", review)["status"] == "passed"
         if "recipe" in runs:
             assert rig.json("answer", runs["recipe"], "Q1=yes")["status"] == "passed"
         assert rig("apply", runs["closed"][0]["run"]).code == 0 and (rig.cwd / "new.txt").read_text() == "new\n"

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from burnish.core.record import Origin, RunRecord
+from burnish.errors import BurnishError
 from burnish.git.checkout import Checkout
 from burnish.git.rule_files import RuleFiles
 from burnish.runs.start.launch import Launch
@@ -70,6 +71,13 @@ def test_a_setting_that_was_changed_since_holds_and_is_named(first, after, monke
 def test_another_preset_replaces_the_numbers_of_the_earlier_one(first, after, file, flags):
     settings, _ = after(first(preset="quick"), file, **flags)
     assert (settings.reviewers, settings.dry_rounds, settings.max_rounds) == (5, 2, 6)
+
+
+def test_code_goes_to_another_provider_only_if_a_flag_says_so_and_leaves_the_model_behind(first, after):
+    earlier = first(provider="openai", model="gpt-5")
+    with pytest.raises(BurnishError, match="used the provider openai, and your settings name anthropic"):
+        after(earlier)
+    assert after(earlier, provider="openai")[0].model == "gpt-5" != after(earlier, provider="anthropic")[0].model
 
 
 def test_of_the_first_release_only_defaults_yield(first, after):

@@ -38,6 +38,12 @@ def test_commands_pass_artifacts_and_keep_their_changes(burnish, repo, sandbox):
     assert "raise the step's `timeout`" in result.report
 
 
+def test_an_artifact_that_is_too_large_fails_its_step(burnish, repo):
+    step = command("make", 'head -c 2000000 /dev/zero > "$RELAY_OUTPUT/word"', writes=["word"], on_failure="bad")
+    result = run_workflow(burnish, repo, step, OK, BAD, artifacts=["word"])
+    assert result.code == 1 and "the artifact word is over the limit" in result.report
+
+
 def test_an_edit_after_the_last_check_is_checked_again(burnish, repo):
     burnish.cast(step=turns(write("app.py", "broken"), submit()))
     result = run_workflow(burnish, repo, command("check", "grep main app.py", on_success="late"), action("late"), OK)
