@@ -20,6 +20,7 @@ from burnish.git.clone import Clone, Tree
 from burnish.git.packs import keep_checkpoints
 from burnish.sandbox.checking import PreparedTree
 from burnish.sandbox.execution import ExecuteOptions, keep_changes
+from burnish.store.home import is_plain_file
 from burnish.store.runs import RunStore, add_to_state, saved_state
 from burnish.verify.reports import run_reporting
 from burnish.workflows.markdown.catalogue import unpack
@@ -134,7 +135,7 @@ def _caveats(store: RunStore, call: CommandCall, ran: CommandResult) -> list[str
 def _output(file: Path) -> str | None:
     """This is read outside the sandbox, so a link must not be followed."""
     try:
-        if file.is_symlink() or not file.is_file():
+        if not is_plain_file(file):
             return None
         if file.stat().st_size > ARTIFACT_BYTES:
             raise BurnishError(f"the artifact {file.name} is over the limit of {ARTIFACT_BYTES // 1024} kB")

@@ -13,7 +13,7 @@ from burnish.content.sizes import megabytes
 from burnish.content.text import storable
 from burnish.documents import read_document
 from burnish.errors import BurnishError
-from burnish.store.home import FOLDERS
+from burnish.store.home import FOLDERS, is_plain_file
 from burnish.workflows.markdown.format import FOLDER_BYTES, FOLDER_FILES
 from burnish.workflows.markdown.source import Source
 
@@ -107,5 +107,5 @@ def _files(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for file in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-            if file.is_file() and not file.is_symlink() and not is_secret(str(file.relative_to(folder))):
+            if is_plain_file(file) and not is_secret(str(file.relative_to(folder))):
                 yield file

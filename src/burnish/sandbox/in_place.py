@@ -18,7 +18,7 @@ from burnish.errors import BurnishError
 from burnish.sandbox.own_packages import RUNNERS, editable_roots
 from burnish.sandbox.view import CACHES, STORES, TOOLCHAINS, View, furnish, users
 from burnish.sandbox.workspace import OwnCopy, Workspace
-from burnish.store.home import home_path, remove_folder
+from burnish.store.home import home_path, is_plain_file, remove_folder
 
 _STRUCTURE = re.compile(r"bin|lib|python[\d.]+t?|site-packages|\.bin|@.+")
 _TOOL_CACHES = (".cache", ".vite", ".vite-temp", "__pycache__")
@@ -94,7 +94,7 @@ def _lend(source: Path, target: Path, *, deep: bool = False, but: Collection[Pat
                 _lend(entry, target / entry.name, deep=deep, but=but)
         elif not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
-            is_fixed = source.is_symlink() or not source.is_file() or source.suffix in (".jar", ".zip", ".crate")
+            is_fixed = not is_plain_file(source) or source.suffix in (".jar", ".zip", ".crate")
             if is_fixed or source.stat().st_size > _COPIED_BYTES or os.access(source, os.X_OK):
                 target.symlink_to(source)
             else:

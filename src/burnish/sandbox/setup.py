@@ -27,8 +27,8 @@ from burnish.errors import BurnishError
 from burnish.git.snapshot import is_dependency_folder, outside_the_tree
 from burnish.sandbox.execution import ExecuteOptions, Finished, execute
 from burnish.sandbox.own_packages import no_longer_declared
-from burnish.sandbox.workspace import SetupLayer, Workspace, first_bytes, is_plain_file, setup_marker
-from burnish.store.home import write_once
+from burnish.sandbox.workspace import SetupLayer, Workspace, first_bytes, setup_marker
+from burnish.store.home import is_plain_file, write_once
 from burnish.store.runs import RunStore
 
 # Package managers then use their caches, or fail at once instead of retrying for minutes.

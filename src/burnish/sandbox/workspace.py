@@ -24,7 +24,7 @@ from burnish.git.clone import SUBMODULE, Clone, Tree
 from burnish.git.command import Git, GitError, nul_separated
 from burnish.git.delivery import starting_commit
 from burnish.git.snapshot import NEVER_WORK, add_files, excluding, staged, unfit, untracked_work
-from burnish.store.home import remove_folder, setups_folder, workspaces_folder
+from burnish.store.home import is_plain_file, remove_folder, setups_folder, workspaces_folder
 from burnish.store.runs import EXCLUDES, REFS, RunStore
 
 
@@ -245,12 +245,8 @@ def layer_of(owner: Path, target: Path) -> Path:
     return owner / "layers" / hashlib.sha256(bytes(target)).hexdigest()[:16]
 
 
-def is_plain_file(path: Path) -> bool:
-    """What a command has left is read outside the sandbox, so no link may be followed."""
-    return not path.is_symlink() and path.is_file()
-
-
 def first_bytes(path: Path) -> bytes:
+    """What a command has left is read outside the sandbox, so no link may be followed."""
     if not (is_plain_file(path) and os.access(path, os.R_OK)):
         return b""
     with path.open("rb") as file:

@@ -49,6 +49,10 @@ def write_once(path: Path, data: str | bytes) -> bytes:
     return path.read_bytes()
 
 
+def is_plain_file(path: Path) -> bool:
+    return not path.is_symlink() and path.is_file()
+
+
 def remove_folder(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():

@@ -19,7 +19,8 @@ from burnish.core.suite import Case, CaseResult, Cases, by_id, having
 from burnish.environment import withheld_variables
 from burnish.sandbox.checking import PreparedTree
 from burnish.sandbox.execution import ExecuteOptions
-from burnish.sandbox.workspace import Workspace, first_bytes, is_plain_file
+from burnish.sandbox.workspace import Workspace, first_bytes
+from burnish.store.home import is_plain_file
 
 # Read now, because an upgrade can replace the files under a live worker.
 _REPORTERS = {file.name: file.read_bytes() for file in Path(__file__).with_name("reporters").glob("*.*")}
@@ -90,9 +91,11 @@ def _note_how_far_it_got(result: CommandResult, cases: Cases | None, workspace: 
 def _names_a_runner(command: str, workspace: Workspace) -> bool:
     """Itself, or in a script or a Makefile that it runs."""
     settings = workspace.store.record.settings
+    if settings.test_reports or re.search(_RUNNER, command):
+        return True
     named = named_in(" ".join([command, *(_FILE_OF.get(word, "") for word in command.split())]), settings.workdir)
     files = workspace.git("grep", "--cached", "-lzIE", _RUNNER, allow=(1,)).decode(errors="replace").split("\0")
-    return bool(settings.test_reports or re.search(_RUNNER, command) or set(files) & set(named))
+    return not set(files).isdisjoint(named)
 
 
 def _install(folder: Path) -> Path:
