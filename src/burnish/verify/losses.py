@@ -88,10 +88,11 @@ def data_of_tests(tree: Tree, paths: Collection[str]) -> set[str]:
     return set(map(str, filter(is_of_tests, data)))
 
 
-def meddling(old: Tree, new: Tree) -> dict[str, Lost]:
+def meddling(old: Tree, new: Tree, tests: Collection[str]) -> dict[str, Lost]:
     """The code under test runs in the runner's own process, so no report can show that it was honest."""
     paths = old.clone.git.fields("diff-tree", "-r", "-z", "--name-only", f"-G{_MEDDLING}", old.id, new.id)
-    diffs = {path: diff_text(old.clone, old.id, new.id, path) for path in filter(_is_program, paths)}
+    programs = (path for path in paths if _is_program(path) and path not in tests)
+    diffs = {path: diff_text(old.clone, old.id, new.id, path) for path in programs}
     added = {path: re.search(rf"(?m)^\+(?!\+).*(?:{_MEDDLING}).*", diff) for path, diff in diffs.items()}
     cases = (Case("", path, CaseResult.PASSED, line[0][:500]) for path, line in added.items() if line)
     return {case.name: Lost(case, Loss.FORGEABLE) for case in cases}

@@ -120,9 +120,8 @@ class Verifier:
             return case.result is CaseResult.PASSED and (name in failing or did_not_load)
 
         tally.new, tally.proved = named(new), named(list(filter(is_proved, new)))
-        but_for_tests = Tree(self._clone, self._with(self._test_files(start, tree), start, tree))
-        since_start = meddling(Tree(self._clone, start), but_for_tests) | comparison.lost()
-        lost = {name: (one, start) for name, one in since_start.items()}
+        meddles = meddling(Tree(self._clone, start), Tree(self._clone, tree), self._test_files(start, tree))
+        lost = {name: (one, start) for name, one in (meddles | comparison.lost()).items()}
         for version in versions:
             if since := self._comparison(version, tree, now).lost():
                 # To put back a test that a version had bent is no loss.

@@ -60,7 +60,7 @@ def verify_in_the_world(activities, check):
         "changed_paths": lambda trees, old, new: changed_paths(trees[old], trees[new]),
         "mentioning": lambda tree, words: sorted({path for path, line in trees[tree.id] if "test" in line}),
         "render": lambda store, template, facts: json.dumps([entry.model_dump() for entry in facts["entries"]]),
-        "meddling": lambda old, new: {},
+        "meddling": lambda old, new, tests: {},
         "data_of_tests": lambda tree, paths: set(),
         "redact": str,
         "decided_install": lambda store, tree: None,
