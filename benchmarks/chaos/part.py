@@ -36,11 +36,11 @@ class Part(ExitStack):
         assert ending["checkout"].get("told.txt", f"1 times: {NOTE}").startswith("1 "), ending
         return ending
 
-    def disturb(self, story, twin, moments, store=None):
+    def disturb(self, story, twin, moments):
         """What happened, as a line of the journal."""
         choices = {
             "story": story,
-            "store": store or self.random.choice(STORES),
+            "store": self.random.choice(STORES),
             "wire": self.random.choice(WIRES),
             "sandbox": self.random.choice(STORIES[story].sandboxes),
         }

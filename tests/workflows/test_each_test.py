@@ -12,6 +12,7 @@ from tests.support.cast import finding, fixing, gaps, in_order, notes, once, run
 from tests.support.loops import statuses
 from tests.support.messages import call
 from tests.support.recipes import by_step, submit
+from tests.verify.test_verifier import OWN_RUNNER
 
 pytestmark = pytest.mark.usefixtures("unconfined")
 UNITTEST, PYTEST = "python3 -m unittest", "python -m pytest -q -p no:cacheprovider"
@@ -166,8 +167,7 @@ def test_a_test_that_is_red_on_the_base_excuses_only_itself(burnish, repo, code,
 
 
 def test_a_runner_that_stops_at_a_red_test_of_the_base_vouches_for_no_later_step(burnish, repo):
-    report = '<testsuite><testcase name="a"/><testcase name="b"><failure/></testcase></testsuite>'
-    repo.commit({"own.sh": f"echo '{report}' > out.xml; exit 1"})
+    repo.commit(OWN_RUNNER)
     repo.branch({"calc.py": BROKEN})
     assert "shows nothing about any step after" in burnish.json(*LOOP[:-1], "sh own.sh", "--no-fix")["summary"]
 

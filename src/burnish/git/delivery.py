@@ -180,11 +180,11 @@ def create_branch(record: RunRecord, commits: Sequence[Commit]) -> None:
     origin, clone, ref = record.origin, Clone(record.origin.git_dir), f"refs/heads/{record.branch}"
     # By its git folder, which outlives a linked worktree.
     user = Git.in_git_folder(origin.git_dir, as_user=True)
-    refs = user.text("for-each-ref", "--format=%(refname) %(objectname)")
-    if f"\n{ref} " in f"\n{refs}":
+    refs = dict(re.findall(r"(.+) (\w+)", user.text("for-each-ref", "--format=%(refname) %(objectname)")))
+    if ref in refs:
         return  # The user may have built on it since.
     # Asked afresh, because the user may have rewritten and pruned the commit that the run started from.
-    tips = [*filter(None, [origin.head]), *re.findall(r"(?m) (\w+)$", refs)]
+    tips = [*filter(None, [origin.head]), *refs.values()]
     copy_objects(clone, user, tip := tip_of(record, commits), known=clone.git.present(user.present(tips)))
     with suppress(FileNotFoundError, NotADirectoryError):  # With reftable, refs/heads is a file.
         (origin.git_dir / f"{ref}.lock").unlink()

@@ -145,7 +145,8 @@ def run_process(
                 if selector.select(_LOOK_EVERY_SECONDS):
                     if not (chunk := os.read(pipe.fileno(), 1 << 16)):
                         break
-                    output, printed = output + chunk, printed + len(chunk)
+                    output += chunk
+                    printed += len(chunk)
                     del output[OUTPUT_HEAD_BYTES:-OUTPUT_TAIL_BYTES]
                 elif exited:
                     break
